@@ -1,0 +1,43 @@
+cmake_minimum_required(VERSION 3.20)
+project(mirrorsim VERSION 0.1.0 LANGUAGES C)
+
+option(MIRRORSIM_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(MIRRORSIM_WERROR "Treat warnings as errors" OFF)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_FLAGS_RELEASE "-O2 -g")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
+set(GENERATED ${CMAKE_BINARY_DIR}/generated)
+
+# Without contraction, floating point gives the same results at every optimisation level.
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+                    -Wformat=2 -Wno-unused-parameter -ffp-contract=off
+                    -fmacro-prefix-map=${CMAKE_SOURCE_DIR}/=)
+add_compile_definitions(_GNU_SOURCE MIRRORSIM_VERSION="${PROJECT_VERSION}")
+if(MIRRORSIM_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(MIRRORSIM_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+include_directories(${CMAKE_SOURCE_DIR} ${GENERATED})
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(BROKER_LIBS REQUIRED IMPORTED_TARGET libzstd liblz4 snappy zlib libisal libpcre2-8)
+pkg_check_modules(UV REQUIRED IMPORTED_TARGET libuv)
+pkg_check_modules(LUA REQUIRED IMPORTED_TARGET lua5.4)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+find_program(LUA_PROGRAM NAMES lua5.4 lua REQUIRED)
+
+enable_testing()
+foreach(folder broker sim faults lua reports cli tests)
+  if(EXISTS ${CMAKE_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()

@@ -1,0 +1,10 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "/broker/host/[^/]*$")
+add_library(broker STATIC ${sources})
+target_link_libraries(broker PUBLIC PkgConfig::BROKER_LIBS)
+
+file(GLOB host_sources CONFIGURE_DEPENDS host/*.c)
+if(host_sources)
+  add_library(broker_host STATIC ${host_sources})
+  target_link_libraries(broker_host PUBLIC broker PkgConfig::UV)
+endif()

@@ -1,0 +1,245 @@
+#include "broker/base/broker_config.h"
+
+#include <stdio.h>
+#include <strings.h>
+
+#include "broker/base/text.h"
+
+#define BROKER_KEY(...) CONFIG_KEY(struct broker_config, __VA_ARGS__)
+static const struct config_key KEYS[] = {BROKER_CONFIG(BROKER_KEY)};
+const struct config_table broker_config_table = {KEYS, COUNT_OF(KEYS)};
+
+/* Older spellings that Kafka still takes, and the keys that they stand for. */
+static const char *const ALIASES[][2] = {{"broker.id", "node.id"}, {"log.dir", "log.dirs"}};
+
+typedef error_code (*item_parser)(struct broker_config *config, char *item, struct error *error);
+
+static error_code parse_items(struct broker_config *config, const char *text, item_parser parse,
+                              struct error *error) {
+  struct text_list items = text_split(text, ',');
+  error_code code = ERR_NONE;
+  for (size_t i = 0; i < items.count && !code; i++)
+    code = parse(config, items.items[i], error);
+  text_list_free(&items);
+  return code;
+}
+
+static bool list_has(const char *list, const char *name) {
+  struct text_list items = text_split(list, ',');
+  bool found = false;
+  for (size_t i = 0; i < items.count; i++)
+    found |= strcasecmp(items.items[i], name) == 0;
+  text_list_free(&items);
+  return found;
+}
+
+static error_code parse_role(struct broker_config *config, char *role, struct error *error) {
+  if (text_equal(role, "broker"))
+    config->is_broker = true;
+  else if (text_equal(role, "controller"))
+    config->is_controller = true;
+  else
+    return error_set(error, ERR_INVALID_CONFIG,
+                     "process.roles takes broker, controller or both, not '%s'", role);
+  return ERR_NONE;
+}
+
+static struct listener_config *find_listener(struct broker_config *config, const char *name) {
+  for (size_t i = 0; i < config->listener_count; i++)
+    if (strcasecmp(config->listeners[i].name, name) == 0)
+      return &config->listeners[i];
+  return NULL;
+}
+
+/* Leaves only the name in `item`. */
+static error_code split_listener(const char *key, char *item, struct address *address,
+                                 struct error *error) {
+  char *separator = strstr(item, "://");
+  if (!separator || separator == item || !address_parse(separator + 3, address))
+    return error_set(error, ERR_INVALID_CONFIG, "%s: '%s' is not NAME://HOST:PORT", key, item);
+  *separator = '\0';
+  return ERR_NONE;
+}
+
+static bool is_plaintext(const struct broker_config *config,
+                         const struct listener_config *listener) {
+  if (!config->protocol_map_text)
+    return listener->serves_controller || strcasecmp(listener->name, "PLAINTEXT") == 0;
+  char *entry = text_format("%s:PLAINTEXT", listener->name);
+  bool plain = list_has(config->protocol_map_text, entry);
+  free(entry);
+  return plain;
+}
+
+static error_code parse_listener(struct broker_config *config, char *item, struct error *error) {
+  struct listener_config listener = {0};
+  if (split_listener("listeners", item, &listener.bound, error))
+    return ERR_INVALID_CONFIG;
+  if (find_listener(config, item))
+    return error_set(error, ERR_INVALID_CONFIG, "listeners: %s is named twice", item);
+  if (config->listener_count == MAX_LISTENERS || strlen(item) >= sizeof listener.name)
+    return error_set(error, ERR_INVALID_CONFIG,
+                     "listeners: at most %d are allowed, with names under %zu characters",
+                     MAX_LISTENERS, sizeof listener.name);
+  (void)snprintf(listener.name, sizeof listener.name, "%s", item);
+  listener.advertised = listener.bound;
+  listener.serves_controller = list_has(config->controller_listener_names, item);
+  listener.serves_broker = !listener.serves_controller;
+  if (!is_plaintext(config, &listener))
+    return error_set(error, ERR_INVALID_CONFIG,
+                     "listeners: %s is not mapped to PLAINTEXT, the only security protocol "
+                     "served (see listener.security.protocol.map)",
+                     item);
+  config->listeners[config->listener_count++] = listener;
+  return ERR_NONE;
+}
+
+static error_code parse_advertised(struct broker_config *config, char *item, struct error *error) {
+  struct address address;
+  if (split_listener("advertised.listeners", item, &address, error))
+    return ERR_INVALID_CONFIG;
+  struct listener_config *listener = find_listener(config, item);
+  if (!listener)
+    return error_set(error, ERR_INVALID_CONFIG, "advertised.listeners: %s is not in listeners",
+                     item);
+  listener->advertised = address;
+  return ERR_NONE;
+}
+
+static bool is_voter(const struct broker_config *config, int64_t id) {
+  for (size_t i = 0; i < config->voter_count; i++)
+    if (config->voters[i].id == id)
+      return true;
+  return false;
+}
+
+static error_code parse_voter(struct broker_config *config, char *item, struct error *error) {
+  const char *at = strchr(item, '@');
+  char *id_text = text_copy_n(item, at ? (size_t)(at - item) : 0);
+  int64_t id = -1;
+  struct address address;
+  bool valid = at && text_to_i64(id_text, &id) && address_parse(at + 1, &address);
+  free(id_text);
+  if (!valid || id < 0 || id > INT32_MAX)
+    return error_set(error, ERR_INVALID_CONFIG,
+                     "controller.quorum.voters: '%s' is not ID@HOST:PORT", item);
+  if (is_voter(config, id) || config->voter_count == MAX_VOTERS)
+    return error_set(error, ERR_INVALID_CONFIG,
+                     "controller.quorum.voters takes at most %d voters, each id once", MAX_VOTERS);
+  config->voters[config->voter_count++] = (struct voter_config){(int32_t)id, address};
+  return ERR_NONE;
+}
+
+static bool is_wildcard(const struct address *address) {
+  return !*address->host || text_equal(address->host, "0.0.0.0") || text_equal(address->host, "::");
+}
+
+static error_code resolve_broker(struct broker_config *config, struct error *error) {
+  const char *wanted = config->inter_broker_listener_name;
+  for (size_t i = 0; i < config->listener_count; i++) {
+    const struct listener_config *listener = &config->listeners[i];
+    if (!listener->serves_broker)
+      continue;
+    if (!config->is_broker)
+      return error_set(
+          error, ERR_INVALID_CONFIG,
+          "listeners: %s is not in controller.listener.names, and this node is no broker",
+          listener->name);
+    if (is_wildcard(&listener->advertised))
+      return error_set(error, ERR_INVALID_CONFIG,
+                       "advertised.listeners must give %s a host that clients can reach",
+                       listener->name);
+    if (strcasecmp(listener->name, wanted ? wanted : "PLAINTEXT") == 0 ||
+        (!wanted && !config->inter_broker_listener))
+      config->inter_broker_listener = listener;
+  }
+  if (config->is_broker && !config->inter_broker_listener)
+    return error_set(error, ERR_INVALID_CONFIG, "listeners has no broker listener%s%s",
+                     wanted ? " named " : "", wanted ? wanted : "");
+  return ERR_NONE;
+}
+
+static struct listener_config *controller_listener(struct broker_config *config) {
+  for (size_t i = 0; i < config->listener_count; i++)
+    if (config->listeners[i].serves_controller)
+      return &config->listeners[i];
+  return NULL;
+}
+
+/* With no quorum given, the node is a whole cluster. */
+static error_code stand_alone(struct broker_config *config, struct error *error) {
+  if (!config->is_broker || !config->is_controller)
+    return error_set(
+        error, ERR_INVALID_CONFIG,
+        "controller.quorum.voters is needed unless process.roles is broker,controller");
+  struct listener_config *listener = controller_listener(config);
+  if (!listener)
+    listener = &config->listeners[0];
+  listener->serves_controller = true;
+  struct voter_config *voter = &config->voters[config->voter_count++];
+  *voter = (struct voter_config){config->node_id, listener->advertised};
+  if (is_wildcard(&voter->address))
+    address_set(&voter->address, "127.0.0.1", listener->bound.port);
+  config->offsets_topic_replicas = 1;
+  config->mirror_topic_replicas = 1;
+  return ERR_NONE;
+}
+
+static error_code resolve_quorum(struct broker_config *config, struct error *error) {
+  if (config->voter_count == 0)
+    return stand_alone(config, error);
+  if (config->is_controller != is_voter(config, config->node_id))
+    return error_set(error, ERR_INVALID_CONFIG,
+                     "node %d must be in controller.quorum.voters exactly if process.roles has "
+                     "controller",
+                     config->node_id);
+  if (config->is_controller != (controller_listener(config) != NULL))
+    return error_set(error, ERR_INVALID_CONFIG,
+                     "listeners must have one of controller.listener.names (%s) exactly if "
+                     "process.roles has controller",
+                     config->controller_listener_names);
+  return ERR_NONE;
+}
+
+static error_code check_values(const struct broker_config *config, struct error *error) {
+  if (!config->is_broker && !config->is_controller)
+    return error_set(error, ERR_INVALID_CONFIG, "process.roles takes broker, controller or both");
+  if (!config->data_directory || !*config->data_directory || strchr(config->data_directory, ','))
+    return error_set(error, ERR_INVALID_CONFIG,
+                     "log.dirs must name one folder for the node's data");
+  if (!text_equal(config->timestamp_type, "CreateTime") &&
+      !text_equal(config->timestamp_type, "LogAppendTime"))
+    return error_set(error, ERR_INVALID_CONFIG,
+                     "log.message.timestamp.type must be CreateTime or LogAppendTime, not '%s'",
+                     config->timestamp_type);
+  return ERR_NONE;
+}
+
+error_code broker_config_load(struct broker_config *config, const struct properties *properties,
+                              struct error *error) {
+  *config = (struct broker_config){0};
+  struct properties resolved = {0};
+  for (size_t i = 0; i < COUNT_OF(ALIASES); i++)
+    properties_set(&resolved, ALIASES[i][1], properties_get(properties, ALIASES[i][0]));
+  properties_set_all(&resolved, properties);
+  bool failed = config_load(&broker_config_table, &resolved, config, error) ||
+                parse_items(config, config->process_roles, parse_role, error) ||
+                check_values(config, error) ||
+                parse_items(config, config->listeners_text, parse_listener, error) ||
+                parse_items(config, config->advertised_listeners_text, parse_advertised, error) ||
+                parse_items(config, config->voters_text, parse_voter, error) ||
+                resolve_broker(config, error) || resolve_quorum(config, error);
+  properties_free(&resolved);
+  return failed ? ERR_INVALID_CONFIG : ERR_NONE;
+}
+
+void broker_config_free(struct broker_config *config) {
+  config_free(&broker_config_table, config);
+}
+
+bool broker_config_knows(const char *key) {
+  for (size_t i = 0; i < COUNT_OF(ALIASES); i++)
+    if (text_equal(key, ALIASES[i][0]))
+      return true;
+  return config_find(&broker_config_table, key) != NULL;
+}

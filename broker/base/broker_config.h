@@ -1,0 +1,117 @@
+/* A node's settings, under Kafka's keys and with Kafka's defaults. */
+#pragma once
+
+#include "broker/base/address.h"
+#include "broker/base/config.h"
+
+/* clang-format off */
+#define BROKER_CONFIG(X) \
+  X(I32, node_id, "node.id", "1", 0) \
+  X(TEXT, process_roles, "process.roles", "broker,controller", 0) \
+  X(TEXT, rack, "broker.rack", NULL, 0) \
+  X(TEXT, data_directory, "log.dirs", NULL, 0) \
+  X(TEXT, listeners_text, "listeners", "PLAINTEXT://127.0.0.1:9092", 0) \
+  X(TEXT, advertised_listeners_text, "advertised.listeners", NULL, 0) \
+  X(TEXT, protocol_map_text, "listener.security.protocol.map", NULL, 0) \
+  X(TEXT, controller_listener_names, "controller.listener.names", "CONTROLLER", 0) \
+  X(TEXT, inter_broker_listener_name, "inter.broker.listener.name", NULL, 0) \
+  X(I32, socket_request_max_bytes, "socket.request.max.bytes", "104857600", 1) \
+  X(I64, connections_max_idle_ms, "connections.max.idle.ms", "600000", 1) \
+  X(I32, request_timeout_ms, "request.timeout.ms", "30000", 1) \
+  X(I32, connection_setup_timeout_ms, "socket.connection.setup.timeout.ms", "10000", 1) \
+  /* The quorum and the controller */ \
+  X(TEXT, voters_text, "controller.quorum.voters", NULL, 0) \
+  X(I32, quorum_election_timeout_ms, "controller.quorum.election.timeout.ms", "1000", 1) \
+  X(I32, quorum_election_backoff_max_ms, "controller.quorum.election.backoff.max.ms", "1000", 1) \
+  X(I32, quorum_fetch_timeout_ms, "controller.quorum.fetch.timeout.ms", "2000", 1) \
+  X(I32, quorum_request_timeout_ms, "controller.quorum.request.timeout.ms", "2000", 1) \
+  X(I32, quorum_retry_backoff_ms, "controller.quorum.retry.backoff.ms", "20", 1) \
+  X(I32, metadata_segment_bytes, "metadata.log.segment.bytes", "1073741824", 14) \
+  X(I64, metadata_snapshot_bytes, "metadata.log.max.record.bytes.between.snapshots", "20971520", 1) \
+  X(I32, broker_heartbeat_interval_ms, "broker.heartbeat.interval.ms", "2000", 1) \
+  X(I32, broker_session_timeout_ms, "broker.session.timeout.ms", "9000", 1) \
+  /* Defaults for topics */ \
+  X(BOOL, auto_create_topics, "auto.create.topics.enable", "true", 0) \
+  X(BOOL, delete_topic_enable, "delete.topic.enable", "true", 0) \
+  X(I32, num_partitions, "num.partitions", "1", 1) \
+  X(I32, default_replication_factor, "default.replication.factor", "1", 1) \
+  X(I32, min_insync_replicas, "min.insync.replicas", "1", 1) \
+  X(BOOL, unclean_leader_election, "unclean.leader.election.enable", "false", 0) \
+  X(I32, message_max_bytes, "message.max.bytes", "1048588", 0) \
+  X(I32, segment_bytes, "log.segment.bytes", "1073741824", 14) \
+  X(I64, roll_ms, "log.roll.ms", "604800000", 1) \
+  X(I32, index_interval_bytes, "log.index.interval.bytes", "4096", 0) \
+  X(TEXT, timestamp_type, "log.message.timestamp.type", "CreateTime", 0) \
+  X(I32, producer_id_expiration_ms, "producer.id.expiration.ms", "86400000", 1) \
+  /* Replication */ \
+  X(I64, replica_lag_time_max_ms, "replica.lag.time.max.ms", "30000", 2) \
+  X(I32, replica_fetch_wait_max_ms, "replica.fetch.wait.max.ms", "500", 1) \
+  X(I32, replica_fetch_backoff_ms, "replica.fetch.backoff.ms", "1000", 1) \
+  X(I32, replica_fetch_min_bytes, "replica.fetch.min.bytes", "1", 1) \
+  X(I32, replica_fetch_max_bytes, "replica.fetch.max.bytes", "1048576", 0) \
+  X(I32, replica_fetch_response_max_bytes, "replica.fetch.response.max.bytes", "10485760", 0) \
+  X(I32, replica_socket_timeout_ms, "replica.socket.timeout.ms", "30000", 1) \
+  X(I64, high_watermark_checkpoint_ms, "replica.high.watermark.checkpoint.interval.ms", "5000", 1) \
+  X(I32, fetch_max_bytes, "fetch.max.bytes", "57671680", 1024) \
+  X(I32, fetch_session_slots, "max.incremental.fetch.session.cache.slots", "1000", 0) \
+  /* Groups */ \
+  X(I32, offsets_topic_partitions, "offsets.topic.num.partitions", "50", 1) \
+  X(I32, offsets_topic_replicas, "offsets.topic.replication.factor", "3", 1) \
+  X(I32, offsets_topic_segment_bytes, "offsets.topic.segment.bytes", "104857600", 14) \
+  X(I32, offsets_commit_timeout_ms, "offsets.commit.timeout.ms", "5000", 1) \
+  X(I32, offset_metadata_max_bytes, "offset.metadata.max.bytes", "4096", 0) \
+  X(I32, group_initial_rebalance_delay_ms, "group.initial.rebalance.delay.ms", "3000", 0) \
+  X(I32, group_min_session_timeout_ms, "group.min.session.timeout.ms", "6000", 1) \
+  X(I32, group_max_session_timeout_ms, "group.max.session.timeout.ms", "1800000", 1) \
+  X(I32, group_max_size, "group.max.size", "2147483647", 1) \
+  /* Mirroring */ \
+  X(I32, mirror_topic_partitions, "mirror.state.topic.num.partitions", "50", 1) \
+  X(I32, mirror_topic_replicas, "mirror.state.topic.replication.factor", "3", 1) \
+  X(I32, mirror_topic_segment_bytes, "mirror.state.topic.segment.bytes", "104857600", 14) \
+  X(I32, mirror_write_timeout_ms, "mirror.coordinator.write.timeout.ms", "5000", 1) \
+  X(I32, mirror_fetchers, "mirror.num.replica.fetchers", "1", 1) \
+  X(I64, mirror_refresh_interval_ms, "mirror.metadata.refresh.interval.ms", "60000", 1) \
+  X(I64, mirror_retry_initial_backoff_ms, "mirror.failed.retry.initial.backoff.ms", "100", 1) \
+  X(I64, mirror_retry_max_backoff_ms, "mirror.failed.retry.max.backoff.ms", "300000", 1) \
+  X(I32, mirror_retry_max_attempts, "mirror.failed.retry.max.attempts", "-1", -1)
+/* clang-format on */
+
+enum { MAX_LISTENERS = 8, MAX_VOTERS = 9 };
+
+struct listener_config {
+  char name[64];
+  struct address bound;
+  struct address advertised;
+  /* Both are set only on the first listener of a one-node cluster without a controller listener. */
+  bool serves_broker;
+  bool serves_controller;
+};
+
+struct voter_config {
+  int32_t id;
+  struct address address;
+};
+
+struct broker_config {
+  BROKER_CONFIG(CONFIG_FIELD)
+
+  /* Worked out from the keys above. */
+  bool is_broker;
+  bool is_controller;
+  struct listener_config listeners[MAX_LISTENERS];
+  size_t listener_count;
+  const struct listener_config *inter_broker_listener; /* NULL on a dedicated controller */
+  struct voter_config voters[MAX_VOTERS];              /* this node alone if no quorum is given */
+  size_t voter_count;
+};
+
+extern const struct config_table broker_config_table;
+
+/* Checks the settings, alone and against each other. Unknown keys are not an error. Call
+ * broker_config_free() afterwards, even after an error. The struct must not move. */
+error_code broker_config_load(struct broker_config *config, const struct properties *properties,
+                              struct error *error);
+void broker_config_free(struct broker_config *config);
+
+/* Whether the key has any effect. */
+bool broker_config_knows(const char *key);

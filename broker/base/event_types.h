@@ -1,0 +1,77 @@
+/* Every event, as EVENT(type, name, level, fields, meaning). Scenarios use the names and fields.
+ * This file is included once for each use of the table. */
+
+/* A node's life */
+EVENT(BROKER_READY, "broker_ready", LEVEL_INFO, FIELD_BROKER | FIELD_EPOCH,
+      "The broker is registered, unfenced and serving clients.")
+EVENT(WARNING, "warning", LEVEL_WARNING, FIELD_REASON, "Something that an operator should read.")
+EVENT(FATAL, "fatal", LEVEL_ERROR, FIELD_REASON, "The node cannot go on, and stops.")
+EVENT(CONNECTION_REJECTED, "connection_rejected", LEVEL_WARNING, FIELD_FROM | FIELD_REASON,
+      "A peer sent something malformed or unsupported, and was disconnected.")
+
+/* The metadata quorum */
+EVENT(QUORUM_STATE, "quorum_state", LEVEL_INFO, FIELD_LEADER | FIELD_EPOCH | FIELD_FROM | FIELD_TO,
+      "The node's role in the metadata quorum, or the leader it knows, changed.")
+EVENT(METADATA_COMMITTED, "metadata_committed", LEVEL_TRACE, FIELD_OFFSET,
+      "The node's metadata log is committed and applied below this offset.")
+EVENT(SNAPSHOT_WRITTEN, "snapshot_written", LEVEL_INFO, FIELD_EPOCH | FIELD_OFFSET,
+      "The node wrote a snapshot of the metadata below this offset.")
+EVENT(SNAPSHOT_LOADED, "snapshot_loaded", LEVEL_INFO, FIELD_EPOCH | FIELD_OFFSET,
+      "The node replaced its metadata with a snapshot.")
+
+/* The active controller's decisions. Each is reported once it is committed. */
+EVENT(CONTROLLER_ACTIVE, "controller_active", LEVEL_INFO, FIELD_EPOCH,
+      "The node became the active controller.")
+EVENT(BROKER_REGISTERED, "broker_registered", LEVEL_INFO, FIELD_BROKER | FIELD_UNCLEAN,
+      "A broker registered; unclean if it had not shut down cleanly.")
+EVENT(BROKER_FENCED, "broker_fenced", LEVEL_INFO, FIELD_BROKER, "A broker was fenced.")
+EVENT(BROKER_UNFENCED, "broker_unfenced", LEVEL_INFO, FIELD_BROKER, "A broker was unfenced.")
+EVENT(TOPIC_CREATED, "topic_created", LEVEL_INFO, FIELD_TOPIC | FIELD_TOPIC_ID,
+      "A topic was created.")
+EVENT(TOPIC_DELETED, "topic_deleted", LEVEL_INFO, FIELD_TOPIC | FIELD_TOPIC_ID,
+      "A topic was deleted.")
+EVENT(LEADER_ELECTED, "leader_elected", LEVEL_INFO,
+      FIELDS_OF_PARTITION | FIELD_LEADER | FIELD_EPOCH | FIELD_REPLICAS | FIELD_ISR |
+          FIELD_UNCLEAN | FIELD_REASON,
+      "A partition got another leader, or none (-1).")
+EVENT(EPOCH_BUMPED, "epoch_bumped", LEVEL_DEBUG, FIELDS_OF_PARTITION | FIELD_LEADER | FIELD_EPOCH,
+      "A partition's leader epoch rose and its leader stayed.")
+EVENT(ISR_SHRANK, "isr_shrank", LEVEL_INFO, FIELDS_OF_PARTITION | FIELD_EPOCH | FIELD_ISR,
+      "A replica left the ISR.")
+EVENT(ISR_EXPANDED, "isr_expanded", LEVEL_INFO, FIELDS_OF_PARTITION | FIELD_EPOCH | FIELD_ISR,
+      "A replica joined the ISR.")
+
+/* Replicas and their logs */
+EVENT(REPLICA_ROLE, "replica_role", LEVEL_DEBUG,
+      FIELDS_OF_PARTITION | FIELD_LEADER | FIELD_EPOCH | FIELD_OFFSET | FIELD_ISR | FIELD_TO,
+      "A replica entered a leader epoch as leader or follower, with its log ending at offset.")
+EVENT(HIGH_WATERMARK, "high_watermark", LEVEL_TRACE,
+      FIELDS_OF_PARTITION | FIELD_EPOCH | FIELD_OFFSET, "A leader's high watermark moved.")
+EVENT(LOG_TRUNCATED, "log_truncated", LEVEL_INFO,
+      FIELDS_OF_PARTITION | FIELD_OFFSET | FIELD_PREVIOUS | FIELD_REASON,
+      "A follower moved its log end, from previous to offset, to agree with its leader.")
+EVENT(LOG_CUT, "log_cut", LEVEL_INFO,
+      FIELDS_OF_PARTITION | FIELD_EPOCH | FIELD_OFFSET | FIELD_PREVIOUS,
+      "A replica applied a recorded cut, which moved its log end from previous to offset.")
+EVENT(LOG_RECOVERED, "log_recovered", LEVEL_WARNING,
+      FIELD_TOPIC | FIELD_PARTITION | FIELD_OFFSET | FIELD_REASON,
+      "Recovery dropped a damaged tail, and the log now ends at offset.")
+
+/* Coordinators */
+EVENT(COORDINATOR_STATE, "coordinator_state", LEVEL_DEBUG,
+      FIELD_TOPIC | FIELD_PARTITION | FIELD_EPOCH | FIELD_TO,
+      "A coordinator began loading, finished loading or unloaded a partition of its topic.")
+EVENT(GROUP_STATE, "group_state", LEVEL_INFO,
+      FIELD_GROUP | FIELD_EPOCH | FIELD_FROM | FIELD_TO | FIELD_REASON,
+      "A consumer group changed state; epoch is its generation.")
+
+/* Mirroring */
+EVENT(MIRROR_STATE, "mirror_state", LEVEL_INFO,
+      FIELD_MIRROR | FIELDS_OF_PARTITION | FIELD_EPOCH | FIELD_OFFSET | FIELD_FROM | FIELD_TO |
+          FIELD_REASON,
+      "A mirrored partition entered a state on its leader, whose log ends at offset.")
+EVENT(MIRROR_JOINT, "mirror_joint", LEVEL_DEBUG,
+      FIELD_MIRROR | FIELDS_OF_PARTITION | FIELD_OFFSET | FIELD_PREVIOUS,
+      "A comparison proved the local log, ending at previous, equal to the source's below offset.")
+EVENT(MIRROR_OFFSETS_SYNCED, "mirror_offsets_synced", LEVEL_DEBUG, FIELD_MIRROR | FIELD_GROUP,
+      "A group's offsets were copied from the source.")

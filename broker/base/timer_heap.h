@@ -1,0 +1,29 @@
+/* The queue of armed timers behind both implementations of env. Timers that are due together
+ * leave in the order in which they were armed. A zeroed heap is empty. */
+#pragma once
+
+#include "broker/base/env.h"
+#include "broker/base/memory.h"
+
+struct timer_heap_entry {
+  int64_t due; /* in any unit the owner likes */
+  uint64_t order;
+  struct env_timer *timer;
+};
+
+struct timer_heap {
+  VECTOR(struct timer_heap_entry) entries;
+  uint64_t next_order;
+};
+
+/* Disarms what is left. */
+void timer_heap_free(struct timer_heap *heap);
+
+/* Moves a timer that is armed already. */
+void timer_heap_arm(struct timer_heap *heap, struct env_timer *timer, int64_t due);
+void timer_heap_disarm(struct timer_heap *heap, struct env_timer *timer);
+
+/* The earliest entry, or NULL. Valid until the heap changes. */
+static inline const struct timer_heap_entry *timer_heap_first(const struct timer_heap *heap) {
+  return heap->entries.count > 0 ? &heap->entries.items[0] : NULL;
+}

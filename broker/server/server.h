@@ -1,0 +1,20 @@
+/* One Kafka node, broker or controller or both, assembled on an env. */
+#pragma once
+
+#include "broker/base/env.h"
+#include "broker/base/properties.h"
+
+struct server;
+
+/* Checks the settings, formats or recovers the data folder, and starts listening. It may block on
+ * the disk. Returns NULL with `error` set if the node cannot start; by then it has released all
+ * that it took from the env. EVENT_BROKER_READY says when clients are served. */
+struct server *server_start(struct env *env, const struct properties *properties,
+                            struct error *error);
+
+/* Makes everything durable, blocking, and notes the shutdown as clean (KIP-966). The env must be
+ * halted before it runs another callback. Leaving this out is a crash. */
+void server_shut_down(struct server *server);
+
+/* Call it once the env is halted. */
+void server_free(struct server *server);

@@ -1,0 +1,26 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+# Each NAME_test.c is one program. Other sources under unit/ are helpers that all may use.
+file(GLOB_RECURSE unit_tests CONFIGURE_DEPENDS unit/*_test.c)
+file(GLOB_RECURSE unit_helpers CONFIGURE_DEPENDS unit/*.c)
+list(FILTER unit_helpers EXCLUDE REGEX "_test\\.c$")
+
+add_library(test_helpers STATIC ${unit_helpers})
+target_compile_definitions(test_helpers PUBLIC SOURCE_DIRECTORY="${CMAKE_SOURCE_DIR}")
+foreach(library reports scenario_lua faults sim broker_host broker)
+  if(TARGET ${library})
+    target_link_libraries(test_helpers PUBLIC ${library})
+  endif()
+endforeach()
+target_link_libraries(test_helpers PUBLIC PkgConfig::CMOCKA)
+
+foreach(source ${unit_tests})
+  file(RELATIVE_PATH path ${CMAKE_CURRENT_SOURCE_DIR}/unit ${source})
+  string(REGEX REPLACE "\\.c$" "" name ${path})
+  string(REPLACE "/" "_" name ${name})
+  add_executable(${name} ${source})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)
+  target_link_libraries(${name} PRIVATE test_helpers)
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 300)
+endforeach()
