@@ -1,0 +1,90 @@
+/* The faults of one run. Each request takes the next id, whether or not it is skipped or hits
+ * anything, so that a replay can leave some out and find the others under the same ids. */
+#pragma once
+
+#include "sim/world/cluster.h"
+#include "sim/world/observer.h"
+
+struct faults;
+
+/* A handle. It lasts as long as the faults of the run. */
+struct fault;
+
+struct fault_info {
+  const char *name;
+  const char *meaning;
+  bool in_chaos; /* whether the random nemesis can choose it */
+};
+
+const struct fault_info *fault_info(enum fault_kind kind);
+bool fault_kind_named(const char *name, enum fault_kind *kind);
+
+/* The faults with the ids in `skipped`, which is copied, do nothing and are not reported. */
+struct faults *faults_create(struct world *world, const uint32_t *skipped, size_t skipped_count);
+
+/* Call it before world_free(). It heals nothing and runs no callback. */
+void faults_free(struct faults *faults);
+
+/* The schedule: the faults injected so far, in order. */
+size_t faults_count(const struct faults *faults);
+const struct fault_report *faults_report(const struct faults *faults, size_t index);
+
+/* Ends the fault's effect. Does nothing the second time. */
+void fault_heal(struct fault *fault);
+
+/* Heals it after that long. */
+void fault_heal_after(struct fault *fault, int64_t duration_us);
+
+/* Ends every chaos and election and heals every fault, which starts the nodes that they stopped. */
+void faults_heal_all(struct faults *faults);
+
+/* ---- Processes. Healing starts the nodes again, unless a later fault holds them down. ---- */
+
+struct fault *fault_crash(struct faults *faults, struct sim_nodes nodes);
+struct fault *fault_power_loss(struct faults *faults, struct sim_nodes nodes);
+struct fault *fault_shutdown(struct faults *faults, struct sim_nodes nodes);
+
+/* Starts the nodes that are down, and shuts down and starts those that are up. */
+struct fault *fault_restart(struct faults *faults, struct sim_nodes nodes);
+
+/* ---- The network ---- */
+
+/* With `one_way`, only what `nodes` send to `others` stalls. */
+struct fault *fault_partition(struct faults *faults, struct sim_nodes nodes,
+                              struct sim_nodes others, bool one_way);
+
+/* Cuts the nodes off from all others, but not from each other. */
+struct fault *fault_isolate(struct faults *faults, struct sim_nodes nodes);
+
+/* ---- Faults that take time ---- */
+
+/* Runs once, as an event of its own. `error` is NULL on success. */
+struct fault_completion {
+  void (*done)(void *context, const struct error *error);
+  void *context;
+};
+
+struct election_spec {
+  struct sim_cluster *cluster;
+  const char *topic;
+  int32_t partition;
+  int32_t to; /* the broker to elect, or NO_NODE for any follower */
+};
+
+/* Makes a replica lag until it has left the ISR, has the other replicas fenced, asks the
+ * controller for an unclean election, and heals. NULL, with no completion, if it cannot begin. */
+struct fault *fault_unclean_election(struct faults *faults, const struct election_spec *spec,
+                                     struct fault_completion completion, struct error *error);
+
+struct chaos_spec {
+  int64_t duration_us;      /* 0 to go on until it is healed */
+  struct sim_nodes targets; /* copied; none for the nodes of all clusters */
+  uint32_t only;            /* bits of 1 << fault_kind; 0 for all that are in_chaos */
+  uint32_t except;
+  double intensity; /* scales how often faults come; 1 is usual */
+};
+
+/* Injects random faults, and at its end heals them all. `completion.done` may be NULL. NULL, with
+ * no completion, if the spec is wrong. */
+struct fault *fault_chaos(struct faults *faults, const struct chaos_spec *spec,
+                          struct fault_completion completion, struct error *error);

@@ -1,0 +1,49 @@
+/* A Kafka cluster of simulated nodes. Each cluster is a site of the network, under its name. */
+#pragma once
+
+#include "sim/world/node.h"
+
+enum {
+  SIM_BROKER_PORT = 9092,
+  SIM_CONTROLLER_PORT = 9093,
+  SIM_MAX_BROKERS = 500,
+  SIM_FIRST_CONTROLLER_ID = 1001, /* of dedicated controllers; brokers count from 1 */
+};
+
+/* The real server, started with the node's properties. */
+extern const struct sim_program sim_server_program;
+
+struct sim_cluster_spec {
+  const char *name;
+  int32_t brokers;
+  int32_t controllers;             /* dedicated; with none, the first three brokers serve */
+  struct text_list racks;          /* dealt to the brokers in turn; may be empty */
+  const struct properties *config; /* over the defaults; may be NULL */
+  /* &sim_server_program. A test may give another, or NULL for bare nodes. */
+  const struct sim_program *program;
+};
+
+/* Owned by the world, and read-only outside it. */
+struct sim_cluster {
+  struct world *world;
+  size_t index; /* among the world's clusters */
+  char *name;
+  char *bootstrap;        /* "host:port,..." of all brokers */
+  struct sim_nodes nodes; /* the brokers by id, then the dedicated controllers; named "NAME-ID" */
+  struct sim_nodes brokers;
+  struct sim_nodes controllers; /* the quorum's voters */
+  struct cluster_view *view;    /* see view.h */
+};
+
+/* Checks the spec and each node's settings, then starts the nodes. NULL on an error. */
+struct sim_cluster *sim_cluster_create(struct world *world, const struct sim_cluster_spec *spec,
+                                       struct error *error);
+
+/* NULL if there is none. */
+struct sim_node *sim_cluster_node(const struct sim_cluster *cluster, int32_t id);
+
+size_t world_cluster_count(const struct world *world);
+struct sim_cluster *world_cluster(const struct world *world, size_t index);
+
+/* NULL if there is none. */
+struct sim_cluster *world_find_cluster(const struct world *world, const char *name);

@@ -1,0 +1,29 @@
+/* The harness's view of a node's disk, as its page cache has it. Looking disturbs nothing, and
+ * works whether the node is up or not. */
+#pragma once
+
+#include "sim/world/node.h"
+
+/* A file or a directory. Read-only, except for `user`. */
+struct sim_file {
+  char *name; /* without the path */
+  bool is_directory;
+  struct buffer contents;
+  void *user; /* for the checkers: NULL at first, and never touched by the world */
+};
+
+/* NULL if there is none. Valid until the disk changes. */
+struct sim_file *disk_find(const struct sim_node *node, const char *path);
+
+/* A directory's entries, sorted by name. */
+size_t disk_entry_count(const struct sim_file *directory);
+struct sim_file *disk_entry(const struct sim_file *directory, size_t index);
+
+/* The directory that holds it; NULL for the root and for what has been removed. */
+struct sim_file *disk_parent(const struct sim_file *file);
+
+/* Such as "/data/orders-0/leader-epoch-checkpoint". The caller frees it. */
+char *disk_path(const struct sim_file *file);
+
+/* Copies the node's data folder to a real directory, which is made with its parents. */
+error_code disk_export(const struct sim_node *node, const char *directory, struct error *error);

@@ -1,0 +1,35 @@
+/* The simulated network: links between sites, and blocks that stall traffic. */
+#pragma once
+
+#include "sim/world/node.h"
+
+struct link_settings {
+  int64_t latency_us;       /* one way */
+  int64_t jitter_us;        /* up to this much more */
+  int64_t bytes_per_second; /* shared by the link's connections, in each direction */
+};
+
+/* What holds between two sites until it is set. A site's link to itself joins its own nodes. */
+struct link_settings network_link(struct world *world, const char *site, const char *other_site);
+
+/* Sets both directions, also for open connections. The bandwidth must be positive. */
+void network_set_link(struct world *world, const char *site, const char *other_site,
+                      struct link_settings settings);
+
+/* Which traffic a block stalls. All that follows it on its connection waits behind it. */
+struct block_spec {
+  struct sim_nodes from; /* copied */
+  struct sim_nodes to;   /* copied */
+  bool to_all_others;    /* in place of `to`: every node outside `from`, later ones too */
+  bool one_way;
+  /* With a port, only requests of `api_key` to that port, even those of a node to itself. */
+  uint16_t port;
+  int16_t api_key;
+};
+
+struct network_block;
+
+/* Nothing is lost or closed: it arrives once no block is in its way. The world frees the blocks
+ * that are left at its end. */
+struct network_block *network_block(struct world *world, const struct block_spec *spec);
+void network_unblock(struct world *world, struct network_block *block);
