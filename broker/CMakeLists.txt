@@ -1,6 +1,23 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/broker/host/[^/]*$")
-add_library(broker STATIC ${sources})
+
+# The wire codec: a header and a source for each schema file, and one table of all APIs.
+file(GLOB schemas CONFIGURE_DEPENDS wire/schema/*.lua)
+file(GLOB generator CONFIGURE_DEPENDS wire/generator/*.lua)
+set(generate ${LUA_PROGRAM} ${CMAKE_CURRENT_SOURCE_DIR}/wire/generator/main.lua)
+set(messages ${GENERATED}/broker/wire/messages)
+file(MAKE_DIRECTORY ${messages})
+foreach(schema ${schemas})
+  get_filename_component(name ${schema} NAME_WE)
+  add_custom_command(OUTPUT ${messages}/${name}.c ${messages}/${name}.h
+                     COMMAND ${generate} messages ${schema} ${messages}/${name}
+                     DEPENDS ${schema} ${generator} VERBATIM)
+  list(APPEND sources ${messages}/${name}.c)
+endforeach()
+add_custom_command(OUTPUT ${messages}/index.c COMMAND ${generate} index ${messages}/index.c ${schemas}
+                   DEPENDS ${schemas} ${generator} VERBATIM)
+
+add_library(broker STATIC ${sources} ${messages}/index.c)
 target_link_libraries(broker PUBLIC PkgConfig::BROKER_LIBS)
 
 file(GLOB host_sources CONFIGURE_DEPENDS host/*.c)

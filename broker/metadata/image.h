@@ -1,0 +1,118 @@
+/* The cluster's metadata: what the records of the metadata log add up to. Only applying a record
+ * changes it, and a snapshot replaces it whole, so keep no pointer into it across callbacks. */
+#pragma once
+
+#include "broker/base/address.h"
+#include "broker/base/containers.h"
+#include "broker/base/node_list.h"
+#include "broker/base/properties.h"
+#include "broker/base/uuid.h"
+
+#define METADATA_TOPIC "__cluster_metadata"
+#define OFFSETS_TOPIC "__consumer_offsets"
+#define MIRROR_STATE_TOPIC "__mirror_state"
+
+enum config_resource { RESOURCE_TOPIC = 2, RESOURCE_BROKER = 4, RESOURCE_MIRROR = 64 };
+
+struct image_endpoint {
+  char *listener_name;
+  struct address address;
+};
+
+struct image_broker {
+  int32_t id;
+  int64_t epoch;
+  struct uuid incarnation;
+  bool fenced;
+  char *rack;
+  VECTOR(struct image_endpoint) endpoints;
+  UT_hash_handle hh;
+};
+
+/* An order to every replica: keep nothing from `offset` on, nor of an epoch above `last_epoch`. */
+struct mirror_cut {
+  int32_t leader_epoch; /* each cut starts a leader epoch, which is also its id */
+  int64_t offset;
+  int32_t last_epoch;
+  bool limits_commits; /* group offsets committed in earlier epochs are clamped to it */
+};
+
+struct image_partition_mirror {
+  bool read_only;                 /* from a mirror's start until its stop has completed */
+  bool aligned;                   /* since that start */
+  int32_t start_epoch;            /* the leader epoch that began with that start, or -1 */
+  int32_t last_cut_epoch;         /* -1 if none; it outlasts pruning */
+  VECTOR(struct mirror_cut) cuts; /* oldest first */
+};
+
+struct image_partition {
+  int32_t leader; /* or NO_NODE */
+  int32_t leader_epoch;
+  int32_t leader_since_epoch; /* the epoch in which this leader was last elected */
+  int32_t partition_epoch;
+  struct node_list replicas;
+  struct node_list isr;
+  struct node_list elr; /* eligible leader replicas (KIP-966) */
+  struct node_list last_known_elr;
+  struct image_partition_mirror mirror;
+};
+
+enum mirror_desired_state { DESIRED_MIRRORING, DESIRED_PAUSED, DESIRED_STOPPED };
+
+struct image_topic {
+  char *name;
+  struct uuid id;
+  struct properties configs; /* overrides only */
+  struct image_partition *partitions;
+  int32_t partition_count;
+  char *mirror_name; /* NULL unless it belongs to a mirror, running or stopped */
+  enum mirror_desired_state mirror_desired;
+  UT_hash_handle hh; /* by name */
+  UT_hash_handle by_id;
+};
+
+struct image_mirror {
+  char *name;
+  struct uuid request_id;
+  bool discovers; /* whether new topics that match its patterns are started */
+  struct properties configs;
+  UT_hash_handle hh;
+};
+
+struct image {
+  int64_t end_offset; /* it holds the records below this */
+  char *cluster_id;   /* NULL until the first controller has chosen one */
+  int64_t next_producer_id;
+  struct image_broker *brokers;
+  struct image_topic *topics;
+  struct image_topic *topics_by_id;
+  struct image_mirror *mirrors;
+};
+
+/* Each gives NULL for what does not exist. */
+const struct image_broker *image_broker(const struct image *image, int32_t id);
+const struct image_topic *image_topic(const struct image *image, const char *name);
+const struct image_topic *image_topic_by_id(const struct image *image, struct uuid id);
+const struct image_mirror *image_mirror(const struct image *image, const char *name);
+const struct address *image_broker_address(const struct image *image, int32_t id,
+                                           const char *listener_name);
+
+static inline const struct image_partition *image_partition(const struct image_topic *topic,
+                                                            int32_t index) {
+  return topic && index >= 0 && index < topic->partition_count ? &topic->partitions[index] : NULL;
+}
+
+enum { WHOLE_TOPIC = -1 };
+
+struct topic_change {
+  struct uuid topic_id; /* a deleted topic is no longer in the image */
+  int32_t partition;    /* WHOLE_TOPIC: created, deleted, or its configs or mirror changed */
+};
+
+/* What a run of records touched. A subject may be listed more than once. */
+struct image_changes {
+  bool everything; /* the image was replaced, and the rest says nothing */
+  bool brokers;
+  bool mirrors; /* a mirror or its configs */
+  VECTOR(struct topic_change) topics;
+};

@@ -1,0 +1,70 @@
+/* Requests to one address over one connection, which is opened when needed, with version
+ * negotiation and a short backoff between attempts. Requests are pipelined and answered in order.
+ * Nothing is retried here. */
+#pragma once
+
+#include "broker/base/address.h"
+#include "broker/base/env.h"
+#include "broker/wire/codec.h"
+
+/* Internal APIs are advertised only to clients of this name. */
+#define CLIENT_SOFTWARE_NAME "mirrorsim"
+
+struct reply {
+  /* Of the exchange alone; the response has its own codes. ERR_NETWORK_EXCEPTION and
+   * ERR_REQUEST_TIMED_OUT leave open whether the peer acted; ERR_UNSUPPORTED_VERSION was not sent.
+   */
+  error_code error;
+  const char *reason; /* with an error: a phrase that names the address and the cause */
+  int16_t version;
+  const void *response; /* NULL with an error; borrowed for the length of the callback */
+};
+
+/* It may send, cancel, and free the client that called it. */
+typedef void (*reply_callback)(void *context, const struct reply *reply);
+
+/* A handle on one exchange, in the caller's memory. A zeroed one is idle, and it is idle again by
+ * the time the callback runs. Cancel it before that memory or the callback's context goes. Freeing
+ * a client cancels its calls. */
+struct call {
+  void (*cancel)(void *running);
+  void *running;
+};
+
+static inline bool call_is_running(const struct call *call) {
+  return call->running != NULL;
+}
+
+/* The peer may still act on the request, but the callback will not run. */
+static inline void call_cancel(struct call *call) {
+  void *running = call->running;
+  call->running = NULL;
+  if (running)
+    call->cancel(running);
+}
+
+struct exchange {
+  const struct wire_api *api;
+  const void *request; /* borrowed only until the sending function returns */
+  /* From now to the callback. When it passes, the connection is closed, as Kafka's clients do. */
+  int32_t timeout_ms;
+  int16_t min_version;  /* the lowest that will do */
+  int16_t max_version;  /* the highest to use; 0 means no limit */
+  bool has_no_response; /* acks=0: the callback runs, with no response, once the request is sent */
+  reply_callback on_reply;
+  void *context;
+};
+
+struct client;
+
+struct client *client_new(struct env *env, const struct address *address, const char *client_id);
+void client_free(struct client *client);
+
+const struct address *client_address(const struct client *client);
+
+/* `call` must be idle. It may be NULL if the context outlives the client. The callback runs exactly
+ * once unless cancelled, and never inside this function. */
+void client_send(struct client *client, const struct exchange *exchange, struct call *call);
+
+/* Drops the connection. Running calls fail with ERR_NETWORK_EXCEPTION, after this returns. */
+void client_disconnect(struct client *client);

@@ -1,0 +1,20 @@
+/* Accepts connections, reads their frames, and hands each decoded request to its route. It answers
+ * ApiVersions itself, from the routes that it has. */
+#pragma once
+
+#include "broker/net/request.h"
+
+struct listener;
+
+struct listener *listener_new(struct env *env, const struct broker_config *config,
+                              const struct listener_config *listener_config);
+
+/* Of two routes for one API, the first that was added serves it. */
+void listener_add_routes(struct listener *listener, const struct route *routes, void *part);
+
+/* Binds the address. Connections are accepted, but not read until listener_serve(). */
+error_code listener_bind(struct listener *listener, struct error *error);
+void listener_serve(struct listener *listener);
+
+/* Closes its connections and releases their requests. */
+void listener_free(struct listener *listener);

@@ -1,0 +1,79 @@
+/* How Kafka writes strings, arrays and tagged fields. The generated codec is built from these.
+ * Flexible versions (KIP-482) give each length as a varint of one more, so that 0 is null. */
+#pragma once
+
+#include "broker/wire/codec.h"
+
+static inline void wire_put_length(struct buffer *out, int64_t length, bool flexible) {
+  if (flexible)
+    buffer_put_uvarint(out, (uint64_t)(length + 1));
+  else
+    buffer_put_i32(out, (int32_t)length);
+}
+
+static inline void wire_put_count(struct buffer *out, int32_t count, bool flexible, bool nullable) {
+  wire_put_length(out, count < 0 && !nullable ? 0 : count, flexible);
+}
+
+static inline void wire_put_uuid(struct buffer *out, struct uuid id) {
+  memcpy(buffer_extend(out, sizeof id), &id, sizeof id);
+}
+
+void wire_put_f64(struct buffer *out, double value);
+void wire_put_string(struct buffer *out, const char *text, bool flexible, bool nullable);
+void wire_put_raw_string(struct buffer *out, struct bytes text, bool flexible, bool nullable);
+void wire_put_bytes(struct buffer *out, struct bytes bytes, bool flexible, bool nullable);
+void wire_put_records(struct packet *packet, const struct wire_records *records, bool flexible);
+
+/* A tagged field's value goes between these two. The first returns what the second takes. */
+size_t wire_begin_tag(struct buffer *out, uint32_t tag);
+void wire_end_tag(struct buffer *out, size_t start);
+
+/* A length or count, or WIRE_NULL. It never exceeds the bytes that remain. */
+static inline int32_t wire_check_length(struct reader *in, int64_t length, bool nullable) {
+  if (UNLIKELY(length < -(int64_t)nullable || length > (int64_t)in->remaining)) {
+    reader_fail(in);
+    return 0;
+  }
+  return (int32_t)length;
+}
+
+static inline int32_t wire_get_length(struct reader *in, bool flexible, bool nullable) {
+  return wire_check_length(in, flexible ? (int64_t)(reader_uvarint(in) - 1) : reader_i32(in),
+                           nullable);
+}
+
+/* Reads a count and returns room for that many items. */
+static inline void *wire_get_array(struct reader *in, struct arena *arena, int32_t *count,
+                                   size_t item_size, bool flexible, bool nullable) {
+  *count = wire_get_length(in, flexible, nullable);
+  if (UNLIKELY(*count > WIRE_MAX_ARRAY_COUNT)) {
+    reader_fail(in);
+    *count = 0;
+  }
+  return *count > 0 ? arena_allocate(arena, (size_t)*count * item_size) : NULL;
+}
+
+static inline struct uuid wire_get_uuid(struct reader *in) {
+  struct uuid id = {{0}};
+  const uint8_t *place = reader_take(in, sizeof id);
+  if (place)
+    memcpy(&id, place, sizeof id);
+  return id;
+}
+
+double wire_get_f64(struct reader *in);
+
+/* A string that holds a NUL is malformed. */
+const char *wire_get_string(struct reader *in, struct arena *arena, bool flexible, bool nullable);
+struct bytes wire_get_raw_string(struct reader *in, bool flexible, bool nullable);
+struct bytes wire_get_bytes(struct reader *in, bool flexible, bool nullable);
+
+/* Reads one tagged field: returns its tag and sets `value` to read its contents. */
+uint64_t wire_get_tag(struct reader *in, struct reader *value);
+
+static inline void wire_skip_tags(struct reader *in) {
+  struct reader value;
+  for (uint64_t count = reader_uvarint(in); UNLIKELY(count > 0) && !in->failed; count--)
+    wire_get_tag(in, &value);
+}

@@ -1,0 +1,197 @@
+-- Cluster mirroring (KIP-1279). Upstream's API keys are not final and collide with released ones,
+-- so ours count up from 12790. They are internal: unknown keys break some clients.
+local api, data = ...
+
+local KEYS = {
+  CreateClusterMirror = 12790,
+  StartMirrorTopics = 12791,
+  StopMirrorTopics = 12792,
+  ListClusterMirrors = 12793,
+  DescribeClusterMirrors = 12794,
+  ReadMirrorStates = 12795,
+  WriteMirrorStates = 12796,
+  ReadMirrorOffsets = 12797,
+  BumpLeaderEpochs = 12798,
+  AlterMirror = 12799,
+  AlterMirrorPartitions = 12800,
+}
+
+local OUTCOME = [[
+    throttle_time_ms i32
+    error_code i16
+    error_message string?
+]]
+
+local TOPIC_OUTCOMES = [[
+    topics []topic
+      name string
+      error_code i16
+      error_message string?
+]]
+
+---@param name string
+---@param request string
+---@param response string the fields after OUTCOME
+local function mirror_api(name, request, response)
+  api(name) {
+    key = KEYS[name], versions = "0", flexible = 0, internal = true,
+    request = request, response = OUTCOME .. response,
+  }
+end
+
+-- From an operator to any broker of the destination. Each answers once its work is done, or when
+-- timeout_ms is up, and is safe to repeat. Patterns are regular expressions for whole names.
+
+mirror_api("CreateClusterMirror", [[
+    mirror_name string
+    configs []config
+      name string
+      value string?
+    timeout_ms i32
+]], "")
+
+-- Without patterns it goes by the mirror's topics.include. Done once the topics exist.
+mirror_api("StartMirrorTopics", [[
+    mirror_name string
+    topic_patterns []string
+    exclude_patterns []string
+    timeout_ms i32
+]], TOPIC_OUTCOMES)
+
+-- Without patterns it stops every topic, and discovery. Done once the topics are writable.
+mirror_api("StopMirrorTopics", [[
+    mirror_name string
+    topic_patterns []string
+    timeout_ms i32
+]], TOPIC_OUTCOMES)
+
+mirror_api("ListClusterMirrors", "", [[
+    mirrors []mirror
+      mirror_name string
+      source_bootstrap string
+      source_cluster_id string
+      topic_names []string
+]])
+
+-- No names means all mirrors, and no topics all their topics. Given a cluster id, only mirrors of
+-- that cluster are described. An offset that could not be had is -1, and such a state UNKNOWN.
+mirror_api("DescribeClusterMirrors", [[
+    mirror_names []string
+    topics []topic
+      name string
+      partitions []i32
+    include_offsets bool = true
+    cluster_id string?
+]], [[
+    mirrors []mirror
+      error_code i16
+      error_message string?
+      mirror_name string
+      source_bootstrap string?
+      source_cluster_id string?
+      partitions []partition
+        topic_name string
+        partition_index i32
+        state string
+        error_message string?
+        retry_attempt i32 -- -1 if the failure is not retried
+        source_offset i64 = -1
+        destination_offset i64 = -1
+        last_mirror_epoch i32 = -1
+        last_mirror_offset i64 = -1
+]])
+
+-- Between the brokers of the destination.
+
+mirror_api("ReadMirrorStates", [[
+    mirror_name string
+    topic_id uuid
+    partition_index i32
+]], [[
+    state mirror_state_value
+]])
+
+mirror_api("WriteMirrorStates", [[
+    mirror_name string
+    topic_id uuid
+    partition_index i32
+    state mirror_state_value -- with the state epoch that the writer last saw
+]], [[
+    state_epoch i32
+]])
+
+mirror_api("ReadMirrorOffsets", [[
+    partitions []partition
+      topic_id uuid
+      partition_index i32
+]], [[
+    partitions []partition
+      error_code i16
+      source_offset i64 = -1
+      destination_offset i64 = -1
+]])
+
+-- From a broker to the active controller.
+
+mirror_api("BumpLeaderEpochs", [[
+    broker_id i32
+    topic_id uuid
+    partition_index i32
+    leader_epoch i32
+    min_leader_epoch i32
+]], "")
+
+-- The decision behind an operator's command, once the broker has consulted the source.
+mirror_api("AlterMirror", [[
+    action i8 -- enum mirror_action
+    mirror_name string
+    request_id uuid -- tells a repeated creation from a second one
+    configs []config
+      name string
+      value string?
+    topics []topic
+      name string
+      topic_id uuid
+      partition_count i32
+      configs []topic_config
+        name string
+        value string
+]], TOPIC_OUTCOMES)
+
+-- A partition leader's part: to record a cut, complete a stop or prune cuts.
+mirror_api("AlterMirrorPartitions", [[
+    action i8 -- enum mirror_partition_action
+    broker_id i32
+    topic_id uuid
+    partition_index i32
+    leader_epoch i32
+    min_leader_epoch i32
+    offset i64
+    last_epoch i32
+]], "")
+
+-- What mirror coordinators store in __mirror_state.
+
+data "MirrorStateKey" {
+  versions = "0",
+  fields = [[
+    mirror_name string
+    topic_id uuid
+    partition_index i32
+  ]],
+}
+
+-- The last mirror epoch and offset share the state's record, so that both change at once.
+data "MirrorStateValue" {
+  versions = "0", flexible = 0,
+  fields = [[
+    state i8 = -1
+    previous_state i8 = -1
+    leader_epoch i32 = -1
+    state_epoch i32
+    error_message string?
+    retry_attempt i32
+    last_mirror_epoch i32 = -1
+    last_mirror_offset i64 = -1
+  ]],
+}
