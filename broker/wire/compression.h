@@ -19,7 +19,6 @@ enum compression {
 struct codecs {
   struct z_stream_s *gzip_writer;
   struct z_stream_s *gzip_reader;
-  struct LZ4F_cctx_s *lz4_writer;
   struct LZ4F_dctx_s *lz4_reader;
   struct ZSTD_CCtx_s *zstd_writer;
   struct ZSTD_DCtx_s *zstd_reader;
