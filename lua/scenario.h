@@ -1,0 +1,62 @@
+/* One run of one scenario: create it, attach any observers, execute it, read it, free it. */
+#pragma once
+
+#include "faults/faults.h"
+#include "lua/source.h"
+#include "sim/world/trace.h"
+
+struct checks;
+
+struct scenario_options {
+  /* Borrowed until the run is freed. It gains the modules that the run requires. */
+  struct scenario_source *source;
+  uint64_t seed;
+  const struct properties *overrides; /* of sim.param(), as text; may be NULL */
+  const char *planted_bug;            /* may be NULL */
+  const uint32_t *skipped_faults;     /* ids; see faults_create() */
+  size_t skipped_fault_count;
+  const uint32_t *skipped_clients; /* ids, from 1 in the order of creation: these never start */
+  size_t skipped_client_count;
+  bool records; /* whether to keep a trace */
+  /* Optional. Gets each line of print(), which is also a note in the trace. */
+  void (*on_print)(void *context, const char *line);
+  void *context;
+};
+
+enum scenario_verdict {
+  SCENARIO_PASS,
+  SCENARIO_FAIL,  /* a violation, a failed expectation, a wait that timed out, or a livelock */
+  SCENARIO_ERROR, /* a mistake in the scenario or in an override */
+};
+
+struct scenario_parameter {
+  char *name;
+  enum { PARAMETER_TEXT, PARAMETER_NUMBER, PARAMETER_FLAG } kind;
+  char *value; /* as text that, given as an override, means the same */
+};
+
+/* Read-only outside lua/. The first four are there from its creation. */
+struct scenario_run {
+  struct world *world;
+  struct checks *checks; /* every cause of SCENARIO_FAIL is among its violations */
+  struct faults *faults;
+  struct trace *trace; /* NULL unless it records */
+  enum scenario_verdict verdict;
+  char *error; /* with SCENARIO_ERROR: "FILE:LINE: what is wrong" */
+  VECTOR(struct scenario_parameter) parameters; /* those that the script asked for, in order */
+  uint32_t client_count;                        /* skipped ones too */
+  struct script *script;                        /* private */
+};
+
+/* Builds an empty world, and runs nothing. It copies the options, but for the source. */
+struct scenario_run *scenario_run_create(const struct scenario_options *options);
+
+/* Runs the script and then the settling phase, or up to the first failure or error. Call it once.
+ * The world stays as the run left it. */
+enum scenario_verdict scenario_run_execute(struct scenario_run *run);
+
+/* Frees the trace, the faults, the checks and the world too. */
+void scenario_run_free(struct scenario_run *run);
+
+/* "pass", "fail" or "error". */
+const char *scenario_verdict_name(enum scenario_verdict verdict);
