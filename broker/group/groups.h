@@ -1,0 +1,17 @@
+/* Consumer groups under the classic protocol, and their committed offsets. */
+#pragma once
+
+#include "broker/coordinator/coordinator.h"
+
+struct groups;
+
+/* All arguments are borrowed. Call it before `replicas` hosts any partition. */
+struct groups *groups_new(struct env *env, const struct broker_config *config,
+                          const struct image *image, struct replicas *replicas,
+                          struct topic_creator *topic_creator);
+
+/* Once the env is halted, and before the replicas are freed. */
+void groups_free(struct groups *groups);
+
+/* Their part is a struct groups. */
+extern const struct route group_routes[];

@@ -1,0 +1,65 @@
+/* An application that reads topics through a group of consumers, which behave as Kafka's Java
+ * client does under the classic protocol. Each member is a node of its own, which faults can crash
+ * and restart. */
+#pragma once
+
+#include "sim/world/cluster.h"
+
+struct consumer_group;
+struct history;
+
+enum offset_reset { RESET_EARLIEST, RESET_LATEST };
+
+/* Numbered as on the wire. */
+enum consumer_isolation { CONSUMER_READ_UNCOMMITTED, CONSUMER_READ_COMMITTED };
+
+struct consumer_group_options {
+  const char *group_id;
+  const char *name; /* its members' nodes are NAME-1 and so on; NULL for the group id */
+  struct sim_cluster *cluster;
+  const struct sim_cluster *at; /* where it sits; NULL for beside whichever cluster it uses */
+  struct text_list topics;
+  int32_t member_count;
+  enum consumer_isolation isolation;
+  /* 0 commits after each poll's records. A negative one never commits. */
+  int32_t commit_interval_ms;
+  enum offset_reset reset;
+  int64_t processing_time_us; /* of one record */
+  int32_t session_timeout_ms;
+  int32_t heartbeat_interval_ms;
+  int32_t rebalance_timeout_ms; /* max.poll.interval.ms */
+  int32_t request_timeout_ms;
+};
+
+/* The Java client's defaults, but for RESET_EARLIEST, and one member. */
+struct consumer_group_options consumer_group_default_options(void);
+
+/* Copies the options, checks them and starts the members. NULL on an error. */
+struct consumer_group *consumer_group_create(struct history *history,
+                                             const struct consumer_group_options *options,
+                                             struct error *error);
+
+/* Only after world_free(). */
+void consumer_group_free(struct consumer_group *group);
+
+/* One a member. */
+struct sim_nodes consumer_group_nodes(const struct consumer_group *group);
+
+/* Starts every member afresh against `cluster`, as a restart would, even if it was down or stopped.
+ * The members neither commit nor leave first. */
+void consumer_group_move_to(struct consumer_group *group, struct sim_cluster *cluster);
+
+/* Each member commits what it has processed and leaves the group, or gives up after 30 s. */
+void consumer_group_stop(struct consumer_group *group);
+
+/* Whether it was told to stop, and every member has finished or is down. */
+bool consumer_group_is_stopped(const struct consumer_group *group);
+
+/* What a member is doing, for scenarios to look at. */
+struct consumer_status {
+  int32_t generation; /* -1 unless it holds an assignment */
+  int32_t partition_count;
+  int64_t processed_count; /* over all its processes */
+};
+
+struct consumer_status consumer_group_status(const struct consumer_group *group, size_t member);
