@@ -24,3 +24,20 @@ foreach(source ${unit_tests})
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 300)
 endforeach()
+
+# Each NAME_test.sh or NAME_test.py runs the built programs, which it finds in $MIRRORSIM_BIN.
+# It exits with 77 to say that it was skipped.
+find_program(PYTHON_PROGRAM python3)
+foreach(kind cli interop)
+  file(GLOB scripts CONFIGURE_DEPENDS ${kind}/*_test.sh ${kind}/*_test.py)
+  foreach(script ${scripts})
+    get_filename_component(name ${script} NAME_WE)
+    if(script MATCHES "\\.py$")
+      add_test(NAME ${kind}_${name} COMMAND ${PYTHON_PROGRAM} -B ${script})
+    else()
+      add_test(NAME ${kind}_${name} COMMAND bash ${script})
+    endif()
+    set_tests_properties(${kind}_${name} PROPERTIES LABELS ${kind} TIMEOUT 600 SKIP_RETURN_CODE 77
+                         ENVIRONMENT MIRRORSIM_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  endforeach()
+endforeach()
