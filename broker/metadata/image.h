@@ -46,7 +46,8 @@ struct image_partition_mirror {
 };
 
 struct image_partition {
-  int32_t leader; /* or NO_NODE */
+  int32_t leader;      /* or NO_NODE */
+  int32_t last_leader; /* the leader, or the one before it was left without */
   int32_t leader_epoch;
   int32_t leader_since_epoch; /* the epoch in which this leader was last elected */
   int32_t partition_epoch;
@@ -89,6 +90,9 @@ struct image {
   struct image_mirror *mirrors;
 };
 
+/* Leaves it zeroed, which is an empty image. */
+void image_free(struct image *image);
+
 /* Each gives NULL for what does not exist. */
 const struct image_broker *image_broker(const struct image *image, int32_t id);
 const struct image_topic *image_topic(const struct image *image, const char *name);
@@ -101,6 +105,17 @@ static inline const struct image_partition *image_partition(const struct image_t
                                                             int32_t index) {
   return topic && index >= 0 && index < topic->partition_count ? &topic->partitions[index] : NULL;
 }
+
+/* Registered and not fenced. */
+bool image_broker_is_live(const struct image *image, int32_t id);
+
+/* Whether the topic belongs to a mirror, and its stop has not completed on every partition. */
+bool image_topic_is_mirroring(const struct image_topic *topic);
+
+bool topic_is_internal(const char *name);
+
+/* Kafka's rules. Fails with ERR_INVALID_TOPIC_EXCEPTION. */
+error_code topic_name_check(const char *name, struct error *error);
 
 enum { WHOLE_TOPIC = -1 };
 

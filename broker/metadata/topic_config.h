@@ -1,6 +1,7 @@
 /* A topic's settings: its overrides on top of the broker's defaults. */
 #pragma once
 
+#include "broker/base/arena.h"
 #include "broker/base/broker_config.h"
 
 struct topic_config {
@@ -21,3 +22,31 @@ struct topic_config topic_config_of(const struct broker_config *defaults,
 
 /* Refuses a key that Kafka's topics do not have, or a bad value. */
 error_code topic_config_check(const char *key, const char *value, struct error *error);
+
+/* Whether topics have such a key. */
+bool topic_config_knows(const char *key);
+
+/* min.insync.replicas, but no more than the partition has replicas. */
+static inline int32_t topic_config_min_isr(const struct topic_config *config,
+                                           int32_t replica_count) {
+  return min_i32(config->min_insync_replicas, replica_count);
+}
+
+/* As DescribeConfigs numbers them. */
+enum config_source { CONFIG_SOURCE_TOPIC = 1, CONFIG_SOURCE_BROKER = 4, CONFIG_SOURCE_DEFAULT = 5 };
+
+struct topic_config_entry {
+  const char *key;
+  const char *value;
+  enum config_source source;
+  int8_t type; /* as DescribeConfigs numbers them */
+};
+
+struct topic_config_list {
+  struct topic_config_entry *entries;
+  int32_t count;
+};
+
+/* Every key with its effective value, sorted by key. It borrows only from the arena. */
+struct topic_config_list topic_config_list(const struct broker_config *defaults,
+                                           const struct properties *overrides, struct arena *arena);

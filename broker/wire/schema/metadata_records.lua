@@ -8,6 +8,52 @@ local function record(name, fields)
   data(name) { versions = "0", flexible = 0, fields = fields }
 end
 
+record("ClusterRecord", [[
+    cluster_id string
+]])
+
+record("ProducerIdsRecord", [[
+    next_producer_id i64
+]])
+
+record("BrokerRecord", [[
+    broker_id i32
+    broker_epoch i64
+    incarnation_id uuid
+    fenced bool
+    rack string?
+    endpoints []endpoint
+      listener_name string
+      host string
+      port u16
+    after_unclean_shutdown bool -- tells of this change, and is no part of the image
+]])
+
+record("TopicRecord", [[
+    name string
+    topic_id uuid
+]])
+
+record("RemoveTopicRecord", [[
+    topic_id uuid
+]])
+
+-- The index after a topic's last adds a partition.
+record("PartitionRecord", [[
+    topic_id uuid
+    partition_index i32
+    leader i32 = -1
+    last_leader i32 = -1
+    leader_epoch i32
+    leader_since_epoch i32
+    partition_epoch i32
+    replicas []i32
+    isr []i32
+    elr []i32
+    last_known_elr []i32
+    election i8 -- enum election; tells of this change, and is no part of the image
+]])
+
 record("ConfigRecord", [[
     resource_type i8
     resource_name string
