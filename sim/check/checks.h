@@ -1,0 +1,60 @@
+/* The checkers of a run. They watch the world and the history, and never change the digest.
+ * docs/checkers.md says what each one demands and which losses are lawful. */
+#pragma once
+
+#include "sim/clients/history.h"
+
+enum checker {
+  CHECKER_ACKED_DURABLE,
+  CHECKER_REPLICAS_AGREE,
+  CHECKER_OFFSETS_MONOTONIC,
+  CHECKER_IDEMPOTENT_ORDER,
+  CHECKER_GROUP_OFFSET_DURABLE,
+  CHECKER_METADATA_SAFE,
+  CHECKER_MIRROR_FAITHFUL,
+  CHECKER_FAILOVER_NO_SKIP,
+  CHECKER_PROGRESS,
+  CHECKER_EPOCH_ORDER,
+  CHECKER_COUNT,
+};
+
+struct checker_info {
+  const char *name;
+  const char *meaning;
+};
+
+const struct checker_info *checker_info(enum checker checker);
+
+struct violation {
+  const char *checker; /* its name; static */
+  int64_t time_us;
+  uint64_t event_number;
+  char *message;
+};
+
+/* One defect tends to repeat itself, so a checker keeps only its first few violations. */
+enum { MAX_VIOLATIONS_PER_CHECKER = 3 };
+
+struct checks;
+
+/* Create them before any cluster and any other observer. Free them before history and world. */
+struct checks *checks_create(struct world *world, struct history *history);
+void checks_free(struct checks *checks);
+
+/* `notify` runs at each violation that is kept, inside the event; it may call world_stop(). */
+void checks_on_violation(struct checks *checks,
+                         void (*notify)(void *context, const struct violation *violation),
+                         void *context);
+
+/* In the order in which they were found. Each lasts as long as the checks. */
+size_t checks_violation_count(const struct checks *checks);
+const struct violation *checks_violation(const struct checks *checks, size_t index);
+
+/* Whether everything has converged: nodes serve, replicas and mirrors have caught up, producers
+ * have flushed and running groups have processed all. Poll it, every 100 ms or so, once faults are
+ * healed and producers stopped. If not, and `what` is given, appends the first thing amiss. */
+bool checks_settled(struct checks *checks, struct buffer *what);
+
+/* The final checks, once it has settled or `waited_us` has been spent in vain. What is still amiss
+ * is a violation of `progress`. */
+void checks_finish(struct checks *checks, int64_t waited_us);

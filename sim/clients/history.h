@@ -1,0 +1,119 @@
+/* What the simulated clients and the scenario did and saw. The checkers judge from this and from
+ * the disks, so every write, read, commit and operator command is told here, at that very moment.
+ * Telling never changes the run. Names are copied. */
+#pragma once
+
+#include "sim/world/cluster.h"
+
+struct history;
+
+struct history *history_create(struct world *world);
+
+/* Frees its clients and batches too. */
+void history_free(struct history *history);
+
+/* ---- Clients ---- */
+
+/* A producer, a whole consumer group, or the scenario's own calls to one cluster. */
+struct history_client;
+
+enum history_role { ROLE_PRODUCER, ROLE_CONSUMER, ROLE_SCRIPT };
+
+struct history_client_spec {
+  enum history_role role;
+  const char *name; /* of a consumer: its group id */
+  struct sim_cluster *cluster;
+  struct text_list topics; /* what it writes or reads; none for a script */
+};
+
+struct history_client *history_client_started(struct history *history,
+                                              const struct history_client_spec *spec);
+
+/* It starts afresh. Batches that are still unanswered count as failed. */
+void history_client_moved(struct history_client *client, struct sim_cluster *cluster);
+
+/* It was told to stop. A producer then flushes: a run settles only once it has. */
+void history_client_stopped(struct history_client *client);
+void history_client_flushed(struct history_client *client);
+
+/* ---- Producing ---- */
+
+enum { HISTORY_STAMP_BYTES = 8 };
+
+/* Gives a record its identity: overwrites the start of its value with the client's number and a
+ * serial. A value shorter than the stamp gets the part that changes fastest. */
+void history_stamp(struct history_client *client, uint8_t *value, size_t size);
+
+struct history_batch;
+
+/* Once for a finished batch, before it is first sent, and not for retries. One client's batches
+ * for one partition are told in the order in which they are to be stored. `acks` is -1, 0 or 1. */
+struct history_batch *history_batch_sent(struct history_client *client, const char *topic,
+                                         int32_t partition, const uint8_t *bytes, int16_t acks);
+
+/* The same records go out under another producer id, epoch or sequence. */
+void history_batch_resealed(struct history_batch *batch, const uint8_t *bytes);
+
+/* `base_offset` is -1 if the answer has none. With acks=0, call it once the request is written. */
+void history_batch_acked(struct history_batch *batch, int64_t base_offset);
+
+/* Refused or given up on. It may be stored all the same. */
+void history_batch_failed(struct history_batch *batch);
+
+/* ---- Consuming ---- */
+
+/* A fetch was answered without an error, with records or not. Once a response is enough. */
+void history_fetch_succeeded(struct history_client *client);
+
+/* A whole batch arrived in a fetch, a control batch too. Returns the sent batch that it is, for
+ * history_processed(), or NULL if it is none. */
+struct history_batch *history_delivered(struct history_client *client, const char *topic,
+                                        int32_t partition, const uint8_t *bytes);
+
+/* The group has finished the records from `from_offset` up to, but without, `to_offset`, of the
+ * delivered batch that began at `base_offset`. Does nothing for a NULL batch. */
+void history_processed(struct history_client *client, struct history_batch *batch,
+                       int64_t base_offset, int64_t from_offset, int64_t to_offset);
+
+/* The group's policy is `latest`, and that made it jump to `offset`. */
+void history_reset_to_latest(struct history_client *client, const char *topic, int32_t partition,
+                             int64_t offset);
+
+/* ---- Offsets. Each is told for one partition, and answers only if they have no error ---- */
+
+struct history_offset {
+  const char *group; /* NULL for ListOffsets */
+  const char *topic;
+  int32_t partition;
+  int64_t offset;   /* -1 if the group has none */
+  int32_t broker;   /* who answered */
+  int64_t asked_us; /* world_now_us() when the request was made, or earlier */
+};
+
+/* Before each OffsetCommit goes out; `broker` and `asked_us` are not used. */
+void history_commit_sent(struct history_client *client, const struct history_offset *commit);
+void history_commit_acked(struct history_client *client, const struct history_offset *commit);
+void history_commit_fetched(struct history_client *client, const struct history_offset *answer);
+
+/* ListOffsets' answer for the latest offset, read uncommitted. */
+void history_latest_offset(struct history_client *client, const struct history_offset *answer);
+
+/* ---- The operator. Each is told just before its request first goes out ---- */
+
+/* One key of a created or altered topic; with a NULL topic, of the whole cluster. A NULL value
+ * removes it. What a cluster is started with needs no telling. */
+void history_config_set(struct history *history, struct sim_cluster *cluster, const char *topic,
+                        const char *key, const char *value);
+
+void history_topic_deletion(struct history *history, struct sim_cluster *cluster,
+                            const char *topic);
+
+struct history_mirror;
+
+/* `config` may be NULL. */
+struct history_mirror *history_mirror_created(struct history *history,
+                                              struct sim_cluster *destination, const char *name,
+                                              struct sim_cluster *source,
+                                              const struct properties *config);
+void history_mirror_start_issued(struct history_mirror *mirror);
+void history_mirror_stop_issued(struct history_mirror *mirror);
