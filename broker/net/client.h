@@ -62,6 +62,12 @@ void client_free(struct client *client);
 
 const struct address *client_address(const struct client *client);
 
+/* How long connecting and negotiating may take: ten seconds unless it is set. */
+void client_set_setup_timeout(struct client *client, int32_t timeout_ms);
+
+/* How many exchanges a new one would wait behind, cancelled ones included. */
+size_t client_queue_length(const struct client *client);
+
 /* `call` must be idle. It may be NULL if the context outlives the client. The callback runs exactly
  * once unless cancelled, and never inside this function. */
 void client_send(struct client *client, const struct exchange *exchange, struct call *call);

@@ -56,11 +56,15 @@ struct destination {
   error_code (*error_of)(const void *response);
   /* One attempt's limit, if not the client's request timeout. */
   int32_t attempt_timeout_ms;
+  /* Optional. Tells a copy of the request how long the attempt that is about to be made may take.
+   */
+  void (*before_attempt)(void *request, int32_t timeout_ms);
 };
 
 /* Sends until there is a response that needs no retry, refreshing metadata or the coordinator and
  * backing off in between. When exchange.timeout_ms is up, the callback gets the last response or
  * failure. A request never waits behind a slow one to the same broker for long: operators' commands
- * can block for seconds. `call` is as for client_send(). */
+ * can block for seconds. So requests keep no order. `call` is as for client_send(). If the
+ * destination was never found, the reply's error says why, as ERR_LEADER_NOT_AVAILABLE does. */
 void cluster_client_send(struct cluster_client *cluster, const struct destination *destination,
                          const struct exchange *exchange, struct call *call);

@@ -1,0 +1,35 @@
+/* What a cluster client knows of its cluster, and the refreshes that keep that current. */
+#pragma once
+
+#include "broker/net/cluster_client.h"
+#include "broker/net/cluster_metadata.h"
+#include "broker/net/endpoints.h"
+
+struct watched_topic;
+
+/* It must not move. */
+struct cluster_view {
+  struct endpoints endpoints;
+  struct cluster_metadata metadata;
+  char *failure; /* of the latest refresh, or NULL */
+  /* The rest is private. */
+  bool watches_all_topics;
+  bool allows_auto_creation;
+  void (*on_refreshed)(struct cluster_view *view, const char *failure);
+  struct watched_topic *watched;
+  struct env_timer timer;
+  struct call call;
+  struct endpoint *asked;
+  int64_t next_refresh_ms;
+  bool is_refresh_wanted;
+};
+
+/* `client_id` is borrowed. `on_refreshed` may free the view. */
+void cluster_view_init(struct cluster_view *view, struct env *env,
+                       const struct cluster_client_options *options, const char *client_id,
+                       void (*on_refreshed)(struct cluster_view *view, const char *failure));
+void cluster_view_free(struct cluster_view *view);
+
+/* As cluster_client_watch() and cluster_client_refresh(). */
+void cluster_view_watch(struct cluster_view *view, const char *topic);
+void cluster_view_refresh(struct cluster_view *view);

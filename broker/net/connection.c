@@ -1,0 +1,276 @@
+#include "broker/net/connection.h"
+
+#include "broker/base/containers.h"
+#include "broker/net/frame.h"
+#include "broker/wire/messages/cluster.h"
+#include "broker/wire/primitives.h"
+
+/* Reading goes on behind a request in progress, so that the peer's close is noticed and a small
+ * pipeline costs no pause. It stops once this much is waiting. */
+enum { READ_AHEAD_BYTES = 64 << 10 };
+
+struct connection {
+  struct request request;
+  int32_t correlation_id;
+  bool has_request;
+  bool is_dispatching; /* serve() is on the stack */
+  bool is_draining;    /* the last response is partly unsent */
+  bool is_paused;
+  struct connections *shared;
+  struct env_socket *socket; /* NULL once closed; the connection then lasts as its request does */
+  struct buffer frame;       /* of the request in progress, or as much of the next as has come */
+  struct buffer ahead;       /* what came while the connection was busy */
+  size_t ahead_used;
+  int64_t active_ms;
+  struct env_timer resume_timer;
+  struct env_timer idle_timer;
+  char *peer_host;
+  struct connection *prev, *next;
+};
+
+static void close_socket(struct connection *connection) {
+  struct env *env = connection->shared->env;
+  env_timer_stop(env, &connection->resume_timer);
+  env_timer_stop(env, &connection->idle_timer);
+  if (connection->socket)
+    env_close(env, connection->socket);
+  connection->socket = NULL;
+}
+
+static void release(struct connection *connection) {
+  close_socket(connection);
+  DL_DELETE(connection->shared->all, connection);
+  arena_free(&connection->request.arena);
+  buffer_free(&connection->frame);
+  buffer_free(&connection->ahead);
+  free(connection->peer_host);
+  free(connection);
+}
+
+static void release_if_unused(struct connection *connection) {
+  if (!connection->socket && !connection->has_request && !connection->is_dispatching)
+    release(connection);
+}
+
+static bool can_take_request(const struct connection *connection) {
+  return connection->socket && !connection->has_request && !connection->is_draining;
+}
+
+static size_t bytes_ahead(const struct connection *connection) {
+  return connection->ahead.size - connection->ahead_used;
+}
+
+static void update_reading(struct connection *connection) {
+  bool pauses = !connection->shared->is_serving || bytes_ahead(connection) >= READ_AHEAD_BYTES;
+  if (pauses != connection->is_paused && connection->socket)
+    env_set_reading(connection->shared->env, connection->socket, !pauses);
+  connection->is_paused = pauses;
+}
+
+/* ---- From a frame to its handler ---- */
+
+PRINTF_LIKE(2) static void reject(struct connection *connection, const char *format, ...) {
+  struct buffer reason = {0};
+  va_list arguments;
+  va_start(arguments, format);
+  buffer_vprintf(&reason, format, arguments);
+  va_end(arguments);
+  env_emit(connection->shared->env, &(struct event){.type = EVENT_CONNECTION_REJECTED,
+                                                    .from = connection->peer_host,
+                                                    .reason = buffer_text(&reason)});
+  buffer_free(&reason);
+  close_socket(connection);
+}
+
+static void refuse_version(struct connection *connection) {
+  struct request *request = &connection->request;
+  const struct wire_api *api = request->api;
+  if (api != &api_versions_api) {
+    reject(connection, "%s version %d is not supported, only %d to %d", api->name, request->version,
+           api->min_version, api->max_version);
+    return;
+  }
+  connection->has_request = true;
+  router_refuse_api_versions(request);
+}
+
+/* Reads what follows the correlation id. */
+static bool decode(struct request *request, struct reader *in) {
+  const char *client_id = wire_get_string(in, &request->arena, false, true);
+  request->client_id = client_id ? client_id : "";
+  if (request->version >= request->api->flexible_from)
+    wire_skip_tags(in);
+  const struct wire_type *type = request->api->request;
+  request->body = arena_allocate(&request->arena, type->size);
+  type->decode(in, &request->arena, request->body, request->version);
+  return !in->failed;
+}
+
+/* Every request passes here, so this is where a connection is judged fit to make it. */
+static void dispatch(struct connection *connection) {
+  struct request *request = &connection->request;
+  struct reader in = reader_of(bytes_skip(buffer_bytes(&connection->frame), FRAME_PREFIX_BYTES));
+  int16_t key = reader_i16(&in);
+  request->version = reader_i16(&in);
+  connection->correlation_id = reader_i32(&in);
+  const struct bound_route *bound = router_find(&connection->shared->router, key);
+  if (in.failed) {
+    reject(connection, "a request is too short for its header");
+    return;
+  }
+  if (!bound) {
+    reject(connection, "API key %d is not served on listener %s", key, request->listener->name);
+    return;
+  }
+  const struct wire_api *api = request->api = bound->route.api;
+  if (request->version < api->min_version || request->version > api->max_version) {
+    refuse_version(connection);
+  } else if (!decode(request, &in)) {
+    reject(connection, "a %s request of version %d is malformed", api->name, request->version);
+  } else {
+    connection->has_request = true;
+    bound->route.handle(bound->part, request);
+  }
+}
+
+/* Serves requests from the input until one has to wait, and returns what is left of it. */
+static struct bytes serve(struct connection *connection, struct bytes input) {
+  int32_t limit = connection->shared->config->socket_request_max_bytes;
+  connection->is_dispatching = true;
+  while (input.size > 0 && can_take_request(connection)) {
+    enum frame_status status = frame_gather(&connection->frame, &input, limit);
+    if (status == FRAME_WHOLE)
+      dispatch(connection);
+    else if (status == FRAME_PARTIAL)
+      connection->active_ms = env_now_ms(connection->shared->env);
+    else
+      reject(connection, "a request claims %d bytes, and socket.request.max.bytes is %d",
+             load_i32(connection->frame.data), limit);
+  }
+  connection->is_dispatching = false;
+  return input;
+}
+
+static void serve_ahead(void *context) {
+  struct connection *connection = context;
+  struct buffer *ahead = &connection->ahead;
+  if (bytes_ahead(connection) == 0)
+    return;
+  size_t left = serve(connection, bytes_skip(buffer_bytes(ahead), connection->ahead_used)).size;
+  connection->ahead_used = ahead->size - left;
+  if (connection->ahead_used >= left) {
+    buffer_consume(ahead, connection->ahead_used);
+    connection->ahead_used = 0;
+  }
+  update_reading(connection);
+  release_if_unused(connection);
+}
+
+/* ---- The socket ---- */
+
+static void on_data(void *context, struct bytes data) {
+  struct connection *connection = context;
+  if (bytes_ahead(connection) == 0)
+    data = serve(connection, data);
+  if (data.size > 0 && connection->socket) {
+    buffer_put(&connection->ahead, data.data, data.size);
+    update_reading(connection);
+  }
+  release_if_unused(connection);
+}
+
+static void on_drained(void *context) {
+  struct connection *connection = context;
+  connection->is_draining = false;
+  connection->active_ms = env_now_ms(connection->shared->env);
+  serve_ahead(connection);
+}
+
+static void on_closed(void *context, const char *reason) {
+  close_socket(context);
+  release_if_unused(context);
+}
+
+static void check_idleness(void *context) {
+  struct connection *connection = context;
+  struct env *env = connection->shared->env;
+  int64_t idle_ms = connection->has_request ? 0 : env_now_ms(env) - connection->active_ms;
+  int64_t left_ms = connection->shared->config->connections_max_idle_ms - idle_ms;
+  if (left_ms > 0)
+    env_timer_start(env, &connection->idle_timer, min_i64(left_ms, INT32_MAX));
+  else
+    release(connection);
+}
+
+void *connections_accept(void *context, struct env_socket *socket, const char *peer_host,
+                         const struct env_socket_handler **handler) {
+  static const struct env_socket_handler HANDLER = {
+      .on_data = on_data, .on_drained = on_drained, .on_closed = on_closed};
+  struct connections *shared = context;
+  struct connection *connection = NEW(struct connection);
+  connection->shared = shared;
+  connection->socket = socket;
+  connection->peer_host = text_copy(peer_host);
+  connection->request.client_host = connection->peer_host;
+  connection->request.listener = shared->listener;
+  connection->resume_timer = env_timer_of(serve_ahead, connection);
+  connection->idle_timer = env_timer_of(check_idleness, connection);
+  connection->active_ms = env_now_ms(shared->env);
+  DL_APPEND(shared->all, connection);
+  env_timer_start(shared->env, &connection->idle_timer,
+                  min_i64(shared->config->connections_max_idle_ms, INT32_MAX));
+  update_reading(connection);
+  *handler = &HANDLER;
+  return connection;
+}
+
+void connections_serve(struct connections *connections) {
+  connections->is_serving = true;
+  for (struct connection *connection = connections->all; connection; connection = connection->next)
+    update_reading(connection);
+}
+
+void connections_close(struct connections *connections) {
+  struct connection *connection, *next;
+  DL_FOREACH_SAFE (connections->all, connection, next)
+    release(connection);
+  packet_free(&connections->response);
+}
+
+/* ---- Ending a request ---- */
+
+static struct connection *connection_of(struct request *request) {
+  struct connection *connection = CONTAINER_OF(request, struct connection, request);
+  ASSERT(connection->has_request);
+  return connection;
+}
+
+void request_end_silently(struct request *request) {
+  struct connection *connection = connection_of(request);
+  struct env *env = connection->shared->env;
+  connection->has_request = false;
+  connection->active_ms = env_now_ms(env);
+  arena_reset(&request->arena);
+  frame_recycle(&connection->frame);
+  if (!connection->is_dispatching && bytes_ahead(connection) > 0 && can_take_request(connection))
+    env_timer_ensure(env, &connection->resume_timer, 0);
+  release_if_unused(connection);
+}
+
+void request_respond(struct request *request, const void *response) {
+  struct connection *connection = connection_of(request);
+  struct connections *shared = connection->shared;
+  if (connection->socket) {
+    struct frame_header header = {request->api, request->version, connection->correlation_id};
+    frame_put_response(&shared->response, &header, response);
+    env_send(shared->env, connection->socket, &shared->response);
+    frame_recycle_packet(&shared->response);
+    connection->is_draining = env_unsent_bytes(shared->env, connection->socket) > 0;
+  }
+  request_end_silently(request);
+}
+
+void request_end_by_closing(struct request *request) {
+  close_socket(connection_of(request));
+  request_end_silently(request);
+}

@@ -1,0 +1,58 @@
+/* Kafka's framing: a 32-bit size, a header and a message. */
+#pragma once
+
+#include "broker/wire/codec.h"
+
+enum {
+  FRAME_PREFIX_BYTES = 4,
+  /* Buffers are reused, up to a size that holds the largest batch that Kafka takes by default. */
+  FRAME_KEPT_BYTES = 2 << 20,
+};
+
+enum frame_status {
+  FRAME_WHOLE,
+  FRAME_PARTIAL,  /* the input is used up */
+  FRAME_BAD_SIZE, /* negative or over the limit; the prefix is in the buffer */
+};
+
+/* Moves input into `frame` until that holds one frame with its prefix. The buffer grows with what
+ * arrives, never with what the prefix claims. */
+enum frame_status frame_gather(struct buffer *frame, struct bytes *input, int32_t max_size_bytes);
+
+/* The size, prefix included, of the frame that `input` begins with; 0 unless it is whole and within
+ * the limit. */
+static inline size_t frame_whole_size(struct bytes input, int32_t max_size_bytes) {
+  if (input.size < FRAME_PREFIX_BYTES)
+    return 0;
+  size_t size = (uint32_t)load_i32(input.data);
+  bool is_whole = size <= (size_t)max_size_bytes && size <= input.size - FRAME_PREFIX_BYTES;
+  return is_whole ? FRAME_PREFIX_BYTES + size : 0;
+}
+
+/* Empties a buffer for the next frame. */
+static inline void frame_recycle(struct buffer *frame) {
+  frame->size = 0;
+  if (UNLIKELY(frame->capacity > FRAME_KEPT_BYTES))
+    buffer_free(frame);
+}
+
+struct frame_header {
+  const struct wire_api *api;
+  int16_t version;
+  int32_t correlation_id;
+};
+
+/* These fill an empty packet with one frame. */
+void frame_put_request(struct packet *packet, const struct frame_header *header,
+                       struct bytes client_id, const void *request);
+void frame_put_response(struct packet *packet, const struct frame_header *header,
+                        const void *response);
+
+/* Whether the header of a response ends with tagged fields. */
+bool frame_response_has_tags(const struct frame_header *header);
+
+/* Empties a packet that was sent. */
+static inline void frame_recycle_packet(struct packet *packet) {
+  packet_clear(packet);
+  frame_recycle(&packet->buffer);
+}

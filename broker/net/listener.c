@@ -1,0 +1,42 @@
+#include "broker/net/listener.h"
+
+#include "broker/net/connection.h"
+
+struct listener {
+  struct connections connections;
+  struct env_listener *bound;
+};
+
+struct listener *listener_new(struct env *env, const struct broker_config *config,
+                              const struct listener_config *listener_config) {
+  struct listener *listener = NEW(struct listener);
+  listener->connections =
+      (struct connections){.env = env, .config = config, .listener = listener_config};
+  router_init(&listener->connections.router);
+  return listener;
+}
+
+void listener_add_routes(struct listener *listener, const struct route *routes, void *part) {
+  router_add(&listener->connections.router, routes, part);
+}
+
+error_code listener_bind(struct listener *listener, struct error *error) {
+  struct connections *connections = &listener->connections;
+  const struct address *address = &connections->listener->bound;
+  return env_listen(connections->env, address->host, address->port, connections_accept, connections,
+                    &listener->bound, error);
+}
+
+void listener_serve(struct listener *listener) {
+  connections_serve(&listener->connections);
+}
+
+void listener_free(struct listener *listener) {
+  if (!listener)
+    return;
+  if (listener->bound)
+    env_stop_listening(listener->connections.env, listener->bound);
+  connections_close(&listener->connections);
+  router_free(&listener->connections.router);
+  free(listener);
+}

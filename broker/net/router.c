@@ -1,0 +1,64 @@
+#include "broker/net/router.h"
+
+#include "broker/net/client.h"
+#include "broker/wire/messages/cluster.h"
+
+static struct api_versions_response_api advertise(const struct wire_api *api) {
+  return (struct api_versions_response_api){.api_key = api->key,
+                                            .min_version = api->advertised_min_version,
+                                            .max_version = api->max_version};
+}
+
+static void answer_api_versions(void *part, struct request *request) {
+  const struct router *router = part;
+  const struct api_versions_request *body = request->body;
+  bool is_ours = text_equal(body->client_software_name, CLIENT_SOFTWARE_NAME);
+  struct api_versions_response response = api_versions_response_default;
+  response.api_keys = WIRE_NEW(&request->arena, api_versions_response_api, router->routes.count);
+  for (size_t i = 0; i < router->routes.count; i++) {
+    const struct wire_api *api = router->routes.items[i].route.api;
+    if (is_ours || !api->is_internal)
+      response.api_keys[response.api_keys_count++] = advertise(api);
+  }
+  request_respond(request, &response);
+}
+
+void router_refuse_api_versions(struct request *request) {
+  struct api_versions_response_api range = advertise(&api_versions_api);
+  struct api_versions_response response = api_versions_response_default;
+  response.error_code = ERR_UNSUPPORTED_VERSION;
+  response.api_keys = &range;
+  response.api_keys_count = 1;
+  request->version = 0;
+  request_respond(request, &response);
+}
+
+void router_init(struct router *router) {
+  *router = (struct router){0};
+  router_add(router, (struct route[]){{&api_versions_api, answer_api_versions}, {0}}, router);
+}
+
+void router_free(struct router *router) {
+  free(router->routes.items);
+}
+
+static void insert(struct router *router, struct bound_route added) {
+  struct bound_route *place = VECTOR_PUSH(&router->routes);
+  for (; place > router->routes.items && place[-1].route.api->key > added.route.api->key; place--)
+    *place = place[-1];
+  *place = added;
+}
+
+void router_add(struct router *router, const struct route *routes, void *part) {
+  for (; routes->api; routes++)
+    if (!router_find(router, routes->api->key))
+      insert(router, (struct bound_route){*routes, part});
+}
+
+/* Produce and Fetch have the lowest keys, so a scan finds the frequent ones at once. */
+const struct bound_route *router_find(const struct router *router, int16_t api_key) {
+  for (size_t i = 0; i < router->routes.count; i++)
+    if (router->routes.items[i].route.api->key == api_key)
+      return &router->routes.items[i];
+  return NULL;
+}

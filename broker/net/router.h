@@ -1,0 +1,26 @@
+/* The APIs that one listener serves, each with the part that handles it. It answers ApiVersions. */
+#pragma once
+
+#include "broker/net/request.h"
+
+struct bound_route {
+  struct route route;
+  void *part;
+};
+
+/* It must not move. */
+struct router {
+  VECTOR(struct bound_route) routes; /* by key */
+};
+
+void router_init(struct router *router);
+void router_free(struct router *router);
+
+/* An API that has a route keeps it. */
+void router_add(struct router *router, const struct route *routes, void *part);
+
+/* NULL if the API is not served. Valid until a route is added. */
+const struct bound_route *router_find(const struct router *router, int16_t api_key);
+
+/* Ends an ApiVersions request of a version that we lack with the range that we have (KIP-511). */
+void router_refuse_api_versions(struct request *request);
