@@ -13,5 +13,8 @@ struct groups *groups_new(struct env *env, const struct broker_config *config,
 /* Once the env is halted, and before the replicas are freed. */
 void groups_free(struct groups *groups);
 
+/* Call it after each change to the image, once the replicas have taken that in. */
+void groups_apply_changes(struct groups *groups, const struct image_changes *changes);
+
 /* Their part is a struct groups. */
 extern const struct route group_routes[];

@@ -1,0 +1,180 @@
+/* FindCoordinator, ListGroups and DescribeGroups. */
+#include <strings.h>
+
+#include "broker/group/gather.h"
+#include "broker/group/handlers.h"
+
+enum { KEY_TYPE_GROUP = 0, KEY_TYPE_TRANSACTION = 1 };
+enum { FIRST_FIND_VERSION_WITH_LIST = 4, FIRST_DESCRIBE_VERSION_WITH_NOT_FOUND = 6 };
+
+/* Without an authorizer all is allowed: the bits of READ, DELETE and DESCRIBE. */
+enum { ALL_GROUP_OPERATIONS = 1 << 3 | 1 << 6 | 1 << 8 };
+
+#define GROUP_TYPE "classic"
+
+/* ---- FindCoordinator ---- */
+
+static struct find_coordinator_response_coordinator not_found(const char *key, error_code error,
+                                                              const char *message) {
+  return (struct find_coordinator_response_coordinator){
+      .key = key, .node_id = NO_NODE, .port = -1, .error_code = error, .error_message = message};
+}
+
+static struct find_coordinator_response_coordinator
+locate(struct groups *service, const struct request *request, const char *key) {
+  const struct find_coordinator_request *body = request->body;
+  if (body->key_type == KEY_TYPE_TRANSACTION)
+    return not_found(key, ERR_UNSUPPORTED_VERSION, "This broker does not support transactions.");
+  if (body->key_type != KEY_TYPE_GROUP)
+    return not_found(key, ERR_INVALID_REQUEST, "The key type is not supported.");
+  int32_t broker = coordinator_locate(service->coordinator, key);
+  const struct address *address =
+      image_broker_address(service->image, broker, request->listener->name);
+  if (!address)
+    return not_found(key, ERR_COORDINATOR_NOT_AVAILABLE,
+                     "The group's partition of " OFFSETS_TOPIC " has no leader.");
+  return (struct find_coordinator_response_coordinator){
+      .key = key, .node_id = broker, .host = address->host, .port = address->port};
+}
+
+void handle_find_coordinator(void *part, struct request *request) {
+  const struct find_coordinator_request *body = request->body;
+  struct find_coordinator_response response = {0};
+  if (request->version < FIRST_FIND_VERSION_WITH_LIST) {
+    struct find_coordinator_response_coordinator found = locate(part, request, body->key);
+    response = (struct find_coordinator_response){.error_code = found.error_code,
+                                                  .error_message = found.error_message,
+                                                  .node_id = found.node_id,
+                                                  .host = found.host,
+                                                  .port = found.port};
+  }
+  response.coordinators_count = body->coordinator_keys_count;
+  response.coordinators =
+      WIRE_NEW(&request->arena, find_coordinator_response_coordinator, response.coordinators_count);
+  for (int32_t i = 0; i < response.coordinators_count; i++)
+    response.coordinators[i] = locate(part, request, body->coordinator_keys[i]);
+  request_respond(request, &response);
+}
+
+/* ---- ListGroups ---- */
+
+static bool passes(const char *value, const char *const *filter, int32_t count) {
+  for (int32_t i = 0; i < count; i++)
+    if (strcasecmp(filter[i], value) == 0)
+      return true;
+  return count <= 0;
+}
+
+static void set_list_error(void *response, error_code error) {
+  /* A shard that moved away meanwhile is no reason to look for a coordinator, only to ask again. */
+  *(struct list_groups_response *)response = (struct list_groups_response){
+      .error_code = error == ERR_NOT_COORDINATOR ? ERR_COORDINATOR_NOT_AVAILABLE : error};
+}
+
+static void list_shard(const struct group_shard *shard, struct request *request,
+                       struct list_groups_response *response) {
+  const struct list_groups_request *body = request->body;
+  HASH_EACH (struct group, group, shard->groups) {
+    const char *state = group_state_name(group->state);
+    if (!passes(state, body->states_filter, body->states_filter_count) ||
+        !passes(GROUP_TYPE, body->types_filter, body->types_filter_count))
+      continue;
+    response->groups[response->groups_count++] = (struct list_groups_response_group){
+        .group_id = arena_text(&request->arena, group->id),
+        .protocol_type = arena_text(&request->arena, group->protocol_type),
+        .group_state = state,
+        .group_type = GROUP_TYPE};
+  }
+}
+
+static size_t count_groups(const struct coordinator *coordinator) {
+  size_t count = 0;
+  for (struct shard *shard = NULL; (shard = coordinator_next_shard(coordinator, shard));)
+    count += HASH_COUNT(((struct group_shard *)shard_state(shard))->groups);
+  return count;
+}
+
+void handle_list_groups(void *part, struct request *request) {
+  const struct coordinator *coordinator = ((struct groups *)part)->coordinator;
+  struct list_groups_response *response = WIRE_NEW(&request->arena, list_groups_response, 1);
+  if (coordinator_is_loading(coordinator)) {
+    response->error_code = ERR_COORDINATOR_LOAD_IN_PROGRESS;
+    request_respond(request, response);
+    return;
+  }
+  response->groups =
+      WIRE_NEW(&request->arena, list_groups_response_group, count_groups(coordinator));
+  struct gather *gather = gather_begin(request, response);
+  for (struct shard *shard = NULL; (shard = coordinator_next_shard(coordinator, shard));) {
+    list_shard(shard_state(shard), request, response);
+    gather_await(gather, shard, response, set_list_error);
+  }
+  gather_respond(gather);
+}
+
+/* ---- DescribeGroups ---- */
+
+static void set_describe_error(void *part, error_code error) {
+  struct describe_groups_response_group *answer = part;
+  const char *group_id = answer->group_id;
+  *answer = describe_groups_response_group_default;
+  answer->group_id = group_id;
+  answer->error_code = error;
+}
+
+/* Only a stable group shows its protocol, subscriptions and assignments. */
+static void describe_group(const struct group *group, struct arena *arena,
+                           struct describe_groups_response_group *answer) {
+  bool is_stable = group->state == GROUP_STABLE;
+  answer->group_state = group_state_name(group->state);
+  answer->protocol_type = arena_text(arena, group->protocol_type);
+  answer->protocol_data = is_stable ? arena_text(arena, group->protocol_name) : NULL;
+  answer->members = WIRE_NEW(arena, describe_groups_response_member, HASH_COUNT(group->members));
+  HASH_EACH (struct member, member, group->members) {
+    struct describe_groups_response_member *described = &answer->members[answer->members_count++];
+    described->member_id = arena_text(arena, member->id);
+    described->client_id = arena_text(arena, member->client_id);
+    described->client_host = arena_text(arena, member->client_host);
+    if (!is_stable)
+      continue;
+    described->member_metadata = arena_bytes(arena, member_subscription(member));
+    described->member_assignment = arena_bytes(arena, buffer_bytes(&member->assignment));
+  }
+}
+
+static void describe(const struct group_shard *shard, struct request *request,
+                     struct describe_groups_response_group *answer) {
+  const struct describe_groups_request *body = request->body;
+  const struct group *group = group_find(shard, answer->group_id);
+  if (body->include_authorized_operations)
+    answer->authorized_operations = ALL_GROUP_OPERATIONS;
+  if (group) {
+    describe_group(group, &request->arena, answer);
+    return;
+  }
+  answer->group_state = "Dead";
+  if (request->version >= FIRST_DESCRIBE_VERSION_WITH_NOT_FOUND) {
+    answer->error_code = ERR_GROUP_ID_NOT_FOUND;
+    answer->error_message = "The group does not exist.";
+  }
+}
+
+void handle_describe_groups(void *part, struct request *request) {
+  const struct describe_groups_request *body = request->body;
+  struct describe_groups_response *response =
+      WIRE_NEW(&request->arena, describe_groups_response, 1);
+  response->groups = WIRE_NEW(&request->arena, describe_groups_response_group, body->groups_count);
+  response->groups_count = body->groups_count;
+  struct gather *gather = gather_begin(request, response);
+  for (int32_t i = 0; i < body->groups_count; i++) {
+    struct describe_groups_response_group *answer = &response->groups[i];
+    struct group_shard *shard;
+    answer->group_id = body->groups[i];
+    answer->error_code = group_shard_find(part, answer->group_id, &shard);
+    if (!shard)
+      continue;
+    describe(shard, request, answer);
+    gather_await(gather, shard->shard, answer, set_describe_error);
+  }
+  gather_respond(gather);
+}

@@ -1,0 +1,170 @@
+#include "broker/group/group.h"
+
+error_code group_shard_find(struct groups *service, const char *group_id,
+                            struct group_shard **shard) {
+  struct shard *found = NULL;
+  error_code code = coordinator_find_shard(service->coordinator, group_id, &found);
+  *shard = code == ERR_NONE ? shard_state(found) : NULL;
+  return code;
+}
+
+/* ---- Members ---- */
+
+struct member *member_new(struct group *group, const char *id) {
+  struct member *member = NEW(struct member);
+  member->group = group;
+  member->id = text_copy(id);
+  return member;
+}
+
+void member_free(struct member *member) {
+  env_timer_stop(member->group->env, &member->session_timer);
+  arena_free(&member->protocol_memory);
+  buffer_free(&member->assignment);
+  free(member->id);
+  free(member->client_id);
+  free(member->client_host);
+  free(member);
+}
+
+struct member *member_find(struct member *map, const char *id) {
+  struct member *member;
+  HASH_FIND_STR(map, id, member);
+  return member;
+}
+
+void member_add(struct member **map, struct member *member) {
+  HASH_ADD_KEYPTR(hh, *map, member->id, strlen(member->id), member);
+}
+
+void member_set_protocols(struct member *member,
+                          const struct join_group_request_protocol *protocols, int32_t count) {
+  struct arena *memory = &member->protocol_memory;
+  arena_reset(memory);
+  member->protocols = WIRE_NEW(memory, join_group_request_protocol, count);
+  member->protocol_count = count;
+  for (int32_t i = 0; i < count; i++) {
+    member->protocols[i].name = arena_text(memory, protocols[i].name);
+    member->protocols[i].metadata = arena_bytes(memory, protocols[i].metadata);
+  }
+}
+
+void member_set_assignment(struct member *member, struct bytes assignment) {
+  member->assignment.size = 0;
+  buffer_put(&member->assignment, assignment.data, assignment.size);
+}
+
+const struct join_group_request_protocol *member_protocol(const struct member *member,
+                                                          const char *name) {
+  for (int32_t i = 0; i < member->protocol_count; i++)
+    if (text_equal(member->protocols[i].name, name))
+      return &member->protocols[i];
+  return NULL;
+}
+
+struct bytes member_subscription(const struct member *member) {
+  const struct join_group_request_protocol *protocol =
+      member_protocol(member, member->group->protocol_name);
+  return protocol ? protocol->metadata : (struct bytes){0};
+}
+
+/* ---- Offsets ---- */
+
+static struct topic_offsets *find_topic(const struct group *group, const char *name) {
+  struct topic_offsets *topic;
+  HASH_FIND_STR(group->offsets, name, topic);
+  return topic;
+}
+
+static void free_offset(struct committed_offset *committed) {
+  buffer_free(&committed->metadata);
+  free(committed);
+}
+
+static void free_topic(struct topic_offsets *topic) {
+  HASH_RELEASE(struct committed_offset, topic->partitions, free_offset);
+  free(topic->name);
+  free(topic);
+}
+
+struct committed_offset *group_offset(const struct group *group, const char *topic,
+                                      int32_t partition) {
+  struct topic_offsets *offsets = find_topic(group, topic);
+  struct committed_offset *committed = NULL;
+  if (offsets)
+    HASH_FIND(hh, offsets->partitions, &partition, sizeof partition, committed);
+  return committed;
+}
+
+struct committed_offset *group_offset_or_add(struct group *group, const char *topic,
+                                             int32_t partition) {
+  struct committed_offset *committed = group_offset(group, topic, partition);
+  if (committed)
+    return committed;
+  struct topic_offsets *offsets = find_topic(group, topic);
+  if (!offsets) {
+    offsets = NEW(struct topic_offsets);
+    offsets->name = text_copy(topic);
+    HASH_ADD_KEYPTR(hh, group->offsets, offsets->name, strlen(offsets->name), offsets);
+  }
+  committed = NEW(struct committed_offset);
+  committed->partition = partition;
+  HASH_ADD(hh, offsets->partitions, partition, sizeof partition, committed);
+  return committed;
+}
+
+void group_remove_offset(struct group *group, const char *topic, int32_t partition) {
+  struct committed_offset *committed = group_offset(group, topic, partition);
+  if (!committed)
+    return;
+  struct topic_offsets *offsets = find_topic(group, topic);
+  HASH_DEL(offsets->partitions, committed);
+  free_offset(committed);
+  if (offsets->partitions)
+    return;
+  HASH_DEL(group->offsets, offsets);
+  free_topic(offsets);
+}
+
+/* ---- Groups ---- */
+
+struct group *group_find(const struct group_shard *shard, const char *id) {
+  struct group *group;
+  HASH_FIND_STR(shard->groups, id, group);
+  return group;
+}
+
+struct group *group_find_or_add(struct group_shard *shard, const char *id) {
+  struct group *group = group_find(shard, id);
+  if (group)
+    return group;
+  group = NEW(struct group);
+  group->shard = shard;
+  group->env = shard->service->env;
+  group->id = text_copy(id);
+  HASH_ADD_KEYPTR(hh, shard->groups, group->id, strlen(group->id), group);
+  return group;
+}
+
+void group_free(struct group *group) {
+  env_timer_stop(group->env, &group->timer);
+  HASH_RELEASE(struct member, group->members, member_free);
+  HASH_RELEASE(struct member, group->invited, member_free);
+  HASH_RELEASE(struct topic_offsets, group->offsets, free_topic);
+  free(group->id);
+  free(group->protocol_type);
+  free(group->protocol_name);
+  free(group);
+}
+
+const char *group_state_name(enum group_state state) {
+  static const char names[][20] = {"Empty", "PreparingRebalance", "CompletingRebalance", "Stable"};
+  return names[state];
+}
+
+bool group_supports(const struct group *group, const char *protocol_name) {
+  HASH_EACH (struct member, member, group->members)
+    if (!member_protocol(member, protocol_name))
+      return false;
+  return true;
+}

@@ -1,0 +1,191 @@
+#include "broker/group/commit_limits.h"
+#include "broker/group/gather.h"
+#include "broker/group/handlers.h"
+
+enum { FIRST_VERSION_WITH_GROUP_ERROR = 2, FIRST_VERSION_WITH_GROUP_LIST = 8, NO_OFFSET = -1 };
+
+/* One group's lookup. */
+struct lookup {
+  const struct groups *service;
+  const struct group *group; /* NULL if it does not exist */
+  struct arena *arena;
+};
+
+static struct offset_fetch_response_group_partition nothing_committed(int32_t index) {
+  return (struct offset_fetch_response_group_partition){.partition_index = index,
+                                                        .committed_offset = NO_OFFSET,
+                                                        .committed_leader_epoch = -1,
+                                                        .metadata = bytes_of_text("")};
+}
+
+static struct offset_fetch_response_group_partition
+look_up_partition(const struct lookup *lookup, const char *topic_name, int32_t index) {
+  struct offset_fetch_response_group_partition answer = nothing_committed(index);
+  const struct committed_offset *committed =
+      lookup->group ? group_offset(lookup->group, topic_name, index) : NULL;
+  const struct image_topic *topic = image_topic(lookup->service->image, topic_name);
+  const struct image_partition *partition = image_partition(topic, index);
+  if (!committed || !partition || !uuid_equal(committed->topic_id, topic->id))
+    return answer;
+  struct commit_position position =
+      commit_within_cuts((struct commit_position){committed->offset, committed->leader_epoch},
+                         committed->committed_in_epoch, &partition->mirror);
+  answer.committed_offset = position.offset;
+  answer.committed_leader_epoch = position.leader_epoch;
+  if (position.offset < committed->offset)
+    ENV_PROBE(lookup->service->env, "committed-offset-clamped");
+  else if (committed->metadata.size > 0)
+    answer.metadata = arena_bytes(lookup->arena, buffer_bytes(&committed->metadata));
+  return answer;
+}
+
+static void look_up_named(const struct lookup *lookup,
+                          const struct offset_fetch_request_group *asked,
+                          struct offset_fetch_response_group *answer) {
+  answer->topics = WIRE_NEW(lookup->arena, offset_fetch_response_group_topic, asked->topics_count);
+  answer->topics_count = asked->topics_count;
+  for (int32_t t = 0; t < asked->topics_count; t++) {
+    const struct offset_fetch_request_group_topic *wanted = &asked->topics[t];
+    struct offset_fetch_response_group_topic *topic = &answer->topics[t];
+    topic->name = wanted->name;
+    topic->partitions_count = wanted->partition_indexes_count;
+    topic->partitions =
+        WIRE_NEW(lookup->arena, offset_fetch_response_group_partition, topic->partitions_count);
+    for (int32_t p = 0; p < topic->partitions_count; p++)
+      topic->partitions[p] = look_up_partition(lookup, topic->name, wanted->partition_indexes[p]);
+  }
+}
+
+static void look_up_all(const struct lookup *lookup, struct offset_fetch_response_group *answer) {
+  answer->topics = WIRE_NEW(lookup->arena, offset_fetch_response_group_topic,
+                            HASH_COUNT(lookup->group->offsets));
+  HASH_EACH (struct topic_offsets, stored, lookup->group->offsets) {
+    struct offset_fetch_response_group_topic topic = {
+        .name = arena_text(lookup->arena, stored->name),
+        .partitions = WIRE_NEW(lookup->arena, offset_fetch_response_group_partition,
+                               HASH_COUNT(stored->partitions))};
+    HASH_EACH (struct committed_offset, committed, stored->partitions) {
+      struct offset_fetch_response_group_partition found =
+          look_up_partition(lookup, stored->name, committed->partition);
+      if (found.committed_offset != NO_OFFSET)
+        topic.partitions[topic.partitions_count++] = found;
+    }
+    if (topic.partitions_count > 0)
+      answer->topics[answer->topics_count++] = topic;
+  }
+}
+
+/* Returns the shard to wait for, or NULL with the answer's error set. Named partitions are listed
+ * even then. */
+static struct shard *look_up_group(struct groups *service, struct arena *arena,
+                                   const struct offset_fetch_request_group *asked,
+                                   struct offset_fetch_response_group *answer) {
+  struct group_shard *shard;
+  answer->group_id = asked->group_id;
+  answer->error_code = group_shard_find(service, asked->group_id, &shard);
+  struct lookup lookup = {service, shard ? group_find(shard, asked->group_id) : NULL, arena};
+  if (asked->topics_count != WIRE_NULL)
+    look_up_named(&lookup, asked, answer);
+  else if (lookup.group)
+    look_up_all(&lookup, answer);
+  return shard ? shard->shard : NULL;
+}
+
+/* ---- From version 8: a list of groups ---- */
+
+static void set_group_error(void *part, error_code error) {
+  struct offset_fetch_response_group *group = part;
+  group->error_code = error;
+  group->topics_count = 0;
+}
+
+static void fetch_group_list(struct groups *service, struct request *request) {
+  const struct offset_fetch_request *body = request->body;
+  struct offset_fetch_response *response = WIRE_NEW(&request->arena, offset_fetch_response, 1);
+  response->groups = WIRE_NEW(&request->arena, offset_fetch_response_group, body->groups_count);
+  response->groups_count = body->groups_count;
+  struct gather *gather = gather_begin(request, response);
+  for (int32_t i = 0; i < body->groups_count; i++) {
+    struct offset_fetch_response_group *answer = &response->groups[i];
+    struct shard *shard = look_up_group(service, &request->arena, &body->groups[i], answer);
+    if (shard)
+      gather_await(gather, shard, answer, set_group_error);
+    else
+      set_group_error(answer, answer->error_code);
+  }
+  gather_respond(gather);
+}
+
+/* ---- Before version 8: one group, in structs of other names ---- */
+
+static struct offset_fetch_request_group as_listed_group(struct request *request) {
+  const struct offset_fetch_request *body = request->body;
+  struct offset_fetch_request_group group = {.group_id = body->group_id,
+                                             .topics = WIRE_NEW(&request->arena,
+                                                                offset_fetch_request_group_topic,
+                                                                max_i32(body->topics_count, 0)),
+                                             .topics_count = body->topics_count};
+  for (int32_t t = 0; t < body->topics_count; t++)
+    group.topics[t] = (struct offset_fetch_request_group_topic){
+        .name = body->topics[t].name,
+        .partition_indexes = body->topics[t].partition_indexes,
+        .partition_indexes_count = body->topics[t].partition_indexes_count};
+  return group;
+}
+
+struct single_fetch {
+  struct request *request;
+  struct offset_fetch_response_group answer;
+};
+
+/* Version 1 can report a group's error only on each of its partitions. */
+static struct offset_fetch_response_topic
+as_single_topic(const struct offset_fetch_response_group_topic *listed, error_code error,
+                struct arena *arena) {
+  struct offset_fetch_response_topic topic = {
+      .name = listed->name,
+      .partitions = WIRE_NEW(arena, offset_fetch_response_partition, listed->partitions_count),
+      .partitions_count = listed->partitions_count};
+  for (int32_t p = 0; p < listed->partitions_count; p++) {
+    struct offset_fetch_response_group_partition found =
+        error == ERR_NONE ? listed->partitions[p]
+                          : nothing_committed(listed->partitions[p].partition_index);
+    topic.partitions[p] = (struct offset_fetch_response_partition){
+        .partition_index = found.partition_index,
+        .committed_offset = found.committed_offset,
+        .committed_leader_epoch = found.committed_leader_epoch,
+        .metadata = found.metadata,
+        .error_code = error};
+  }
+  return topic;
+}
+
+static void respond_single(void *context, error_code error) {
+  struct single_fetch *fetch = context;
+  struct request *request = fetch->request;
+  struct offset_fetch_response response = {.error_code = error};
+  if (error == ERR_NONE || request->version < FIRST_VERSION_WITH_GROUP_ERROR)
+    response.topics_count = fetch->answer.topics_count;
+  response.topics = WIRE_NEW(&request->arena, offset_fetch_response_topic, response.topics_count);
+  for (int32_t t = 0; t < response.topics_count; t++)
+    response.topics[t] = as_single_topic(&fetch->answer.topics[t], error, &request->arena);
+  request_respond(request, &response);
+}
+
+static void fetch_single_group(struct groups *service, struct request *request) {
+  struct single_fetch *fetch = ARENA_NEW(&request->arena, struct single_fetch, 1);
+  fetch->request = request;
+  struct offset_fetch_request_group asked = as_listed_group(request);
+  struct shard *shard = look_up_group(service, &request->arena, &asked, &fetch->answer);
+  if (shard)
+    shard_await(shard, respond_single, fetch);
+  else
+    respond_single(fetch, fetch->answer.error_code);
+}
+
+void handle_offset_fetch(void *part, struct request *request) {
+  if (request->version >= FIRST_VERSION_WITH_GROUP_LIST)
+    fetch_group_list(part, request);
+  else
+    fetch_single_group(part, request);
+}

@@ -1,0 +1,370 @@
+#include "broker/group/rebalance.h"
+
+#include "broker/group/records.h"
+
+static void prepare(struct group *group, const char *reason);
+
+static void enter(struct group *group, enum group_state state, const char *reason) {
+  const char *from = group_state_name(group->state);
+  group->state = state;
+  env_emit(group->env, &(struct event){.type = EVENT_GROUP_STATE,
+                                       .group = group->id,
+                                       .epoch = group->generation,
+                                       .from = from,
+                                       .to = group_state_name(state),
+                                       .reason = reason});
+}
+
+static void start_timer(struct group *group, void (*fire)(void *context), int64_t delay_ms) {
+  env_timer_stop(group->env, &group->timer);
+  group->timer = env_timer_of(fire, group);
+  env_timer_start(group->env, &group->timer, delay_ms);
+}
+
+static int32_t rebalance_timeout_ms(const struct group *group) {
+  int32_t longest_ms = 0;
+  HASH_EACH (struct member, member, group->members)
+    longest_ms = max_i32(longest_ms, member->rebalance_timeout_ms);
+  return longest_ms;
+}
+
+/* ---- Sessions ---- */
+
+static void on_session_timeout(void *context) {
+  struct member *member = context;
+  /* One that waits for our answer cannot send heartbeats. The answer starts the timer again. */
+  if (member->held_join || member->held_sync)
+    return;
+  ENV_PROBE(member->group->env, "group-session-expired");
+  rebalance_expel(member, "a member's session timed out");
+}
+
+void rebalance_note_alive(struct member *member) {
+  member->session_timer.fire = on_session_timeout;
+  member->session_timer.context = member;
+  env_timer_start(member->group->env, &member->session_timer, member->session_timeout_ms);
+}
+
+void rebalance_invite(struct group *group, const char *member_id, int32_t timeout_ms) {
+  struct member *member = member_new(group, member_id);
+  member->session_timeout_ms = timeout_ms;
+  member_add(&group->invited, member);
+  rebalance_note_alive(member);
+}
+
+/* ---- Answers ---- */
+
+void respond_join_error(struct request *request, error_code error) {
+  const struct join_group_request *body = request->body;
+  struct join_group_response response = join_group_response_default;
+  response.error_code = error;
+  response.member_id = body->member_id;
+  request_respond(request, &response);
+}
+
+static void set_sync_error(void *response, error_code error) {
+  *(struct sync_group_response *)response = (struct sync_group_response){.error_code = error};
+}
+
+void respond_sync_error(struct request *request, error_code error) {
+  request_respond(request, &(struct sync_group_response){.error_code = error});
+}
+
+static struct request *take(struct request **held) {
+  struct request *request = *held;
+  *held = NULL;
+  return request;
+}
+
+static void refuse_held(struct member *member, error_code error) {
+  if (member->held_join)
+    respond_join_error(take(&member->held_join), error);
+  if (member->held_sync)
+    respond_sync_error(take(&member->held_sync), error);
+}
+
+static void respond_joined(struct member *member, struct request *request) {
+  const struct group *group = member->group;
+  struct join_group_response response = {.generation_id = group->generation,
+                                         .protocol_type = group->protocol_type,
+                                         .protocol_name = group->protocol_name,
+                                         .leader = group->members->id,
+                                         .member_id = member->id};
+  if (member == group->members) {
+    response.members =
+        WIRE_NEW(&request->arena, join_group_response_member, HASH_COUNT(group->members));
+    HASH_EACH (struct member, each, group->members)
+      response.members[response.members_count++] = (struct join_group_response_member){
+          .member_id = each->id, .metadata = member_subscription(each)};
+  }
+  request_respond(request, &response);
+  rebalance_note_alive(member);
+}
+
+static struct sync_group_response *assignment_response(const struct member *member,
+                                                       struct arena *arena) {
+  struct sync_group_response *response = WIRE_NEW(arena, sync_group_response, 1);
+  response->protocol_type = arena_text(arena, member->group->protocol_type);
+  response->protocol_name = arena_text(arena, member->group->protocol_name);
+  response->assignment = arena_bytes(arena, buffer_bytes(&member->assignment));
+  return response;
+}
+
+static void remove_member(struct member *member) {
+  refuse_held(member, ERR_UNKNOWN_MEMBER_ID);
+  HASH_DEL(member->group->members, member);
+  member_free(member);
+}
+
+/* ---- The sync phase ---- */
+
+static void on_sync_timeout(void *context) {
+  struct group *group = context;
+  unsigned count_before = HASH_COUNT(group->members);
+  for (struct member *member = group->members, *next; member; member = next) {
+    next = member->hh.next;
+    if (member->owes_sync)
+      remove_member(member);
+  }
+  if (HASH_COUNT(group->members) < count_before)
+    prepare(group, "a member did not ask for its assignment in time");
+}
+
+static void fail_assignment(struct group *group, error_code error) {
+  ENV_PROBE(group->env, "group-assignment-not-stored");
+  HASH_EACH (struct member, member, group->members) {
+    refuse_held(member, error == ERR_MESSAGE_TOO_LARGE ? ERR_UNKNOWN_SERVER_ERROR : error);
+    rebalance_note_alive(member);
+  }
+  prepare(group, "the assignment could not be stored");
+}
+
+static void on_assignment_stored(void *context, error_code result) {
+  struct group *group = context;
+  if (--group->assignments_in_flight > 0 || group->state != GROUP_COMPLETING ||
+      group->generation != group->assigned_generation)
+    return;
+  if (result != ERR_NONE) {
+    fail_assignment(group, result);
+    return;
+  }
+  enter(group, GROUP_STABLE, "the assignment is committed");
+  HASH_EACH (struct member, member, group->members) {
+    struct request *request = take(&member->held_sync);
+    if (!request)
+      continue;
+    request_respond(request, assignment_response(member, &request->arena));
+    rebalance_note_alive(member);
+  }
+}
+
+static void store_assignment(struct group *group, const struct sync_group_request *body) {
+  HASH_EACH (struct member, member, group->members)
+    member->assignment.size = 0;
+  for (int32_t i = 0; i < body->assignments_count; i++) {
+    struct member *member = member_find(group->members, body->assignments[i].member_id);
+    if (member)
+      member_set_assignment(member, body->assignments[i].assignment);
+  }
+  group_records_add_membership(group);
+  error_code code = shard_write(group->shard->shard);
+  if (code != ERR_NONE) {
+    fail_assignment(group, code);
+    return;
+  }
+  group->assignments_in_flight++;
+  group->assigned_generation = group->generation;
+  shard_await(group->shard->shard, on_assignment_stored, group);
+}
+
+void rebalance_sync(struct member *member, struct request *request) {
+  struct group *group = member->group;
+  if (group->state == GROUP_PREPARING) {
+    respond_sync_error(request, ERR_REBALANCE_IN_PROGRESS);
+    return;
+  }
+  member->owes_sync = false;
+  if (group->state == GROUP_STABLE) {
+    rebalance_note_alive(member);
+    shard_respond(group->shard->shard, request, assignment_response(member, &request->arena),
+                  set_sync_error);
+    return;
+  }
+  refuse_held(member, ERR_REBALANCE_IN_PROGRESS);
+  member->held_sync = request;
+  if (member == group->members)
+    store_assignment(group, request->body);
+}
+
+/* ---- The join phase ---- */
+
+static const char *vote_of(const struct member *member) {
+  for (int32_t i = 0; i < member->protocol_count; i++)
+    if (group_supports(member->group, member->protocols[i].name))
+      return member->protocols[i].name;
+  UNREACHABLE(); /* a join is refused unless it leaves a protocol that all support */
+}
+
+/* Each member votes for its favourite among those that all support. The leader's order breaks
+ * ties. */
+static const char *elect_protocol(const struct group *group) {
+  const struct member *leader = group->members;
+  int32_t *votes = NEW_ARRAY(int32_t, leader->protocol_count);
+  HASH_EACH (struct member, member, group->members)
+    votes[member_protocol(leader, vote_of(member)) - leader->protocols]++;
+  int32_t winner = 0;
+  for (int32_t i = 1; i < leader->protocol_count; i++)
+    if (votes[i] > votes[winner])
+      winner = i;
+  free(votes);
+  return leader->protocols[winner].name;
+}
+
+static void become_empty(struct group *group) {
+  env_timer_stop(group->env, &group->timer);
+  text_replace(&group->protocol_name, NULL);
+  enter(group, GROUP_EMPTY, "no member is left");
+  group_records_add_membership(group);
+  /* If this fails, the next coordinator finds the old members, and their sessions expire. */
+  shard_write(group->shard->shard);
+}
+
+/* Goes on without the members that have not joined. */
+static void end_join_phase(void *context) {
+  struct group *group = context;
+  group->is_in_initial_delay = false;
+  for (struct member *member = group->members, *next; member; member = next) {
+    next = member->hh.next;
+    if (!member->held_join)
+      remove_member(member);
+  }
+  group->generation++;
+  if (!group->members) {
+    become_empty(group);
+    return;
+  }
+  text_replace(&group->protocol_name, elect_protocol(group));
+  enter(group, GROUP_COMPLETING, "the members have joined");
+  HASH_EACH (struct member, member, group->members) {
+    member->owes_sync = true;
+    respond_joined(member, take(&member->held_join));
+  }
+  start_timer(group, on_sync_timeout, rebalance_timeout_ms(group));
+}
+
+static void end_join_phase_if_complete(struct group *group) {
+  if (group->state != GROUP_PREPARING || group->is_in_initial_delay || group->invited)
+    return;
+  HASH_EACH (struct member, member, group->members)
+    if (!member->held_join)
+      return;
+  end_join_phase(group);
+}
+
+/* A group that was empty waits for as long as members keep arriving (KIP-134). */
+static void continue_initial_delay(void *context) {
+  struct group *group = context;
+  if (!group->grew_in_delay || group->delay_left_ms == 0) {
+    end_join_phase(group);
+    return;
+  }
+  int64_t delay_ms = min_i64(group->shard->service->config->group_initial_rebalance_delay_ms,
+                             group->delay_left_ms);
+  group->delay_left_ms -= delay_ms;
+  group->grew_in_delay = false;
+  start_timer(group, continue_initial_delay, delay_ms);
+}
+
+static void prepare(struct group *group, const char *reason) {
+  bool was_empty = group->state == GROUP_EMPTY;
+  HASH_EACH (struct member, member, group->members) {
+    if (!member->held_sync)
+      continue;
+    respond_sync_error(take(&member->held_sync), ERR_REBALANCE_IN_PROGRESS);
+    rebalance_note_alive(member);
+  }
+  enter(group, GROUP_PREPARING, reason);
+  if (was_empty && group->shard->service->config->group_initial_rebalance_delay_ms > 0) {
+    group->is_in_initial_delay = true;
+    group->grew_in_delay = true;
+    group->delay_left_ms = max_i32(1, rebalance_timeout_ms(group));
+    continue_initial_delay(group);
+    return;
+  }
+  start_timer(group, end_join_phase, rebalance_timeout_ms(group));
+  end_join_phase_if_complete(group);
+}
+
+static void rebalance(struct group *group, const char *reason) {
+  if (group->state == GROUP_PREPARING)
+    end_join_phase_if_complete(group);
+  else
+    prepare(group, reason);
+}
+
+static void hold_join(struct member *member, struct request *request) {
+  const struct join_group_request *body = request->body;
+  refuse_held(member, ERR_REBALANCE_IN_PROGRESS);
+  member->held_join = request;
+  member->session_timeout_ms = body->session_timeout_ms;
+  member->rebalance_timeout_ms =
+      body->rebalance_timeout_ms < 0 ? body->session_timeout_ms : body->rebalance_timeout_ms;
+  member_set_protocols(member, body->protocols, body->protocols_count);
+}
+
+void rebalance_join_newcomer(struct group *group, const char *member_id, struct request *request) {
+  const struct join_group_request *body = request->body;
+  struct member *member = member_find(group->invited, member_id);
+  if (member)
+    HASH_DEL(group->invited, member);
+  else
+    member = member_new(group, member_id);
+  member->client_id = text_copy(request->client_id);
+  member->client_host = text_format("/%s", request->client_host);
+  hold_join(member, request);
+  member_add(&group->members, member);
+  text_replace(&group->protocol_type, body->protocol_type);
+  group->grew_in_delay = true;
+  rebalance(group, "a member joined");
+}
+
+static bool has_same_protocols(const struct member *member, const struct join_group_request *body) {
+  if (member->protocol_count != body->protocols_count)
+    return false;
+  for (int32_t i = 0; i < member->protocol_count; i++)
+    if (!text_equal(member->protocols[i].name, body->protocols[i].name) ||
+        !bytes_equal(member->protocols[i].metadata, body->protocols[i].metadata))
+      return false;
+  return true;
+}
+
+void rebalance_rejoin(struct member *member, struct request *request) {
+  struct group *group = member->group;
+  /* It lost our answer, and gets it again. But a stable group's leader asks for a rebalance this
+   * way, when it sees the topics change. */
+  bool may_repeat = group->state == GROUP_COMPLETING ||
+                    (group->state == GROUP_STABLE && member != group->members);
+  if (may_repeat && has_same_protocols(member, request->body)) {
+    respond_joined(member, request);
+    return;
+  }
+  hold_join(member, request);
+  rebalance(group, "a member joined again");
+}
+
+void rebalance_expel(struct member *member, const char *reason) {
+  struct group *group = member->group;
+  if (member_find(group->invited, member->id)) {
+    HASH_DEL(group->invited, member);
+    member_free(member);
+    end_join_phase_if_complete(group);
+    return;
+  }
+  remove_member(member);
+  rebalance(group, reason);
+}
+
+void rebalance_abandon(struct group *group) {
+  HASH_EACH (struct member, member, group->members)
+    refuse_held(member, ERR_NOT_COORDINATOR);
+}

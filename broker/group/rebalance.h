@@ -1,0 +1,30 @@
+/* A classic group's state machine. Callers have checked the requests that they pass.
+ *
+ *   from                 to                   when
+ *   any                  PreparingRebalance   a member joins, changes, leaves or expires
+ *   PreparingRebalance   CompletingRebalance  all members have joined, or the rest were removed
+ *   PreparingRebalance   Empty                no member is left
+ *   CompletingRebalance  Stable               the leader's assignment is committed */
+#pragma once
+
+#include "broker/group/group.h"
+
+/* Notes an id that a client must join with within `timeout_ms` (KIP-394). */
+void rebalance_invite(struct group *group, const char *member_id, int32_t timeout_ms);
+
+/* Each takes the request, and answers it now or once the rebalance has got far enough. */
+void rebalance_join_newcomer(struct group *group, const char *member_id, struct request *request);
+void rebalance_rejoin(struct member *member, struct request *request);
+void rebalance_sync(struct member *member, struct request *request);
+
+/* Removes and frees a member, or one that was only invited. */
+void rebalance_expel(struct member *member, const char *reason);
+
+/* Starts the member's session timeout again. */
+void rebalance_note_alive(struct member *member);
+
+/* For a shard that is being unloaded: answers the held requests with ERR_NOT_COORDINATOR. */
+void rebalance_abandon(struct group *group);
+
+void respond_join_error(struct request *request, error_code error);
+void respond_sync_error(struct request *request, error_code error);
