@@ -1,0 +1,51 @@
+/* The client's side of an incremental fetch session (KIP-227): each request names only the
+ * partitions whose position changed. One request may be in flight at a time. */
+#pragma once
+
+#include "broker/wire/messages/records.h"
+
+/* A partition to fetch, in its owner's memory. Remove it before that memory goes. */
+struct fetch_item {
+  const char *topic; /* borrowed; it and the two fields below stay fixed while it is added */
+  struct uuid topic_id;
+  int32_t partition;
+  int32_t leader_epoch;
+  int32_t last_fetched_epoch;
+  int32_t max_bytes;
+  int64_t offset;
+  int64_t log_start_offset;
+  struct fetch_slot *slot; /* belongs to the session; NULL unless added */
+};
+
+struct fetch_session_client;
+
+struct fetch_session_client *fetch_session_client_new(void);
+void fetch_session_client_free(struct fetch_session_client *session);
+
+void fetch_session_client_add(struct fetch_session_client *session, struct fetch_item *item);
+
+/* Does nothing if the item is not added. */
+void fetch_session_client_remove(struct fetch_item *item);
+
+/* Call it after changing an added item's position, epochs or limit. */
+void fetch_session_client_changed(struct fetch_item *item);
+
+size_t fetch_session_client_count(const struct fetch_session_client *session);
+
+/* Any one of its items, or NULL. */
+struct fetch_item *fetch_session_client_any(const struct fetch_session_client *session);
+
+/* Sets the request's session fields and topics. They last until the session is next used. */
+void fetch_session_client_prepare(struct fetch_session_client *session,
+                                  struct fetch_request *request);
+
+/* Takes the outcome of the prepared request: its response, or NULL if there was none. Returns
+ * whether the response's partitions are to be read. If not, the next request is a full one. */
+bool fetch_session_client_accept(struct fetch_session_client *session,
+                                 const struct fetch_response *response);
+
+/* The item that a part of the response answers. NULL if it has been removed or changed since the
+ * request was prepared, so that the answer is to another question. */
+struct fetch_item *fetch_session_client_find(const struct fetch_session_client *session,
+                                             const struct fetch_response_topic *topic,
+                                             int32_t partition);
