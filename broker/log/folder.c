@@ -1,0 +1,118 @@
+#include "broker/log/folder.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "broker/log/small_file.h"
+
+enum { OFFSET_DIGITS = 20 };
+
+static const char *const SUFFIXES[FILE_KIND_COUNT] = {
+    [FILE_BATCHES] = ".log",       [FILE_OFFSET_INDEX] = ".index", [FILE_TIME_INDEX] = ".timeindex",
+    [FILE_SNAPSHOT] = ".snapshot", [FILE_START_MARKER] = ".start", [FILE_SYNCED_MARKER] = ".synced",
+};
+
+struct file_name file_name_of(enum file_kind kind, int64_t offset) {
+  struct file_name name;
+  (void)snprintf(name.text, sizeof name.text, "%020" PRId64 "%s", offset, SUFFIXES[kind]);
+  return name;
+}
+
+static char *path_of(const struct folder *folder, enum file_kind kind, int64_t offset) {
+  return text_format("%s/%s", folder->path, file_name_of(kind, offset).text);
+}
+
+static void list_name(struct folder_listing *listing, const char *name) {
+  if (strspn(name, "0123456789") != OFFSET_DIGITS)
+    return;
+  char digits[OFFSET_DIGITS + 1] = {0};
+  memcpy(digits, name, OFFSET_DIGITS);
+  int64_t offset;
+  if (!text_to_i64(digits, &offset) || offset >= INT64_MAX / 2)
+    return;
+  for (size_t kind = 0; kind < FILE_KIND_COUNT; kind++)
+    if (text_equal(name + OFFSET_DIGITS, SUFFIXES[kind]))
+      *VECTOR_PUSH(&listing->offsets[kind]) = offset;
+}
+
+error_code folder_list(const struct folder *folder, struct folder_listing *listing) {
+  *listing = (struct folder_listing){0};
+  struct text_list names = {0};
+  error_code result = env_list_directory(folder->env, folder->path, &names);
+  if (result != ERR_NONE)
+    return result;
+  listing->name_count = names.count;
+  for (size_t i = 0; i < names.count; i++)
+    list_name(listing, names.items[i]);
+  text_list_free(&names);
+  return ERR_NONE;
+}
+
+void folder_listing_free(struct folder_listing *listing) {
+  for (size_t kind = 0; kind < FILE_KIND_COUNT; kind++)
+    free(listing->offsets[kind].items);
+}
+
+error_code folder_open(const struct folder *folder, const char *name, enum env_open_mode mode,
+                       struct env_file **file) {
+  char *path = text_format("%s/%s", folder->path, name);
+  error_code result = env_file_open(folder->env, path, mode, file);
+  if (result != ERR_NONE)
+    *file = NULL;
+  free(path);
+  return result;
+}
+
+error_code folder_read(const struct folder *folder, enum file_kind kind, int64_t offset,
+                       struct buffer *contents) {
+  return small_file_read(folder->env, folder->path, file_name_of(kind, offset).text, contents,
+                         NULL);
+}
+
+error_code folder_write(const struct folder *folder, enum file_kind kind, int64_t offset,
+                        struct bytes contents) {
+  return small_file_write_unsynced(folder->env, folder->path, file_name_of(kind, offset).text,
+                                   contents, NULL);
+}
+
+error_code folder_remove(const struct folder *folder, enum file_kind kind, int64_t offset) {
+  char *path = path_of(folder, kind, offset);
+  error_code result = env_remove(folder->env, path);
+  free(path);
+  return result == ERR_FILE_NOT_FOUND ? ERR_NONE : result;
+}
+
+error_code folder_remove_range(const struct folder *folder, unsigned kinds, int64_t low,
+                               int64_t high) {
+  struct folder_listing listing;
+  error_code result = folder_list(folder, &listing);
+  for (size_t kind = 0; kind < FILE_KIND_COUNT; kind++) {
+    for (size_t i = listing.offsets[kind].count; result == ERR_NONE && i-- > 0;) {
+      int64_t offset = listing.offsets[kind].items[i];
+      if ((kinds & (1U << kind)) && offset >= low && offset <= high)
+        result = folder_remove(folder, (enum file_kind)kind, offset);
+    }
+  }
+  folder_listing_free(&listing);
+  return result;
+}
+
+error_code folder_move_marker(const struct folder *folder, enum file_kind kind, int64_t from,
+                              int64_t to) {
+  if (from == to)
+    return ERR_NONE;
+  if (from == 0)
+    return folder_write(folder, kind, to, (struct bytes){0});
+  if (to == 0)
+    return folder_remove(folder, kind, from);
+  char *from_path = path_of(folder, kind, from);
+  char *to_path = path_of(folder, kind, to);
+  error_code result = env_rename(folder->env, from_path, to_path);
+  free(from_path);
+  free(to_path);
+  return result;
+}
+
+error_code folder_barrier(const struct folder *folder) {
+  return env_sync_directory_now(folder->env, folder->path);
+}

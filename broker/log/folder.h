@@ -1,0 +1,66 @@
+/* The files in a log's folder that are named by an offset, such as 00000000000000000042.log. */
+#pragma once
+
+#include "broker/base/env.h"
+
+struct folder {
+  struct env *env;
+  char *path;
+};
+
+enum file_kind {
+  FILE_BATCHES,
+  FILE_OFFSET_INDEX,
+  FILE_TIME_INDEX,
+  FILE_SNAPSHOT,
+  /* Markers are empty. Their name is their value, so that no power loss can tear it. */
+  FILE_START_MARKER,
+  FILE_SYNCED_MARKER,
+  FILE_KIND_COUNT,
+};
+
+/* Sets of kinds. */
+enum {
+  SEGMENT_FILES = 1 << FILE_BATCHES | 1 << FILE_OFFSET_INDEX | 1 << FILE_TIME_INDEX,
+  SNAPSHOT_FILES = 1 << FILE_SNAPSHOT,
+};
+
+struct file_name {
+  char text[32];
+};
+
+struct file_name file_name_of(enum file_kind kind, int64_t offset);
+
+/* The offsets of the files of each kind, ascending. */
+struct folder_listing {
+  VECTOR(int64_t) offsets[FILE_KIND_COUNT];
+  size_t name_count; /* of any kind, or none */
+};
+
+/* Call folder_listing_free() afterwards, even after an error. */
+error_code folder_list(const struct folder *folder, struct folder_listing *listing);
+void folder_listing_free(struct folder_listing *listing);
+
+/* `*file` is NULL after a failure. */
+error_code folder_open(const struct folder *folder, const char *name, enum env_open_mode mode,
+                       struct env_file **file);
+
+/* A whole file. Writing syncs nothing. */
+error_code folder_read(const struct folder *folder, enum file_kind kind, int64_t offset,
+                       struct buffer *contents);
+error_code folder_write(const struct folder *folder, enum file_kind kind, int64_t offset,
+                        struct bytes contents);
+
+/* The file need not exist. */
+error_code folder_remove(const struct folder *folder, enum file_kind kind, int64_t offset);
+
+/* Removes the files of a set of kinds from `low` to `high`, both included, the highest first. */
+error_code folder_remove_range(const struct folder *folder, unsigned kinds, int64_t low,
+                               int64_t high);
+
+/* Changes a marker's value atomically. The value 0 needs no file. */
+error_code folder_move_marker(const struct folder *folder, enum file_kind kind, int64_t from,
+                              int64_t to);
+
+/* Blocks until the names so far are durable. */
+error_code folder_barrier(const struct folder *folder);

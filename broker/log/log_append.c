@@ -1,0 +1,257 @@
+/* Appending, as a leader and as a replica, and rolling segments. */
+#include <inttypes.h>
+
+#include "broker/log/log_internal.h"
+
+/* ---- Rolling ---- */
+
+error_code log_save_active(struct log *log) {
+  error_code result = segment_save_index(log->active, &log->folder);
+  return result != ERR_NONE ? result : log_save_producers(log);
+}
+
+static error_code begin_segment(struct log *log, int64_t base_offset) {
+  struct segment *segment = segment_new(base_offset);
+  error_code result = segment_create_files(segment, &log->folder);
+  if (result != ERR_NONE) {
+    segment_free(segment, log->folder.env);
+    return result;
+  }
+  log_push_segment(log, segment);
+  log->saved = false;
+  log->syncing.names_changed = true;
+  log_sync_soon(log);
+  return ERR_NONE;
+}
+
+/* The next segment is named by the log's end and not by its own first batch, which may follow a
+ * gap. That is how recovery tells a gap from a lost tail. */
+error_code log_roll(struct log *log, struct error *error) {
+  if (log->failure != ERR_NONE || log->active->size_bytes == 0)
+    return log_check_usable(log, error);
+  log_expire_producers(log);
+  error_code result = log_save_active(log);
+  if (result == ERR_NONE)
+    result = begin_segment(log, log->bounds.end_offset);
+  return log_explain(log, result, "roll a segment in", error);
+}
+
+static bool is_within_reach(int64_t base_offset, int64_t last_offset) {
+  return last_offset - base_offset <= MAX_RELATIVE_OFFSET;
+}
+
+/* Only the active segment may be empty. */
+static error_code remove_empty_predecessor(struct log *log) {
+  struct segment **previous = &log->segments.items[log->segments.count - 2];
+  int64_t base_offset = (*previous)->base_offset;
+  if ((*previous)->size_bytes > 0)
+    return ERR_NONE;
+  segment_free(*previous, log->folder.env);
+  *previous = log->active;
+  log->segments.count--;
+  return folder_remove_range(&log->folder, SEGMENT_FILES, base_offset, base_offset);
+}
+
+/* No segment that is named by the log's end can index the batch. Recovery accepts a step between
+ * segments only below the recovery point, so all that precedes it is first made durable. */
+static error_code leap_to(struct log *log, int64_t base_offset) {
+  ENV_PROBE(log->folder.env, "log: gap too wide for a segment");
+  error_code result = log_sync_all_now(log);
+  if (result == ERR_NONE)
+    result = folder_move_marker(&log->folder, FILE_SYNCED_MARKER, log->recovery_point, base_offset);
+  if (result == ERR_NONE)
+    result = folder_barrier(&log->folder);
+  if (result == ERR_NONE)
+    result = begin_segment(log, base_offset);
+  if (result == ERR_NONE)
+    result = remove_empty_predecessor(log);
+  log->recovery_point = base_offset;
+  log->failure = result;
+  return result;
+}
+
+static bool is_due_to_roll(const struct log *log, const uint8_t *first, size_t size_bytes) {
+  const struct segment *active = log->active;
+  if (active->size_bytes == 0)
+    return false;
+  int64_t timestamp = batch_max_timestamp(first);
+  return active->size_bytes + (int64_t)size_bytes > log->config.segment_bytes ||
+         (active->first_timestamp >= 0 && timestamp >= 0 &&
+          timestamp - active->first_timestamp > log->config.roll_ms) ||
+         env_perturb(log->folder.env, "early-segment-roll");
+}
+
+static error_code make_room(struct log *log, struct bytes run, int64_t last_offset,
+                            struct error *error) {
+  if (LIKELY(is_within_reach(log->active->base_offset, last_offset) &&
+             !is_due_to_roll(log, run.data, run.size)))
+    return ERR_NONE;
+  if (is_within_reach(log->bounds.end_offset, last_offset))
+    return log_roll(log, error);
+  return log_explain(log, leap_to(log, batch_base_offset(run.data)), "roll a segment in", error);
+}
+
+/* ---- Writing ---- */
+
+static void note_batch(struct log *log, const uint8_t *batch) {
+  struct segment *active = log->active;
+  recent_batches_add(&log->recent, (struct recent_batch){.segment = active,
+                                                         .next_offset = batch_next_offset(batch),
+                                                         .position = (int32_t)active->size_bytes,
+                                                         .size_bytes = (int32_t)batch_size(batch)});
+  segment_note_batch(active, batch, log->config.index_interval_bytes);
+  log->bounds.end_offset = active->end_offset;
+  if (UNLIKELY(batch_leader_epoch(batch) != log->bounds.last_epoch)) {
+    epoch_cache_add(&log->epochs, batch_leader_epoch(batch), batch_base_offset(batch));
+    log_epochs_changed(log);
+  }
+  producer_state_apply(&log->producers, log->folder.env, batch);
+}
+
+/* Writes checked batches, which one segment can index, with one call. */
+static error_code write_run(struct log *log, struct bytes run, int64_t last_offset,
+                            struct error *error) {
+  error_code result = make_room(log, run, last_offset, error);
+  if (UNLIKELY(result != ERR_NONE))
+    return result;
+  result = env_file_append(log->folder.env, log->active->file, run);
+  if (UNLIKELY(result != ERR_NONE)) {
+    /* After a leap, the active segment could not take a batch that follows the log's end. */
+    if (log->active->base_offset > log->bounds.end_offset)
+      log->failure = result;
+    return log_explain(log, result, "append to", error);
+  }
+  log->saved = false;
+  size_t producer_count = producer_state_count(&log->producers);
+  for (; run.size > 0; run = bytes_skip(run, batch_size(run.data)))
+    note_batch(log, run.data);
+  /* No timer looks for idle producers: the table is swept when it grows. */
+  if (UNLIKELY(producer_state_count(&log->producers) > producer_count))
+    log_expire_producers(log);
+  return ERR_NONE;
+}
+
+static error_code refuse_epoch(const uint8_t *batch, int32_t last_epoch, struct error *error) {
+  return error_set(error, ERR_FENCED_LEADER_EPOCH,
+                   "the batch at offset %" PRId64 " has epoch %" PRId32 ", after epoch %" PRId32,
+                   batch_base_offset(batch), batch_leader_epoch(batch), last_epoch);
+}
+
+error_code log_append_as_leader(struct log *log, uint8_t *batch, int32_t leader_epoch,
+                                struct log_appended *appended, struct error *error) {
+  if (UNLIKELY(log->failure != ERR_NONE))
+    return log_check_usable(log, error);
+  batch_set_base_offset(batch, log->bounds.end_offset);
+  batch_set_leader_epoch(batch, leader_epoch);
+  if (UNLIKELY(leader_epoch < log->bounds.last_epoch))
+    return refuse_epoch(batch, log->bounds.last_epoch, error);
+  *appended = (struct log_appended){.base_offset = log->bounds.end_offset,
+                                    .last_offset = batch_last_offset(batch),
+                                    .max_timestamp = batch_max_timestamp(batch)};
+  error_code result =
+      producer_state_check(&log->producers, log->folder.env, batch, appended, error);
+  if (result != ERR_NONE || appended->duplicate)
+    return result;
+  return write_run(log, batch_bytes(batch), appended->last_offset, error);
+}
+
+/* ---- Copying ---- */
+
+/* The longest start of a run that is fit to be written in one piece. */
+struct vetted {
+  size_t size_bytes;
+  int64_t end_offset;
+  int32_t last_epoch;
+  bool goes_on; /* the rest needs another segment */
+};
+
+static error_code vet_batch(const uint8_t *batch, const struct vetted *vetted,
+                            struct error *error) {
+  if (!batch_crc_is_valid(batch))
+    return error_set(error, ERR_CORRUPT_MESSAGE,
+                     "the batch at offset %" PRId64 " does not match its CRC",
+                     batch_base_offset(batch));
+  if (batch_base_offset(batch) < vetted->end_offset)
+    return error_set(error, ERR_OFFSET_OUT_OF_RANGE,
+                     "the batch at offset %" PRId64 " begins below the log's end, %" PRId64,
+                     batch_base_offset(batch), vetted->end_offset);
+  if (batch_leader_epoch(batch) < vetted->last_epoch)
+    return refuse_epoch(batch, vetted->last_epoch, error);
+  return ERR_NONE;
+}
+
+static error_code vet_run(struct bytes run, int32_t max_epoch, struct vetted *vetted,
+                          struct log_copied *copied, struct error *error) {
+  int64_t base_offset = vetted->end_offset;
+  for (const uint8_t *batch; (batch = batch_next(&run));) {
+    error_code result = vet_batch(batch, vetted, error);
+    if (result != ERR_NONE)
+      return result;
+    vetted->goes_on =
+        vetted->size_bytes > 0 && !is_within_reach(base_offset, batch_last_offset(batch));
+    if (vetted->goes_on)
+      return ERR_NONE;
+    if (batch_leader_epoch(batch) > max_epoch) {
+      copied->blocking_epoch = batch_leader_epoch(batch);
+      return ERR_NONE;
+    }
+    vetted->size_bytes += batch_size(batch);
+    vetted->end_offset = batch_next_offset(batch);
+    vetted->last_epoch = batch_leader_epoch(batch);
+  }
+  return run.size == 0 ? ERR_NONE : batch_run_error(run, error);
+}
+
+static error_code copy_run(struct log *log, struct bytes run, int32_t max_epoch,
+                           struct log_copied *copied, struct error *error) {
+  for (;;) {
+    struct vetted vetted = {.end_offset = log->bounds.end_offset,
+                            .last_epoch = log->bounds.last_epoch};
+    error_code verdict = vet_run(run, max_epoch, &vetted, copied, error);
+    if (vetted.size_bytes == 0)
+      return verdict;
+    struct bytes piece = {run.data, vetted.size_bytes};
+    error_code result = write_run(log, piece, vetted.end_offset - 1, error);
+    if (result != ERR_NONE) {
+      copied->blocking_epoch = LOG_NO_EPOCH;
+      return result;
+    }
+    copied->size_bytes += piece.size;
+    if (!vetted.goes_on)
+      return verdict;
+    run = bytes_skip(run, piece.size);
+  }
+}
+
+/* An empty log is restarted where the first batch begins, if that batch cannot simply follow. */
+static bool needs_restart(const struct log *log, struct bytes run, int32_t max_epoch) {
+  const uint8_t *first = batch_next(&run);
+  if (!first || batch_base_offset(first) < 0 || batch_last_offset(first) < log->bounds.end_offset)
+    return false;
+  return (batch_base_offset(first) < log->bounds.end_offset ||
+          !is_within_reach(log->bounds.end_offset, batch_last_offset(first))) &&
+         batch_leader_epoch(first) <= max_epoch && batch_crc_is_valid(first);
+}
+
+static error_code restart_and_copy(struct log *log, struct bytes run, int32_t max_epoch,
+                                   struct log_copied *copied, struct error *error) {
+  ENV_PROBE(log->folder.env, "log: first batch moves an empty log");
+  int64_t start_offset = log->bounds.start_offset;
+  error_code result = log_restart_at(log, batch_base_offset(run.data), error);
+  if (result != ERR_NONE)
+    return result;
+  error_code verdict = copy_run(log, run, max_epoch, copied, error);
+  result = log_raise_start(log, start_offset, error);
+  return result != ERR_NONE ? result : verdict;
+}
+
+error_code log_append_as_replica(struct log *log, struct bytes run, int32_t max_epoch,
+                                 struct log_copied *copied, struct error *error) {
+  *copied = (struct log_copied){.blocking_epoch = LOG_NO_EPOCH};
+  if (UNLIKELY(log->failure != ERR_NONE))
+    return log_check_usable(log, error);
+  if (UNLIKELY(log->bounds.start_offset == log->bounds.end_offset) &&
+      needs_restart(log, run, max_epoch))
+    return restart_and_copy(log, run, max_epoch, copied, error);
+  return copy_run(log, run, max_epoch, copied, error);
+}

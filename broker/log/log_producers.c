@@ -1,0 +1,86 @@
+/* Keeps a log's producer state in step with its files. */
+#include "broker/log/log_internal.h"
+
+/* Kafka's producer.id.expiration.check.interval.ms. */
+enum { EXPIRY_INTERVAL_MS = 600000 };
+
+void log_expire_producers(struct log *log) {
+  struct env *env = log->folder.env;
+  int64_t now_ms = env_now_ms(env);
+  if (now_ms < log->next_expiry_ms)
+    return;
+  log->next_expiry_ms = now_ms + min_i64(EXPIRY_INTERVAL_MS, log->config.producer_expiration_ms);
+  producer_state_expire(&log->producers, env_wall_ms(env) - log->config.producer_expiration_ms);
+}
+
+error_code log_save_producers(struct log *log) {
+  struct buffer snapshot = {0};
+  producer_state_encode(&log->producers, &snapshot);
+  error_code result =
+      folder_write(&log->folder, FILE_SNAPSHOT, log->bounds.end_offset, buffer_bytes(&snapshot));
+  buffer_free(&snapshot);
+  return result;
+}
+
+/* Sets `*offset` to where the loaded snapshot stands, or leaves it if none is valid. */
+static error_code load_newest_snapshot(struct log *log, int64_t *offset) {
+  struct folder_listing listing;
+  struct buffer snapshot = {0};
+  error_code result = folder_list(&log->folder, &listing);
+  for (size_t i = listing.offsets[FILE_SNAPSHOT].count; result == ERR_NONE && i-- > 0;) {
+    int64_t candidate = listing.offsets[FILE_SNAPSHOT].items[i];
+    if (candidate < *offset)
+      break;
+    result = folder_read(&log->folder, FILE_SNAPSHOT, candidate, &snapshot);
+    if (result == ERR_NONE && producer_state_decode(&log->producers, buffer_bytes(&snapshot))) {
+      *offset = candidate;
+      break;
+    }
+    ENV_PROBE(log->folder.env, "log: damaged producer snapshot");
+  }
+  buffer_free(&snapshot);
+  folder_listing_free(&listing);
+  return result;
+}
+
+static error_code replay(struct log *log, const struct segment *segment, int64_t offset) {
+  struct env *env = log->folder.env;
+  struct segment_cursor cursor =
+      segment_cursor_at(env, segment, segment_position_before(segment, offset));
+  for (const uint8_t *batch; (batch = segment_cursor_seek(&cursor, offset));) {
+    if (batch_is_control(batch))
+      batch = segment_cursor_batch(&cursor);
+    if (batch)
+      producer_state_apply(&log->producers, env, batch);
+  }
+  return segment_cursor_close(&cursor);
+}
+
+error_code log_rebuild_producers(struct log *log) {
+  producer_state_clear(&log->producers);
+  int64_t offset = log->segments.items[0]->base_offset;
+  error_code result = load_newest_snapshot(log, &offset);
+  if (offset == log->bounds.end_offset)
+    return result;
+  for (size_t i = log_segment_index(log, offset); result == ERR_NONE && i < log->segments.count;
+       i++)
+    result = replay(log, log->segments.items[i], offset);
+  return result;
+}
+
+static bool is_between_segments(const struct log *log, int64_t offset) {
+  const struct segment *segment = log->segments.items[log_segment_index(log, offset)];
+  return offset <= segment->base_offset || offset == segment->end_offset;
+}
+
+error_code log_prune_snapshots(struct log *log) {
+  struct folder_listing listing;
+  error_code result = folder_list(&log->folder, &listing);
+  for (size_t i = 0; result == ERR_NONE && i < listing.offsets[FILE_SNAPSHOT].count; i++) {
+    int64_t offset = listing.offsets[FILE_SNAPSHOT].items[i];
+    if (!is_between_segments(log, offset))
+      result = folder_remove(&log->folder, FILE_SNAPSHOT, offset);
+  }
+  folder_listing_free(&listing);
+  return result;
+}

@@ -1,0 +1,129 @@
+/* Finding the slice of a segment that answers a fetch. */
+#include "broker/log/log_internal.h"
+
+/* Adds a batch to the slice if the range has room for it. */
+static inline bool take(const struct log_range *range, size_t size_bytes, int64_t next_offset,
+                        struct log_slice *found) {
+  size_t total_bytes = found->slice.size + size_bytes;
+  if (next_offset > range->limit_offset ||
+      (total_bytes > range->max_bytes && (found->slice.size > 0 || !range->at_least_one)))
+    return false;
+  found->slice.size = total_bytes;
+  found->next_offset = next_offset;
+  return true;
+}
+
+static bool is_cached(const struct log *log, const struct log_range *range,
+                      struct file_slice slice) {
+  return range->may_block ||
+         env_file_is_cached(log->folder.env, slice.file, slice.position, slice.size);
+}
+
+static void finish(const struct log *log, const struct log_range *range,
+                   const struct segment *segment, int64_t position, struct log_slice *found) {
+  if (found->slice.size == 0)
+    return;
+  found->slice.file = segment->file;
+  found->slice.position = position;
+  found->cached = is_cached(log, range, found->slice);
+}
+
+static void read_recent(const struct log *log, const struct log_range *range,
+                        struct log_slice *found) {
+  const struct recent_batches *recent = &log->recent;
+  uint64_t number = recent_batches_find(recent, range->from_offset);
+  const struct recent_batch *first = recent_batch(recent, number);
+  for (; number < recent->count; number++) {
+    const struct recent_batch *batch = recent_batch(recent, number);
+    if (batch->segment != first->segment ||
+        !take(range, (size_t)batch->size_bytes, batch->next_offset, found))
+      break;
+  }
+  finish(log, range, first->segment, first->position, found);
+}
+
+/* All that the walks below may touch, short of an oversized first batch. */
+static struct file_slice likely_extent(const struct log *log, const struct segment *segment,
+                                       const struct log_range *range, int64_t position) {
+  size_t reach = min_size(range->max_bytes, INT32_MAX) + BATCH_HEADER_BYTES +
+                 (size_t)log->config.index_interval_bytes;
+  return (struct file_slice){segment->file, position,
+                             min_size(reach, (size_t)(segment->size_bytes - position))};
+}
+
+/* Moves the cursor over batches that the index shows to fit. It stops one entry short, since the
+ * last entry within the bounds may be of a batch that ends outside them. */
+static void skip_ahead(const struct segment *segment, const struct log_range *range,
+                       struct segment_cursor *cursor, struct log_slice *found) {
+  int64_t first_position = cursor->position;
+  size_t count =
+      segment_index_count_below(&segment->index, range->limit_offset - segment->base_offset,
+                                first_position + (int64_t)min_size(range->max_bytes, INT32_MAX));
+  int64_t position = segment_index_position(&segment->index, count > 0 ? count - 1 : 0);
+  if (position > cursor->next_position) {
+    cursor->next_position = position;
+    found->slice.size = (size_t)(position - first_position);
+  }
+}
+
+static error_code read_indexed(const struct log *log, const struct log_range *range,
+                               struct log_slice *found) {
+  const struct segment *segment = log->segments.items[log_segment_index(log, range->from_offset)];
+  int64_t position = segment_position_before(segment, range->from_offset);
+  struct file_slice extent = likely_extent(log, segment, range, position);
+  if (!is_cached(log, range, extent)) {
+    ENV_PROBE(log->folder.env, "log: old batches not cached");
+    found->slice = extent;
+    found->cached = false;
+    return ERR_NONE;
+  }
+  struct segment_cursor cursor = segment_cursor_at(log->folder.env, segment, position);
+  const uint8_t *batch = segment_cursor_seek(&cursor, range->from_offset);
+  position = cursor.position;
+  if (batch && take(range, batch_size(batch), batch_next_offset(batch), found)) {
+    skip_ahead(segment, range, &cursor, found);
+    do
+      batch = segment_cursor_next(&cursor);
+    while (batch && take(range, batch_size(batch), batch_next_offset(batch), found));
+  }
+  finish(log, range, segment, position, found);
+  return segment_cursor_close(&cursor);
+}
+
+error_code log_read(struct log *log, const struct log_range *range, struct log_slice *found) {
+  int64_t offset = range->from_offset;
+  *found = (struct log_slice){.next_offset = offset, .cached = true};
+  if (offset < log->bounds.start_offset || offset > log->bounds.end_offset)
+    return ERR_OFFSET_OUT_OF_RANGE;
+  if (offset == log->bounds.end_offset || offset >= range->limit_offset)
+    return ERR_NONE;
+  if (LIKELY(offset >= log->recent.from_offset)) {
+    read_recent(log, range, found);
+    return ERR_NONE;
+  }
+  error_code result = read_indexed(log, range, found);
+  if (result != ERR_NONE)
+    *found = (struct log_slice){.next_offset = offset, .cached = true};
+  return result;
+}
+
+error_code log_read_batches(struct log *log, const struct log_range *range, struct buffer *batches,
+                            int64_t *next_offset) {
+  struct log_range rest = *range;
+  rest.may_block = true;
+  for (;;) {
+    *next_offset = rest.from_offset;
+    struct log_slice found;
+    error_code result = log_read(log, &rest, &found);
+    struct file_slice slice = found.slice;
+    if (result != ERR_NONE || slice.size == 0)
+      return result;
+    uint8_t *into = buffer_reserve(batches, slice.size);
+    if (env_file_read(log->folder.env, slice.file, slice.position, into, slice.size) != ERR_NONE)
+      return ERR_KAFKA_STORAGE_ERROR;
+    batches->size += slice.size;
+    rest.from_offset = found.next_offset;
+    rest.max_bytes -= min_size(slice.size, rest.max_bytes);
+    rest.at_least_one = false;
+  }
+}

@@ -1,0 +1,182 @@
+/* Removing a log's tail, its head or all of it.
+ *
+ * Whatever removes a tail ends by blocking on one sync of the folder. Otherwise a power loss could
+ * bring a removed segment back behind newer batches, and recovery would join two histories. */
+#include "broker/log/log_internal.h"
+
+/* Nothing is ever trusted because of a marker that describes files since rewritten. */
+static error_code lower_recovery_point(struct log *log, int64_t offset) {
+  int64_t previous = log->recovery_point;
+  if (previous <= offset)
+    return ERR_NONE;
+  log->recovery_point = offset;
+  error_code result = folder_move_marker(&log->folder, FILE_SYNCED_MARKER, previous, offset);
+  return result != ERR_NONE ? result : folder_barrier(&log->folder);
+}
+
+/* Keeps the first `count`. Emptying a file breaks the connections that were to send from it. The
+ * segments go even after an earlier step's failure, `result`, but the disk is then left alone. */
+static error_code drop_segments(struct log *log, size_t count, error_code result) {
+  while (log->segments.count > count) {
+    struct segment *segment = log->segments.items[--log->segments.count];
+    if (result == ERR_NONE && segment->size_bytes > 0)
+      result = env_file_truncate(log->folder.env, segment->file, 0);
+    segment_free(segment, log->folder.env);
+  }
+  log->active = count > 0 ? log->segments.items[count - 1] : NULL;
+  return result;
+}
+
+/* Brings what is in memory in line with a log that ends in an empty segment at `offset`. */
+static void end_at(struct log *log, int64_t offset) {
+  log_push_segment(log, segment_new(offset));
+  log->bounds.end_offset = offset;
+  log->saved = false;
+  log->syncing.names_changed = true;
+  recent_batches_reset(&log->recent, offset);
+  epoch_cache_drop_tail(&log->epochs, offset);
+  log_epochs_changed(log);
+}
+
+/* ---- The tail ---- */
+
+/* `result` is that of the steps before, as for drop_segments(). */
+static error_code cut_files(struct log *log, error_code result) {
+  const struct folder *folder = &log->folder;
+  struct segment *kept = log->active;
+  int64_t offset = kept->end_offset;
+  log_sync_rewind(log, kept->base_offset, offset);
+  end_at(log, offset);
+  if (result == ERR_NONE)
+    result = folder_remove_range(folder, SEGMENT_FILES, offset, INT64_MAX);
+  if (result == ERR_NONE)
+    result = folder_remove_range(folder, SNAPSHOT_FILES, offset + 1, INT64_MAX);
+  /* The next segment comes first: its name cuts the kept one again if the truncation is lost. */
+  if (result == ERR_NONE)
+    result = segment_create_files(log->active, folder);
+  if (result == ERR_NONE && env_file_size(folder->env, kept->file) > kept->size_bytes)
+    result = env_file_truncate(folder->env, kept->file, kept->size_bytes);
+  if (result == ERR_NONE)
+    result = folder_barrier(folder);
+  if (result == ERR_NONE)
+    result = segment_save_index(kept, folder);
+  if (result == ERR_NONE)
+    result = log_rebuild_producers(log);
+  return result != ERR_NONE ? result : log_save_producers(log);
+}
+
+error_code log_cut_files(struct log *log) {
+  return cut_files(log, lower_recovery_point(log, log->active->base_offset));
+}
+
+/* Makes the active segment end at the boundary, in memory. */
+static error_code shorten_active(struct log *log, const struct log_boundary *boundary) {
+  struct segment *segment = log->active;
+  segment_rewind(segment, batch_next_offset(boundary->last.bytes));
+  struct segment_cursor cursor = segment_cursor_at(log->folder.env, segment, segment->size_bytes);
+  cursor.end_position = boundary->position;
+  for (const uint8_t *batch; (batch = segment_cursor_next(&cursor));)
+    segment_note_batch(segment, batch, log->config.index_interval_bytes);
+  /* These hold even if a read failed. */
+  segment->size_bytes = boundary->position;
+  segment->end_offset = batch_next_offset(boundary->last.bytes);
+  return segment_cursor_close(&cursor);
+}
+
+static error_code cut_at(struct log *log, const struct log_boundary *boundary) {
+  const struct segment *kept = log->segments.items[boundary->segment_index];
+  if (kept != log->active)
+    ENV_PROBE(log->folder.env, "log: truncation removes segments");
+  error_code result = lower_recovery_point(log, kept->base_offset);
+  result = drop_segments(log, boundary->segment_index + 1, result);
+  error_code shortened = shorten_active(log, boundary);
+  return cut_files(log, result != ERR_NONE ? result : shortened);
+}
+
+error_code log_truncate(struct log *log, int64_t offset, struct error *error) {
+  if (log->failure != ERR_NONE || offset >= log->bounds.end_offset)
+    return log_check_usable(log, error);
+  struct log_boundary boundary;
+  error_code result = log_find_boundary(log, offset, &boundary);
+  if (result == ERR_OFFSET_OUT_OF_RANGE)
+    return log_restart_at(log, min_i64(offset, log->bounds.start_offset), error);
+  if (result == ERR_NONE)
+    result = log->failure = cut_at(log, &boundary);
+  return log_explain(log, result, "truncate", error);
+}
+
+/* ---- Everything ---- */
+
+error_code log_reset(struct log *log, int64_t offset) {
+  const struct folder *folder = &log->folder;
+  int64_t previous_start = log->bounds.start_offset;
+  error_code result = drop_segments(log, 0, lower_recovery_point(log, 0));
+  producer_state_clear(&log->producers);
+  epoch_cache_free(&log->epochs);
+  log_sync_rewind(log, 0, offset);
+  log->bounds.start_offset = log->syncing.removed_below = offset;
+  end_at(log, offset);
+  if (result == ERR_NONE)
+    result = folder_remove_range(folder, SEGMENT_FILES | SNAPSHOT_FILES, 0, INT64_MAX);
+  /* Under a lower start offset, old segments that came back would pass for the log's head. */
+  if (result == ERR_NONE && offset < previous_start)
+    result = folder_barrier(folder);
+  if (result == ERR_NONE)
+    result = folder_move_marker(folder, FILE_START_MARKER, previous_start, offset);
+  if (result == ERR_NONE)
+    result = segment_create_files(log->active, folder);
+  return result != ERR_NONE ? result : folder_barrier(folder);
+}
+
+error_code log_restart_at(struct log *log, int64_t offset, struct error *error) {
+  if (offset < 0 || offset >= INT64_MAX / 2)
+    return error_set(error, ERR_OFFSET_OUT_OF_RANGE, "%s cannot start at offset %lld",
+                     log->folder.path, (long long)offset);
+  if (log->failure != ERR_NONE)
+    return log_check_usable(log, error);
+  log->failure = log_reset(log, offset);
+  return log_explain(log, log->failure, "empty", error);
+}
+
+/* ---- The head ---- */
+
+error_code log_trim_epochs(struct log *log) {
+  error_code result = ERR_NONE;
+  struct batch_header first;
+  if (log->bounds.start_offset == log->bounds.end_offset)
+    epoch_cache_free(&log->epochs);
+  else if ((result = log_batch_at(log, log->bounds.start_offset, &first)) == ERR_NONE)
+    epoch_cache_drop_head(&log->epochs, batch_leader_epoch(first.bytes), log->bounds.start_offset);
+  log->bounds.last_epoch = epoch_cache_last(&log->epochs);
+  return result;
+}
+
+/* Their files are removed by the next round of syncing, once the start marker is durable. Any
+ * sooner, and a power loss could leave a log whose head seems lost. */
+static void forget_head_segments(struct log *log) {
+  size_t count = log_segment_index(log, log->bounds.start_offset);
+  for (size_t i = 0; i < count; i++)
+    segment_free(log->segments.items[i], log->folder.env);
+  log->segments.count -= count;
+  memmove(log->segments.items, log->segments.items + count,
+          log->segments.count * sizeof(struct segment *));
+}
+
+error_code log_raise_start(struct log *log, int64_t offset, struct error *error) {
+  offset = min_i64(offset, log->bounds.end_offset);
+  if (log->failure != ERR_NONE || offset <= log->bounds.start_offset)
+    return log_check_usable(log, error);
+  error_code result = offset == log->bounds.end_offset ? log_roll(log, error) : ERR_NONE;
+  if (result != ERR_NONE)
+    return result;
+  result = folder_move_marker(&log->folder, FILE_START_MARKER, log->bounds.start_offset, offset);
+  if (result == ERR_NONE) {
+    log->bounds.start_offset = offset;
+    log->saved = false;
+    log->syncing.names_changed = true;
+    forget_head_segments(log);
+    result = log->failure = log_trim_epochs(log);
+    log_epochs_changed(log);
+  }
+  return log_explain(log, result, "raise the start offset of", error);
+}

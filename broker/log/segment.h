@@ -1,0 +1,70 @@
+/* One .log file with its indexes, and a cursor that walks its batches. */
+#pragma once
+
+#include "broker/log/segment_index.h"
+#include "broker/wire/batch.h"
+
+/* How far an offset may lie above its segment's base, since the indexes store 32 bits. */
+#define MAX_RELATIVE_OFFSET INT64_C(2147483647)
+
+struct segment {
+  struct env_file *file; /* NULL only in an empty segment */
+  int64_t base_offset;
+  int64_t end_offset;
+  int64_t size_bytes;
+  int64_t indexed_position; /* of the last offset entry */
+  int64_t first_timestamp;  /* the first batch's maximum; known if this is the active segment */
+  struct time_entry latest;
+  struct segment_index index;
+};
+
+/* An empty segment that has no files. */
+struct segment *segment_new(int64_t base_offset);
+void segment_free(struct segment *segment, struct env *env);
+
+/* Creates the segment's files, empty. */
+error_code segment_create_files(struct segment *segment, const struct folder *folder);
+
+/* Writes both index files, without syncing them. */
+error_code segment_save_index(struct segment *segment, const struct folder *folder);
+
+/* Accounts for the batch that follows the segment's present size in its file. */
+void segment_note_batch(struct segment *segment, const uint8_t *batch,
+                        int32_t index_interval_bytes);
+
+/* Forgets the batches from the last offset entry below `offset` on, or all if there is none. The
+ * caller notes again those that are to stay. */
+void segment_rewind(struct segment *segment, int64_t offset);
+
+/* Where a walk to the batch that holds `offset` can begin. */
+int64_t segment_position_before(const struct segment *segment, int64_t offset);
+
+/* ---- Walking. Reads may block. ---- */
+
+struct segment_cursor {
+  struct env *env;
+  struct env_file *file;
+  int64_t position; /* of the batch last returned */
+  int64_t next_position;
+  int64_t end_position;
+  /* Why the walk ended early: the disk's error, or ERR_CORRUPT_MESSAGE for a malformed or cut-off
+   * batch. */
+  error_code error;
+  struct buffer window;
+  int64_t window_position;
+};
+
+struct segment_cursor segment_cursor_at(struct env *env, const struct segment *segment,
+                                        int64_t position);
+
+/* Returns the cursor's error. */
+error_code segment_cursor_close(struct segment_cursor *cursor);
+
+/* The next batch's header, or NULL. It lasts until the next call on the cursor. */
+const uint8_t *segment_cursor_next(struct segment_cursor *cursor);
+
+/* The header of the next batch whose last offset is at least `offset`, or NULL. */
+const uint8_t *segment_cursor_seek(struct segment_cursor *cursor, int64_t offset);
+
+/* The whole of the batch last returned, or NULL. */
+const uint8_t *segment_cursor_batch(struct segment_cursor *cursor);
