@@ -65,6 +65,14 @@ static error_code sync_rolled_segments(struct log *log) {
   return sync_named_file(log, file_name_of(kind, segment->end_offset).text);
 }
 
+/* It is all that remains of the producers in segments that went before they were synced. */
+static error_code sync_first_snapshot(struct log *log) {
+  int64_t offset = log->segments.items[0]->base_offset;
+  if (offset <= log->recovery_point)
+    return ERR_NONE;
+  return sync_named_file(log, file_name_of(FILE_SNAPSHOT, offset).text);
+}
+
 /* The segment that was active when the round began, or what a truncation has left of it. */
 static error_code sync_active_segment(struct log *log) {
   const struct sync_round *round = &log->syncing.round;
@@ -131,6 +139,7 @@ static error_code tidy(struct log *log) {
 
 static error_code (*const STEPS[SYNC_DONE])(struct log *log) = {
     [SYNC_ROLLED_SEGMENTS] = sync_rolled_segments,
+    [SYNC_FIRST_SNAPSHOT] = sync_first_snapshot,
     [SYNC_ACTIVE_SEGMENT] = sync_active_segment,
     [SYNC_METADATA] = sync_metadata,
     [SYNC_DIRECTORY] = sync_names,
