@@ -3,9 +3,8 @@
 
 #include "faults/faults.h"
 #include "lua/source.h"
+#include "sim/check/checks.h"
 #include "sim/world/trace.h"
-
-struct checks;
 
 struct scenario_options {
   /* Borrowed until the run is freed. It gains the modules that the run requires. */
@@ -38,10 +37,13 @@ struct scenario_parameter {
 /* Read-only outside lua/. The first four are there from its creation. */
 struct scenario_run {
   struct world *world;
-  struct checks *checks; /* every cause of SCENARIO_FAIL is among its violations */
+  struct checks *checks;
   struct faults *faults;
   struct trace *trace; /* NULL unless it records */
   enum scenario_verdict verdict;
+  /* The causes of SCENARIO_FAIL, oldest first: the checkers' violations that the script did not
+   * expect, and those named "expectation", "invariant", "timeout" and "hang". */
+  VECTOR(struct violation) violations;
   char *error; /* with SCENARIO_ERROR: "FILE:LINE: what is wrong" */
   VECTOR(struct scenario_parameter) parameters; /* those that the script asked for, in order */
   uint32_t client_count;                        /* skipped ones too */
