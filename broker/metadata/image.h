@@ -9,6 +9,7 @@
 #include "broker/base/uuid.h"
 
 #define METADATA_TOPIC "__cluster_metadata"
+#define METADATA_TOPIC_ID ((struct uuid){{[15] = 1}})
 #define OFFSETS_TOPIC "__consumer_offsets"
 #define MIRROR_STATE_TOPIC "__mirror_state"
 
@@ -84,7 +85,7 @@ struct image {
   int64_t end_offset; /* it holds the records below this */
   char *cluster_id;   /* NULL until the first controller has chosen one */
   int64_t next_producer_id;
-  struct image_broker *brokers;
+  struct image_broker *brokers; /* in the order of their ids */
   struct image_topic *topics;
   struct image_topic *topics_by_id;
   struct image_mirror *mirrors;

@@ -87,3 +87,23 @@ record("MirrorPartitionRecord", [[
       last_epoch i32
       limits_commits bool
 ]])
+
+-- The values of control batches, as in KRaft.
+
+record("LeaderChangeMessage", [[
+    version i16
+    leader_id i32
+    voters []voter
+      voter_id i32
+    granting_voters []granting_voter
+      voter_id i32
+]])
+
+record("SnapshotHeaderRecord", [[
+    version i16
+    last_contained_log_timestamp i64
+]])
+
+record("SnapshotFooterRecord", [[
+    version i16
+]])

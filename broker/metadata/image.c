@@ -1,0 +1,77 @@
+#include "broker/metadata/image.h"
+
+#include "broker/base/text.h"
+
+enum { MAX_TOPIC_NAME_LENGTH = 249 };
+
+const struct image_broker *image_broker(const struct image *image, int32_t id) {
+  struct image_broker *broker;
+  HASH_FIND(hh, image->brokers, &id, sizeof id, broker);
+  return broker;
+}
+
+const struct image_topic *image_topic(const struct image *image, const char *name) {
+  struct image_topic *topic;
+  HASH_FIND_STR(image->topics, name, topic);
+  return topic;
+}
+
+const struct image_topic *image_topic_by_id(const struct image *image, struct uuid id) {
+  struct image_topic *topic;
+  HASH_FIND(by_id, image->topics_by_id, &id, sizeof id, topic);
+  return topic;
+}
+
+const struct image_mirror *image_mirror(const struct image *image, const char *name) {
+  struct image_mirror *mirror;
+  HASH_FIND_STR(image->mirrors, name, mirror);
+  return mirror;
+}
+
+const struct address *image_broker_address(const struct image *image, int32_t id,
+                                           const char *listener_name) {
+  const struct image_broker *broker = image_broker(image, id);
+  for (size_t i = 0; broker && i < broker->endpoints.count; i++)
+    if (text_equal(broker->endpoints.items[i].listener_name, listener_name))
+      return &broker->endpoints.items[i].address;
+  return NULL;
+}
+
+bool image_broker_is_live(const struct image *image, int32_t id) {
+  const struct image_broker *broker = image_broker(image, id);
+  return broker && !broker->fenced;
+}
+
+bool image_topic_is_mirroring(const struct image_topic *topic) {
+  if (!topic->mirror_name)
+    return false;
+  for (int32_t i = 0; i < topic->partition_count; i++)
+    if (topic->partitions[i].mirror.read_only)
+      return true;
+  return topic->mirror_desired != DESIRED_STOPPED;
+}
+
+bool topic_is_internal(const char *name) {
+  return text_equal(name, OFFSETS_TOPIC) || text_equal(name, MIRROR_STATE_TOPIC);
+}
+
+static bool is_legal_in_name(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '.' ||
+         c == '_' || c == '-';
+}
+
+error_code topic_name_check(const char *name, struct error *error) {
+  if (!*name || text_equal(name, ".") || text_equal(name, ".."))
+    return error_set(error, ERR_INVALID_TOPIC_EXCEPTION,
+                     "a topic's name cannot be empty, '.' or '..'");
+  if (strlen(name) > MAX_TOPIC_NAME_LENGTH)
+    return error_set(error, ERR_INVALID_TOPIC_EXCEPTION,
+                     "a topic's name can have at most %d characters", MAX_TOPIC_NAME_LENGTH);
+  for (const char *c = name; *c; c++)
+    if (!is_legal_in_name(*c))
+      return error_set(error, ERR_INVALID_TOPIC_EXCEPTION,
+                       "the topic name '%s' has a character other than ASCII letters, digits, "
+                       "'.', '_' and '-'",
+                       name);
+  return ERR_NONE;
+}

@@ -1,0 +1,139 @@
+/* From an image back to records. */
+#include "broker/metadata/records.h"
+
+struct writer {
+  void (*write)(void *context, struct metadata_record record);
+  void *context;
+  struct arena arena;
+};
+
+struct broker_record broker_record_of(const struct image_broker *broker, struct arena *arena) {
+  struct broker_record record = {
+      .broker_id = broker->id,
+      .broker_epoch = broker->epoch,
+      .incarnation_id = broker->incarnation,
+      .fenced = broker->fenced,
+      .rack = broker->rack,
+      .endpoints = WIRE_NEW(arena, broker_record_endpoint, broker->endpoints.count),
+      .endpoints_count = (int32_t)broker->endpoints.count,
+  };
+  for (size_t i = 0; i < broker->endpoints.count; i++) {
+    const struct image_endpoint *endpoint = &broker->endpoints.items[i];
+    record.endpoints[i] = (struct broker_record_endpoint){
+        endpoint->listener_name, endpoint->address.host, endpoint->address.port};
+  }
+  return record;
+}
+
+struct partition_record partition_record_of(struct uuid topic_id, int32_t index,
+                                            const struct image_partition *partition) {
+  return (struct partition_record){
+      .topic_id = topic_id,
+      .partition_index = index,
+      .leader = partition->leader,
+      .last_leader = partition->last_leader,
+      .leader_epoch = partition->leader_epoch,
+      .leader_since_epoch = partition->leader_since_epoch,
+      .partition_epoch = partition->partition_epoch,
+      .replicas = (int32_t *)partition->replicas.ids,
+      .replicas_count = partition->replicas.count,
+      .isr = (int32_t *)partition->isr.ids,
+      .isr_count = partition->isr.count,
+      .elr = (int32_t *)partition->elr.ids,
+      .elr_count = partition->elr.count,
+      .last_known_elr = (int32_t *)partition->last_known_elr.ids,
+      .last_known_elr_count = partition->last_known_elr.count,
+  };
+}
+
+struct mirror_partition_record
+mirror_partition_record_of(struct uuid topic_id, int32_t index,
+                           const struct image_partition_mirror *mirror, struct arena *arena) {
+  struct mirror_partition_record record = {
+      .topic_id = topic_id,
+      .partition_index = index,
+      .read_only = mirror->read_only,
+      .aligned = mirror->aligned,
+      .start_epoch = mirror->start_epoch,
+      .last_cut_epoch = mirror->last_cut_epoch,
+      .cuts = WIRE_NEW(arena, mirror_partition_record_cut, mirror->cuts.count),
+      .cuts_count = (int32_t)mirror->cuts.count,
+  };
+  for (size_t i = 0; i < mirror->cuts.count; i++) {
+    const struct mirror_cut *cut = &mirror->cuts.items[i];
+    record.cuts[i] = (struct mirror_partition_record_cut){cut->leader_epoch, cut->offset,
+                                                          cut->last_epoch, cut->limits_commits};
+  }
+  return record;
+}
+
+static void put(struct writer *writer, const struct wire_type *type, const void *body) {
+  writer->write(writer->context, (struct metadata_record){type, body});
+  arena_reset(&writer->arena);
+}
+
+static void put_configs(struct writer *writer, enum config_resource resource, const char *name,
+                        const struct properties *configs) {
+  for (size_t i = 0; i < configs->count; i++)
+    put(writer, &config_record_type,
+        &(struct config_record){(int8_t)resource, name, configs->items[i].key,
+                                configs->items[i].value});
+}
+
+static bool was_never_mirrored(const struct image_partition_mirror *mirror) {
+  return !mirror->read_only && !mirror->aligned && mirror->start_epoch == -1 &&
+         mirror->last_cut_epoch == -1 && mirror->cuts.count == 0;
+}
+
+static void put_partition(struct writer *writer, const struct image_topic *topic, int32_t index) {
+  const struct image_partition *partition = &topic->partitions[index];
+  struct partition_record record = partition_record_of(topic->id, index, partition);
+  put(writer, &partition_record_type, &record);
+  if (was_never_mirrored(&partition->mirror))
+    return;
+  struct mirror_partition_record mirror =
+      mirror_partition_record_of(topic->id, index, &partition->mirror, &writer->arena);
+  put(writer, &mirror_partition_record_type, &mirror);
+}
+
+static void put_topic(struct writer *writer, const struct image_topic *topic) {
+  put(writer, &topic_record_type, &(struct topic_record){topic->name, topic->id});
+  put_configs(writer, RESOURCE_TOPIC, topic->name, &topic->configs);
+  if (topic->mirror_name)
+    put(writer, &mirror_topic_state_change_record_type,
+        &(struct mirror_topic_state_change_record){topic->id, topic->mirror_name,
+                                                   (int8_t)topic->mirror_desired});
+  for (int32_t i = 0; i < topic->partition_count; i++)
+    put_partition(writer, topic, i);
+}
+
+void image_write(const struct image *image,
+                 void (*write)(void *context, struct metadata_record record), void *context) {
+  struct writer writer = {.write = write, .context = context};
+  if (image->cluster_id)
+    put(&writer, &cluster_record_type, &(struct cluster_record){image->cluster_id});
+  put(&writer, &producer_ids_record_type, &(struct producer_ids_record){image->next_producer_id});
+  HASH_EACH (struct image_broker, broker, image->brokers) {
+    struct broker_record record = broker_record_of(broker, &writer.arena);
+    put(&writer, &broker_record_type, &record);
+  }
+  HASH_EACH (struct image_mirror, mirror, image->mirrors) {
+    put(&writer, &mirror_record_type,
+        &(struct mirror_record){mirror->name, mirror->request_id, mirror->discovers});
+    put_configs(&writer, RESOURCE_MIRROR, mirror->name, &mirror->configs);
+  }
+  HASH_EACH (struct image_topic, topic, image->topics) {
+    put_topic(&writer, topic);
+  }
+  arena_free(&writer.arena);
+}
+
+static void apply_to_copy(void *copy, struct metadata_record record) {
+  error_code result = image_apply(copy, record, NULL, NULL);
+  ASSERT(result == ERR_NONE);
+}
+
+void image_copy(struct image *copy, const struct image *image) {
+  image_write(image, apply_to_copy, copy);
+  copy->end_offset = image->end_offset;
+}

@@ -1,0 +1,270 @@
+#include "broker/metadata/topic_config.h"
+
+#include <inttypes.h>
+#include <strings.h>
+
+#include "broker/base/assert.h"
+#include "broker/base/text.h"
+
+/* As DescribeConfigs numbers them. */
+enum value_type {
+  TYPE_BOOLEAN = 1,
+  TYPE_STRING = 2,
+  TYPE_INT = 3,
+  TYPE_LONG = 5,
+  TYPE_DOUBLE = 6, /* from 0 to 1 */
+  TYPE_LIST = 7,
+};
+
+struct topic_key {
+  const char *name;
+  enum value_type type;
+  const char *fallback;
+  const char *broker_key; /* gives the default in place of `fallback` */
+  int64_t minimum;
+  int64_t maximum;
+  const char *choices; /* of a string or a list's items; a list without them names replicas */
+};
+
+#define LONG_MAX_TEXT "9223372036854775807"
+#define INT_FROM(low) .type = TYPE_INT, .minimum = (low), .maximum = INT32_MAX
+#define LONG_FROM(low) .type = TYPE_LONG, .minimum = (low), .maximum = INT64_MAX
+
+/* Sorted by name. */
+static const struct topic_key KEYS[] = {
+    {"cleanup.policy", .type = TYPE_LIST, .fallback = "delete", .choices = "compact, delete"},
+    {"compression.gzip.level", .type = TYPE_INT, .fallback = "-1", .minimum = -1, .maximum = 9},
+    {"compression.lz4.level", .type = TYPE_INT, .fallback = "9", .minimum = 1, .maximum = 17},
+    {"compression.type", .type = TYPE_STRING, .fallback = "producer",
+     .choices = "uncompressed, zstd, lz4, snappy, gzip, producer"},
+    {"compression.zstd.level", .type = TYPE_INT, .fallback = "3", .minimum = -131072,
+     .maximum = 22},
+    {"delete.retention.ms", LONG_FROM(0), .fallback = "86400000"},
+    {"file.delete.delay.ms", LONG_FROM(0), .fallback = "60000"},
+    {"flush.messages", LONG_FROM(1), .fallback = LONG_MAX_TEXT},
+    {"flush.ms", LONG_FROM(0), .fallback = LONG_MAX_TEXT},
+    {"follower.replication.throttled.replicas", .type = TYPE_LIST, .fallback = ""},
+    {"index.interval.bytes", INT_FROM(0), .broker_key = "log.index.interval.bytes"},
+    {"leader.replication.throttled.replicas", .type = TYPE_LIST, .fallback = ""},
+    {"local.retention.bytes", LONG_FROM(-2), .fallback = "-2"},
+    {"local.retention.ms", LONG_FROM(-2), .fallback = "-2"},
+    {"max.compaction.lag.ms", LONG_FROM(1), .fallback = LONG_MAX_TEXT},
+    {"max.message.bytes", INT_FROM(0), .broker_key = "message.max.bytes"},
+    {"message.timestamp.after.max.ms", LONG_FROM(0), .fallback = "3600000"},
+    {"message.timestamp.before.max.ms", LONG_FROM(0), .fallback = LONG_MAX_TEXT},
+    {"message.timestamp.type", .type = TYPE_STRING, .broker_key = "log.message.timestamp.type",
+     .choices = "CreateTime, LogAppendTime"},
+    {"min.cleanable.dirty.ratio", .type = TYPE_DOUBLE, .fallback = "0.5"},
+    {"min.compaction.lag.ms", LONG_FROM(0), .fallback = "0"},
+    {"min.insync.replicas", INT_FROM(1), .broker_key = "min.insync.replicas"},
+    {"mirror.replication.throttled.replicas", .type = TYPE_LIST, .fallback = ""},
+    {"mirror.unclean.leader.election.enable", .type = TYPE_BOOLEAN, .fallback = "false"},
+    {"preallocate", .type = TYPE_BOOLEAN, .fallback = "false"},
+    {"remote.log.copy.disable", .type = TYPE_BOOLEAN, .fallback = "false"},
+    {"remote.log.delete.on.disable", .type = TYPE_BOOLEAN, .fallback = "false"},
+    {"remote.storage.enable", .type = TYPE_BOOLEAN, .fallback = "false"},
+    {"retention.bytes", LONG_FROM(INT64_MIN), .fallback = "-1"},
+    {"retention.ms", LONG_FROM(-1), .fallback = "604800000"},
+    /* Kafka 3's minimum. Kafka 4's 1 MiB would make segments too costly to exercise. */
+    {"segment.bytes", INT_FROM(14), .broker_key = "log.segment.bytes"},
+    {"segment.index.bytes", INT_FROM(4), .fallback = "10485760"},
+    {"segment.jitter.ms", LONG_FROM(0), .fallback = "0"},
+    {"segment.ms", LONG_FROM(1), .broker_key = "log.roll.ms"},
+    {"unclean.leader.election.enable", .type = TYPE_BOOLEAN,
+     .broker_key = "unclean.leader.election.enable"},
+};
+
+static const struct topic_key *find_key(const char *name) {
+  for (size_t i = 0; i < COUNT_OF(KEYS); i++)
+    if (text_equal(KEYS[i].name, name))
+      return &KEYS[i];
+  return NULL;
+}
+
+bool topic_config_knows(const char *key) {
+  return find_key(key) != NULL;
+}
+
+/* ---- Reading values. Like Kafka, these overlook white space around a value. ---- */
+
+/* On the heap. */
+static char *trim(const char *value) {
+  const char *spaces = " \t\r\n";
+  value += strspn(value, spaces);
+  size_t length = strlen(value);
+  while (length > 0 && strchr(spaces, value[length - 1]))
+    length--;
+  return text_copy_n(value, length);
+}
+
+static bool list_has(const char *text, const char *item) {
+  struct text_list list = text_split(text, ',');
+  bool found = false;
+  for (size_t i = 0; i < list.count; i++)
+    found = found || text_equal(list.items[i], item);
+  text_list_free(&list);
+  return found;
+}
+
+static int64_t number_or(const struct properties *overrides, const char *key, int64_t fallback) {
+  const char *value = properties_get(overrides, key);
+  if (!value)
+    return fallback;
+  char *text = trim(value);
+  int64_t number;
+  bool is_number = text_to_i64(text, &number);
+  free(text);
+  return is_number ? number : fallback;
+}
+
+static bool is_set_to(const struct properties *overrides, const char *key, const char *wanted,
+                      bool fallback) {
+  const char *value = properties_get(overrides, key);
+  if (!value)
+    return fallback;
+  char *text = trim(value);
+  bool equal = strcasecmp(text, wanted) == 0;
+  free(text);
+  return equal;
+}
+
+struct topic_config topic_config_of(const struct broker_config *defaults,
+                                    const struct properties *overrides) {
+  return (struct topic_config){
+      .min_insync_replicas =
+          (int32_t)number_or(overrides, "min.insync.replicas", defaults->min_insync_replicas),
+      .max_message_bytes =
+          (int32_t)number_or(overrides, "max.message.bytes", defaults->message_max_bytes),
+      .segment_bytes = (int32_t)number_or(overrides, "segment.bytes", defaults->segment_bytes),
+      .segment_ms = number_or(overrides, "segment.ms", defaults->roll_ms),
+      .index_interval_bytes =
+          (int32_t)number_or(overrides, "index.interval.bytes", defaults->index_interval_bytes),
+      .compacts = list_has(properties_get(overrides, "cleanup.policy"), "compact"),
+      .uses_log_append_time = is_set_to(overrides, "message.timestamp.type", "LogAppendTime",
+                                        text_equal(defaults->timestamp_type, "LogAppendTime")),
+      .unclean_leader_election = is_set_to(overrides, "unclean.leader.election.enable", "true",
+                                           defaults->unclean_leader_election),
+      .mirror_unclean_leader_election =
+          is_set_to(overrides, "mirror.unclean.leader.election.enable", "true", false),
+  };
+}
+
+/* ---- Checking ---- */
+
+static bool is_ratio(const char *text) {
+  char *end;
+  double ratio = strtod(text, &end);
+  return end != text && !*end && ratio >= 0 && ratio <= 1;
+}
+
+static bool is_replica(const char *text) {
+  const char *digits = "0123456789";
+  const char *colon = text + strspn(text, digits);
+  return colon != text && *colon == ':' && colon[1] && !colon[1 + strspn(colon + 1, digits)];
+}
+
+static bool is_valid_list(const struct topic_key *key, const char *text) {
+  if (!key->choices && text_equal(text, "*"))
+    return true;
+  struct text_list list = text_split(text, ',');
+  bool valid = true;
+  for (size_t i = 0; valid && i < list.count; i++)
+    valid = key->choices ? list_has(key->choices, list.items[i]) : is_replica(list.items[i]);
+  text_list_free(&list);
+  return valid;
+}
+
+static bool is_valid(const struct topic_key *key, const char *text) {
+  int64_t number;
+  switch (key->type) {
+  case TYPE_BOOLEAN:
+    return strcasecmp(text, "true") == 0 || strcasecmp(text, "false") == 0;
+  case TYPE_STRING:
+    return list_has(key->choices, text);
+  case TYPE_INT:
+  case TYPE_LONG:
+    return text_to_i64(text, &number) && number >= key->minimum && number <= key->maximum;
+  case TYPE_DOUBLE:
+    return is_ratio(text);
+  case TYPE_LIST:
+    return is_valid_list(key, text);
+  }
+  UNREACHABLE();
+}
+
+/* On the heap. */
+static char *describe_valid(const struct topic_key *key) {
+  if (key->choices)
+    return text_format("%s of %s", key->type == TYPE_LIST ? "a list" : "one", key->choices);
+  if (key->type == TYPE_LIST)
+    return text_copy("* or a list of PARTITION:BROKER");
+  if (key->type == TYPE_BOOLEAN)
+    return text_copy("true or false");
+  if (key->type == TYPE_DOUBLE)
+    return text_copy("a number from 0 to 1");
+  return text_format("a whole number from %" PRId64 " to %" PRId64, key->minimum, key->maximum);
+}
+
+error_code topic_config_check(const char *key, const char *value, struct error *error) {
+  const struct topic_key *known = find_key(key);
+  if (!known)
+    return error_set(error, ERR_INVALID_CONFIG, "Unknown topic config name: %s", key);
+  if (!value)
+    return error_set(error, ERR_INVALID_CONFIG, "%s needs a value, not null", key);
+  if (strlen(value) > INT16_MAX)
+    return error_set(error, ERR_INVALID_CONFIG, "the value of %s is over %d bytes", key, INT16_MAX);
+  char *text = trim(value);
+  bool valid = is_valid(known, text);
+  free(text);
+  if (valid)
+    return ERR_NONE;
+  char *expected = describe_valid(known);
+  error_set(error, ERR_INVALID_CONFIG, "%s must be %s, not '%s'", key, expected, value);
+  free(expected);
+  return ERR_INVALID_CONFIG;
+}
+
+/* ---- Listing ---- */
+
+static const char *broker_value(const struct broker_config *config, const struct config_key *key,
+                                struct arena *arena) {
+  const void *field = (const char *)config + key->offset;
+  switch (key->type) {
+  case CONFIG_BOOL:
+    return *(const bool *)field ? "true" : "false";
+  case CONFIG_I32:
+    return arena_format(arena, "%" PRId32, *(const int32_t *)field);
+  case CONFIG_I64:
+    return arena_format(arena, "%" PRId64, *(const int64_t *)field);
+  case CONFIG_TEXT:
+    return arena_text(arena, *(char *const *)field);
+  }
+  UNREACHABLE();
+}
+
+static struct topic_config_entry entry_of(const struct topic_key *key,
+                                          const struct broker_config *defaults,
+                                          const char *override, struct arena *arena) {
+  struct topic_config_entry entry = {key->name, key->fallback, CONFIG_SOURCE_DEFAULT,
+                                     (int8_t)key->type};
+  if (override) {
+    entry.value = arena_text(arena, override);
+    entry.source = CONFIG_SOURCE_TOPIC;
+  } else if (key->broker_key) {
+    const struct config_key *broker_key = config_find(&broker_config_table, key->broker_key);
+    entry.value = broker_value(defaults, broker_key, arena);
+    if (!text_equal(entry.value, broker_key->fallback))
+      entry.source = CONFIG_SOURCE_BROKER;
+  }
+  return entry;
+}
+
+struct topic_config_list topic_config_list(const struct broker_config *defaults,
+                                           const struct properties *overrides,
+                                           struct arena *arena) {
+  struct topic_config_list list = {ARENA_NEW(arena, struct topic_config_entry, COUNT_OF(KEYS)),
+                                   COUNT_OF(KEYS)};
+  for (size_t i = 0; i < COUNT_OF(KEYS); i++)
+    list.entries[i] = entry_of(&KEYS[i], defaults, properties_get(overrides, KEYS[i].name), arena);
+  return list;
+}
