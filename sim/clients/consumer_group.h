@@ -31,7 +31,8 @@ struct consumer_group_options {
   int32_t request_timeout_ms;
 };
 
-/* The Java client's defaults, but for RESET_EARLIEST, and one member. */
+/* One member with the Java client's defaults, but for RESET_EARLIEST and a rebalance timeout of one
+ * minute: a member whose coordinator falls silent during a join waits that long. */
 struct consumer_group_options consumer_group_default_options(void);
 
 /* Copies the options, checks them and starts the members. NULL on an error. */

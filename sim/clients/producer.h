@@ -16,7 +16,7 @@ struct producer_options {
   const struct sim_cluster *at; /* where it sits; NULL for beside whichever cluster it uses */
   struct text_list topics;      /* written to in turn */
   double records_per_second;
-  int32_t value_bytes;    /* a value is never too short to hold its record's identity */
+  int32_t value_bytes;
   int32_t key_count;      /* distinct keys; with 0, records have none and partitioning is sticky */
   double compressibility; /* from 0 to 1: the share of a value that is not random */
   int16_t acks;           /* ACKS_ALL, 0 or 1 */

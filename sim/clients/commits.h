@@ -1,0 +1,29 @@
+/* A consumer's OffsetCommit and OffsetFetch messages, and what they tell the history. Requests come
+ * from the consumer's arena. */
+#pragma once
+
+#include "broker/wire/messages/groups.h"
+#include "sim/clients/consumer.h"
+
+/* Who answered a request, and when it was made. */
+struct answer_origin {
+  int32_t broker;
+  int64_t asked_us;
+};
+
+/* Fills in the processed positions. False if no partition has one. */
+bool commits_prepare(struct consumer *consumer, struct offset_commit_request *request);
+
+/* Returns the first error in the response. */
+error_code commits_take_acknowledgement(struct consumer *consumer,
+                                        const struct offset_commit_response *response,
+                                        struct answer_origin origin);
+
+enum { COMMITS_MIN_FETCH_VERSION = 8 };
+
+struct offset_fetch_request commits_prepare_fetch(struct consumer *consumer);
+
+/* Starts every partition from its committed position, or none if it returns an error. */
+error_code commits_take_positions(struct consumer *consumer,
+                                  const struct offset_fetch_response *response,
+                                  struct answer_origin origin);

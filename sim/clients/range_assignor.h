@@ -1,0 +1,30 @@
+/* The consumer protocol's bytes, and Kafka's range assignor. Results come from the arena. */
+#pragma once
+
+#include "broker/net/cluster_client.h"
+#include "broker/wire/messages/groups.h"
+
+#define CONSUMER_PROTOCOL_TYPE "consumer"
+#define RANGE_ASSIGNOR "range"
+
+struct bytes subscription_encode(struct text_list topics, struct arena *arena);
+
+/* NULL if it is malformed. No bytes are an empty assignment. */
+const struct consumer_protocol_assignment *assignment_decode(struct bytes bytes,
+                                                             struct arena *arena);
+
+struct assignable_topic {
+  const char *name;
+  int32_t partition_count;
+};
+
+/* Lists the topics that any member wants, each once and with no partitions, and gives their count.
+ */
+struct assignable_topic *range_wanted_topics(const struct join_group_response *joined,
+                                             struct arena *arena, size_t *count);
+
+/* Deals each topic's partitions in runs to its subscribers, in the order of their ids. Returns one
+ * assignment for each member. */
+struct sync_group_request_assignment *range_assign(const struct join_group_response *joined,
+                                                   const struct assignable_topic *topics,
+                                                   size_t topic_count, struct arena *arena);
