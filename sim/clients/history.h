@@ -86,7 +86,7 @@ struct history_offset {
   const char *topic;
   int32_t partition;
   int64_t offset;   /* -1 if the group has none */
-  int32_t broker;   /* who answered */
+  int32_t broker;   /* who answered, or NO_NODE if that is not known */
   int64_t asked_us; /* world_now_us() when the request was made, or earlier */
 };
 

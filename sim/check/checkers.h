@@ -1,0 +1,102 @@
+/* The moments at which each checker looks. Each has the file of its name. */
+#pragma once
+
+#include "sim/check/shadow_disk.h"
+#include "sim/check/violations.h"
+
+/* ---- acked-durable ---- */
+
+void acked_durable_on_ack(struct checks *checks, struct history_batch *sent, int64_t base_offset);
+void acked_durable_on_topic_deleted(struct checks *checks, const struct shadow_topic *topic);
+
+/* Committed offsets are missing from a replica that must have them. `role` completes "A-1, ...".
+ * In __consumer_offsets this is a violation of group-offset-durable. */
+void acked_durable_report(struct checks *checks, const struct shadow_replica *replica,
+                          const char *role, int64_t from_offset, int64_t to_offset);
+
+/* ---- replicas-agree ---- */
+
+/* Each member of the ISR must hold the ledger. */
+void replicas_agree_check_isr(struct checks *checks, const struct shadow_partition *partition);
+
+/* Returns the sent batch that a consumer got, or NULL. */
+struct history_batch *replicas_agree_on_delivered(struct checks *checks,
+                                                  const struct history_client *client,
+                                                  const char *topic, int32_t index,
+                                                  const uint8_t *bytes);
+
+/* ---- offsets-monotonic ---- */
+
+void offsets_monotonic_on_claim(struct checks *checks, struct shadow_replica *leader,
+                                int64_t high_watermark);
+void offsets_monotonic_on_answer(struct checks *checks, const struct history_client *client,
+                                 const struct history_offset *answer);
+
+/* ---- idempotent-order ---- */
+
+/* Before the batch enters the ledger, and its fate is noted. */
+void idempotent_order_on_commit(struct checks *checks, const struct shadow_partition *partition,
+                                struct history_batch *sent, int64_t offset);
+
+/* ---- group-offset-durable ---- */
+
+/* A batch of __consumer_offsets was committed. */
+void group_offset_durable_on_commit(struct checks *checks, struct shadow_partition *partition,
+                                    const uint8_t *bytes);
+void group_offset_durable_on_sent(struct checks *checks, const struct history_client *client,
+                                  const struct history_offset *commit);
+void group_offset_durable_on_ack(struct checks *checks, const struct history_client *client,
+                                 const struct history_offset *commit);
+void group_offset_durable_on_answer(struct checks *checks, const struct history_client *client,
+                                    const struct history_offset *answer);
+
+/* ---- metadata-safe ---- */
+
+void metadata_safe_on_append(struct checks *checks, struct shadow_append append);
+void metadata_safe_on_commit(struct checks *checks, struct sim_node *node, int64_t offset);
+void metadata_safe_on_leader(struct checks *checks, struct sim_node *node, int32_t epoch);
+void metadata_safe_on_start(struct checks *checks, struct sim_node *node);
+
+/* ---- mirror-faithful ---- */
+
+void mirror_faithful_on_state(struct checks *checks, struct shadow_partition *partition,
+                              const struct event *event);
+
+/* The leader's batch at `index` is about to enter the ledger of a partition that is mirrored into.
+ * Returns whether it is a copy, and then sets `*sent` as the source has it. */
+bool mirror_faithful_on_commit(struct checks *checks, const struct shadow_replica *leader,
+                               size_t index, struct history_batch **sent);
+
+/* A recorded cut is about to take the ledger's batches from `first` on. */
+void mirror_faithful_on_cut(struct checks *checks, const struct shadow_partition *partition,
+                            const struct stored_batch *first);
+
+/* Whether the partition is rightly FAILED: its source is gone, or lost what it holds. */
+bool mirror_faithful_must_fail(const struct shadow_partition *partition);
+
+/* At the end, a partition that is MIRRORING must not differ from its source. */
+void mirror_faithful_finish(struct checks *checks, const struct shadow_partition *partition);
+
+/* Whether the partition is mirrored into, or is about to be. */
+bool mirror_is_pending(const struct shadow_partition *partition);
+
+/* ---- failover-no-skip ---- */
+
+void failover_no_skip_on_processed(struct checks *checks, const struct history_client *client,
+                                   const struct history_batch *sent, int64_t base_offset,
+                                   int64_t from_offset, int64_t to_offset);
+void failover_no_skip_on_resume(struct checks *checks, const struct history_client *client,
+                                const struct history_offset *answer);
+
+/* The operator, or the policy `latest`, put the group at this position. */
+void failover_no_skip_on_jump(struct checks *checks, const struct history_client *client,
+                              const struct history_offset *position);
+
+/* The first offset that the group must still process, or the ledger's end. */
+int64_t failover_no_skip_first_owed(struct checks *checks, const char *group,
+                                    const struct shadow_partition *partition);
+
+/* ---- epoch-order ---- */
+
+/* After an append, and as the replica enters an epoch. */
+void epoch_order_check(struct checks *checks, const struct shadow_replica *replica);

@@ -1,0 +1,201 @@
+/* Passes what happens in the world and in the history on to the model and the checkers. */
+#include "sim/check/checkers.h"
+#include "sim/check/excuses.h"
+#include "sim/check/ledger.h"
+#include "sim/check/offset_registers.h"
+#include "sim/check/reading.h"
+
+/* ---- The world ---- */
+
+static void on_role(struct checks *checks, struct shadow_partition *partition,
+                    struct sim_node *node, const struct event *event) {
+  struct shadow_replica *replica = model_take_role(checks, partition, node, event);
+  if (replica->leads) {
+    epoch_order_check(checks, replica);
+    ledger_on_leader(checks, replica);
+  }
+}
+
+static void on_isr_expanded(struct checks *checks, struct shadow_partition *partition) {
+  if (partition->topic->is_deleted || model_decided(partition)->epoch != partition->epoch)
+    return;
+  replicas_agree_check_isr(checks, partition);
+  excuses_on_isr(checks, partition);
+}
+
+static void on_partition_event(struct checks *checks, struct sim_node *node,
+                               const struct event *event) {
+  struct shadow_topic *topic = model_topic_by_id(checks, node->cluster, event->topic_id);
+  if (!topic)
+    return;
+  struct shadow_partition *partition = model_partition(checks, topic, event->partition);
+  struct shadow_replica *replica = model_replica_on(partition, node->id);
+  if (event->type == EVENT_HIGH_WATERMARK && replica)
+    ledger_on_claim(checks, replica, event->offset);
+  else if (event->type == EVENT_REPLICA_ROLE)
+    on_role(checks, partition, node, event);
+  else if (event->type == EVENT_LEADER_ELECTED)
+    excuses_on_election(checks, partition, event);
+  else if (event->type == EVENT_ISR_EXPANDED)
+    on_isr_expanded(checks, partition);
+  else if (event->type == EVENT_LOG_CUT)
+    excuses_on_cut(checks, partition, event);
+  else if (event->type == EVENT_MIRROR_STATE)
+    mirror_faithful_on_state(checks, partition, event);
+}
+
+static void on_topic_deleted(struct checks *checks, struct shadow_topic *topic) {
+  if (topic && !topic->is_deleted) {
+    topic->is_deleted = true;
+    acked_durable_on_topic_deleted(checks, topic);
+  }
+}
+
+static void on_event(void *context, struct sim_node *node, const struct event *event) {
+  struct checks *checks = context;
+  if (!node->cluster)
+    return;
+  switch (event->type) {
+  case EVENT_HIGH_WATERMARK:
+  case EVENT_REPLICA_ROLE:
+  case EVENT_LEADER_ELECTED:
+  case EVENT_ISR_EXPANDED:
+  case EVENT_LOG_CUT:
+  case EVENT_MIRROR_STATE:
+    on_partition_event(checks, node, event);
+    break;
+  case EVENT_METADATA_COMMITTED:
+    metadata_safe_on_commit(checks, node, event->offset);
+    break;
+  case EVENT_QUORUM_STATE:
+    if (event->leader == node->id)
+      metadata_safe_on_leader(checks, node, event->epoch);
+    break;
+  case EVENT_BROKER_REGISTERED:
+    if (sim_cluster_node(node->cluster, event->broker))
+      excuses_on_registration(checks, sim_cluster_node(node->cluster, event->broker));
+    break;
+  case EVENT_TOPIC_CREATED:
+    model_add_topic(checks, node->cluster, event);
+    break;
+  case EVENT_TOPIC_DELETED:
+    on_topic_deleted(checks, model_topic_by_id(checks, node->cluster, event->topic_id));
+    break;
+  default:
+    break;
+  }
+}
+
+static void on_node(void *context, struct sim_node *node, enum node_change change) {
+  struct checks *checks = context;
+  if (!node->cluster)
+    return;
+  if (change == NODE_STARTED) {
+    metadata_safe_on_start(checks, node);
+    return;
+  }
+  HASH_EACH (struct shadow_replica, replica, model_node(checks, node)->replicas) {
+    model_step_down(checks, replica);
+  }
+  if (change == NODE_LOST_POWER)
+    shadow_power_lost(checks, node);
+}
+
+static void on_disk(void *context, struct sim_node *node, const struct disk_change *change) {
+  struct checks *checks = context;
+  if (!node->cluster)
+    return;
+  struct shadow_append append = shadow_disk_changed(checks, node, change);
+  if (!append.replica || !append.replica->partition)
+    return;
+  if (append.replica->partition->topic->view)
+    epoch_order_check(checks, append.replica);
+  else
+    metadata_safe_on_append(checks, append);
+}
+
+static void on_fault(void *context, const struct fault_report *fault) {
+  excuses_on_fault(context, fault);
+}
+
+/* ---- The history ---- */
+
+static void on_acked(void *context, struct history_batch *batch, int64_t base_offset) {
+  acked_durable_on_ack(context, batch, base_offset);
+}
+
+static struct history_batch *on_delivered(void *context, const struct history_client *client,
+                                          const char *topic, int32_t partition,
+                                          const uint8_t *bytes) {
+  return replicas_agree_on_delivered(context, client, topic, partition, bytes);
+}
+
+static void on_processed(void *context, const struct history_client *client,
+                         const struct history_batch *batch, int64_t base_offset,
+                         int64_t from_offset, int64_t to_offset) {
+  failover_no_skip_on_processed(context, client, batch, base_offset, from_offset, to_offset);
+}
+
+static void on_reset(void *context, const struct history_client *client,
+                     const struct history_offset *position) {
+  failover_no_skip_on_jump(context, client, position);
+}
+
+static void on_commit_sent(void *context, const struct history_client *client,
+                           const struct history_offset *commit) {
+  group_offset_durable_on_sent(context, client, commit);
+  if (client->role == ROLE_SCRIPT)
+    failover_no_skip_on_jump(context, client, commit);
+}
+
+static void on_commit_acked(void *context, const struct history_client *client,
+                            const struct history_offset *commit) {
+  group_offset_durable_on_ack(context, client, commit);
+}
+
+static void on_commit_fetched(void *context, const struct history_client *client,
+                              const struct history_offset *answer) {
+  group_offset_durable_on_answer(context, client, answer);
+  if (client->role == ROLE_CONSUMER)
+    failover_no_skip_on_resume(context, client, answer);
+}
+
+static void on_latest_offset(void *context, const struct history_client *client,
+                             const struct history_offset *answer) {
+  offsets_monotonic_on_answer(context, client, answer);
+}
+
+static const struct history_listener LISTENER = {
+    .on_acked = on_acked,
+    .on_delivered = on_delivered,
+    .on_processed = on_processed,
+    .on_reset = on_reset,
+    .on_commit_sent = on_commit_sent,
+    .on_commit_acked = on_commit_acked,
+    .on_commit_fetched = on_commit_fetched,
+    .on_latest_offset = on_latest_offset,
+};
+
+struct checks *checks_create(struct world *world, struct history *history) {
+  struct checks *checks = NEW(struct checks);
+  checks->world = world;
+  checks->history = history;
+  checks->finished_us = NEVER_US;
+  checks->observer = (struct world_observer){checks, .on_event = on_event, .on_node = on_node,
+                                             .on_disk = on_disk, .on_fault = on_fault};
+  world_observe(world, &checks->observer);
+  history->listener = &LISTENER;
+  history->listener_context = checks;
+  return checks;
+}
+
+void checks_free(struct checks *checks) {
+  world_unobserve(checks->world, &checks->observer);
+  checks->history->listener = NULL;
+  for (size_t i = 0; i < checks->violation_count; i++)
+    free(checks->violations[i].message);
+  reading_free(checks);
+  offset_registers_free(checks);
+  model_free(checks);
+  free(checks);
+}

@@ -1,0 +1,16 @@
+/* epoch-order (rule F3). Only mirrored batches can bring an epoch from elsewhere. */
+#include <inttypes.h>
+
+#include "sim/check/checkers.h"
+
+void epoch_order_check(struct checks *checks, const struct shadow_replica *replica) {
+  if (replica->batches.count == 0)
+    return;
+  const struct stored_batch *last = &replica->batches.items[replica->batches.count - 1];
+  if (UNLIKELY(last->epoch > replica->epoch))
+    checks_violated(checks, CHECKER_EPOCH_ORDER,
+                    PLACE ": %s is in leader epoch %d, but holds a batch of epoch %d at offset "
+                          "%" PRId64,
+                    PLACE_OF(replica->partition), replica->node->name, replica->epoch, last->epoch,
+                    last->base_offset);
+}

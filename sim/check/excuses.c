@@ -1,0 +1,169 @@
+#include "sim/check/excuses.h"
+
+static void add_rewrite(struct checks *checks, struct shadow_partition *partition,
+                        struct rewrite rewrite) {
+  rewrite.until_epoch = INT32_MAX;
+  rewrite.time_us = world_now_us(checks->world);
+  *VECTOR_PUSH(&partition->rewrites) = rewrite;
+}
+
+/* ---- Unclean elections ---- */
+
+void excuses_on_fault(struct checks *checks, const struct fault_report *fault) {
+  if (fault->kind != FAULT_UNCLEAN_ELECTION)
+    return;
+  struct shadow_partition *partition =
+      model_partition_named(checks, fault->cluster, fault->topic, fault->partition);
+  if (!partition)
+    return;
+  struct unclean_elections *unclean = &partition->unclean;
+  if (fault->healed_us < 0) {
+    unclean->running_faults++;
+  } else if (unclean->running_faults > 0) {
+    unclean->running_faults--;
+    int32_t leader = model_decided(partition)->leader;
+    unclean->late_permits += fault->nodes.count == 0 || fault->nodes.items[0]->id != leader;
+  }
+}
+
+static bool take_permit(struct checks *checks, struct shadow_partition *partition) {
+  if (partition->unclean.running_faults > 0 ||
+      model_is_enabled(checks, partition->topic, "unclean.leader.election.enable"))
+    return true;
+  if (partition->unclean.late_permits == 0)
+    return false;
+  partition->unclean.late_permits--;
+  return true;
+}
+
+void excuses_on_election(struct checks *checks, struct shadow_partition *partition,
+                         const struct event *event) {
+  if (!event->unclean || event->epoch <= partition->unclean.epoch ||
+      !take_permit(checks, partition))
+    return;
+  partition->unclean.epoch = event->epoch;
+  partition->unclean.leader = event->leader;
+  partition->unclean.is_sole_copy = true;
+}
+
+/* It may first act in a later epoch than it was elected in. */
+static bool is_unclean_takeover(const struct shadow_replica *leader) {
+  const struct shadow_partition *partition = leader->partition;
+  return partition->unclean.leader == leader->node->id &&
+         partition->epoch < partition->unclean.epoch && partition->unclean.epoch <= leader->epoch;
+}
+
+/* ---- Power losses ---- */
+
+void excuses_on_registration(struct checks *checks, const struct sim_node *broker) {
+  if (broker->state != NODE_UP)
+    return;
+  HASH_EACH (struct shadow_replica, replica, model_node(checks, broker)->replicas) {
+    replica->power_loss.has_registered = true;
+  }
+}
+
+void excuses_on_isr(struct checks *checks, struct shadow_partition *partition) {
+  const struct node_list *isr = &model_decided(partition)->isr;
+  if (isr->count >= model_min_isr(checks, partition) &&
+      partition->unclean.epoch <= partition->epoch)
+    partition->unclean.is_sole_copy = false;
+  for (int32_t i = 0; i < isr->count; i++) {
+    struct shadow_replica *replica = model_replica_on(partition, isr->ids[i]);
+    if (replica && replica->power_loss.has_registered &&
+        model_agreed_offset(replica) >= ledger_end(partition))
+      replica->power_loss = (struct power_loss){0};
+  }
+}
+
+static bool lost_to_power(const struct shadow_replica *replica, int64_t offset) {
+  const struct power_loss *loss = &replica->power_loss;
+  return loss->counts && loss->lost_from <= offset && offset < loss->held_end;
+}
+
+/* KIP-966 survives one power loss fewer than min.insync.replicas among those who hold a record. */
+static bool is_beyond_tolerance(const struct shadow_replica *leader,
+                                const struct stored_batch *batch) {
+  const struct shadow_partition *partition = leader->partition;
+  int32_t hit_count = 0;
+  int32_t lost_count = 0;
+  for (size_t i = 0; i < partition->replicas.count; i++) {
+    const struct shadow_replica *replica = partition->replicas.items[i];
+    hit_count += replica->power_loss.counts && batch->base_offset < replica->power_loss.held_end;
+    lost_count += lost_to_power(replica, batch->base_offset);
+  }
+  int32_t count = lost_to_power(leader, batch->base_offset) ? hit_count : lost_count;
+  return count >= ledger_commit_of(partition, batch)->min_isr;
+}
+
+/* ---- Recorded cuts ---- */
+
+/* A replica reports where its own log ends, so the cut lies at the greatest of the reports. */
+void excuses_on_cut(struct checks *checks, struct shadow_partition *partition,
+                    const struct event *event) {
+  for (size_t i = 0; i < partition->rewrites.count; i++) {
+    struct rewrite *cut = &partition->rewrites.items[i];
+    if (cut->cause == LOSS_FAILBACK_CUT && cut->epoch == event->epoch) {
+      cut->offset = max_i64(cut->offset, event->offset);
+      return;
+    }
+  }
+  if (partition->topic->mirror)
+    add_rewrite(
+        checks, partition,
+        (struct rewrite){LOSS_FAILBACK_CUT, .epoch = event->epoch, .offset = event->offset});
+}
+
+static bool is_cut(const struct shadow_replica *leader, int64_t offset) {
+  const struct shadow_partition *partition = leader->partition;
+  for (size_t i = 0; i < partition->rewrites.count; i++) {
+    const struct rewrite *cut = &partition->rewrites.items[i];
+    if (cut->cause == LOSS_FAILBACK_CUT && partition->epoch < cut->epoch &&
+        cut->epoch <= leader->epoch && cut->offset <= offset)
+      return true;
+  }
+  return false;
+}
+
+/* ---- Judging ---- */
+
+enum loss_cause excuse_at_takeover(const struct shadow_replica *leader,
+                                   const struct stored_batch *batch) {
+  const struct unclean_elections *unclean = &leader->partition->unclean;
+  if (is_beyond_tolerance(leader, batch))
+    return LOSS_POWER;
+  if (is_unclean_takeover(leader))
+    return LOSS_UNCLEAN_ELECTION;
+  if (unclean->is_sole_copy && unclean->leader == leader->node->id &&
+      lost_to_power(leader, batch->base_offset))
+    return LOSS_UNCLEAN_ELECTION;
+  return is_cut(leader, batch->base_offset) ? LOSS_FAILBACK_CUT : LOSS_UNLAWFUL;
+}
+
+void excuses_on_takeover(struct checks *checks, struct shadow_replica *leader, int64_t kept_end,
+                         int64_t old_end, enum loss_cause cause) {
+  struct shadow_partition *partition = leader->partition;
+  /* Even with nothing lost so far: the deposed leader may not have heard, and go on committing. */
+  if (is_unclean_takeover(leader))
+    cause = LOSS_UNCLEAN_ELECTION;
+  if (cause == LOSS_UNCLEAN_ELECTION || cause == LOSS_POWER)
+    add_rewrite(checks, partition,
+                (struct rewrite){cause, leader->epoch, .offset = kept_end, .end_offset = old_end});
+  leader->power_loss = (struct power_loss){0};
+  for (size_t i = 0; kept_end < old_end && i < partition->replicas.count; i++) {
+    struct power_loss *loss = &partition->replicas.items[i]->power_loss;
+    loss->held_end = min_i64(loss->held_end, kept_end);
+  }
+}
+
+enum loss_cause excuse_for_deposed(struct shadow_partition *partition, int32_t epoch,
+                                   const struct stored_batch *batch) {
+  for (size_t i = 0; i < partition->rewrites.count; i++) {
+    struct rewrite *rewrite = &partition->rewrites.items[i];
+    if (epoch < rewrite->epoch && rewrite->offset <= batch->base_offset) {
+      rewrite->end_offset = max_i64(rewrite->end_offset, stored_end(batch));
+      return rewrite->cause;
+    }
+  }
+  return LOSS_UNLAWFUL;
+}

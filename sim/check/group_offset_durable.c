@@ -1,0 +1,147 @@
+/* group-offset-durable. Clients' acknowledgements and answers must match what __consumer_offsets
+ * held meanwhile, and each record there needs an author. ledger.c guards that log like any other,
+ * so a lawful loss takes exactly the commits that it explains. */
+#include <inttypes.h>
+
+#include "sim/check/checkers.h"
+#include "sim/check/offset_registers.h"
+
+static struct offset_register *register_for(struct checks *checks,
+                                            const struct history_client *client,
+                                            const struct history_offset *offset) {
+  return offset_register_of(checks, client->cluster, offset->group, offset->topic,
+                            offset->partition);
+}
+
+/* The index of the version that held just before this time. */
+static size_t version_before(const struct offset_register *held, int64_t time_us) {
+  size_t index = held->versions.count - 1;
+  while (index > 0 && held->versions.items[index].since_us >= time_us)
+    index--;
+  return index;
+}
+
+/* ---- Who wrote a record ---- */
+
+static bool was_sent(const struct offset_register *held, int64_t value) {
+  for (size_t i = held->sent.count; i-- > 0;)
+    if (held->sent.items[i] == value)
+      return true;
+  return false;
+}
+
+/* A sync copies what a source held, clamped to the destination's log. */
+static bool may_be_synced(struct checks *checks, const struct offset_register *held,
+                          int64_t value) {
+  for (size_t i = 0; i < checks->history->mirrors.count; i++) {
+    const struct history_mirror *mirror = checks->history->mirrors.items[i];
+    if (mirror->destination != held->log->topic->cluster || mirror->starts == 0)
+      continue;
+    const struct offset_register *source =
+        offset_register_of(checks, mirror->source, held->group, held->topic, held->partition);
+    for (size_t j = source->versions.count; j-- > 0;)
+      if (source->versions.items[j].value >= value)
+        return true;
+  }
+  return false;
+}
+
+static const char *why_not_to_store(struct checks *checks, const struct offset_register *held,
+                                    int64_t value) {
+  const struct sim_cluster *cluster = held->log->topic->cluster;
+  if (was_sent(held, value))
+    return NULL;
+  if (value == NO_GROUP_OFFSET)
+    return history_deletions(checks->history, cluster, held->topic) > 0
+               ? NULL
+               : "its topic was not deleted";
+  if (!may_be_synced(checks, held, value))
+    return "no client committed it and no mirror's source had it";
+  if (offset_register_now(offset_register_of(checks, cluster, held->group, "", 0))->value > 0)
+    return "a mirror may not sync onto a group that has members";
+  return NULL;
+}
+
+static void check_author(struct checks *checks, const struct offset_register *held) {
+  int64_t value = offset_register_now(held)->value;
+  const char *why_not = held->topic[0] ? why_not_to_store(checks, held, value) : NULL;
+  if (why_not)
+    checks_violated(checks, CHECKER_GROUP_OFFSET_DURABLE,
+                    PLACE ": the offset of group %s became %" PRId64 ", although %s",
+                    held->log->topic->cluster->name, held->topic, held->partition, held->group,
+                    value, why_not);
+}
+
+void group_offset_durable_on_commit(struct checks *checks, struct shadow_partition *partition,
+                                    const uint8_t *bytes) {
+  offset_registers_apply(checks, partition, bytes, check_author);
+}
+
+/* ---- What clients are told ---- */
+
+void group_offset_durable_on_sent(struct checks *checks, const struct history_client *client,
+                                  const struct history_offset *commit) {
+  struct offset_register *held = register_for(checks, client, commit);
+  if (held->sent.count == 0 || held->sent.items[held->sent.count - 1] != commit->offset)
+    *VECTOR_PUSH(&held->sent) = commit->offset;
+}
+
+void group_offset_durable_on_ack(struct checks *checks, const struct history_client *client,
+                                 const struct history_offset *commit) {
+  const struct offset_register *held = register_for(checks, client, commit);
+  for (size_t i = version_before(held, commit->asked_us); i < held->versions.count; i++)
+    if (held->versions.items[i].value == commit->offset)
+      return;
+  checks_violated(checks, CHECKER_GROUP_OFFSET_DURABLE,
+                  PLACE ": broker %d acknowledged offset %" PRId64
+                        " of group %s, but what is stored and committed is %" PRId64,
+                  client->cluster->name, commit->topic, commit->partition, commit->broker,
+                  commit->offset, commit->group, offset_register_now(held)->value);
+}
+
+/* A cut that is recorded after a commit clamps it. */
+static bool is_clamp(const struct shadow_partition *partition, const struct offset_version *version,
+                     int64_t answer) {
+  for (size_t i = 0; partition && i < partition->rewrites.count; i++) {
+    const struct rewrite *cut = &partition->rewrites.items[i];
+    if (cut->cause == LOSS_FAILBACK_CUT && cut->offset == answer && answer < version->value &&
+        version->committed_in_epoch < cut->epoch)
+      return true;
+  }
+  return false;
+}
+
+/* A deposed coordinator answers from what it had when it was deposed. */
+static int64_t oldest_state_us(const struct offset_register *held,
+                               const struct history_offset *answer) {
+  int64_t oldest_us = answer->asked_us;
+  for (size_t i = 0; held->log && i < held->log->replicas.count; i++) {
+    const struct shadow_replica *replica = held->log->replicas.items[i];
+    bool may_have_answered = answer->broker == NO_NODE || answer->broker == replica->node->id;
+    bool has_had_successor = replica != held->log->leader || replica->deposed_us > 0;
+    if (may_have_answered && has_had_successor && model_was_deposed(replica, answer->asked_us))
+      oldest_us = min_i64(oldest_us, replica->deposed_us);
+  }
+  return oldest_us;
+}
+
+void group_offset_durable_on_answer(struct checks *checks, const struct history_client *client,
+                                    const struct history_offset *answer) {
+  const struct offset_register *held = register_for(checks, client, answer);
+  const struct shadow_partition *partition =
+      model_partition_named(checks, client->cluster, answer->topic, answer->partition);
+  for (size_t i = version_before(held, oldest_state_us(held, answer)); i < held->versions.count;
+       i++) {
+    const struct offset_version *version = &held->versions.items[i];
+    if (version->value == answer->offset || is_clamp(partition, version, answer->offset))
+      return;
+  }
+  if (answer->offset == NO_GROUP_OFFSET &&
+      history_deletions(checks->history, client->cluster, answer->topic) > 0)
+    return;
+  checks_violated(checks, CHECKER_GROUP_OFFSET_DURABLE,
+                  PLACE ": broker %d answered that group %s is at offset %" PRId64
+                        ", but it had committed %" PRId64,
+                  client->cluster->name, answer->topic, answer->partition, answer->broker,
+                  answer->group, answer->offset, offset_register_now(held)->value);
+}

@@ -1,0 +1,188 @@
+#include "sim/check/ledger.h"
+
+#include "sim/check/checkers.h"
+#include "sim/check/excuses.h"
+#include "sim/check/offset_registers.h"
+#include "sim/check/reading.h"
+
+/* ---- Committing ---- */
+
+static struct history_batch *find_sent(struct checks *checks,
+                                       const struct shadow_partition *partition,
+                                       const struct stored_batch *batch) {
+  return history_find_batch(checks->history, batch->fingerprint, partition->topic->name,
+                            partition->index);
+}
+
+/* Of a batch that is stored twice, the first copy counts: it is the last to be lost. */
+static void note_stored(struct shadow_partition *partition, struct history_batch *sent,
+                        int64_t offset) {
+  struct batch_fate *fate = &sent->fate;
+  if (fate->offset >= 0 && ledger_holds(fate->origin, sent, fate->offset))
+    return;
+  fate->origin = partition;
+  fate->offset = offset;
+  fate->tenure = partition->stops;
+}
+
+static void commit_batch(struct checks *checks, struct shadow_replica *leader, size_t index) {
+  struct shadow_partition *partition = leader->partition;
+  const struct stored_batch *batch = &leader->batches.items[index];
+  int64_t now_us = world_now_us(checks->world);
+  struct history_batch *sent = NULL;
+  if (!partition->mirroring.mirror || !mirror_faithful_on_commit(checks, leader, index, &sent)) {
+    sent = find_sent(checks, partition, batch);
+    if (sent && sent->stream->cluster == partition->topic->cluster) {
+      idempotent_order_on_commit(checks, partition, sent, batch->base_offset);
+      note_stored(partition, sent, batch->base_offset);
+      partition->topic->last_write_us = now_us;
+    }
+  }
+  *VECTOR_PUSH(&partition->ledger) = *batch;
+  struct commit commit = {sent, now_us, model_min_isr(checks, partition)};
+  *VECTOR_PUSH(&partition->commits) = commit;
+  leader->agreed_offset = stored_end(batch);
+  if (partition->topic->holds_group_offsets)
+    group_offset_durable_on_commit(checks, partition, shadow_batch_bytes(leader, index));
+}
+
+/* The leader must hold the whole ledger. Returns whether the ledger grew. */
+static bool commit_below(struct checks *checks, struct shadow_replica *leader, int64_t offset) {
+  const struct batch_list *batches = &leader->batches;
+  size_t first = batch_list_find(batches, ledger_end(leader->partition));
+  size_t index = first;
+  for (; index < batches->count && stored_end(&batches->items[index]) <= offset; index++)
+    commit_batch(checks, leader, index);
+  return index > first;
+}
+
+/* ---- Losing ---- */
+
+static void note_dropped(struct shadow_partition *partition, const struct batch_list *list,
+                         size_t index, struct history_batch *sent, enum loss_cause cause) {
+  struct dropped_batch dropped = {list->items[index], fingerprint_before(list, index), sent, cause};
+  *VECTOR_PUSH(&partition->dropped) = dropped;
+  if (sent) {
+    sent->fate.was_dropped = true;
+    sent->fate.loss_cause = (int8_t)cause;
+  }
+}
+
+static void shorten(struct checks *checks, struct shadow_partition *partition, size_t kept_count) {
+  partition->ledger.count = kept_count;
+  partition->commits.count = kept_count;
+  int64_t end = ledger_end(partition);
+  for (size_t i = 0; i < partition->replicas.count; i++) {
+    struct shadow_replica *replica = partition->replicas.items[i];
+    replica->agreed_offset = min_i64(replica->agreed_offset, end);
+  }
+  reading_on_drop(checks, partition);
+  if (partition->topic->holds_group_offsets)
+    offset_registers_roll_back(checks, partition, end);
+}
+
+/* Returns the cause for the last batch: a cut, which comes second, explains only earlier ones. */
+static enum loss_cause drop_missing(struct checks *checks, const struct shadow_replica *leader) {
+  struct shadow_partition *partition = leader->partition;
+  const struct batch_list *ledger = &partition->ledger;
+  size_t kept_count = batch_list_find(ledger, leader->agreed_offset);
+  enum loss_cause cause = LOSS_UNLAWFUL;
+  int64_t unlawful_from = INT64_MAX;
+  int64_t unlawful_to = 0;
+  for (size_t i = kept_count; i < ledger->count; i++) {
+    const struct stored_batch *batch = &ledger->items[i];
+    cause = excuse_at_takeover(leader, batch);
+    if (cause == LOSS_FAILBACK_CUT && i == kept_count)
+      mirror_faithful_on_cut(checks, partition, batch);
+    if (cause == LOSS_UNLAWFUL) {
+      unlawful_from = min_i64(unlawful_from, batch->base_offset);
+      unlawful_to = stored_end(batch);
+    }
+    note_dropped(partition, ledger, i, partition->commits.items[i].sent, cause);
+  }
+  if (unlawful_to > 0)
+    acked_durable_report(checks, leader, "which leads", unlawful_from, unlawful_to);
+  shorten(checks, partition, kept_count);
+  return cause;
+}
+
+static void take_over(struct checks *checks, struct shadow_replica *leader) {
+  struct shadow_partition *partition = leader->partition;
+  int64_t old_end = ledger_end(partition);
+  enum loss_cause cause = LOSS_UNLAWFUL;
+  if (model_agreed_offset(leader) < old_end)
+    cause = drop_missing(checks, leader);
+  excuses_on_takeover(checks, leader, ledger_end(partition), old_end, cause);
+  if (partition->leader && partition->leader != leader)
+    partition->leader->deposed_us = world_now_us(checks->world);
+  partition->leader = leader;
+  partition->epoch = leader->epoch;
+  excuses_on_isr(checks, partition);
+}
+
+void ledger_on_leader(struct checks *checks, struct shadow_replica *leader) {
+  if (leader->epoch >= leader->partition->epoch && !leader->partition->topic->is_deleted)
+    take_over(checks, leader);
+}
+
+/* ---- A deposed leader may go on committing until it hears of its successor ---- */
+
+static void drop_deposed_batch(struct checks *checks, const struct shadow_replica *deposed,
+                               size_t index, enum loss_cause cause) {
+  struct shadow_partition *partition = deposed->partition;
+  const struct stored_batch *batch = &deposed->batches.items[index];
+  struct history_batch *sent = find_sent(checks, partition, batch);
+  if (sent && sent->fate.offset < 0)
+    note_stored(partition, sent, batch->base_offset);
+  note_dropped(partition, &deposed->batches, index, sent, cause);
+  if (partition->topic->holds_group_offsets)
+    offset_registers_glimpse(checks, partition, shadow_batch_bytes(deposed, index));
+}
+
+static void on_deposed_claim(struct checks *checks, struct shadow_replica *deposed,
+                             int64_t from_offset, int64_t to_offset) {
+  struct shadow_partition *partition = deposed->partition;
+  struct shadow_replica *leader = partition->leader;
+  const struct batch_list *batches = &deposed->batches;
+  int64_t end = ledger_end(partition);
+  if (leader && model_agreed_offset(deposed) >= end && model_agreed_offset(leader) >= end)
+    commit_below(checks, leader,
+                 min_i64(to_offset, batch_list_shared_end(batches, &leader->batches, end)));
+
+  int64_t unlawful_from = -1;
+  for (size_t i = batch_list_find(batches, max_i64(from_offset, model_agreed_offset(deposed)));
+       i < batches->count && stored_end(&batches->items[i]) <= to_offset; i++) {
+    if (ledger_find_dropped(partition, &batches->items[i]))
+      continue;
+    enum loss_cause cause = excuse_for_deposed(partition, deposed->epoch, &batches->items[i]);
+    if (cause == LOSS_UNLAWFUL && unlawful_from < 0)
+      unlawful_from = batches->items[i].base_offset;
+    drop_deposed_batch(checks, deposed, i, cause);
+  }
+  if (unlawful_from >= 0 && leader)
+    acked_durable_report(checks, leader, "whose predecessor went on committing", unlawful_from,
+                         to_offset);
+}
+
+void ledger_on_claim(struct checks *checks, struct shadow_replica *leader, int64_t high_watermark) {
+  struct shadow_partition *partition = leader->partition;
+  int64_t previous = leader->high_watermark;
+  offsets_monotonic_on_claim(checks, leader, high_watermark);
+  bool holds_ledger = model_agreed_offset(leader) >= ledger_end(partition);
+  if (UNLIKELY(partition->topic->is_deleted)) {
+    if (holds_ledger)
+      commit_below(checks, leader, high_watermark);
+    return;
+  }
+  if (UNLIKELY(high_watermark > batch_list_end(&leader->batches)))
+    acked_durable_report(checks, leader, "which leads", batch_list_end(&leader->batches),
+                         high_watermark);
+  if (UNLIKELY(leader->epoch < partition->epoch)) {
+    on_deposed_claim(checks, leader, previous, high_watermark);
+    return;
+  }
+  if (UNLIKELY(!holds_ledger))
+    take_over(checks, leader);
+  if (commit_below(checks, leader, high_watermark))
+    replicas_agree_check_isr(checks, partition);
+}

@@ -1,0 +1,174 @@
+#include "sim/check/measures.h"
+
+#include "sim/check/checkers.h"
+#include "sim/check/reading.h"
+
+static const struct loss_cause_info CAUSES[LOSS_CAUSE_COUNT] = {
+    [LOSS_WEAK_ACKS] = {"weak_acks", "they were acknowledged before they were replicated"},
+    [LOSS_UNCLEAN_ELECTION] = {"unclean_election", "a replica that lacked them was elected"},
+    [LOSS_POWER] = {"power_loss", "more replicas lost power than min.insync.replicas tolerates"},
+    [LOSS_UNMIRRORED] = {"unmirrored", "the mirror was stopped before it had copied them"},
+    [LOSS_FAILBACK_CUT] = {"failback_cut", "they were cut to align the log with a mirror's source"},
+};
+
+const struct loss_cause_info *loss_cause_info(enum loss_cause cause) {
+  return &CAUSES[cause];
+}
+
+static double seconds_of(int64_t duration_us) {
+  return (double)duration_us / (double)SECOND_US;
+}
+
+static bool takes_topic(const struct measure_filter *filter, const char *topic) {
+  return !filter->topic || text_equal(filter->topic, topic);
+}
+
+/* ---- Acknowledged and lost ---- */
+
+struct partition_losses {
+  bool knows_home;
+  const struct shadow_partition *home;
+  /* A run of lost batches, in the order of their acknowledgements; NULL between two. */
+  const struct history_batch *run_start;
+};
+
+/* The copy that takes writes: of those not mirrored into, the one that last took a write or became
+ * writable. NULL if the topic is deleted everywhere. */
+static const struct shadow_partition *find_home(struct checks *checks,
+                                                const struct shadow_partition *origin) {
+  const struct shadow_partition *home = NULL;
+  for (size_t i = 0; i < world_cluster_count(checks->world); i++) {
+    const struct shadow_partition *copy =
+        model_counterpart(checks, origin, world_cluster(checks->world, i));
+    if (copy && !copy->topic->is_deleted && !mirror_is_pending(copy) &&
+        (!home || copy->topic->last_write_us > home->topic->last_write_us))
+      home = copy;
+  }
+  return home || origin->topic->is_deleted ? home : origin;
+}
+
+/* Acknowledged early, and not committed so far: it is lost once the log has gone on without it. */
+static bool is_still_under_way(const struct checks *checks, const struct history_batch *batch) {
+  const struct history_batch *last = batch->stream->last_stored;
+  return batch->acked_us > checks->finished_us &&
+         (!last || last->first_record < batch->first_record);
+}
+
+/* LOSS_UNLAWFUL if the batch is not lost, or not lawfully. */
+static enum loss_cause cause_of_loss(const struct checks *checks, const struct history_batch *batch,
+                                     const struct shadow_partition *home) {
+  const struct batch_fate *fate = &batch->fate;
+  bool is_at_home = home == fate->origin;
+  if (fate->offset < 0)
+    return batch->acks == ACKS_ALL || (is_at_home && is_still_under_way(checks, batch))
+               ? LOSS_UNLAWFUL
+               : LOSS_WEAK_ACKS;
+  if ((is_at_home && !fate->was_dropped) || ledger_holds(home, batch, fate->offset))
+    return LOSS_UNLAWFUL;
+  return fate->was_dropped && !fate->was_left_behind ? (enum loss_cause)fate->loss_cause
+                                                     : LOSS_UNMIRRORED;
+}
+
+/* A run ends with a surviving batch at or above its start: a late answer for an earlier one does
+ * not end it. */
+static void count_loss(struct checks *checks, const struct history_batch *batch,
+                       struct partition_losses *losses, struct measures *measures) {
+  if (!losses->knows_home)
+    *losses = (struct partition_losses){true, .home = find_home(checks, batch->fate.origin)};
+  if (!losses->home)
+    return;
+  enum loss_cause cause = cause_of_loss(checks, batch, losses->home);
+  const struct history_batch *start = losses->run_start;
+  if (start && (start->fate.tenure != batch->fate.tenure ||
+                (cause == LOSS_UNLAWFUL && batch->fate.offset >= start->fate.offset)))
+    losses->run_start = NULL;
+  if (cause == LOSS_UNLAWFUL)
+    return;
+  if (!losses->run_start)
+    losses->run_start = batch;
+  measures->lost += batch->record_count;
+  measures->lost_by_cause[cause] += batch->record_count;
+  double window = seconds_of(batch->acked_us - losses->run_start->acked_us);
+  measures->rpo_seconds = window > measures->rpo_seconds ? window : measures->rpo_seconds;
+}
+
+static void measure_writes(struct checks *checks, const struct measure_filter *filter,
+                           struct measures *measures) {
+  struct partition_losses *losses =
+      NEW_ARRAY(struct partition_losses, checks->partitions.count + 1);
+  for (const struct history_batch *batch = checks->history->first_acked; batch;
+       batch = batch->next_acked) {
+    if (batch->acked_us < filter->since_us || !takes_topic(filter, batch->stream->topic))
+      continue;
+    measures->acked += batch->record_count;
+    if (batch->fate.origin)
+      count_loss(checks, batch, &losses[batch->fate.origin->number], measures);
+  }
+  free(losses);
+}
+
+/* ---- Reprocessed and skipped ---- */
+
+/* Counts the records of the incidents, but for those that have the mark `unless`. */
+static int64_t count_records(const struct reading_group *group,
+                             const struct reading_incidents *incidents,
+                             const struct measure_filter *filter, uint8_t unless) {
+  int64_t count = 0;
+  for (size_t i = 0; i < incidents->count; i++) {
+    const struct reading_incident *incident = &incidents->items[i];
+    if (incident->time_us < filter->since_us ||
+        !takes_topic(filter, incident->batch->stream->topic))
+      continue;
+    for (int64_t j = 0; j < incident->count; j++)
+      count += !(group->marks.data[incident->first_record + j] & unless);
+  }
+  return count;
+}
+
+static void measure_reads(const struct checks *checks, const struct measure_filter *filter,
+                          struct measures *measures) {
+  for (size_t i = 0; i < checks->groups.count; i++) {
+    const struct reading_group *group = checks->groups.items[i];
+    if (filter->group && !text_equal(filter->group, group->name))
+      continue;
+    measures->reprocessed += count_records(group, &group->repeats, filter, 0);
+    measures->skipped += count_records(group, &group->skips, filter, MARK_PROCESSED);
+  }
+}
+
+/* ---- Recovery time ---- */
+
+static bool takes_client(const struct measure_filter *filter, const struct history_client *client) {
+  if (filter->group && (client->role != ROLE_CONSUMER || !text_equal(filter->group, client->name)))
+    return false;
+  HASH_EACH (struct history_topic, topic, client->topics) {
+    if (takes_topic(filter, topic->name))
+      return true;
+  }
+  return false;
+}
+
+/* An outage that has not ended counts until now. */
+static int64_t longest_outage_us(const struct checks *checks, const struct measure_filter *filter) {
+  int64_t longest_us = 0;
+  for (size_t i = 0; i < checks->history->clients.count; i++) {
+    const struct history_client *client = checks->history->clients.items[i];
+    for (size_t j = 0; j < client->moves.count && takes_client(filter, client); j++) {
+      const struct history_move *move = &client->moves.items[j];
+      int64_t end_us =
+          move->resumed_us == NEVER_US ? world_now_us(checks->world) : move->resumed_us;
+      if (move->moved_us >= filter->since_us)
+        longest_us = max_i64(longest_us, end_us - move->last_success_us);
+    }
+  }
+  return longest_us;
+}
+
+struct measures checks_measure(struct checks *checks, const struct measure_filter *filter) {
+  const struct measure_filter everything = {0};
+  filter = filter ? filter : &everything;
+  struct measures measures = {.rto_seconds = seconds_of(longest_outage_us(checks, filter))};
+  measure_writes(checks, filter, &measures);
+  measure_reads(checks, filter, &measures);
+  return measures;
+}

@@ -1,0 +1,217 @@
+/* mirror-faithful. Once aligned, each batch that a destination commits must be one that its source
+ * committed, after the same predecessor. The stop's producer reset, on the disk, ends that. */
+#include <inttypes.h>
+#include <strings.h>
+
+#include "broker/wire/batch_control.h"
+#include "sim/check/checkers.h"
+
+static const char UNCLEAN_OPTION[] = "mirror.unclean.leader.election.enable";
+
+/* A source's batch, committed or since dropped. */
+struct original {
+  bool exists;
+  uint64_t previous_fingerprint;
+  struct history_batch *sent;
+};
+
+static struct original find_original(const struct shadow_partition *source,
+                                     const struct stored_batch *batch) {
+  const struct stored_batch *committed = source ? batch_list_match(&source->ledger, batch) : NULL;
+  if (committed)
+    return (struct original){
+        true, fingerprint_before(&source->ledger, (size_t)(committed - source->ledger.items)),
+        ledger_commit_of(source, committed)->sent};
+  const struct dropped_batch *dropped = source ? ledger_find_dropped(source, batch) : NULL;
+  return dropped ? (struct original){true, dropped->previous_fingerprint, dropped->sent}
+                 : (struct original){0};
+}
+
+/* ---- Starting and stopping ---- */
+
+static bool is_stop_issued(const struct mirroring *mirroring) {
+  return mirroring->mirror->stopped_starts >= mirroring->start;
+}
+
+bool mirror_is_pending(const struct shadow_partition *partition) {
+  const struct shadow_topic *topic = partition->topic;
+  return partition->mirroring.mirror ||
+         (topic->mirror ? partition->stopped_round != topic->mirror_round : topic->is_copy);
+}
+
+static void begin(struct checks *checks, struct shadow_partition *partition,
+                  const struct history_mirror *mirror) {
+  struct shadow_topic *topic = partition->topic;
+  if (topic->mirror != mirror || topic->mirror_start != mirror->starts) {
+    topic->mirror = mirror;
+    topic->mirror_start = mirror->starts;
+    topic->mirror_round++;
+  }
+  if (partition->stopped_round != topic->mirror_round)
+    partition->mirroring = (struct mirroring){
+        .mirror = mirror,
+        .source = model_counterpart(checks, partition, mirror->source),
+        .start = mirror->starts,
+    };
+}
+
+static void mark_left_behind(const struct shadow_partition *partition) {
+  const struct shadow_partition *source = partition->mirroring.source;
+  if (!source || !partition->mirroring.is_aligned)
+    return;
+  for (size_t i = source->ledger.count; i-- > 0;) {
+    if (batch_list_match(&partition->ledger, &source->ledger.items[i]))
+      return;
+    if (source->commits.items[i].sent)
+      source->commits.items[i].sent->fate.was_left_behind = true;
+  }
+}
+
+static void end(struct checks *checks, struct shadow_partition *partition) {
+  mark_left_behind(partition);
+  for (size_t i = 0; i < partition->rewrites.count; i++) {
+    struct rewrite *rewrite = &partition->rewrites.items[i];
+    rewrite->until_epoch = min_i32(rewrite->until_epoch, partition->epoch);
+  }
+  partition->mirroring = (struct mirroring){0};
+  partition->stops++;
+  partition->stopped_round = partition->topic->mirror_round;
+  partition->topic->last_write_us = world_now_us(checks->world);
+}
+
+/* ---- Judging ---- */
+
+static void report_foreign(struct checks *checks, const struct shadow_partition *partition,
+                           const struct stored_batch *batch) {
+  checks_violated(checks, CHECKER_MIRROR_FAITHFUL,
+                  PLACE ": the batch at offsets %" PRId64 " to %" PRId64
+                        " (epoch %d) is not one that %s committed there",
+                  PLACE_OF(partition), batch->base_offset, stored_end(batch) - 1, batch->epoch,
+                  partition->mirroring.mirror->source->name);
+}
+
+/* The cheap test is the last batch, since equal batches have equal predecessors. */
+static void check_alignment(struct checks *checks, const struct shadow_partition *partition) {
+  const struct batch_list *ledger = &partition->ledger;
+  const struct shadow_partition *source = partition->mirroring.source;
+  size_t index = ledger->count;
+  while (index > 0 && !find_original(source, &ledger->items[index - 1]).exists)
+    index--;
+  if (index < ledger->count)
+    report_foreign(checks, partition, &ledger->items[index]);
+}
+
+bool mirror_faithful_on_commit(struct checks *checks, const struct shadow_replica *leader,
+                               size_t index, struct history_batch **sent) {
+  struct shadow_partition *partition = leader->partition;
+  const struct mirroring *mirroring = &partition->mirroring;
+  const struct stored_batch *batch = &leader->batches.items[index];
+  struct original original = find_original(mirroring->source, batch);
+  if (LIKELY(original.exists)) {
+    if (UNLIKELY(original.previous_fingerprint != fingerprint_before(&leader->batches, index)))
+      checks_violated(checks, CHECKER_MIRROR_FAITHFUL,
+                      PLACE ": the batch at offset %" PRId64 " follows offset %" PRId64
+                            ", which is not what it followed on %s",
+                      PLACE_OF(partition), batch->base_offset, ledger_end(partition) - 1,
+                      mirroring->mirror->source->name);
+    *sent = original.sent;
+    return true;
+  }
+  enum control_type type = batch_control_type(shadow_batch_bytes(leader, index), NULL);
+  if (type == CONTROL_MIRROR_PID_RESET && is_stop_issued(mirroring))
+    end(checks, partition);
+  else if (mirroring->is_aligned && !(type == CONTROL_ABORT && is_stop_issued(mirroring)))
+    report_foreign(checks, partition, batch);
+  return false;
+}
+
+static bool follows_unclean_source(const struct checks *checks,
+                                   const struct shadow_partition *partition) {
+  const char *option = properties_get(&partition->mirroring.mirror->config, UNCLEAN_OPTION);
+  return (option && strcasecmp(option, "true") == 0) ||
+         model_is_enabled(checks, partition->topic, UNCLEAN_OPTION);
+}
+
+static const char *why_not_to_cut(const struct checks *checks,
+                                  const struct shadow_partition *partition,
+                                  const struct stored_batch *first) {
+  const struct mirroring *mirroring = &partition->mirroring;
+  if (!mirroring->mirror)
+    return "no mirror into it is running";
+  if (!mirroring->source)
+    return "the source has no topic of this id";
+  if (batch_list_match(&mirroring->source->ledger, first))
+    return "the source still has the first of them";
+  if (mirroring->is_aligned && !follows_unclean_source(checks, partition))
+    return "it was aligned, and mirror.unclean.leader.election.enable is off";
+  return NULL;
+}
+
+void mirror_faithful_on_cut(struct checks *checks, const struct shadow_partition *partition,
+                            const struct stored_batch *first) {
+  const char *why_not = why_not_to_cut(checks, partition, first);
+  if (why_not)
+    checks_violated(checks, CHECKER_MIRROR_FAITHFUL,
+                    PLACE ": a cut removed the committed offsets %" PRId64 " to %" PRId64
+                          ", although %s",
+                    PLACE_OF(partition), first->base_offset, ledger_end(partition) - 1, why_not);
+}
+
+/* Any loss of the source's that was not lawful has been reported there. */
+bool mirror_faithful_must_fail(const struct shadow_partition *partition) {
+  const struct shadow_partition *source = partition->mirroring.source;
+  if (!source || source->topic->is_deleted)
+    return true;
+  for (size_t i = 0; i < partition->replicas.count; i++) {
+    const struct batch_list *batches = &partition->replicas.items[i]->batches;
+    const struct stored_batch *last = batches->count ? &batches->items[batches->count - 1] : NULL;
+    if (last && !batch_list_match(&source->ledger, last) && ledger_find_dropped(source, last))
+      return true;
+  }
+  return false;
+}
+
+static enum mirror_phase phase_of(const char *state) {
+  if (text_equal(state, "MIRRORING"))
+    return PHASE_MIRRORING;
+  if (text_equal(state, "PAUSED"))
+    return PHASE_PAUSED;
+  return text_equal(state, "FAILED") ? PHASE_FAILED : PHASE_BUSY;
+}
+
+void mirror_faithful_on_state(struct checks *checks, struct shadow_partition *partition,
+                              const struct event *event) {
+  struct mirroring *mirroring = &partition->mirroring;
+  const struct history_mirror *mirror =
+      history_find_mirror(checks->history, partition->topic->cluster, event->mirror);
+  if (!mirror || event->epoch < partition->epoch)
+    return;
+  if (text_equal(event->to, "STOPPED")) {
+    if (mirroring->mirror == mirror && is_stop_issued(mirroring))
+      end(checks, partition);
+    return;
+  }
+  if (!mirroring->mirror)
+    begin(checks, partition, mirror);
+  if (!mirroring->mirror)
+    return;
+  mirroring->phase = phase_of(event->to);
+  if (mirroring->phase == PHASE_FAILED)
+    mirroring->failed_lawfully |= mirroring->is_aligned && mirror_faithful_must_fail(partition);
+  if (mirroring->phase == PHASE_MIRRORING && !mirroring->is_aligned) {
+    mirroring->is_aligned = true;
+    check_alignment(checks, partition);
+  }
+}
+
+void mirror_faithful_finish(struct checks *checks, const struct shadow_partition *partition) {
+  const struct shadow_partition *source = partition->mirroring.source;
+  if (!source || partition->mirroring.phase != PHASE_MIRRORING)
+    return;
+  int64_t shared = batch_list_shared_end(&partition->ledger, &source->ledger, 0);
+  if (shared < ledger_end(partition))
+    checks_violated(
+        checks, CHECKER_MIRROR_FAITHFUL,
+        PLACE ": it is MIRRORING, but offsets %" PRId64 " to %" PRId64 " are not those of %s",
+        PLACE_OF(partition), shared, ledger_end(partition) - 1, source->topic->cluster->name);
+}

@@ -1,0 +1,302 @@
+#include "sim/check/model.h"
+
+#include <strings.h>
+
+#include "broker/metadata/image.h"
+
+static void replica_free(struct shadow_replica *replica) {
+  for (size_t i = 0; i < replica->segments.count; i++) {
+    replica->segments.items[i]->file->user = NULL;
+    free(replica->segments.items[i]);
+  }
+  free(replica->segments.items);
+  free(replica->batches.items);
+  free(replica->folder);
+  free(replica);
+}
+
+static void partition_free(struct shadow_partition *partition) {
+  free(partition->replicas.items);
+  free(partition->ledger.items);
+  free(partition->commits.items);
+  free(partition->dropped.items);
+  free(partition->rewrites.items);
+  free(partition);
+}
+
+static void topic_free(struct shadow_topic *topic) {
+  for (struct shadow_topic *earlier; topic; topic = earlier) {
+    earlier = topic->earlier;
+    free(topic->partitions.items);
+    free(topic);
+  }
+}
+
+static void cluster_free(struct shadow_cluster *cluster) {
+  struct shadow_topic *topic = cluster->topics_by_name;
+  HASH_CLEAR(hh, cluster->topics);
+  HASH_CLEAR(by_name, cluster->topics_by_name);
+  for (struct shadow_topic *next; topic; topic = next) {
+    next = topic->by_name.next;
+    topic_free(topic);
+  }
+  free(cluster->metadata_topic.partitions.items);
+  free(cluster);
+}
+
+void model_free(struct checks *checks) {
+  for (size_t i = 0; i < checks->nodes.count; i++) {
+    if (checks->nodes.items[i])
+      HASH_RELEASE(struct shadow_replica, checks->nodes.items[i]->replicas, replica_free);
+    free(checks->nodes.items[i]);
+  }
+  for (size_t i = 0; i < checks->partitions.count; i++)
+    partition_free(checks->partitions.items[i]);
+  for (size_t i = 0; i < checks->clusters.count; i++)
+    if (checks->clusters.items[i])
+      cluster_free(checks->clusters.items[i]);
+  free(checks->nodes.items);
+  free(checks->partitions.items);
+  free(checks->clusters.items);
+}
+
+/* ---- Growing ---- */
+
+struct shadow_node *model_node(struct checks *checks, const struct sim_node *node) {
+  while (checks->nodes.count <= node->index)
+    *VECTOR_PUSH(&checks->nodes) = NULL;
+  struct shadow_node **shadow = &checks->nodes.items[node->index];
+  if (!*shadow)
+    *shadow = NEW(struct shadow_node);
+  return *shadow;
+}
+
+struct shadow_cluster *model_cluster(struct checks *checks, const struct sim_cluster *cluster) {
+  while (checks->clusters.count <= cluster->index)
+    *VECTOR_PUSH(&checks->clusters) = NULL;
+  struct shadow_cluster **shadow = &checks->clusters.items[cluster->index];
+  if (!*shadow) {
+    *shadow = NEW(struct shadow_cluster);
+    (*shadow)->metadata_topic.cluster = cluster;
+    (*shadow)->metadata_topic.name = METADATA_TOPIC;
+    (*shadow)->metadata = model_partition(checks, &(*shadow)->metadata_topic, 0);
+  }
+  return *shadow;
+}
+
+static void unbind(struct shadow_replica *replica) {
+  struct shadow_partition *partition = replica->partition;
+  size_t kept = 0;
+  for (size_t i = 0; i < partition->replicas.count; i++)
+    if (partition->replicas.items[i] != replica)
+      partition->replicas.items[kept++] = partition->replicas.items[i];
+  partition->replicas.count = kept;
+  if (partition->leader == replica)
+    partition->leader = NULL;
+}
+
+/* A folder's name passes on to a later topic of the same name. */
+static void bind(struct shadow_replica *replica, struct shadow_partition *partition) {
+  if (replica->partition)
+    unbind(replica);
+  replica->partition = partition;
+  replica->agreed_offset = 0;
+  replica->power_loss = (struct power_loss){0};
+  replica->stepped_down_us = NEVER_US;
+  replica->deposed_us = 0;
+  *VECTOR_PUSH(&partition->replicas) = replica;
+}
+
+struct shadow_replica *model_replica(struct checks *checks, struct sim_node *node,
+                                     const char *folder) {
+  struct shadow_node *shadow = model_node(checks, node);
+  struct shadow_replica *replica;
+  HASH_FIND_STR(shadow->replicas, folder, replica);
+  if (replica)
+    return replica;
+  replica = NEW(struct shadow_replica);
+  replica->node = node;
+  replica->folder = text_copy(folder);
+  HASH_ADD_KEYPTR(hh, shadow->replicas, replica->folder, strlen(folder), replica);
+  if (text_equal(folder, METADATA_TOPIC "-0")) {
+    shadow->metadata = replica;
+    bind(replica, model_cluster(checks, node->cluster)->metadata);
+  }
+  return replica;
+}
+
+struct shadow_partition *model_partition(struct checks *checks, struct shadow_topic *topic,
+                                         int32_t index) {
+  while (topic->partitions.count <= (size_t)index) {
+    struct shadow_partition *partition = NEW(struct shadow_partition);
+    partition->topic = topic;
+    partition->index = (int32_t)topic->partitions.count;
+    partition->number = checks->partitions.count;
+    partition->epoch = -1;
+    partition->unclean.epoch = -1;
+    *VECTOR_PUSH(&topic->partitions) = partition;
+    *VECTOR_PUSH(&checks->partitions) = partition;
+  }
+  return topic->partitions.items[index];
+}
+
+static bool is_known_anywhere(struct checks *checks, const struct uuid *id) {
+  for (size_t i = 0; i < world_cluster_count(checks->world); i++)
+    if (model_topic_by_id(checks, world_cluster(checks->world, i), id))
+      return true;
+  return false;
+}
+
+void model_add_topic(struct checks *checks, const struct sim_cluster *cluster,
+                     const struct event *event) {
+  struct shadow_cluster *shadow = model_cluster(checks, cluster);
+  struct shadow_topic *earlier = model_topic_named(checks, cluster, event->topic);
+  struct shadow_topic *same = model_topic_by_id(checks, cluster, event->topic_id);
+  if (same && !same->is_deleted)
+    return;
+  if (same) /* a mirror copies it once more */
+    HASH_DELETE(hh, shadow->topics, same);
+  struct shadow_topic *topic = NEW(struct shadow_topic);
+  topic->cluster = cluster;
+  topic->view = view_topic(cluster, event->topic);
+  topic->name = topic->view->name;
+  topic->id = *event->topic_id;
+  topic->earlier = earlier;
+  topic->holds_group_offsets = text_equal(topic->name, OFFSETS_TOPIC);
+  topic->is_copy = is_known_anywhere(checks, &topic->id);
+  topic->last_write_us = NEVER_US;
+  if (earlier)
+    HASH_DELETE(by_name, shadow->topics_by_name, earlier);
+  HASH_ADD_KEYPTR(by_name, shadow->topics_by_name, topic->name, strlen(topic->name), topic);
+  HASH_ADD(hh, shadow->topics, id, sizeof topic->id, topic);
+}
+
+void model_step_down(struct checks *checks, struct shadow_replica *replica) {
+  if (replica->leads)
+    replica->stepped_down_us = world_now_us(checks->world);
+  replica->leads = false;
+}
+
+struct shadow_replica *model_take_role(struct checks *checks, struct shadow_partition *partition,
+                                       struct sim_node *node, const struct event *event) {
+  struct shadow_replica *replica = model_replica_on(partition, node->id);
+  if (!replica) {
+    char *folder = text_format("%s-%d", partition->topic->name, partition->index);
+    replica = model_replica(checks, node, folder);
+    free(folder);
+    bind(replica, partition);
+  }
+  if (event->leader != node->id || partition->leader != replica)
+    model_step_down(checks, replica);
+  replica->leads = event->leader == node->id;
+  replica->epoch = event->epoch;
+  replica->high_watermark = 0;
+  return replica;
+}
+
+/* ---- Look-ups ---- */
+
+struct shadow_topic *model_topic_by_id(struct checks *checks, const struct sim_cluster *cluster,
+                                       const struct uuid *id) {
+  struct shadow_topic *topic;
+  HASH_FIND(hh, model_cluster(checks, cluster)->topics, id, sizeof *id, topic);
+  return topic;
+}
+
+struct shadow_topic *model_topic_named(struct checks *checks, const struct sim_cluster *cluster,
+                                       const char *name) {
+  struct shadow_topic *topics = model_cluster(checks, cluster)->topics_by_name;
+  struct shadow_topic *topic;
+  HASH_FIND(by_name, topics, name, strlen(name), topic);
+  return topic;
+}
+
+struct shadow_partition *model_partition_named(struct checks *checks,
+                                               const struct sim_cluster *cluster, const char *topic,
+                                               int32_t index) {
+  return model_partition_at(model_topic_named(checks, cluster, topic), index);
+}
+
+struct shadow_replica *model_replica_on(const struct shadow_partition *partition, int32_t node_id) {
+  for (size_t i = 0; i < partition->replicas.count; i++)
+    if (partition->replicas.items[i]->node->id == node_id)
+      return partition->replicas.items[i];
+  return NULL;
+}
+
+struct shadow_partition *model_counterpart(struct checks *checks,
+                                           const struct shadow_partition *partition,
+                                           const struct sim_cluster *cluster) {
+  const struct shadow_topic *topic = partition->topic;
+  if (topic->cluster != cluster)
+    topic = model_topic_by_id(checks, cluster, &topic->id);
+  return model_partition_at(topic, partition->index);
+}
+
+const struct partition_view *model_decided(const struct shadow_partition *partition) {
+  static const struct partition_view undecided = {.leader = NO_NODE, .epoch = -1};
+  const struct topic_view *view = partition->topic->view;
+  size_t index = (size_t)partition->index;
+  return index < view->partitions.count ? &view->partitions.items[index] : &undecided;
+}
+
+int32_t model_min_isr(struct checks *checks, const struct shadow_partition *partition) {
+  struct shadow_topic *topic = partition->topic;
+  if (UNLIKELY(topic->settings_version != checks->history->settings_version)) {
+    const char *text =
+        history_config(checks->history, topic->cluster, topic->name, "min.insync.replicas");
+    int64_t value;
+    bool is_set = text && text_to_i64(text, &value) && value > 0;
+    topic->min_isr = is_set ? (int32_t)min_i64(value, MAX_REPLICAS) : 1;
+    topic->settings_version = checks->history->settings_version;
+  }
+  return min_i32(topic->min_isr, model_decided(partition)->replicas.count);
+}
+
+bool model_is_enabled(const struct checks *checks, const struct shadow_topic *topic,
+                      const char *key) {
+  const char *text = history_config(checks->history, topic->cluster, topic->name, key);
+  return text && strcasecmp(text, "true") == 0;
+}
+
+int64_t model_agreed_offset(struct shadow_replica *replica) {
+  const struct shadow_partition *partition = replica->partition;
+  if (replica->agreed_offset < ledger_end(partition))
+    replica->agreed_offset =
+        batch_list_shared_end(&replica->batches, &partition->ledger, replica->agreed_offset);
+  return replica->agreed_offset;
+}
+
+bool model_was_deposed(const struct shadow_replica *replica, int64_t asked_us) {
+  return replica && (replica->stepped_down_us >= asked_us ||
+                     (replica->leads && replica != replica->partition->leader));
+}
+
+/* ---- The ledger ---- */
+
+bool ledger_holds(const struct shadow_partition *partition, const struct history_batch *sent,
+                  int64_t offset) {
+  const struct stored_batch *batch = batch_list_at(&partition->ledger, offset);
+  return batch && batch->base_offset == offset && ledger_commit_of(partition, batch)->sent == sent;
+}
+
+const struct dropped_batch *ledger_find_dropped(const struct shadow_partition *partition,
+                                                const struct stored_batch *batch) {
+  for (size_t i = partition->dropped.count; i-- > 0;)
+    if (stored_equal(&partition->dropped.items[i].stored, batch))
+      return &partition->dropped.items[i];
+  return NULL;
+}
+
+int64_t ledger_end_before(const struct shadow_partition *partition, int64_t time_us) {
+  size_t low = 0;
+  size_t high = partition->commits.count;
+  while (low < high) {
+    size_t middle = low + (high - low) / 2;
+    if (partition->commits.items[middle].committed_us < time_us)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low > 0 ? stored_end(&partition->ledger.items[low - 1]) : 0;
+}

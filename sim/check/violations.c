@@ -1,0 +1,84 @@
+#include "sim/check/violations.h"
+
+static const struct checker_info CHECKERS[CHECKER_COUNT] = {
+    [CHECKER_ACKED_DURABLE] = {"acked-durable",
+                               "A record that was committed, or acknowledged under acks=all, "
+                               "stays at its offset."},
+    [CHECKER_REPLICAS_AGREE] = {"replicas-agree",
+                                "Below the high watermark, in-sync replicas hold the same batch "
+                                "at each offset, and consumers get that batch."},
+    [CHECKER_OFFSETS_MONOTONIC] = {"offsets-monotonic",
+                                   "The latest offset shown to clients never decreases, unless "
+                                   "records are lawfully lost."},
+    [CHECKER_IDEMPOTENT_ORDER] = {"idempotent-order",
+                                  "Each record of an idempotent producer is stored once, in "
+                                  "sending order."},
+    [CHECKER_GROUP_OFFSET_DURABLE] = {"group-offset-durable",
+                                      "An acknowledged offset commit is what OffsetFetch returns "
+                                      "until a later commit replaces it."},
+    [CHECKER_METADATA_SAFE] = {"metadata-safe",
+                               "A committed controller record is never lost or replaced, and one "
+                               "epoch and offset name one record."},
+    [CHECKER_MIRROR_FAITHFUL] = {"mirror-faithful",
+                                 "The destination holds the source's batches at the source's "
+                                 "offsets, and drops none that the source still has."},
+    [CHECKER_FAILOVER_NO_SKIP] = {"failover-no-skip",
+                                  "A group resumes inside the log, and never passes a record that "
+                                  "it has yet to process."},
+    [CHECKER_PROGRESS] = {"progress",
+                          "Once faults end, replicas and mirrors catch up and clients finish "
+                          "within a bounded time."},
+    [CHECKER_EPOCH_ORDER] = {"epoch-order",
+                             "A destination's leader epoch is never below that of a mirrored "
+                             "batch in its log."},
+};
+
+const struct checker_info *checker_info(enum checker checker) {
+  return &CHECKERS[checker];
+}
+
+void checks_violated(struct checks *checks, enum checker checker, const char *format, ...) {
+  if (checks->counts[checker] == MAX_VIOLATIONS_PER_CHECKER)
+    return;
+  checks->counts[checker]++;
+  struct buffer message = {0};
+  va_list arguments;
+  va_start(arguments, format);
+  buffer_vprintf(&message, format, arguments);
+  va_end(arguments);
+  struct violation *violation = &checks->violations[checks->violation_count++];
+  *violation = (struct violation){
+      .checker = CHECKERS[checker].name,
+      .time_us = world_now_us(checks->world),
+      .event_number = world_event_number(checks->world),
+      .message = buffer_text(&message),
+  };
+  if (checks->notify)
+    checks->notify(checks->notify_context, violation);
+}
+
+bool amiss(struct buffer *what, const char *format, ...) {
+  if (what) {
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(what, format, arguments);
+    va_end(arguments);
+  }
+  return false;
+}
+
+void checks_on_violation(struct checks *checks,
+                         void (*notify)(void *context, const struct violation *violation),
+                         void *context) {
+  checks->notify = notify;
+  checks->notify_context = context;
+}
+
+size_t checks_violation_count(const struct checks *checks) {
+  return checks->violation_count;
+}
+
+const struct violation *checks_violation(const struct checks *checks, size_t index) {
+  ASSERT(index < checks->violation_count);
+  return &checks->violations[index];
+}

@@ -1,0 +1,151 @@
+/* The history as the checkers read it. Clients need only history.h. */
+#pragma once
+
+#include "broker/base/arena.h"
+#include "broker/base/containers.h"
+#include "sim/clients/history.h"
+
+enum { NEVER_US = -1, ACKS_ALL = -1 };
+
+/* One client's batches for one partition of one cluster, until it moves. */
+struct history_stream {
+  struct history_client *client;
+  struct sim_cluster *cluster;
+  const char *topic;
+  int32_t partition;
+  struct history_batch *last_sent;
+  struct history_batch *last_stored; /* for the checkers */
+};
+
+enum batch_outcome { OUTCOME_OPEN, OUTCOME_ACKED, OUTCOME_FAILED };
+
+/* What the checkers have learnt of a batch from the disks. */
+struct batch_fate {
+  struct shadow_partition *origin; /* where it was written, or NULL */
+  int64_t offset;                  /* where it was committed, or -1 */
+  int32_t tenure;                  /* how many mirrors into the origin had stopped by then */
+  int8_t loss_cause;               /* if it was dropped */
+  bool was_dropped;                /* by any cluster that had committed it */
+  bool was_left_behind;            /* by a mirror that stopped without it */
+};
+
+struct history_batch {
+  struct history_stream *stream;
+  struct history_batch *previous;   /* of its stream */
+  struct history_batch *next_acked; /* of the whole run */
+  uint64_t fingerprint;
+  int64_t first_record; /* all records of a run are numbered, in the order of their sending */
+  int64_t acked_us;
+  int32_t record_count;
+  enum batch_outcome outcome;
+  int16_t acks;
+  bool is_idempotent;
+  struct batch_fate fate;
+};
+
+struct history_topic {
+  char *name;
+  VECTOR(struct history_stream *) streams; /* by partition; NULL until it is written */
+  UT_hash_handle hh;
+};
+
+struct history_move {
+  int64_t moved_us;
+  int64_t last_success_us; /* before the move */
+  int64_t resumed_us;      /* the first success after it, or the client's end, or NEVER_US */
+};
+
+struct history_client {
+  struct history *history;
+  uint32_t number;
+  enum history_role role;
+  char *name;
+  struct sim_cluster *cluster;
+  struct history_topic *topics;
+  uint32_t stamp_count;
+  bool is_stopped;
+  bool has_flushed;
+  int64_t last_success_us; /* its start, until it has had one */
+  size_t resumed_moves;
+  VECTOR(struct history_move) moves;
+};
+
+struct history_mirror {
+  char *name;
+  struct sim_cluster *source;
+  struct sim_cluster *destination;
+  struct properties config;
+  int32_t starts;
+  int32_t stopped_starts; /* how many of them a stop has followed */
+};
+
+struct history_setting {
+  const struct sim_cluster *cluster;
+  const char *topic; /* NULL for the whole cluster */
+  struct properties config;
+  int32_t deletions;
+};
+
+/* Each is told after the history has taken it in. */
+struct history_listener {
+  void (*on_acked)(void *context, struct history_batch *batch, int64_t base_offset);
+  struct history_batch *(*on_delivered)(void *context, const struct history_client *client,
+                                        const char *topic, int32_t partition, const uint8_t *bytes);
+  void (*on_processed)(void *context, const struct history_client *client,
+                       const struct history_batch *batch, int64_t base_offset, int64_t from_offset,
+                       int64_t to_offset);
+  void (*on_reset)(void *context, const struct history_client *client,
+                   const struct history_offset *position);
+  void (*on_commit_sent)(void *context, const struct history_client *client,
+                         const struct history_offset *commit);
+  void (*on_commit_acked)(void *context, const struct history_client *client,
+                          const struct history_offset *commit);
+  void (*on_commit_fetched)(void *context, const struct history_client *client,
+                            const struct history_offset *answer);
+  void (*on_latest_offset)(void *context, const struct history_client *client,
+                           const struct history_offset *answer);
+};
+
+struct fingerprint_slot {
+  uint64_t fingerprint;
+  struct history_batch *batch; /* NULL if the slot is free */
+};
+
+struct history {
+  struct world *world;
+  struct arena arena;
+  const struct history_listener *listener; /* may be NULL */
+  void *listener_context;
+  VECTOR(struct history_client *) clients;
+  VECTOR(struct history_mirror *) mirrors;
+  VECTOR(struct history_setting) settings;
+  uint32_t settings_version; /* from 1; it rises with each change of a config */
+  int64_t record_count;
+  struct history_batch *first_acked;
+  struct history_batch *last_acked;
+  struct fingerprint_slot *slots; /* open addressing, a power of two, at most half full */
+  size_t slot_count;
+  size_t used_slots;
+};
+
+/* A hash of what no broker may change in a batch: producer, sequence, base time and records. */
+uint64_t history_fingerprint(const uint8_t *batch);
+
+/* The batch with this fingerprint that was sent to the partition, or NULL. Of identical ones, it
+ * prefers one that has not been committed. */
+struct history_batch *history_find_batch(const struct history *history, uint64_t fingerprint,
+                                         const char *topic, int32_t partition);
+
+/* What the operator set for the topic, else for its cluster, else at the cluster's start; or NULL.
+ * It serves keys that topics and brokers spell alike. */
+const char *history_config(const struct history *history, const struct sim_cluster *cluster,
+                           const char *topic, const char *key);
+
+/* How often the operator has asked to delete a topic of this name. */
+int32_t history_deletions(const struct history *history, const struct sim_cluster *cluster,
+                          const char *topic);
+
+/* The latest of this name that has been started, or NULL. */
+const struct history_mirror *history_find_mirror(const struct history *history,
+                                                 const struct sim_cluster *destination,
+                                                 const char *name);
