@@ -79,7 +79,7 @@ struct topic_growth {
 error_code controller_grow_topic(struct controller *controller, const struct image_topic *topic,
                                  const struct topic_growth *growth, struct error *error);
 
-/* Sets an override, or removes it with NULL, and writes what follows for the partitions: another
+/* Sets an override, or removes it with NULL, and writes what follows for the partitions: a lower
  * minimum ISR voids their ELRs, and allowing unclean elections holds them. */
 error_code controller_set_topic_config(struct controller *controller,
                                        const struct image_topic *topic, const char *key,

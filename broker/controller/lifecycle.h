@@ -6,8 +6,9 @@
 #include "broker/quorum/quorum.h"
 
 struct broker_lifecycle;
+struct log;
 
-/* Each runs once, and never inside broker_lifecycle_new(). */
+/* The first two run once, and never inside broker_lifecycle_new(). */
 struct lifecycle_callbacks {
   /* The image holds this process's registration, so it says nothing that was meant for an earlier
    * one: time to open the replicas. It runs from a timer, so it may add a watcher. */
@@ -16,6 +17,9 @@ struct lifecycle_callbacks {
    */
   void (*on_unfenced)(void *context);
   void *context;
+  /* Any number of times after on_caught_up: this broker's log of a partition, or NULL. When all
+   * complete replicas have shut down uncleanly, the controller elects the one with the longest. */
+  const struct log *(*find_log)(void *context, const char *topic, int32_t index);
 };
 
 struct broker_lifecycle *broker_lifecycle_new(struct env *env, const struct broker_config *config,

@@ -21,6 +21,7 @@ enum election {
   ELECTION_LAST_KNOWN_LEADER = 5,
   ELECTION_UNCLEAN = 6,
   ELECTION_NO_CANDIDATE = 7,
+  ELECTION_LONGEST_LOG = 8,
 };
 
 /* Appends a record's value: frame version, type, version, fields. */

@@ -98,8 +98,8 @@ void controller_channel_free(struct controller_channel *channel) {
     drop_refusal(refusal);
   }
   for (size_t i = 0; i < MAX_VOTERS; i++)
-    if (channel->clients[i])
-      client_free(channel->clients[i]);
+
+    client_free(channel->clients[i]);
   free(channel->client_id);
   free(channel);
 }

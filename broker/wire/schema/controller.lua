@@ -37,6 +37,12 @@ api "BrokerHeartbeat" {
     want_fence bool
     want_shut_down bool
     offline_log_dirs []uuid 1+ tag=0
+    log_ends []log_end 1+ tag=100 -- ours: of partitions that have neither ISR nor ELR
+      topic_id uuid
+      partition_index i32
+      leader_epoch i32
+      last_epoch i32 = -1
+      end_offset i64 = -1
   ]],
   response = [[
     throttle_time_ms i32

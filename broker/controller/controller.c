@@ -1,0 +1,183 @@
+#include "broker/wire/messages/controller.h"
+#include "broker/controller/responses.h"
+#include "broker/controller/state.h"
+#include "broker/metadata/snapshot.h"
+#include "broker/quorum/leadership.h"
+#include "broker/wire/messages/cluster.h"
+
+/* Below 2^53, so that tools which hold numbers as doubles show producer ids exactly. */
+#define MAX_PRODUCER_ID_BASE (INT64_C(1) << 52)
+
+const struct route controller_routes[] = {
+    {&broker_registration_api, handle_broker_registration},
+    {&broker_heartbeat_api, handle_broker_heartbeat},
+    {&allocate_producer_ids_api, handle_allocate_producer_ids},
+    {&alter_partition_api, handle_alter_partition},
+    {&elect_leaders_api, handle_elect_leaders},
+    {&create_topics_api, handle_create_topics},
+    {&delete_topics_api, handle_delete_topics},
+    {&create_partitions_api, handle_create_partitions},
+    {0},
+};
+
+/* Lies in its request's arena. */
+struct held_response {
+  struct request *request;
+  void *response;
+  int64_t end_offset; /* of the image that it was decided on */
+  struct held_response *prev, *next;
+};
+
+struct env *controller_env(const struct controller *controller) {
+  return controller->env;
+}
+
+const struct broker_config *controller_config(const struct controller *controller) {
+  return controller->config;
+}
+
+bool controller_is_active(const struct controller *controller) {
+  return controller->is_active;
+}
+
+const struct image *controller_image(const struct controller *controller) {
+  ASSERT(controller->is_active);
+  return &controller->image;
+}
+
+/* ---- Writing ---- */
+
+void controller_write(struct controller *controller, const struct wire_type *type,
+                      const void *record) {
+  ASSERT(controller->is_active);
+  struct metadata_record framed = {type, record};
+  metadata_batch_add(&controller->pending, env_wall_ms(controller->env), framed);
+  /* A copy, since the record may borrow what applying it frees. */
+  struct arena arena = {0};
+  framed.body = wire_copy(type, record, &arena);
+  error_code result = image_apply(&controller->image, framed, NULL, NULL);
+  ASSERT(result == ERR_NONE);
+  arena_free(&arena);
+  controller->image.end_offset++;
+  env_timer_ensure(controller->env, &controller->flush_timer, 0);
+}
+
+/* One batch is under way at a time, and what is decided meanwhile gathers in the next. */
+static void flush(void *context) {
+  struct controller *controller = context;
+  if (controller->pending.record_count == 0 || !quorum_can_append(controller->quorum))
+    return;
+  ASSERT(quorum_image(controller->quorum)->end_offset + controller->pending.record_count ==
+         controller->image.end_offset);
+  quorum_append(controller->quorum, batch_builder_finish(&controller->pending, NULL));
+  batch_builder_begin(&controller->pending, (struct batch_options){0});
+}
+
+/* ---- Answering ---- */
+
+static void refuse(struct request *request, void *response) {
+  response_fail(request->api, response, ERR_NOT_CONTROLLER, "this is not the active controller");
+  request_respond(request, response);
+}
+
+bool controller_refuses(struct controller *controller, struct request *request) {
+  if (!controller->is_active)
+    refuse(request, response_for(request));
+  return !controller->is_active;
+}
+
+static void release_committed(struct controller *controller) {
+  int64_t committed_offset = quorum_image(controller->quorum)->end_offset;
+  while (controller->held && controller->held->end_offset <= committed_offset) {
+    struct held_response *held = controller->held;
+    DL_DELETE(controller->held, held);
+    request_respond(held->request, held->response);
+  }
+}
+
+void controller_respond(struct controller *controller, struct request *request, void *response) {
+  ASSERT(controller->is_active);
+  struct held_response *held = ARENA_NEW(&request->arena, struct held_response, 1);
+  *held = (struct held_response){request, response, .end_offset = controller->image.end_offset};
+  DL_APPEND(controller->held, held);
+  release_committed(controller);
+}
+
+/* ---- Taking over and stepping down ---- */
+
+/* Each cluster's producer ids begin elsewhere, since a producer can carry its id to a mirror. */
+static void found_cluster(struct controller *controller) {
+  struct uuid_text id = uuid_format(env_random_uuid(controller->env));
+  int64_t base = env_random_between(controller->env, 0, MAX_PRODUCER_ID_BASE);
+  controller_write(controller, &cluster_record_type, &(struct cluster_record){id.text});
+  controller_write(controller, &producer_ids_record_type, &(struct producer_ids_record){base});
+}
+
+static void activate(struct controller *controller) {
+  controller->is_active = true;
+  image_copy(&controller->image, quorum_image(controller->quorum));
+  batch_builder_begin(&controller->pending, (struct batch_options){0});
+  env_emit(controller->env, &(struct event){.type = EVENT_CONTROLLER_ACTIVE,
+                                            .epoch = quorum_epoch(controller->quorum)});
+  if (!controller->image.cluster_id)
+    found_cluster(controller);
+  sessions_begin(controller);
+}
+
+static void deactivate(struct controller *controller) {
+  controller->is_active = false;
+  sessions_end(controller);
+  recoveries_end(controller);
+  env_timer_stop(controller->env, &controller->flush_timer);
+  image_free(&controller->image);
+}
+
+static void on_image(void *context, const struct image_changes *changes) {
+  struct controller *controller = context;
+  if (!controller->is_active && quorum_can_append(controller->quorum))
+    activate(controller);
+  release_committed(controller);
+  if (controller->is_active && controller->pending.record_count > 0)
+    env_timer_ensure(controller->env, &controller->flush_timer, 0);
+}
+
+static void on_leader(void *context) {
+  struct controller *controller = context;
+  deactivate(controller);
+  while (controller->held) {
+    struct held_response *held = controller->held;
+    ENV_PROBE(controller->env, "controller-deposed-before-commit");
+    DL_DELETE(controller->held, held);
+    refuse(held->request, held->response);
+  }
+}
+
+static void on_decided(void *context, const struct metadata_record *record) {
+  struct controller *controller = context;
+  if (!controller->is_active)
+    ENV_PROBE(controller->env, "controller-commits-inherited-record");
+  report_record(controller->env, quorum_image(controller->quorum), record);
+}
+
+struct controller *controller_new(struct env *env, const struct broker_config *config,
+                                  struct quorum *quorum) {
+  struct controller *controller = NEW(struct controller);
+  *controller = (struct controller){
+      .env = env,
+      .config = config,
+      .quorum = quorum,
+      .watcher = {on_image, on_leader, on_decided, .context = controller},
+      .flush_timer = env_timer_of(flush, controller),
+  };
+  quorum_watch(quorum, &controller->watcher);
+  return controller;
+}
+
+void controller_free(struct controller *controller) {
+  if (!controller)
+    return;
+  quorum_unwatch(controller->quorum, &controller->watcher);
+  deactivate(controller);
+  batch_builder_free(&controller->pending);
+  free(controller);
+}

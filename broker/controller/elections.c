@@ -1,0 +1,123 @@
+#include "broker/controller/elections.h"
+
+static void add_all(struct node_list *list, const struct node_list *ids) {
+  for (int32_t i = 0; i < ids->count; i++)
+    node_list_add(list, ids->ids[i]);
+}
+
+static void remove_all(struct node_list *list, const struct node_list *ids) {
+  for (int32_t i = 0; i < ids->count; i++)
+    node_list_remove(list, ids->ids[i]);
+}
+
+void election_set_isr(const struct election_rules *rules, struct image_partition *partition,
+                      const struct node_list *isr) {
+  if (isr->count >= min_i32(rules->min_isr, partition->replicas.count)) {
+    partition->elr.count = 0;
+    partition->last_known_elr.count = 0;
+  } else {
+    add_all(&partition->elr, &partition->isr);
+    remove_all(&partition->elr, isr);
+    remove_all(&partition->last_known_elr, isr);
+  }
+  partition->isr = *isr;
+}
+
+bool election_remove_replica(const struct election_rules *rules, struct image_partition *partition,
+                             int32_t id, enum departure departure) {
+  bool leaves_isr = node_list_has(&partition->isr, id) &&
+                    !(rules->keeps_last_in_isr && partition->isr.count == 1);
+  if (leaves_isr) {
+    struct node_list isr = partition->isr;
+    node_list_remove(&isr, id);
+    election_set_isr(rules, partition, &isr);
+  }
+  bool leaves_elr = departure == DEPARTURE_MAY_LOSE_DATA && node_list_has(&partition->elr, id);
+  if (leaves_elr) {
+    node_list_remove(&partition->elr, id);
+    node_list_add(&partition->last_known_elr, id);
+  }
+  return leaves_isr || leaves_elr;
+}
+
+/* In the order of the replicas, so that the preferred one comes first. */
+static int32_t first_live(const struct election_rules *rules,
+                          const struct image_partition *partition, const struct node_list *among) {
+  for (int32_t i = 0; i < partition->replicas.count; i++) {
+    int32_t id = partition->replicas.ids[i];
+    if (node_list_has(among, id) && image_broker_is_live(rules->image, id))
+      return id;
+  }
+  return NO_NODE;
+}
+
+/* The leader's log becomes the truth, so no other replica is known to agree with it. */
+static void elect_uncleanly(struct image_partition *partition, int32_t leader) {
+  partition->leader = leader;
+  partition->isr = (struct node_list){1, {leader}};
+  partition->elr.count = 0;
+  partition->last_known_elr.count = 0;
+}
+
+enum election election_ensure_leader(const struct election_rules *rules,
+                                     struct image_partition *partition) {
+  int32_t old_leader = partition->leader;
+  if (node_list_has(&partition->isr, old_leader) && image_broker_is_live(rules->image, old_leader))
+    return ELECTION_NONE;
+  partition->leader = first_live(rules, partition, &partition->isr);
+  if (partition->leader != NO_NODE)
+    return ELECTION_FROM_ISR;
+  int32_t eligible = first_live(rules, partition, &partition->elr);
+  if (partition->isr.count == 0 && eligible != NO_NODE) {
+    partition->leader = eligible;
+    election_set_isr(rules, partition, &(struct node_list){1, {eligible}});
+    return ELECTION_FROM_ELR;
+  }
+  int32_t any = image_broker_is_live(rules->image, partition->last_leader)
+                    ? partition->last_leader
+                    : first_live(rules, partition, &partition->replicas);
+  if (rules->allows_unclean && any != NO_NODE) {
+    elect_uncleanly(partition, any);
+    return ELECTION_UNCLEAN;
+  }
+  return old_leader == NO_NODE ? ELECTION_NONE : ELECTION_NO_CANDIDATE;
+}
+
+enum election election_prefer_first(const struct election_rules *rules,
+                                    struct image_partition *partition) {
+  int32_t preferred = partition->replicas.ids[0];
+  if (partition->leader == preferred || first_live(rules, partition, &partition->isr) != preferred)
+    return ELECTION_NONE;
+  partition->leader = preferred;
+  return ELECTION_PREFERRED;
+}
+
+static bool is_longer(const struct log_claim *a, const struct log_claim *b) {
+  return a->last_epoch != b->last_epoch ? a->last_epoch > b->last_epoch
+                                        : a->end_offset > b->end_offset;
+}
+
+enum election election_recover(const struct election_rules *rules,
+                               struct image_partition *partition, const struct log_claim *claims) {
+  int32_t best = -1;
+  for (int32_t i = 0; i < partition->replicas.count; i++) {
+    int32_t id = partition->replicas.ids[i];
+    if (!claims[i].is_known || !image_broker_is_live(rules->image, id)) {
+      if (node_list_has(&partition->last_known_elr, id))
+        return ELECTION_NONE;
+    } else if (best < 0 || is_longer(&claims[i], &claims[best]) ||
+               (id == partition->last_leader && !is_longer(&claims[best], &claims[i]))) {
+      best = i;
+    }
+  }
+  if (best < 0)
+    return ELECTION_NONE;
+  elect_uncleanly(partition, partition->replicas.ids[best]);
+  return partition->leader == partition->last_leader ? ELECTION_LAST_KNOWN_LEADER
+                                                     : ELECTION_LONGEST_LOG;
+}
+
+void election_void_elr(struct image_partition *partition) {
+  add_all(&partition->last_known_elr, &partition->elr);
+  partition->elr.count = 0;
+}

@@ -1,0 +1,108 @@
+/* The controller's events. They come from committed records, not from the decisions, so that none
+ * is lost when one controller decides and its successor commits. */
+#include "broker/controller/state.h"
+
+static void report_broker(struct env *env, const struct image *image,
+                          const struct broker_record *record) {
+  const struct image_broker *old = image_broker(image, record->broker_id);
+  struct event event = {.broker = record->broker_id, .unclean = record->after_unclean_shutdown};
+  if (image_broker_is_live(image, record->broker_id) == record->fenced) {
+    event.type = record->fenced ? EVENT_BROKER_FENCED : EVENT_BROKER_UNFENCED;
+    env_emit(env, &event);
+  }
+  if (!old || old->epoch != record->broker_epoch) {
+    event.type = EVENT_BROKER_REGISTERED;
+    env_emit(env, &event);
+  }
+}
+
+static const char *reason_of(struct env *env, enum election election) {
+  switch (election) {
+  case ELECTION_CREATED:
+    return "created";
+  case ELECTION_FROM_ISR:
+    return "isr";
+  case ELECTION_PREFERRED:
+    return "preferred";
+  case ELECTION_FROM_ELR:
+    ENV_PROBE(env, "leader-elected-from-elr");
+    return "elr";
+  case ELECTION_LAST_KNOWN_LEADER:
+    ENV_PROBE(env, "last-known-leader-elected");
+    return "last known leader";
+  case ELECTION_LONGEST_LOG:
+    ENV_PROBE(env, "longest-log-elected");
+    return "longest log";
+  case ELECTION_UNCLEAN:
+    ENV_PROBE(env, "leader-elected-uncleanly");
+    return "unclean";
+  case ELECTION_NO_CANDIDATE:
+    return "no candidate";
+  default:
+    return NULL;
+  }
+}
+
+static bool has_all(const struct node_list *list, const struct node_list *ids) {
+  for (int32_t i = 0; i < ids->count; i++)
+    if (!node_list_has(list, ids->ids[i]))
+      return false;
+  return true;
+}
+
+static void emit_if(struct env *env, bool happened, enum event_type type, struct event event) {
+  event.type = type;
+  if (happened)
+    env_emit(env, &event);
+}
+
+static void report_partition(struct env *env, const struct image *image,
+                             const struct partition_record *record) {
+  const struct image_topic *topic = image_topic_by_id(image, record->topic_id);
+  struct node_list replicas, isr;
+  if (!topic || !node_list_from(&replicas, record->replicas, record->replicas_count) ||
+      !node_list_from(&isr, record->isr, record->isr_count))
+    return;
+  const struct image_partition *old = image_partition(topic, record->partition_index);
+  enum election election = (enum election)record->election;
+  struct event event = {
+      .topic = topic->name,
+      .topic_id = &topic->id,
+      .partition = record->partition_index,
+      .leader = record->leader,
+      .epoch = record->leader_epoch,
+      .replicas = &replicas,
+      .isr = &isr,
+      .unclean = election == ELECTION_UNCLEAN || election == ELECTION_LAST_KNOWN_LEADER ||
+                 election == ELECTION_LONGEST_LOG,
+      .reason = reason_of(env, election),
+  };
+  emit_if(env, election != ELECTION_NONE, EVENT_LEADER_ELECTED, event);
+  if (!old)
+    return;
+  emit_if(env, election == ELECTION_NONE && record->leader_epoch > old->leader_epoch,
+          EVENT_EPOCH_BUMPED, event);
+  emit_if(env, !has_all(&isr, &old->isr), EVENT_ISR_SHRANK, event);
+  emit_if(env, !has_all(&old->isr, &isr), EVENT_ISR_EXPANDED, event);
+}
+
+static void report_topic(struct env *env, enum event_type type, const char *name, struct uuid id) {
+  env_emit(env, &(struct event){.type = type, .topic = name, .topic_id = &id});
+}
+
+void report_record(struct env *env, const struct image *image,
+                   const struct metadata_record *record) {
+  if (record->type == &broker_record_type) {
+    report_broker(env, image, record->body);
+  } else if (record->type == &partition_record_type) {
+    report_partition(env, image, record->body);
+  } else if (record->type == &topic_record_type) {
+    const struct topic_record *created = record->body;
+    report_topic(env, EVENT_TOPIC_CREATED, created->name, created->topic_id);
+  } else if (record->type == &remove_topic_record_type) {
+    const struct remove_topic_record *removed = record->body;
+    const struct image_topic *topic = image_topic_by_id(image, removed->topic_id);
+    if (topic)
+      report_topic(env, EVENT_TOPIC_DELETED, topic->name, topic->id);
+  }
+}

@@ -1,0 +1,92 @@
+/* The inside of the controller.
+ *
+ *   controller.c    activation, the pending batch, answers that wait for it
+ *   brokers.c       registration, sessions, fencing, producer ids
+ *   partitions.c    writing partitions, AlterPartition, ElectLeaders; the rules are in elections.c
+ *   recoveries.c    leaders for partitions that have neither ISR nor ELR
+ *   topics.c        creating, growing and configuring topics; placement.c chooses their replicas
+ *   topic_admin.c   CreateTopics, DeleteTopics, CreatePartitions
+ *   reports.c       events, from committed records */
+#pragma once
+
+#include "broker/controller/decisions.h"
+#include "broker/controller/elections.h"
+#include "broker/wire/batch_builder.h"
+
+struct controller {
+  struct env *env;
+  const struct broker_config *config;
+  struct quorum *quorum;
+  struct quorum_watcher watcher;
+
+  /* The rest is empty unless it is active. */
+  bool is_active;
+  struct image image;
+  struct batch_builder pending;
+  struct env_timer flush_timer;
+  struct held_response *held; /* in the order of their offsets */
+  struct session *sessions;
+  struct recovery *recoveries;
+};
+
+/* ---- brokers.c ---- */
+
+/* Gives each unfenced broker a whole session to find this controller in. */
+void sessions_begin(struct controller *controller);
+void sessions_end(struct controller *controller);
+
+void handle_broker_registration(void *part, struct request *request);
+void handle_broker_heartbeat(void *part, struct request *request);
+void handle_allocate_producer_ids(void *part, struct request *request);
+
+/* ERR_STALE_BROKER_EPOCH unless the broker is registered under that epoch. */
+error_code check_broker_epoch(const struct controller *controller, int32_t id, int64_t epoch);
+
+/* ---- recoveries.c ---- */
+
+struct broker_heartbeat_request;
+
+/* Notes where the broker's logs end, and elects leaders once enough of them are known. */
+void recoveries_hear(struct controller *controller,
+                     const struct broker_heartbeat_request *heartbeat);
+void recoveries_end(struct controller *controller);
+
+/* ---- partitions.c ---- */
+
+struct election_rules election_rules_of(const struct controller *controller,
+                                        const struct image_topic *topic);
+
+/* Takes a broker that has been fenced out of every ISR, and elects leaders in its place. */
+void partitions_lose_broker(struct controller *controller, int32_t id, enum departure departure);
+
+/* Elects leaders where there are none and the rules allow it. */
+void partitions_elect_missing(struct controller *controller, const struct image_topic *topic);
+
+void handle_alter_partition(void *part, struct request *request);
+void handle_elect_leaders(void *part, struct request *request);
+
+/* ---- topics.c ---- */
+
+/* Kafka's limit for one request. */
+enum { MAX_PARTITIONS_AT_ONCE = 10000 };
+
+struct topic_shape {
+  int32_t partition_count;
+  int32_t replication_factor;
+};
+
+/* With the defaults filled in. */
+struct topic_shape new_topic_shape(const struct broker_config *config,
+                                   const struct new_topic *topic);
+
+/* ---- topic_admin.c ---- */
+
+void handle_create_topics(void *part, struct request *request);
+void handle_delete_topics(void *part, struct request *request);
+void handle_create_partitions(void *part, struct request *request);
+
+/* ---- reports.c ---- */
+
+/* Emits the events of a committed record. `image` is as it was before the record. */
+void report_record(struct env *env, const struct image *image,
+                   const struct metadata_record *record);
