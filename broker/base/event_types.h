@@ -2,7 +2,7 @@
  * This file is included once for each use of the table. */
 
 /* A node's life */
-EVENT(BROKER_READY, "broker_ready", LEVEL_INFO, FIELD_BROKER | FIELD_EPOCH,
+EVENT(BROKER_READY, "broker_ready", LEVEL_INFO, FIELD_BROKER,
       "The broker is registered, unfenced and serving clients.")
 EVENT(WARNING, "warning", LEVEL_WARNING, FIELD_REASON, "Something that an operator should read.")
 EVENT(FATAL, "fatal", LEVEL_ERROR, FIELD_REASON, "The node cannot go on, and stops.")
@@ -40,6 +40,10 @@ EVENT(ISR_SHRANK, "isr_shrank", LEVEL_INFO, FIELDS_OF_PARTITION | FIELD_EPOCH | 
       "A replica left the ISR.")
 EVENT(ISR_EXPANDED, "isr_expanded", LEVEL_INFO, FIELDS_OF_PARTITION | FIELD_EPOCH | FIELD_ISR,
       "A replica joined the ISR.")
+EVENT(CUT_RECORDED, "cut_recorded", LEVEL_DEBUG, FIELDS_OF_PARTITION | FIELD_EPOCH | FIELD_OFFSET,
+      "Every replica must cut its log at offset before it enters this leader epoch.")
+EVENT(PARTITION_ACCESS, "partition_access", LEVEL_DEBUG, FIELDS_OF_PARTITION | FIELD_TO,
+      "A mirror's start made a partition read-only, or its completed stop writable.")
 
 /* Replicas and their logs */
 EVENT(REPLICA_ROLE, "replica_role", LEVEL_DEBUG,

@@ -1,16 +1,41 @@
 /* The partitions that this broker hosts: what other parts may do with them. */
 #pragma once
 
-#include "broker/base/broker_config.h"
-#include "broker/base/env.h"
-#include "broker/base/uuid.h"
+#include "broker/net/request.h"
+#include "broker/quorum/quorum.h"
+
+#define REPLICA_FETCHER_CLIENT_ID "replica-fetcher"
 
 struct log;
 struct partition;
 struct replicas;
 
+/* Produce, Fetch, ListOffsets and OffsetForLeaderEpoch. */
+extern const struct route replicas_routes[];
+
+struct replicas *replicas_new(struct env *env, const struct broker_config *config,
+                              struct quorum *quorum);
+
+/* Its watchers go first. */
+void replicas_free(struct replicas *replicas);
+
+/* Opens the logs, blocking. The image must hold this incarnation's registration, so that nothing
+ * in it still counts on what an earlier one held. */
+void replicas_start(struct replicas *replicas, bool clean_shutdown);
+
+/* What leaders and the controller know this incarnation by (KIP-903). */
+void replicas_set_broker_epoch(struct replicas *replicas, int64_t broker_epoch);
+
+/* Follows the image, once started. */
+void replicas_apply(struct replicas *replicas, const struct image_changes *changes);
+
+/* Makes every log durable, blocking. */
+error_code replicas_sync_now(struct replicas *replicas, struct error *error);
+
 /* NULL unless this broker hosts it. Valid until a watcher is told that it is removed. */
 struct partition *replicas_find(const struct replicas *replicas, const char *topic, int32_t index);
+struct partition *replicas_find_by_id(const struct replicas *replicas, struct uuid topic_id,
+                                      int32_t index);
 
 struct partition_status {
   const char *topic;
@@ -39,6 +64,18 @@ void replicas_watch(struct replicas *replicas, struct replicas_watcher *watcher)
  * ERR_NOT_LEADER_OR_FOLLOWER, ERR_NOT_ENOUGH_REPLICAS or ERR_KAFKA_STORAGE_ERROR, leaving the log
  * as it was. No callback runs inside it. */
 error_code partition_append_own(struct partition *partition, struct buffer *batch);
+
+/* Appends a source's batches byte for byte to a read-only partition that this broker leads. It
+ * stops before a batch whose epoch is above the partition's, and gives that epoch, or else -1. */
+error_code partition_append_mirrored(struct partition *partition, struct bytes batches,
+                                     int32_t *blocking_epoch, struct error *error);
+
+/* Raises a leader's log start, at most to the high watermark. An offset beyond the log's end
+ * empties the log, which then goes on from there. */
+error_code partition_raise_start(struct partition *partition, int64_t offset);
+
+/* Whether every replica has fetched in the present leader epoch, and so has applied every cut. */
+bool partition_all_replicas_fetched(const struct partition *partition);
 
 /* A wait for the high watermark, in its owner's memory. Cancel it before that memory goes. */
 struct commit_waiter {

@@ -44,6 +44,7 @@ end
 
 mirror_api("CreateClusterMirror", [[
     mirror_name string
+    request_id uuid -- random, and the same in each repeat, which then does not find the name taken
     configs []config
       name string
       value string?
@@ -145,7 +146,7 @@ mirror_api("BumpLeaderEpochs", [[
 mirror_api("AlterMirror", [[
     action i8 -- enum mirror_action
     mirror_name string
-    request_id uuid -- tells a repeated creation from a second one
+    request_id uuid
     configs []config
       name string
       value string?

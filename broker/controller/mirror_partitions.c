@@ -1,0 +1,128 @@
+#include "broker/controller/mirror_partitions.h"
+
+#include "broker/controller/decisions.h"
+#include "broker/controller/mirrors.h"
+#include "broker/wire/messages/mirror.h"
+
+/* How many cuts a partition keeps for its group offsets once its replicas no longer need them. */
+enum { MAX_KEPT_CUTS = 32 };
+
+struct claim {
+  int32_t broker;
+  struct uuid topic_id;
+  int32_t index;
+  int32_t leader_epoch;
+  int32_t min_leader_epoch;
+};
+
+/* Every cut begins a leader epoch, so this check also keeps a repeated request from cutting twice.
+ */
+static error_code check_claim(const struct controller *controller, struct claim claim,
+                              const struct image_topic **topic) {
+  *topic = image_topic_by_id(controller_image(controller), claim.topic_id);
+  const struct image_partition *partition = image_partition(*topic, claim.index);
+  if (!partition)
+    return ERR_UNKNOWN_TOPIC_OR_PARTITION;
+  if (partition->leader != claim.broker || partition->leader_epoch != claim.leader_epoch)
+    return ERR_FENCED_LEADER_EPOCH;
+  if (claim.min_leader_epoch > MAX_REQUESTED_LEADER_EPOCH)
+    return ERR_INVALID_REQUEST;
+  return partition->mirror.read_only ? ERR_NONE : ERR_INVALID_CLUSTER_MIRROR_STATE;
+}
+
+static void add_cut(struct mirror_partition_record *record, struct mirror_partition_record_cut cut,
+                    struct arena *arena) {
+  struct mirror_partition_record_cut *cuts =
+      WIRE_NEW(arena, mirror_partition_record_cut, record->cuts_count + 1);
+  for (int32_t i = 0; i < record->cuts_count; i++)
+    cuts[i] = record->cuts[i];
+  cuts[record->cuts_count++] = cut;
+  record->cuts = cuts;
+  record->last_cut_epoch = cut.leader_epoch;
+}
+
+/* Group offsets still need the cuts that limit them. Merging the oldest two into the stricter can
+ * only make a long-idle group read records again. */
+static void prune_cuts(struct mirror_partition_record *record) {
+  int32_t kept = 0;
+  for (int32_t i = 0; i < record->cuts_count; i++)
+    if (record->cuts[i].limits_commits)
+      record->cuts[kept++] = record->cuts[i];
+  for (; kept > MAX_KEPT_CUTS; kept--, record->cuts++) {
+    struct mirror_partition_record_cut *oldest = record->cuts;
+    oldest[1].offset = min_i64(oldest[0].offset, oldest[1].offset);
+    oldest[1].last_epoch = min_i32(oldest[0].last_epoch, oldest[1].last_epoch);
+  }
+  record->cuts_count = kept;
+}
+
+static bool is_allowed(const struct image_topic *topic,
+                       const struct mirror_partition_record *record, int action) {
+  bool stops = topic->mirror_desired == DESIRED_STOPPED;
+  switch (action) {
+  case CUT_TO_ALIGN:
+    return !stops && !record->aligned;
+  case CUT_TO_SEAL:
+  case CUT_TO_REPAIR:
+    return !stops && record->aligned;
+  case CUT_TO_STOP:
+  case COMPLETE_STOP:
+    return stops;
+  default:
+    return action == PRUNE_CUTS;
+  }
+}
+
+static error_code alter_partition(struct controller *controller,
+                                  const struct alter_mirror_partitions_request *asked,
+                                  struct arena *arena) {
+  int32_t index = asked->partition_index;
+  const struct image_topic *topic;
+  struct claim claim = {asked->broker_id, asked->topic_id, index, asked->leader_epoch,
+                        asked->min_leader_epoch};
+  error_code code = check_claim(controller, claim, &topic);
+  if (code)
+    return code;
+  struct mirror_partition_record record =
+      mirror_partition_record_of(topic->id, index, &topic->partitions[index].mirror, arena);
+  if (!is_allowed(topic, &record, asked->action) || asked->offset < 0)
+    return ERR_INVALID_CLUSTER_MIRROR_STATE;
+  if (asked->action == COMPLETE_STOP) {
+    record.read_only = false;
+  } else if (asked->action == PRUNE_CUTS) {
+    prune_cuts(&record);
+  } else {
+    int32_t epoch = controller_bump_leader_epoch(controller, topic, index, asked->min_leader_epoch);
+    add_cut(&record,
+            (struct mirror_partition_record_cut){epoch, asked->offset, asked->last_epoch,
+                                                 asked->action != CUT_TO_SEAL},
+            arena);
+    record.aligned |= asked->action == CUT_TO_ALIGN;
+  }
+  controller_write(controller, &mirror_partition_record_type, &record);
+  return ERR_NONE;
+}
+
+void handle_alter_mirror_partitions(void *part, struct request *request) {
+  if (controller_refuses(part, request))
+    return;
+  struct alter_mirror_partitions_response *response =
+      WIRE_NEW(&request->arena, alter_mirror_partitions_response, 1);
+  response->error_code = alter_partition(part, request->body, &request->arena);
+  controller_respond(part, request, response);
+}
+
+void handle_bump_leader_epochs(void *part, struct request *request) {
+  if (controller_refuses(part, request))
+    return;
+  const struct bump_leader_epochs_request *asked = request->body;
+  struct bump_leader_epochs_response *response =
+      WIRE_NEW(&request->arena, bump_leader_epochs_response, 1);
+  const struct image_topic *topic;
+  struct claim claim = {asked->broker_id, asked->topic_id, asked->partition_index,
+                        asked->leader_epoch, asked->min_leader_epoch};
+  response->error_code = check_claim(part, claim, &topic);
+  if (!response->error_code)
+    controller_bump_leader_epoch(part, topic, claim.index, claim.min_leader_epoch);
+  controller_respond(part, request, response);
+}

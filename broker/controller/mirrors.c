@@ -1,0 +1,218 @@
+#include "broker/controller/mirrors.h"
+
+#include "broker/controller/decisions.h"
+#include "broker/controller/mirror_partitions.h"
+#include "broker/metadata/topic_name.h"
+#include "broker/wire/messages/mirror.h"
+
+/* One AlterMirror request. */
+struct alteration {
+  struct controller *controller;
+  const struct image *image;
+  const struct alter_mirror_request *asked;
+  struct arena *arena;
+};
+
+static void write_mirror(const struct alteration *alteration, struct uuid request_id,
+                         bool discovers) {
+  const struct alter_mirror_request *asked = alteration->asked;
+  controller_write(alteration->controller, &mirror_record_type,
+                   &(struct mirror_record){asked->mirror_name, request_id, discovers});
+  for (int32_t i = 0; i < asked->configs_count; i++)
+    controller_write(alteration->controller, &config_record_type,
+                     &(struct config_record){RESOURCE_MIRROR, asked->mirror_name,
+                                             asked->configs[i].name, asked->configs[i].value});
+}
+
+static error_code create_mirror(const struct alteration *alteration, struct error *error) {
+  const struct alter_mirror_request *asked = alteration->asked;
+  const struct image_mirror *mirror = image_mirror(alteration->image, asked->mirror_name);
+  if (!mirror)
+    write_mirror(alteration, asked->request_id, false);
+  else if (!uuid_equal(mirror->request_id, asked->request_id))
+    return error_set(error, ERR_CLUSTER_MIRROR_ALREADY_EXISTS, "Mirror %s exists already.",
+                     mirror->name);
+  return ERR_NONE;
+}
+
+static void write_desired_state(const struct alteration *alteration,
+                                const struct image_topic *topic, enum mirror_desired_state state) {
+  controller_write(alteration->controller, &mirror_topic_state_change_record_type,
+                   &(struct mirror_topic_state_change_record){
+                       topic->id, alteration->asked->mirror_name, (int8_t)state});
+}
+
+/* The new leader epoch ends the writes in flight, and dates what the coordinator has stored. */
+static void make_read_only(const struct alteration *alteration, const struct image_topic *topic) {
+  for (int32_t i = 0; i < topic->partition_count; i++) {
+    if (topic->partitions[i].mirror.read_only)
+      continue;
+    int32_t epoch = controller_bump_leader_epoch(alteration->controller, topic, i, 0);
+    struct mirror_partition_record record =
+        mirror_partition_record_of(topic->id, i, &topic->partitions[i].mirror, alteration->arena);
+    record.read_only = true;
+    record.aligned = false;
+    record.start_epoch = epoch;
+    controller_write(alteration->controller, &mirror_partition_record_type, &record);
+  }
+}
+
+static bool belongs(const struct alteration *alteration, const struct image_topic *topic) {
+  return text_equal(topic->mirror_name, alteration->asked->mirror_name);
+}
+
+static bool is_running(const struct image_topic *topic) {
+  return topic->mirror_name && topic->mirror_desired != DESIRED_STOPPED;
+}
+
+static error_code check_existing(const struct alteration *alteration,
+                                 const struct image_topic *topic,
+                                 const struct alter_mirror_request_topic *source,
+                                 struct error *error) {
+  /* A source too old for topic ids is matched by name. */
+  if (uuid_is_zero(source->topic_id) ? !belongs(alteration, topic)
+                                     : !uuid_equal(source->topic_id, topic->id))
+    return error_set(error, ERR_TOPIC_ALREADY_EXISTS,
+                     "Another topic named %s is here already. Delete it, or exclude it.",
+                     topic->name);
+  if (is_running(topic) && !belongs(alteration, topic))
+    return error_set(error, ERR_TOPIC_ALREADY_IN_CLUSTER_MIRROR,
+                     "Topic %s is being copied by mirror %s. Stop that first.", topic->name,
+                     topic->mirror_name);
+  for (int32_t i = 0; i < topic->partition_count && !is_running(topic); i++)
+    if (topic->partitions[i].mirror.read_only)
+      return error_set(error, ERR_INVALID_CLUSTER_MIRROR_STATE,
+                       "Topic %s is still stopping. Start it once it has stopped.", topic->name);
+  if (topic->partition_count > source->partition_count && !is_running(topic))
+    return error_set(error, ERR_INVALID_PARTITIONS,
+                     "Topic %s has %d partitions here and %d at the source. Add them there first.",
+                     topic->name, topic->partition_count, source->partition_count);
+  return ERR_NONE;
+}
+
+static error_code create_topic(const struct alteration *alteration,
+                               const struct alter_mirror_request_topic *source,
+                               struct error *error) {
+  struct new_topic topic = {.name = source->name,
+                            .id = source->topic_id,
+                            .partition_count = source->partition_count,
+                            .replication_factor = -1};
+  return controller_create_topic(alteration->controller, &topic, error);
+}
+
+static error_code copy_shape(const struct alteration *alteration, const struct image_topic *topic,
+                             const struct alter_mirror_request_topic *source, struct error *error) {
+  struct controller *controller = alteration->controller;
+  error_code code = ERR_NONE;
+  for (int32_t i = 0; i < source->configs_count && !code; i++) {
+    const struct alter_mirror_request_topic_config *config = &source->configs[i];
+    if (!text_equal(properties_get(&topic->configs, config->name), config->value))
+      code = controller_set_topic_config(controller, topic, config->name, config->value, error);
+  }
+  if (!code && source->partition_count > topic->partition_count)
+    code = controller_grow_topic(controller, topic,
+                                 &(struct topic_growth){.partition_count = source->partition_count},
+                                 error);
+  return code;
+}
+
+static error_code start_topic(const struct alteration *alteration,
+                              const struct alter_mirror_request_topic *source,
+                              struct error *error) {
+  const struct image_topic *topic = image_topic(alteration->image, source->name);
+  /* Starting a topic that is here can cut it, which takes an operator's word. */
+  if (alteration->asked->action == MIRROR_REFRESH &&
+      (topic ? !belongs(alteration, topic) || !is_running(topic)
+             : !image_mirror(alteration->image, alteration->asked->mirror_name)->discovers))
+    return ERR_NONE;
+  if (topic_is_internal(source->name))
+    return error_set(error, ERR_INVALID_TOPIC_EXCEPTION, "Topic %s is internal.", source->name);
+  error_code code = topic ? check_existing(alteration, topic, source, error)
+                          : create_topic(alteration, source, error);
+  if (code)
+    return code;
+  topic = image_topic(alteration->image, source->name);
+  if (!is_running(topic))
+    write_desired_state(alteration, topic, DESIRED_MIRRORING);
+  code = copy_shape(alteration, topic, source, error);
+  make_read_only(alteration, topic);
+  return code;
+}
+
+static error_code stop_topic(const struct alteration *alteration, const char *name,
+                             struct error *error) {
+  const struct image_topic *topic = image_topic(alteration->image, name);
+  if (!topic || !belongs(alteration, topic))
+    return error_set(error, ERR_TOPIC_NOT_IN_CLUSTER_MIRROR, "Mirror %s has no topic %s.",
+                     alteration->asked->mirror_name, name);
+  if (is_running(topic))
+    write_desired_state(alteration, topic, DESIRED_STOPPED);
+  return ERR_NONE;
+}
+
+static void alter_listed_topics(const struct alteration *alteration,
+                                struct alter_mirror_response *response) {
+  const struct alter_mirror_request *asked = alteration->asked;
+  response->topics = WIRE_NEW(alteration->arena, alter_mirror_response_topic, asked->topics_count);
+  response->topics_count = asked->topics_count;
+  for (int32_t i = 0; i < asked->topics_count; i++) {
+    struct alter_mirror_response_topic *answer = &response->topics[i];
+    struct error error;
+    answer->name = asked->topics[i].name;
+    if (asked->action == MIRROR_STOP)
+      answer->error_code = stop_topic(alteration, answer->name, &error);
+    else
+      answer->error_code = start_topic(alteration, &asked->topics[i], &error);
+    if (answer->error_code)
+      answer->error_message = arena_text(alteration->arena, error.message);
+  }
+}
+
+static void stop_all_topics(const struct alteration *alteration,
+                            struct alter_mirror_response *response) {
+  struct arena *arena = alteration->arena;
+  response->topics =
+      WIRE_NEW(arena, alter_mirror_response_topic, HASH_COUNT(alteration->image->topics));
+  HASH_EACH (const struct image_topic, topic, alteration->image->topics)
+    if (!stop_topic(alteration, topic->name, NULL))
+      response->topics[response->topics_count++].name = arena_text(arena, topic->name);
+}
+
+static error_code alter_mirror(const struct alteration *alteration,
+                               struct alter_mirror_response *response, struct error *error) {
+  const struct alter_mirror_request *asked = alteration->asked;
+  if (asked->action == MIRROR_CREATE)
+    return create_mirror(alteration, error);
+  if (asked->action < 0 || asked->action > MIRROR_STOP_ALL)
+    return error_set(error, ERR_INVALID_REQUEST, "There is no mirror action %d.", asked->action);
+  const struct image_mirror *mirror = image_mirror(alteration->image, asked->mirror_name);
+  if (!mirror)
+    return error_set(error, ERR_UNKNOWN_CLUSTER_MIRROR, "There is no mirror %s.",
+                     asked->mirror_name);
+  if (asked->action == MIRROR_START || asked->action == MIRROR_STOP_ALL)
+    write_mirror(alteration, mirror->request_id, asked->action == MIRROR_START);
+  if (asked->action == MIRROR_STOP_ALL)
+    stop_all_topics(alteration, response);
+  else
+    alter_listed_topics(alteration, response);
+  return ERR_NONE;
+}
+
+static void handle_alter_mirror(void *part, struct request *request) {
+  if (controller_refuses(part, request))
+    return;
+  struct alteration alteration = {part, controller_image(part), request->body, &request->arena};
+  struct alter_mirror_response *response = WIRE_NEW(&request->arena, alter_mirror_response, 1);
+  struct error error;
+  response->error_code = alter_mirror(&alteration, response, &error);
+  if (response->error_code)
+    response->error_message = arena_text(&request->arena, error.message);
+  controller_respond(part, request, response);
+}
+
+const struct route controller_mirror_routes[] = {
+    {&alter_mirror_api, handle_alter_mirror},
+    {&alter_mirror_partitions_api, handle_alter_mirror_partitions},
+    {&bump_leader_epochs_api, handle_bump_leader_epochs},
+    {0},
+};

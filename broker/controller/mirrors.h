@@ -1,0 +1,27 @@
+/* The controller's decisions about mirrors. It never talks to a source: brokers do, and bring it
+ * what they found. */
+#pragma once
+
+#include "broker/net/request.h"
+
+/* AlterMirror's action. */
+enum mirror_action {
+  MIRROR_CREATE,
+  MIRROR_START,    /* the topics, stopped ones too; stores the patterns and begins discovery */
+  MIRROR_REFRESH,  /* creates new topics, and updates running ones; touches no other */
+  MIRROR_STOP,     /* the topics */
+  MIRROR_STOP_ALL, /* every topic, and discovery */
+};
+
+/* AlterMirrorPartitions' action. */
+enum mirror_partition_action {
+  CUT_TO_SEAL,   /* at a new leader's log end, before it appends */
+  CUT_TO_ALIGN,  /* at the joint, once after each start */
+  CUT_TO_REPAIR, /* at the joint, after the source lost records */
+  CUT_TO_STOP,   /* at the log end, before the partition takes writes */
+  COMPLETE_STOP,
+  PRUNE_CUTS, /* every replica has applied them */
+};
+
+/* AlterMirror, AlterMirrorPartitions and BumpLeaderEpochs. Their part is the controller. */
+extern const struct route controller_mirror_routes[];

@@ -1,0 +1,31 @@
+/* A leader's high watermark, and those who wait for it. */
+#pragma once
+
+#include "broker/replica/state.h"
+
+static inline bool commit_has_enough_replicas(const struct partition *partition) {
+  return partition->isr.count >=
+         topic_config_min_isr(&partition->topic->config, partition->assigned.count);
+}
+
+/* Whether the controller would let the follower into the ISR (KIP-841, KIP-903). */
+bool commit_is_eligible(const struct partition *partition,
+                        const struct follower_progress *follower);
+
+/* Whether the high watermark waits for this follower. */
+bool commit_awaits(const struct partition *partition, const struct follower_progress *follower);
+
+/* Raises the high watermark as far as the followers' positions allow. */
+void commit_advance(struct partition *partition);
+
+/* Finishes the waiters whose offsets are committed. The context is the replicas. */
+void commit_run_due(void *context);
+
+/* At the end of a leader epoch. */
+void commit_fail_waiters(struct partition *partition);
+
+static inline int64_t commit_last_stable_offset(const struct partition *partition) {
+  int64_t unstable = log_first_unstable_offset(partition->status.log);
+  int64_t high_watermark = partition->status.high_watermark;
+  return unstable < 0 ? high_watermark : min_i64(unstable, high_watermark);
+}

@@ -1,0 +1,215 @@
+#include "broker/replica/commit.h"
+#include "broker/replica/fetch_session.h"
+#include "broker/replica/handlers.h"
+#include "broker/replica/leader.h"
+#include "broker/wire/constants.h"
+
+static bool is_follower(const struct fetch_session *session) {
+  return session->replica_id >= 0;
+}
+
+static bool has_diverged(const struct fetch_response_partition *answer) {
+  return answer->diverging_epoch.end_offset >= 0;
+}
+
+/* Whether the reader's log, by its last epoch and its end, is a prefix of ours (KIP-595). */
+static void check_epoch(const struct partition *partition, struct fetch_entry *entry) {
+  const struct fetch_request_partition *asked = &entry->asked;
+  if (asked->last_fetched_epoch < 0)
+    return;
+  struct log_epoch_end end = leader_end_of_epoch(partition, asked->last_fetched_epoch);
+  if (end.epoch < asked->last_fetched_epoch || end.end_offset < asked->fetch_offset)
+    entry->answer.diverging_epoch =
+        (struct fetch_response_diverging_epoch){end.epoch, end.end_offset};
+}
+
+/* Starts the entry's answer. Returns the partition if the entry's position is one to read from. */
+static struct partition *check_position(struct fetch_entry *entry) {
+  const struct fetch_session *session = entry->session;
+  const struct fetch_request_partition *asked = &entry->asked;
+  struct fetch_response_partition *answer = &entry->answer;
+  *answer = fetch_response_partition_default;
+  answer->partition_index = asked->partition;
+  answer->high_watermark = -1;
+  struct partition *partition = fetch_entry_resolve(entry);
+  if (!partition) {
+    answer->error_code = lookup_error(session->replicas, entry->topic, asked->partition);
+    return NULL;
+  }
+  answer->error_code = check_leadership(partition, asked->current_leader_epoch);
+  if (!answer->error_code && is_follower(session) &&
+      !leader_follower(partition, session->replica_id))
+    answer->error_code = ERR_NOT_LEADER_OR_FOLLOWER;
+  if (answer->error_code)
+    return NULL;
+  const struct log *log = partition->status.log;
+  answer->log_start_offset = log_start_offset(log);
+  answer->high_watermark = partition->status.high_watermark;
+  answer->last_stable_offset = commit_last_stable_offset(partition);
+  if (asked->fetch_offset >= log_start_offset(log))
+    check_epoch(partition, entry);
+  if (has_diverged(answer))
+    return NULL;
+  if (asked->fetch_offset < log_start_offset(log) || asked->fetch_offset > log_end_offset(log))
+    answer->error_code = ERR_OFFSET_OUT_OF_RANGE;
+  return answer->error_code ? NULL : partition;
+}
+
+/* Only a request's arrival says what a follower holds. A diverged position says nothing. */
+static void note_follower_positions(struct fetch_session *session) {
+  const struct fetch_request *fetch = session->request->body;
+  struct env *env = session->replicas->env;
+  for (struct fetch_entry *entry = session->ready; entry; entry = entry->next) {
+    struct partition *partition = check_position(entry);
+    if (!partition && has_diverged(&entry->answer) &&
+        env_planted_bug(env, "diverged-fetch-counts-as-ack"))
+      partition = entry->partition;
+    if (partition)
+      leader_note_fetch(partition, leader_follower(partition, session->replica_id),
+                        entry->asked.fetch_offset, fetch->replica_state.replica_epoch);
+  }
+}
+
+static int64_t readable_end(const struct fetch_entry *entry) {
+  const struct fetch_request *fetch = entry->session->request->body;
+  if (is_follower(entry->session))
+    return log_end_offset(entry->partition->status.log);
+  return fetch->isolation_level == READ_COMMITTED ? entry->answer.last_stable_offset
+                                                  : entry->answer.high_watermark;
+}
+
+/* The outcome of looking at a session's ready entries. */
+struct look {
+  size_t size_bytes;
+  size_t max_bytes;
+  int32_t answer_count;
+  bool is_urgent;
+  struct fetch_entry *uncached;
+};
+
+static void read_records(struct fetch_entry *entry, struct look *look) {
+  struct env *env = entry->session->replicas->env;
+  size_t room = look->max_bytes - min_size(look->size_bytes, look->max_bytes);
+  struct log_range range = {
+      .from_offset = entry->asked.fetch_offset,
+      .limit_offset = readable_end(entry),
+      .max_bytes = min_size(room, (size_t)max_i32(entry->asked.partition_max_bytes, 0)),
+      .at_least_one = look->size_bytes == 0, /* so that a large batch cannot block (KIP-74) */
+      .may_block = entry->was_prefetched,
+  };
+  if (env_perturb(env, "fetch.short"))
+    range.max_bytes = 0;
+  struct log_slice found;
+  error_code code = log_read(entry->partition->status.log, &range, &found);
+  entry->answer.error_code = partition_check_storage(entry->partition, code, NULL);
+  if (code)
+    return;
+  entry->answer.records.slice = found.slice;
+  look->size_bytes += found.slice.size;
+  if (!found.cached && found.slice.size > 0)
+    look->uncached = entry;
+}
+
+static bool has_news(const struct fetch_entry *entry) {
+  const struct fetch_response_partition *answer = &entry->answer;
+  return answer->records.slice.size > 0 || answer->error_code || has_diverged(answer) ||
+         answer->high_watermark != entry->sent_high_watermark ||
+         answer->last_stable_offset != entry->sent_last_stable_offset ||
+         answer->log_start_offset != entry->sent_log_start_offset;
+}
+
+static void look_at(struct fetch_entry *entry, struct look *look) {
+  const struct fetch_session *session = entry->session;
+  struct partition *partition = check_position(entry);
+  bool has_records = partition && entry->asked.fetch_offset < readable_end(entry);
+  if (has_records)
+    read_records(entry, look);
+  look->is_urgent |= entry->answer.error_code || has_diverged(&entry->answer);
+  if (has_news(entry))
+    look->answer_count++;
+  /* A follower outside the ISR stays ready, so that each of its fetches can bring it back in. */
+  else if (partition && !has_records &&
+           (!is_follower(session) || node_list_has(&partition->isr, session->replica_id)))
+    fetch_entry_mark_idle(entry);
+}
+
+static void add_answer(struct fetch_response *response, const struct fetch_entry *entry,
+                       struct fetch_response_partition *place) {
+  *place = entry->answer;
+  struct fetch_response_topic *last =
+      response->responses_count > 0 ? &response->responses[response->responses_count - 1] : NULL;
+  if (last && uuid_equal(last->topic_id, entry->topic.id) &&
+      text_equal(last->topic, entry->topic.name))
+    last->partitions_count++;
+  else
+    response->responses[response->responses_count++] =
+        (struct fetch_response_topic){entry->topic.name, entry->topic.id, place, 1};
+}
+
+static void respond(struct fetch_session *session, int32_t answer_count) {
+  struct arena *arena = &session->request->arena;
+  struct fetch_response response = {
+      .responses = arena_allocate(arena, (size_t)answer_count * sizeof *response.responses)};
+  struct fetch_response_partition *places =
+      arena_allocate(arena, (size_t)answer_count * sizeof *places);
+  for (struct fetch_entry *entry = session->ready, *next; answer_count > 0; entry = next) {
+    next = entry->next;
+    if (!has_news(entry))
+      continue;
+    answer_count--;
+    add_answer(&response, entry, places++);
+    entry->sent_high_watermark = entry->answer.high_watermark;
+    entry->sent_last_stable_offset = entry->answer.last_stable_offset;
+    entry->sent_log_start_offset = entry->answer.log_start_offset;
+    entry->was_prefetched = false;
+    /* To the back, so that those which did not fit come first next time. */
+    fetch_entry_mark_idle(entry);
+    fetch_entry_mark_ready(entry);
+  }
+  fetch_session_end(session, &response);
+}
+
+/* Answers the session's request, or lets it wait for records, its deadline or the disk. */
+static void serve(void *context) {
+  struct fetch_session *session = context;
+  const struct fetch_request *fetch = session->request->body;
+  struct replicas *replicas = session->replicas;
+  if (env_job_is_running(&session->prefetch))
+    return;
+  struct look look = {.max_bytes = (size_t)max_i32(
+                          min_i32(fetch->max_bytes, replicas->config->fetch_max_bytes), 0)};
+  for (struct fetch_entry *entry = session->ready, *next; entry && !look.uncached; entry = next) {
+    next = entry->next;
+    look_at(entry, &look);
+  }
+  int64_t wait_ms = session->deadline_ms - env_now_ms(replicas->env);
+  if (look.uncached) {
+    const struct file_slice *slice = &look.uncached->answer.records.slice;
+    look.uncached->was_prefetched = true;
+    env_file_prefetch(replicas->env, slice->file, slice->position, slice->size, &session->prefetch);
+  } else if (look.is_urgent || (int64_t)look.size_bytes >= fetch->min_bytes || wait_ms <= 0 ||
+             !session->entries) {
+    respond(session, look.answer_count);
+  } else {
+    env_timer_start(replicas->env, &session->timer, wait_ms);
+  }
+}
+
+/* If the prefetch failed, the read that follows will too, and say why. */
+static void on_prefetched(void *context, error_code result) {
+  serve(context);
+}
+
+void handle_fetch(void *part, struct request *request) {
+  error_code code;
+  struct fetch_session *session = fetch_session_begin(part, request, &code);
+  if (!session) {
+    request_respond(request, &(struct fetch_response){.error_code = code});
+    return;
+  }
+  session->timer = env_timer_of(serve, session);
+  session->prefetch = (struct env_job){.done = on_prefetched, .context = session};
+  if (is_follower(session))
+    note_follower_positions(session);
+  serve(session);
+}

@@ -1,0 +1,138 @@
+#include "broker/replica/fetcher.h"
+
+#include "broker/log/log.h"
+#include "broker/net/client.h"
+
+enum { SESSION_ERROR_BACKOFF_MS = 50 };
+
+struct fetcher {
+  struct env *env;
+  struct fetcher_options options;
+  char *client_id;
+  struct client *client;
+  struct fetch_session_client *session;
+  struct call call;
+  struct env_timer next_fetch;
+  bool is_delivering;
+};
+
+static void send_fetch(void *context);
+
+struct fetcher *fetcher_new(struct env *env, const struct address *address,
+                            const struct fetcher_options *options) {
+  struct fetcher *fetcher = NEW(struct fetcher);
+  fetcher->env = env;
+  fetcher->options = *options;
+  fetcher->client_id = text_copy(options->client_id);
+  fetcher->client = client_new(env, address, fetcher->client_id);
+  fetcher->session = fetch_session_client_new();
+  fetcher->next_fetch = env_timer_of(send_fetch, fetcher);
+  return fetcher;
+}
+
+void fetcher_free(struct fetcher *fetcher) {
+  if (!fetcher)
+    return;
+  ASSERT(!fetcher->is_delivering);
+  env_timer_stop(fetcher->env, &fetcher->next_fetch);
+  client_free(fetcher->client);
+  fetch_session_client_free(fetcher->session);
+  free(fetcher->client_id);
+  free(fetcher);
+}
+
+static void fetch_soon(struct fetcher *fetcher) {
+  if (!call_is_running(&fetcher->call))
+    env_timer_ensure(fetcher->env, &fetcher->next_fetch, 0);
+}
+
+void fetcher_point_at(struct fetcher *fetcher, const struct address *address) {
+  if (address_equal(client_address(fetcher->client), address))
+    return;
+  client_free(fetcher->client);
+  fetcher->client = client_new(fetcher->env, address, fetcher->client_id);
+  fetch_session_client_accept(fetcher->session, NULL);
+  fetch_soon(fetcher);
+}
+
+void fetcher_add(struct fetcher *fetcher, struct fetch_target *target) {
+  fetch_session_client_add(fetcher->session, &target->item);
+  fetch_soon(fetcher);
+}
+
+void fetch_target_continue(struct fetch_target *target, const struct log *log) {
+  target->item.offset = log_end_offset(log);
+  target->item.last_fetched_epoch = log_last_epoch(log);
+  target->item.log_start_offset = log_start_offset(log);
+  if (fetch_target_is_added(target))
+    fetch_session_client_changed(&target->item);
+}
+
+static void deliver(struct fetcher *fetcher, const struct fetch_response *response) {
+  for (int32_t t = 0; t < response->responses_count; t++) {
+    const struct fetch_response_topic *topic = &response->responses[t];
+    for (int32_t p = 0; p < topic->partitions_count; p++) {
+      const struct fetch_response_partition *answer = &topic->partitions[p];
+      struct fetch_item *item =
+          fetch_session_client_find(fetcher->session, topic, answer->partition_index);
+      if (!item)
+        continue;
+      struct fetch_target *target = CONTAINER_OF(item, struct fetch_target, item);
+      target->on_answer(target->context, answer);
+    }
+  }
+}
+
+static void drop_targets(struct fetcher *fetcher, const char *reason) {
+  /* Counted first, since a callback may add its target again. */
+  for (size_t count = fetch_session_client_count(fetcher->session); count > 0; count--) {
+    struct fetch_item *item = fetch_session_client_any(fetcher->session);
+    if (!item)
+      return;
+    struct fetch_target *target = CONTAINER_OF(item, struct fetch_target, item);
+    fetch_target_remove(target);
+    target->on_dropped(target->context, reason);
+  }
+}
+
+static void on_reply(void *context, const struct reply *reply) {
+  struct fetcher *fetcher = context;
+  const struct fetch_response *response = reply->response;
+  bool usable = fetch_session_client_accept(fetcher->session, response);
+  fetcher->is_delivering = true;
+  if (usable)
+    deliver(fetcher, response);
+  else if (!response)
+    drop_targets(fetcher, reply->reason);
+  fetcher->is_delivering = false;
+  int32_t delay_ms = usable ? response->throttle_time_ms : SESSION_ERROR_BACKOFF_MS;
+  if (delay_ms > 0)
+    env_timer_start(fetcher->env, &fetcher->next_fetch, delay_ms);
+  else
+    send_fetch(fetcher);
+}
+
+static void send_fetch(void *context) {
+  struct fetcher *fetcher = context;
+  const struct fetcher_options *options = &fetcher->options;
+  env_timer_stop(fetcher->env, &fetcher->next_fetch);
+  if (fetch_session_client_count(fetcher->session) == 0)
+    return;
+  struct fetch_request request = {
+      .replica_id = options->replica_id,
+      .replica_state = {options->replica_id, options->replica_epoch ? *options->replica_epoch : -1},
+      .max_wait_ms = options->max_wait_ms,
+      .min_bytes = options->min_bytes,
+      .max_bytes = options->max_bytes,
+  };
+  fetch_session_client_prepare(fetcher->session, &request);
+  struct exchange exchange = {
+      .api = &fetch_api,
+      .request = &request,
+      .timeout_ms =
+          (int32_t)min_i64((int64_t)options->timeout_ms + options->max_wait_ms, INT32_MAX),
+      .on_reply = on_reply,
+      .context = fetcher,
+  };
+  client_send(fetcher->client, &exchange, &fetcher->call);
+}

@@ -1,0 +1,53 @@
+/* The fetch loop against one broker. Followers point it at their leader, and mirrors at a broker
+ * of another cluster. */
+#pragma once
+
+#include "broker/base/address.h"
+#include "broker/base/env.h"
+#include "broker/replica/fetch_session_client.h"
+
+/* A partition to fetch, in its owner's memory. The callbacks may add and remove any target. */
+struct fetch_target {
+  struct fetch_item item;
+  /* The broker's answer for the item's position, an error too. */
+  void (*on_answer)(void *context, const struct fetch_response_partition *answer);
+  /* The exchange failed, and the target has been removed. */
+  void (*on_dropped)(void *context, const char *reason);
+  void *context;
+};
+
+struct fetcher_options {
+  const char *client_id;
+  int32_t replica_id;           /* NO_NODE fetches as a consumer */
+  const int64_t *replica_epoch; /* a follower's, read at each fetch */
+  int32_t max_wait_ms;
+  int32_t min_bytes;
+  int32_t max_bytes;
+  int32_t timeout_ms;
+};
+
+struct fetcher;
+
+struct fetcher *fetcher_new(struct env *env, const struct address *address,
+                            const struct fetcher_options *options);
+
+/* Removes its targets without telling them. Not allowed from their callbacks. */
+void fetcher_free(struct fetcher *fetcher);
+
+/* Moves to another address, if it is another. */
+void fetcher_point_at(struct fetcher *fetcher, const struct address *address);
+
+void fetcher_add(struct fetcher *fetcher, struct fetch_target *target);
+
+static inline bool fetch_target_is_added(const struct fetch_target *target) {
+  return target->item.slot != NULL;
+}
+
+static inline void fetch_target_remove(struct fetch_target *target) {
+  fetch_session_client_remove(&target->item);
+}
+
+struct log;
+
+/* Sets the target's position to the log's end. */
+void fetch_target_continue(struct fetch_target *target, const struct log *log);

@@ -1,0 +1,22 @@
+/* A partition while this broker leads it: appends, and what its followers hold. */
+#pragma once
+
+#include "broker/replica/state.h"
+
+/* Each leader epoch starts afresh, so that no position from before a cut is believed. */
+void leader_begin(struct partition *partition);
+void leader_end(struct partition *partition);
+
+/* Appends a validated batch. */
+error_code leader_append(struct partition *partition, uint8_t *batch, struct log_appended *appended,
+                         struct error *error);
+
+/* NULL if that broker is no follower of the partition. */
+struct follower_progress *leader_follower(const struct partition *partition, int32_t id);
+
+/* A follower asks for `offset`, and its log is known to agree with ours below that. */
+void leader_note_fetch(struct partition *partition, struct follower_progress *follower,
+                       int64_t offset, int64_t broker_epoch);
+
+/* Where `epoch` ends, for those who check their logs against ours. */
+struct log_epoch_end leader_end_of_epoch(const struct partition *partition, int32_t epoch);

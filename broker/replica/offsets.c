@@ -1,0 +1,117 @@
+/* ListOffsets and OffsetForLeaderEpoch. */
+#include "broker/replica/commit.h"
+#include "broker/replica/handlers.h"
+#include "broker/replica/leader.h"
+#include "broker/replica/lookup.h"
+#include "broker/wire/constants.h"
+
+enum { FIRST_LIST_OFFSETS_WITH_NOT_AVAILABLE = 5 };
+
+/* A mirror's consumers must get an epoch that its log knows, to check their position by. */
+static int32_t epoch_for(const struct partition *partition, int64_t offset) {
+  const struct partition_status *status = &partition->status;
+  if (!partition->read_only && offset >= partition->leading.epoch_start_offset)
+    return status->leader_epoch;
+  return log_epoch_at(status->log, offset);
+}
+
+static error_code find_offset(struct partition *partition, const struct request *request,
+                              int64_t timestamp, struct log_timestamp *found) {
+  const struct list_offsets_request *asked = request->body;
+  struct log *log = partition->status.log;
+  struct env *env = partition->replicas->env;
+  bool from_client = asked->replica_id < 0;
+  int64_t limit = from_client ? partition->status.high_watermark : log_end_offset(log);
+  if (from_client && asked->isolation_level == READ_COMMITTED)
+    limit = commit_last_stable_offset(partition);
+  if (timestamp == TIMESTAMP_EARLIEST) {
+    *found = (struct log_timestamp){log_start_offset(log), -1,
+                                    epoch_for(partition, log_start_offset(log))};
+    return ERR_NONE;
+  }
+  struct codecs *codecs = &partition->replicas->codecs;
+  error_code code = ERR_NONE;
+  if (timestamp == TIMESTAMP_LATEST)
+    *found = (struct log_timestamp){limit, -1, epoch_for(partition, limit)};
+  else if (timestamp == TIMESTAMP_MAX)
+    code = log_find_max_timestamp(log, limit, codecs, found);
+  else if (timestamp >= 0)
+    code = log_find_timestamp(log, timestamp, limit, codecs, found);
+  else
+    return ERR_UNSUPPORTED_VERSION;
+  /* The last leader may have shown more than this one has committed so far (KIP-207). */
+  bool may_go_back = partition->status.high_watermark < partition->leading.epoch_start_offset &&
+                     (timestamp < 0 || found->offset < 0);
+  if (!code && from_client && may_go_back && !env_planted_bug(env, "latest-offset-goes-back"))
+    return request->version >= FIRST_LIST_OFFSETS_WITH_NOT_AVAILABLE ? ERR_OFFSET_NOT_AVAILABLE
+                                                                     : ERR_LEADER_NOT_AVAILABLE;
+  return partition_check_storage(partition, code, NULL);
+}
+
+static void list_offset(struct replicas *replicas, const struct request *request, const char *topic,
+                        const struct list_offsets_request_partition *asked,
+                        struct list_offsets_response_partition *answer) {
+  answer->partition_index = asked->partition_index;
+  struct partition *partition =
+      lookup_leader(replicas, (struct topic_reference){.name = topic}, asked->partition_index,
+                    asked->current_leader_epoch, &answer->error_code);
+  if (!partition)
+    return;
+  struct log_timestamp found = {-1, -1, -1};
+  answer->error_code = find_offset(partition, request, asked->timestamp, &found);
+  if (answer->error_code)
+    return;
+  answer->offset = found.offset;
+  answer->timestamp = found.timestamp;
+  answer->leader_epoch = found.leader_epoch;
+}
+
+void handle_list_offsets(void *part, struct request *request) {
+  const struct list_offsets_request *asked = request->body;
+  struct list_offsets_response response = {
+      .topics = WIRE_NEW(&request->arena, list_offsets_response_topic, asked->topics_count),
+      .topics_count = asked->topics_count};
+  for (int32_t t = 0; t < asked->topics_count; t++) {
+    const struct list_offsets_request_topic *topic = &asked->topics[t];
+    response.topics[t] = (struct list_offsets_response_topic){
+        topic->name,
+        WIRE_NEW(&request->arena, list_offsets_response_partition, topic->partitions_count),
+        topic->partitions_count};
+    for (int32_t p = 0; p < topic->partitions_count; p++)
+      list_offset(part, request, topic->name, &topic->partitions[p],
+                  &response.topics[t].partitions[p]);
+  }
+  request_respond(request, &response);
+}
+
+static void find_epoch_end(const struct replicas *replicas, const char *topic,
+                           const struct offset_for_leader_epoch_request_partition *asked,
+                           struct offset_for_leader_epoch_response_partition *answer) {
+  answer->partition = asked->partition;
+  const struct partition *partition =
+      lookup_leader(replicas, (struct topic_reference){.name = topic}, asked->partition,
+                    asked->current_leader_epoch, &answer->error_code);
+  if (!partition || asked->leader_epoch < 0)
+    return;
+  struct log_epoch_end end = leader_end_of_epoch(partition, asked->leader_epoch);
+  answer->leader_epoch = end.epoch;
+  answer->end_offset = end.end_offset;
+}
+
+void handle_offset_for_leader_epoch(void *part, struct request *request) {
+  const struct offset_for_leader_epoch_request *asked = request->body;
+  struct arena *arena = &request->arena;
+  struct offset_for_leader_epoch_response response = {
+      .topics = WIRE_NEW(arena, offset_for_leader_epoch_response_topic, asked->topics_count),
+      .topics_count = asked->topics_count};
+  for (int32_t t = 0; t < asked->topics_count; t++) {
+    const struct offset_for_leader_epoch_request_topic *topic = &asked->topics[t];
+    response.topics[t] = (struct offset_for_leader_epoch_response_topic){
+        topic->topic,
+        WIRE_NEW(arena, offset_for_leader_epoch_response_partition, topic->partitions_count),
+        topic->partitions_count};
+    for (int32_t p = 0; p < topic->partitions_count; p++)
+      find_epoch_end(part, topic->topic, &topic->partitions[p], &response.topics[t].partitions[p]);
+  }
+  request_respond(request, &response);
+}

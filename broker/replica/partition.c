@@ -1,0 +1,168 @@
+#include "broker/replica/partition.h"
+
+#include "broker/replica/checkpoint.h"
+#include "broker/replica/commit.h"
+#include "broker/replica/fetch_session.h"
+#include "broker/replica/follower.h"
+#include "broker/replica/isr.h"
+#include "broker/replica/leader.h"
+
+static struct log_config log_config_of(const struct replicas *replicas,
+                                       const struct hosted_topic *topic) {
+  return (struct log_config){
+      .segment_bytes = topic->config.segment_bytes,
+      .index_interval_bytes = topic->config.index_interval_bytes,
+      .roll_ms = topic->config.segment_ms,
+      .producer_expiration_ms = replicas->config->producer_id_expiration_ms,
+  };
+}
+
+static struct log *open_log(struct replicas *replicas, const struct hosted_topic *topic,
+                            int32_t index) {
+  struct log_options options = {
+      .data_directory = replicas->config->data_directory,
+      .topic = topic->name,
+      .partition = index,
+      .topic_id = topic->id,
+      .config = log_config_of(replicas, topic),
+      .clean_shutdown = replicas->clean_shutdown,
+  };
+  struct log *log = NULL;
+  struct error error;
+  error_code code = log_open(replicas->env, &options, &log, &error);
+  if (!code && !uuid_equal(log_topic_id(log), topic->id)) {
+    ENV_PROBE(replicas->env, "partition.folder-of-earlier-topic");
+    code = log_delete(log, &error);
+    if (!code)
+      code = log_open(replicas->env, &options, &log, &error);
+  }
+  if (code)
+    env_fatal(replicas->env, "cannot open the log of %s-%d: %s", topic->name, index, error.message);
+  return code ? NULL : log;
+}
+
+static void on_cut_noted(void *context, error_code result) {
+  struct partition *partition = context;
+  if (partition_check_storage(partition, result, NULL))
+    return;
+  checkpoint_soon(partition);
+  partition_update(partition);
+}
+
+struct partition *partition_open(struct replicas *replicas, struct hosted_topic *topic,
+                                 int32_t index) {
+  struct log *log = open_log(replicas, topic, index);
+  if (!log)
+    return NULL;
+  struct partition *partition = NEW(struct partition);
+  partition->replicas = replicas;
+  partition->topic = topic;
+  partition->leader = NO_NODE;
+  partition->partition_epoch = -1;
+  partition->cut_job = (struct log_job){.done = on_cut_noted, .context = partition};
+  partition->status = (struct partition_status){
+      .topic = topic->name, .topic_id = topic->id, .index = index, .leader_epoch = -1, .log = log};
+  partition->status.high_watermark = checkpoint_load(partition);
+  return partition;
+}
+
+static void leave_role(struct partition *partition) {
+  if (partition->role == ROLE_LEADER)
+    leader_end(partition);
+  else if (partition->role == ROLE_FOLLOWER)
+    follower_end(partition);
+  partition->role = ROLE_NONE;
+  fetch_readers_notify(partition, WAKE_ALL);
+}
+
+static void take_role(struct partition *partition) {
+  bool leads = partition->leader == partition->replicas->config->node_id;
+  struct event event =
+      partition_event(partition, EVENT_REPLICA_ROLE, log_end_offset(partition->status.log));
+  event.leader = partition->leader;
+  event.isr = &partition->isr;
+  event.to = leads ? "leader" : "follower";
+  env_emit(partition->replicas->env, &event);
+  partition->role = leads ? ROLE_LEADER : ROLE_FOLLOWER;
+  if (leads)
+    leader_begin(partition);
+  else
+    follower_begin(partition);
+}
+
+/* An offset alone would spare a stray batch of a later epoch below it, which the check by epoch
+ * could then mistake for a mirrored one of the same number. */
+static error_code apply_cut(struct partition *partition, const struct mirror_cut *cut) {
+  struct partition_status *status = &partition->status;
+  int64_t previous = log_end_offset(status->log);
+  int64_t offset = min_i64(cut->offset, log_end_of_epoch(status->log, cut->last_epoch).end_offset);
+  struct error error;
+  if (offset < previous &&
+      partition_check_storage(partition, log_truncate(status->log, offset, &error), &error))
+    return ERR_KAFKA_STORAGE_ERROR;
+  status->high_watermark = min_i64(status->high_watermark, log_end_offset(status->log));
+  struct event event = partition_event(partition, EVENT_LOG_CUT, log_end_offset(status->log));
+  event.epoch = cut->leader_epoch;
+  event.previous = previous;
+  env_emit(partition->replicas->env, &event);
+  return ERR_NONE;
+}
+
+/* Nothing is appended until the note is durable, so a cut that a crash interrupts can be repeated,
+ * and one that is noted never is. */
+static void apply_missed_cuts(struct partition *partition,
+                              const struct image_partition_mirror *mirror) {
+  ASSERT(partition->role == ROLE_NONE);
+  struct log *log = partition->status.log;
+  for (size_t i = 0; i < mirror->cuts.count; i++)
+    if (mirror->cuts.items[i].leader_epoch > log_applied_cut(log) &&
+        apply_cut(partition, &mirror->cuts.items[i]))
+      return;
+  log_note_cut(log, mirror->last_cut_epoch, &partition->cut_job);
+}
+
+void partition_update(struct partition *partition) {
+  struct replicas *replicas = partition->replicas;
+  struct partition_status *status = &partition->status;
+  const struct image_partition *facts =
+      image_partition(image_topic_by_id(replicas->image, status->topic_id), status->index);
+  ASSERT(facts && facts->leader_epoch >= status->leader_epoch);
+  log_configure(status->log, log_config_of(replicas, partition->topic));
+  if (facts->leader_epoch > status->leader_epoch)
+    leave_role(partition);
+  status->leader_epoch = facts->leader_epoch;
+  partition->leader = facts->leader;
+  partition->assigned = facts->replicas;
+  partition->read_only = facts->mirror.read_only;
+  isr_adopt(partition, facts->partition_epoch, &facts->isr);
+
+  if (log_job_is_running(&partition->cut_job))
+    ENV_PROBE(replicas->env, "partition.changed-during-cut");
+  else if (facts->mirror.last_cut_epoch > log_applied_cut(status->log))
+    apply_missed_cuts(partition, &facts->mirror);
+  else if (partition->role == ROLE_NONE && partition->leader != NO_NODE)
+    take_role(partition);
+  else if (partition->role == ROLE_LEADER)
+    commit_advance(partition); /* min.insync.replicas may have changed */
+
+  for (struct replicas_watcher *watcher = replicas->watchers; watcher; watcher = watcher->next)
+    watcher->on_changed(watcher->context, partition);
+}
+
+void partition_delete(struct partition *partition) {
+  struct replicas *replicas = partition->replicas;
+  leave_role(partition);
+  for (struct replicas_watcher *watcher = replicas->watchers; watcher; watcher = watcher->next)
+    watcher->on_removed(watcher->context, partition);
+  fetch_readers_detach(partition);
+  work_queue_remove(partition, QUEUE_CHECKPOINTS);
+  struct error error;
+  partition_check_storage(partition, log_delete(partition->status.log, &error), &error);
+  free(partition);
+}
+
+void partition_free(struct partition *partition) {
+  log_close(partition->status.log);
+  free(partition->leading.followers);
+  free(partition);
+}

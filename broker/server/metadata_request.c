@@ -1,0 +1,113 @@
+#include "broker/metadata/topic_name.h"
+#include "broker/server/descriptions.h"
+#include "broker/wire/messages/cluster.h"
+
+/* Where the asking client can reach a broker, or NULL if it should not try. */
+static const struct address *reachable_address(const struct image *image, int32_t id,
+                                               const struct request *request) {
+  const struct image_broker *broker = image_broker(image, id);
+  return broker && !broker->fenced ? image_broker_address(image, id, request->listener->name)
+                                   : NULL;
+}
+
+static void describe_brokers(const struct image *image, struct request *request,
+                             struct metadata_response *response) {
+  response->brokers =
+      WIRE_NEW(&request->arena, metadata_response_broker, HASH_COUNT(image->brokers));
+  HASH_EACH (const struct image_broker, broker, image->brokers) {
+    const struct address *address = reachable_address(image, broker->id, request);
+    if (address)
+      response->brokers[response->brokers_count++] =
+          (struct metadata_response_broker){broker->id, address->host, address->port, broker->rack};
+  }
+}
+
+static void describe_partition(const struct image *image, const struct image_partition *partition,
+                               struct request *request,
+                               struct metadata_response_partition *answer) {
+  bool has_leader = reachable_address(image, partition->leader, request) != NULL;
+  if (!has_leader)
+    answer->error_code =
+        partition->leader == NO_NODE ? ERR_LEADER_NOT_AVAILABLE : ERR_LISTENER_NOT_FOUND;
+  answer->leader_id = has_leader ? partition->leader : NO_NODE;
+  answer->leader_epoch = partition->leader_epoch;
+  answer->replica_nodes = (int32_t *)partition->replicas.ids;
+  answer->replica_nodes_count = partition->replicas.count;
+  answer->isr_nodes = (int32_t *)partition->isr.ids;
+  answer->isr_nodes_count = partition->isr.count;
+  answer->offline_replicas = ARENA_NEW(&request->arena, int32_t, partition->replicas.count);
+  for (int32_t i = 0; i < partition->replicas.count; i++)
+    if (!reachable_address(image, partition->replicas.ids[i], request))
+      answer->offline_replicas[answer->offline_replicas_count++] = partition->replicas.ids[i];
+}
+
+static void describe_topic(const struct image *image, const struct image_topic *topic,
+                           struct request *request, struct metadata_response_topic *answer) {
+  answer->name = topic->name;
+  answer->topic_id = topic->id;
+  answer->is_internal = topic_is_internal(topic->name);
+  answer->partitions =
+      WIRE_NEW(&request->arena, metadata_response_partition, topic->partition_count);
+  answer->partitions_count = topic->partition_count;
+  for (int32_t i = 0; i < topic->partition_count; i++) {
+    answer->partitions[i].partition_index = i;
+    describe_partition(image, &topic->partitions[i], request, &answer->partitions[i]);
+  }
+}
+
+/* Internal topics are left to their coordinators, which know their settings. */
+static error_code handle_missing(const struct descriptions *descriptions, const char *name,
+                                 const struct request *request) {
+  const struct metadata_request *asked = request->body;
+  if (!name)
+    return ERR_UNKNOWN_TOPIC_ID;
+  if (!asked->allow_auto_topic_creation || !descriptions->config->auto_create_topics ||
+      topic_is_internal(name))
+    return ERR_UNKNOWN_TOPIC_OR_PARTITION;
+  if (topic_name_check(name, NULL))
+    return ERR_INVALID_TOPIC_EXCEPTION;
+  topic_creator_ensure(descriptions->topic_creator, name, -1, -1, NULL);
+  return ERR_UNKNOWN_TOPIC_OR_PARTITION;
+}
+
+static void describe_named_topics(const struct descriptions *descriptions, struct request *request,
+                                  struct metadata_response *response) {
+  const struct metadata_request *asked = request->body;
+  const struct image *image = quorum_image(descriptions->quorum);
+  response->topics = WIRE_NEW(&request->arena, metadata_response_topic, asked->topics_count);
+  response->topics_count = asked->topics_count;
+  for (int32_t i = 0; i < asked->topics_count; i++) {
+    struct metadata_response_topic *answer = &response->topics[i];
+    answer->topic_id = asked->topics[i].topic_id;
+    answer->name = uuid_is_zero(answer->topic_id) ? asked->topics[i].name : NULL;
+    const struct image_topic *topic = answer->name ? image_topic(image, answer->name)
+                                                   : image_topic_by_id(image, answer->topic_id);
+    if (topic)
+      describe_topic(image, topic, request, answer);
+    else
+      answer->error_code = handle_missing(descriptions, answer->name, request);
+  }
+}
+
+void handle_metadata(void *part, struct request *request) {
+  const struct descriptions *descriptions = part;
+  const struct metadata_request *asked = request->body;
+  const struct image *image = quorum_image(descriptions->quorum);
+  struct metadata_response response = metadata_response_default;
+  response.cluster_id = image->cluster_id;
+  describe_brokers(image, request, &response);
+  /* Clients send admin requests to "the controller", and any broker forwards those. */
+  if (reachable_address(image, descriptions->config->node_id, request))
+    response.controller_id = descriptions->config->node_id;
+  else if (response.brokers_count > 0)
+    response.controller_id = response.brokers[0].node_id;
+
+  if (asked->topics_count == WIRE_NULL || (request->version == 0 && asked->topics_count == 0)) {
+    response.topics = WIRE_NEW(&request->arena, metadata_response_topic, HASH_COUNT(image->topics));
+    HASH_EACH (const struct image_topic, topic, image->topics)
+      describe_topic(image, topic, request, &response.topics[response.topics_count++]);
+  } else {
+    describe_named_topics(descriptions, request, &response);
+  }
+  request_respond(request, &response);
+}
