@@ -1,0 +1,6 @@
+/* The listening sockets of env.h. */
+#pragma once
+
+#include "broker/base/env.h"
+
+void acceptor_add_ops(struct env_ops *ops);

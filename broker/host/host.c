@@ -1,0 +1,163 @@
+#include "broker/host/host.h"
+
+#include <signal.h>
+#include <sys/resource.h>
+
+#include "broker/host/acceptor.h"
+#include "broker/host/disk_jobs.h"
+#include "broker/host/files.h"
+#include "broker/host/log_line.h"
+#include "broker/host/sockets.h"
+
+enum {
+  RANDOM_POOL_COUNT = 32,
+  MAX_OPEN_FILES = 16384,
+};
+
+static const int TERMINATION_SIGNALS[] = {SIGTERM, SIGINT};
+
+struct host {
+  struct loop loop;
+  struct env_ops ops;
+  struct host_options options;
+  struct files files;
+  struct disk_jobs disk_jobs;
+  bool has_failed;
+  uint64_t random_pool[RANDOM_POOL_COUNT];
+  size_t random_count;
+  uv_signal_t signals[COUNT_OF(TERMINATION_SIGNALS)];
+  void (*on_signal)(void *context);
+  void *signal_context;
+  struct sockets sockets;
+};
+
+static struct host *host_of(struct env *env) {
+  return CONTAINER_OF(loop_of(env), struct host, loop);
+}
+
+static int64_t wall_ms(struct env *env) {
+  uv_timeval64_t now = {0};
+  uv_gettimeofday(&now);
+  return now.tv_sec * 1000 + now.tv_usec / 1000;
+}
+
+/* Straight from the system's generator, so the bits are fit for ids and nonces too. */
+static uint64_t random_bits(struct env *env) {
+  struct host *host = host_of(env);
+  if (host->random_count == 0) {
+    int status = uv_random(NULL, NULL, host->random_pool, sizeof host->random_pool, 0, NULL);
+    ASSERT(status == 0);
+    host->random_count = RANDOM_POOL_COUNT;
+  }
+  return host->random_pool[--host->random_count];
+}
+
+static void emit(struct env *env, const struct event *event) {
+  struct host *host = host_of(env);
+  /* What a node reports as it unwinds would only bury the cause. */
+  if (host->has_failed)
+    return;
+  if (host->options.log && event_info(event->type)->level >= host->options.log_level)
+    log_line_write(host->options.log, wall_ms(env), event);
+  if (event->type == EVENT_FATAL) {
+    host->has_failed = true;
+    host_halt(host);
+  }
+}
+
+static void ignore_probe(struct env *env, const char *name) {
+}
+
+static bool answer_no(struct env *env, const char *name) {
+  return false;
+}
+
+static void fill_ops(struct env_ops *ops) {
+  *ops = (struct env_ops){.now_ms = loop_now_ms,
+                          .wall_ms = wall_ms,
+                          .random = random_bits,
+                          .emit = emit,
+                          .timer_start = loop_timer_start,
+                          .timer_stop = loop_timer_stop,
+                          .probe = ignore_probe,
+                          .perturb = answer_no,
+                          .planted_bug = answer_no};
+  acceptor_add_ops(ops);
+  sockets_add_ops(ops);
+  files_add_ops(ops);
+  disk_jobs_add_ops(ops);
+}
+
+/* Returns how many descriptors files may have. The other half is for sockets. */
+static size_t raise_descriptor_limit(void) {
+  struct rlimit limit = {0};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) == 0)
+    limit.rlim_cur = limit.rlim_max;
+  return max_size(min_size(limit.rlim_cur / 2, MAX_OPEN_FILES), 1);
+}
+
+struct host *host_new(const struct host_options *options, struct error *error) {
+  (void)signal(SIGPIPE, SIG_IGN);
+  size_t file_share = raise_descriptor_limit();
+  struct host *host = NEW(struct host);
+  int status = loop_init(&host->loop);
+  if (status < 0) {
+    error_set(error, ERR_UNKNOWN_SERVER_ERROR, "cannot make an event loop: %s",
+              uv_strerror(status));
+    free(host);
+    return NULL;
+  }
+  fill_ops(&host->ops);
+  host->options = *options;
+  host->files.loop = &host->loop;
+  host->files.max_closable_count = options->max_open_files ? options->max_open_files : file_share;
+  host->loop.env.ops = &host->ops;
+  host->loop.sockets = &host->sockets;
+  host->loop.files = &host->files;
+  host->loop.disk_jobs = &host->disk_jobs;
+  return host;
+}
+
+void host_free(struct host *host) {
+  host_halt(host);
+  for (size_t i = 0; host->on_signal && i < COUNT_OF(host->signals); i++)
+    uv_close((uv_handle_t *)&host->signals[i], NULL);
+  loop_close(&host->loop);
+  free(host);
+}
+
+struct env *host_env(struct host *host) {
+  return &host->loop.env;
+}
+
+static void deliver_signal(uv_signal_t *handle, int number) {
+  struct host *host = handle->data;
+  if (!host->loop.is_halted)
+    host->on_signal(host->signal_context);
+}
+
+void host_catch_termination(struct host *host, void (*on_signal)(void *context), void *context) {
+  ASSERT(!host->on_signal);
+  host->on_signal = on_signal;
+  host->signal_context = context;
+  for (size_t i = 0; i < COUNT_OF(host->signals); i++) {
+    uv_signal_init(&host->loop.uv, &host->signals[i]);
+    host->signals[i].data = host;
+    uv_signal_start(&host->signals[i], deliver_signal, TERMINATION_SIGNALS[i]);
+  }
+}
+
+void host_run(struct host *host) {
+  while (!host->loop.is_halted)
+    uv_run(&host->loop.uv, UV_RUN_DEFAULT);
+}
+
+void host_halt(struct host *host) {
+  loop_halt(&host->loop);
+  disk_jobs_halt(&host->loop);
+}
+
+bool host_has_failed(const struct host *host) {
+  return host->has_failed;
+}

@@ -1,0 +1,21 @@
+/* What a socket has yet to hand to the kernel: copied bytes, and slices that are read from their
+ * files only when their turn comes. A zeroed queue is empty. */
+#pragma once
+
+#include "broker/host/handles.h"
+
+struct send_queue {
+  struct send_chunk *chunks;
+  size_t size_bytes;
+};
+
+void send_queue_clear(struct send_queue *queue, struct files *files);
+
+/* These write what the socket takes without blocking, and keep the rest. They return 0, or the
+ * errno that broke the stream. The first writes nothing if the queue holds anything. */
+int send_queue_send(struct send_queue *queue, struct files *files, int socket,
+                    const struct packet *packet);
+int send_queue_flush(struct send_queue *queue, struct files *files, int socket);
+
+/* Whether it has a slice of the file that reaches beyond `size`. */
+bool send_queue_holds(const struct send_queue *queue, const struct env_file *file, int64_t size);

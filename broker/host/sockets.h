@@ -1,0 +1,23 @@
+/* The connections of env.h. They are plain descriptors that libuv polls, because its streams cannot
+ * send from a file. */
+#pragma once
+
+#include "broker/host/loop.h"
+
+enum { SOCKET_READ_BYTES = 256 << 10 };
+
+/* A zeroed one is empty. */
+struct sockets {
+  struct env_socket *all;
+  struct env_socket *being_accepted; /* NULL if the accepting callback closed it */
+  uint8_t received[SOCKET_READ_BYTES];
+};
+
+void sockets_add_ops(struct env_ops *ops);
+
+/* Makes a socket of a descriptor that was just accepted, and offers it to `on_accept`. */
+void sockets_adopt(struct loop *loop, int descriptor, const char *peer_host,
+                   env_accept_callback on_accept, void *context);
+
+/* Breaks each connection that has a slice queued which reaches beyond the file's new size. */
+void sockets_break_holders(struct sockets *sockets, const struct env_file *file, int64_t size);
