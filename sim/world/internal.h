@@ -1,0 +1,132 @@
+/* The world's own state, shared by the files of this folder and by nothing else. */
+#pragma once
+
+#include "broker/base/containers.h"
+#include "broker/base/timer_heap.h"
+#include "sim/world/observer.h"
+
+/* A node, with all that only the world may touch. */
+struct machine {
+  struct env env;
+  struct sim_node node;
+  const struct sim_program *program;
+  char *site;
+  struct random_stream random;
+  struct random_stream perturbation_random;
+  struct random_stream clock_random;
+  struct random_stream network_random;
+  int64_t monotonic_offset_us;
+  int64_t wall_offset_us;
+
+  struct disk *disk;
+  struct env_socket *sockets;
+  struct env_listener *listeners;
+
+  /* What is still to be done about its life, in this order. See node.c. */
+  bool must_shut_down;
+  bool must_be_freed;
+  enum node_change ending; /* why it must be freed */
+  bool must_lose_cache;
+  bool must_start;
+  bool is_unsettled;
+  struct machine *next_unsettled;
+
+  UT_hash_handle hh; /* by host */
+};
+
+struct world {
+  uint64_t seed;
+  int64_t now_us;
+  uint64_t event_number;
+  uint64_t event_cause;
+  uint64_t digest;
+  uint64_t message_count;
+  struct timer_heap queue;
+  struct timer_heap watches;
+  uint32_t events_at_this_time;
+  bool is_stopping;
+  bool is_in_event;
+  struct machine *running;
+
+  VECTOR(struct sim_node *) nodes;
+  struct machine *hosts;
+  struct machine *unsettled;
+  VECTOR(struct sim_cluster *) clusters;
+
+  struct link *links;
+  struct network_block *blocks;
+  struct env_socket *stalled;
+  uint64_t connection_count;
+
+  VECTOR(const struct world_observer *) observers; /* NULL where one was removed */
+  uint32_t notifying;                              /* how many notifications are under way */
+  uint32_t message_observers;
+
+  char *planted_bug;
+  uint64_t perturbation_threshold; /* out of 2^64 */
+  uint64_t *probe_hits;
+};
+
+static inline struct machine *machine_of_env(struct env *env) {
+  return CONTAINER_OF(env, struct machine, env);
+}
+
+static inline struct machine *machine_of(const struct sim_node *node) {
+  return machine_of_env(node->env);
+}
+
+/* Queues `timer` as an event of the node with this env, or of none. */
+static inline void world_schedule(struct world *world, struct env *env, struct env_timer *timer,
+                                  int64_t due_us) {
+  timer->env = env;
+  timer->cause = world->event_number;
+  timer_heap_arm(&world->queue, timer, due_us);
+}
+
+static inline void digest_number(struct world *world, uint64_t number) {
+  uint64_t mixed = (world->digest ^ number) * 0x9E3779B185EBCA87;
+  world->digest = mixed ^ (mixed >> 29);
+}
+
+void digest_bytes(struct world *world, struct bytes bytes);
+
+/* Calls `callback` on each observer that has it. */
+#define WORLD_NOTIFY(world, callback, ...)                                                         \
+  do {                                                                                             \
+    (world)->notifying++;                                                                          \
+    for (size_t i_ = 0, count_ = (world)->observers.count; i_ < count_; i_++) {                    \
+      const struct world_observer *observer_ = (world)->observers.items[i_];                       \
+      if (observer_ && observer_->callback)                                                        \
+        observer_->callback(observer_->context, __VA_ARGS__);                                      \
+    }                                                                                              \
+    (world)->notifying--;                                                                          \
+  } while (0)
+
+/* ---- node.c ---- */
+
+/* Whether a node has this name or this host. */
+bool machines_have(const struct world *world, const char *name, const char *host);
+
+/* Stops the process at once. It is freed when the machine is settled. */
+void machine_halt(struct machine *machine, enum node_change reason);
+
+/* Does what had to wait until no node's code and no observer was running. */
+void machines_settle(struct world *world);
+void machines_free(struct world *world);
+
+/* ---- node_env.c ---- */
+
+extern const struct env_ops running_env_ops;
+extern const struct env_ops halted_env_ops;
+
+/* ---- hooks.c ---- */
+
+void hooks_start(struct world *world, const struct world_options *options);
+void hooks_free(struct world *world);
+void hook_probe(struct env *env, const char *name);
+bool hook_perturb(struct env *env, const char *name);
+bool hook_planted_bug(struct env *env, const char *name);
+
+/* ---- cluster.c ---- */
+
+void clusters_free(struct world *world);

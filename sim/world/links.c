@@ -1,0 +1,120 @@
+#include "sim/world/transport.h"
+
+static const struct link_settings WITHIN_A_SITE = {150, 250, 5000000000};
+static const struct link_settings BETWEEN_SITES = {1000, 500, 125000000};
+
+enum { MIN_WINDOW_BYTES = 2 * MAX_SEGMENT_BYTES, MAX_WINDOW_BYTES = 16 * 1024 * 1024 };
+
+/* The window grows until it can fill the link, as TCP's does. */
+static void configure(struct link *link, struct link_settings settings) {
+  ASSERT(settings.latency_us >= 0 && settings.jitter_us >= 0 && settings.bytes_per_second > 0);
+  link->settings = settings;
+  double delay_seconds = ((double)settings.latency_us + (double)settings.jitter_us) / SECOND_US;
+  double bytes = MIN_WINDOW_BYTES + delay_seconds * (double)settings.bytes_per_second;
+  link->window_bytes = bytes < MAX_WINDOW_BYTES ? (size_t)bytes : MAX_WINDOW_BYTES;
+}
+
+struct link *link_between(struct world *world, const char *from_site, const char *to_site) {
+  for (struct link *link = world->links; link; link = link->next)
+    if (text_equal(link->from_site, from_site) && text_equal(link->to_site, to_site))
+      return link;
+  struct link *link = NEW(struct link);
+  link->from_site = text_copy(from_site);
+  link->to_site = text_copy(to_site);
+  configure(link, text_equal(from_site, to_site) ? WITHIN_A_SITE : BETWEEN_SITES);
+  LL_PREPEND(world->links, link);
+  return link;
+}
+
+struct link_settings network_link(struct world *world, const char *site, const char *other_site) {
+  return link_between(world, site, other_site)->settings;
+}
+
+void network_set_link(struct world *world, const char *site, const char *other_site,
+                      struct link_settings settings) {
+  configure(link_between(world, site, other_site), settings);
+  configure(link_between(world, other_site, site), settings);
+}
+
+/* ---- Blocks ---- */
+
+enum { SIDE_FROM = 1, SIDE_TO = 2 };
+
+struct network_block {
+  uint8_t *sides; /* by node index */
+  size_t node_count;
+  uint8_t later_side; /* of the nodes created since */
+  bool one_way;
+  uint16_t port;
+  int16_t api_key;
+  struct network_block *prev, *next;
+};
+
+struct network_block *network_block(struct world *world, const struct block_spec *spec) {
+  struct network_block *block = NEW(struct network_block);
+  *block = (struct network_block){.sides = memory_allocate(world->nodes.count + 1),
+                                  .node_count = world->nodes.count,
+                                  .later_side = spec->to_all_others ? SIDE_TO : 0,
+                                  .one_way = spec->one_way,
+                                  .port = spec->port,
+                                  .api_key = spec->api_key};
+  memset(block->sides, block->later_side, block->node_count);
+  for (size_t i = 0; i < spec->from.count; i++)
+    block->sides[spec->from.items[i]->index] = SIDE_FROM;
+  for (size_t i = 0; i < spec->to.count; i++)
+    block->sides[spec->to.items[i]->index] |= SIDE_TO;
+  DL_APPEND(world->blocks, block);
+  return block;
+}
+
+static void remove_block(struct world *world, struct network_block *block) {
+  DL_DELETE(world->blocks, block);
+  free(block->sides);
+  free(block);
+}
+
+void network_unblock(struct world *world, struct network_block *block) {
+  remove_block(world, block);
+  sockets_wake_stalled(world);
+}
+
+static uint8_t side_of(const struct network_block *block, const struct machine *machine) {
+  size_t index = machine->node.index;
+  return index < block->node_count ? block->sides[index] : block->later_side;
+}
+
+static bool separates(const struct network_block *block, const struct machine *from,
+                      const struct machine *to) {
+  return (side_of(block, from) & SIDE_FROM) && (side_of(block, to) & SIDE_TO);
+}
+
+static bool stalls(const struct network_block *block, const struct env_socket *socket,
+                   const struct segment *segment) {
+  const struct machine *from = socket->peer->machine;
+  const struct machine *to = socket->machine;
+  bool applies = block->port
+                     ? block->port == socket->connection->port && block->api_key == segment->api_key
+                     : from != to;
+  return applies && (separates(block, from, to) || (!block->one_way && separates(block, to, from)));
+}
+
+bool network_is_blocked(const struct env_socket *to, const struct segment *segment) {
+  if (segment->kind == SEGMENT_LOCAL_ERROR)
+    return false;
+  for (const struct network_block *block = to->world->blocks; block; block = block->next)
+    if (stalls(block, to, segment))
+      return true;
+  return false;
+}
+
+void network_free(struct world *world) {
+  while (world->blocks)
+    remove_block(world, world->blocks);
+  while (world->links) {
+    struct link *link = world->links;
+    world->links = link->next;
+    free(link->from_site);
+    free(link->to_site);
+    free(link);
+  }
+}

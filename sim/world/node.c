@@ -1,0 +1,247 @@
+/* A node's life. A request halts the env at once and notes what else must follow. Settling does
+ * the rest, as soon as neither the node's code nor an observer is on the stack. */
+#include "sim/world/storage.h"
+#include "sim/world/transport.h"
+
+#define MAX_CLOCK_SKEW_US (20 * MILLISECOND_US)
+#define MAX_UPTIME_US (1000000 * SECOND_US)
+
+static const struct sim_program BARE_PROGRAM = {0};
+
+bool machines_have(const struct world *world, const char *name, const char *host) {
+  for (size_t i = 0; i < world->nodes.count; i++) {
+    const struct sim_node *node = world->nodes.items[i];
+    if (text_equal(node->name, name) || text_equal(node->host, host))
+      return true;
+  }
+  return false;
+}
+
+/* The monotonic clock has another origin each time that the machine comes on. */
+static void reset_monotonic_clock(struct machine *machine) {
+  machine->monotonic_offset_us = random_between(&machine->clock_random, SECOND_US, MAX_UPTIME_US) -
+                                 machine->node.world->now_us;
+}
+
+struct sim_node *sim_node_create(struct world *world, const struct sim_node_spec *spec) {
+  const char *host = spec->host ? spec->host : spec->name;
+  if (machines_have(world, spec->name, host))
+    return NULL;
+  struct machine *machine = NEW(struct machine);
+  machine->env.ops = &halted_env_ops;
+  machine->node = (struct sim_node){.world = world,
+                                    .env = &machine->env,
+                                    .index = world->nodes.count,
+                                    .name = text_copy(spec->name),
+                                    .host = text_copy(host),
+                                    .context = spec->context,
+                                    .state = NODE_DOWN,
+                                    .id = NO_NODE};
+  machine->program = spec->program ? spec->program : &BARE_PROGRAM;
+  machine->random = world_random_stream(world, "node %s", spec->name);
+  machine->perturbation_random = world_random_stream(world, "perturbations %s", spec->name);
+  machine->clock_random = world_random_stream(world, "clock %s", spec->name);
+  machine->network_random = world_random_stream(world, "network %s", spec->name);
+  machine->wall_offset_us =
+      WORLD_START_WALL_MS * MILLISECOND_US +
+      random_between(&machine->clock_random, -MAX_CLOCK_SKEW_US, MAX_CLOCK_SKEW_US);
+  reset_monotonic_clock(machine);
+  machine->disk = disk_create(machine);
+  sim_node_move(&machine->node, spec->site);
+  *VECTOR_PUSH(&world->nodes) = &machine->node;
+  HASH_ADD_KEYPTR(hh, world->hosts, machine->node.host, strlen(host), machine);
+  return &machine->node;
+}
+
+void sim_node_move(struct sim_node *node, const char *site) {
+  text_replace(&machine_of(node)->site, site ? site : "");
+}
+
+struct sim_nodes world_nodes(const struct world *world) {
+  return (struct sim_nodes){world->nodes.items, world->nodes.count};
+}
+
+struct sim_node *world_running_node(const struct world *world) {
+  return world->running ? &world->running->node : NULL;
+}
+
+/* ---- Halting ---- */
+
+static void mark_unsettled(struct machine *machine) {
+  if (machine->is_unsettled)
+    return;
+  machine->is_unsettled = true;
+  LL_APPEND2(machine->node.world->unsettled, machine, next_unsettled);
+}
+
+static void disarm_timers(struct machine *machine) {
+  struct timer_heap *queue = &machine->node.world->queue;
+  VECTOR(struct env_timer *) timers = {0};
+  for (size_t i = 0; i < queue->entries.count; i++)
+    if (queue->entries.items[i].timer->env == &machine->env)
+      *VECTOR_PUSH(&timers) = queue->entries.items[i].timer;
+  for (size_t i = 0; i < timers.count; i++)
+    timer_heap_disarm(queue, timers.items[i]);
+  free(timers.items);
+}
+
+void machine_halt(struct machine *machine, enum node_change reason) {
+  machine->must_shut_down = false;
+  if (machine->node.state != NODE_UP)
+    return;
+  machine->node.state = NODE_DOWN;
+  machine->env.ops = &halted_env_ops;
+  machine->must_be_freed = true;
+  machine->ending = reason;
+  sockets_halt(machine, reason != NODE_LOST_POWER);
+  disk_cancel_jobs(machine->disk);
+  disarm_timers(machine);
+  mark_unsettled(machine);
+}
+
+/* ---- Settling. The machine counts as running throughout. ---- */
+
+static void shut_down(struct machine *machine) {
+  if (machine->program->shut_down && machine->node.instance)
+    machine->program->shut_down(machine->node.instance);
+  machine_halt(machine, NODE_SHUT_DOWN);
+}
+
+static void free_process(struct machine *machine) {
+  machine->must_be_freed = false;
+  if (machine->program->free && machine->node.instance)
+    machine->program->free(machine->node.instance);
+  machine->node.instance = NULL;
+  if (machine->ending != NODE_LOST_POWER)
+    WORLD_NOTIFY(machine->node.world, on_node, &machine->node, machine->ending);
+}
+
+static void lose_cache(struct machine *machine) {
+  machine->must_lose_cache = false;
+  WORLD_NOTIFY(machine->node.world, on_node, &machine->node, NODE_LOST_POWER);
+  disk_lose_power(machine->disk);
+}
+
+static void start_process(struct machine *machine) {
+  struct sim_node *node = &machine->node;
+  machine->must_start = false;
+  if (node->state == NODE_OFF) {
+    reset_monotonic_clock(machine);
+    sockets_wake_stalled(node->world);
+  }
+  node->state = NODE_UP;
+  node->starts++;
+  machine->env.ops = &running_env_ops;
+  WORLD_NOTIFY(node->world, on_node, node, NODE_STARTED);
+  if (!machine->program->start || node->state != NODE_UP)
+    return;
+  struct error error = {0};
+  node->instance = machine->program->start(node, &error);
+  if (!node->instance)
+    env_fatal(node->env, "%s", error.message);
+}
+
+/* Takes one step, and answers whether there was one to take. */
+static bool settle_step(struct machine *machine) {
+  if (machine->must_shut_down)
+    shut_down(machine);
+  else if (machine->must_be_freed)
+    free_process(machine);
+  else if (machine->must_lose_cache)
+    lose_cache(machine);
+  else if (machine->must_start)
+    start_process(machine);
+  else
+    return false;
+  return true;
+}
+
+static void settle(struct machine *machine) {
+  struct world *world = machine->node.world;
+  struct machine *interrupted = world->running;
+  world->running = machine;
+  /* Counted, so that an observer who starts a failing node again and again is a livelock. */
+  while (settle_step(machine) && ++world->events_at_this_time < WORLD_LIVELOCK_EVENTS)
+    continue;
+  world->running = interrupted;
+  LL_DELETE2(world->unsettled, machine, next_unsettled);
+  machine->is_unsettled = false;
+}
+
+void machines_settle(struct world *world) {
+  while (world->unsettled)
+    settle(world->unsettled);
+}
+
+static void settle_when_safe(struct machine *machine) {
+  struct world *world = machine->node.world;
+  mark_unsettled(machine);
+  if (world->notifying || world->running == machine)
+    return;
+  if (world->running)
+    settle(machine);
+  else
+    machines_settle(world);
+}
+
+/* ---- Requests ---- */
+
+void sim_node_start(struct sim_node *node) {
+  struct machine *machine = machine_of(node);
+  if (node->state == NODE_UP && !machine->must_shut_down)
+    return;
+  machine->must_start = true;
+  settle_when_safe(machine);
+}
+
+void sim_node_crash(struct sim_node *node) {
+  struct machine *machine = machine_of(node);
+  machine->must_start = false;
+  machine_halt(machine, NODE_CRASHED);
+  settle_when_safe(machine);
+}
+
+void sim_node_cut_power(struct sim_node *node) {
+  struct machine *machine = machine_of(node);
+  machine->must_start = false;
+  if (node->state == NODE_OFF)
+    return;
+  machine_halt(machine, NODE_LOST_POWER);
+  node->state = NODE_OFF;
+  machine->must_lose_cache = true;
+  sockets_lose_power(machine);
+  settle_when_safe(machine);
+}
+
+void sim_node_shut_down(struct sim_node *node) {
+  struct machine *machine = machine_of(node);
+  machine->must_start = false;
+  machine->must_shut_down = node->state == NODE_UP;
+  settle_when_safe(machine);
+}
+
+/* ---- The world's end ---- */
+
+static void machine_free(struct machine *machine) {
+  disk_free(machine->disk);
+  properties_free(&machine->node.properties);
+  free(machine->node.name);
+  free(machine->node.host);
+  free(machine->site);
+  free(machine);
+}
+
+void machines_free(struct world *world) {
+  HASH_EACH (struct machine, machine, world->hosts) {
+    machine_halt(machine, NODE_CRASHED);
+  }
+  HASH_EACH (struct machine, machine, world->hosts) {
+    if (machine->must_be_freed)
+      free_process(machine);
+  }
+  HASH_EACH (struct machine, machine, world->hosts) {
+    sockets_free(machine);
+  }
+  HASH_RELEASE(struct machine, world->hosts, machine_free);
+  free(world->nodes.items);
+}

@@ -1,0 +1,163 @@
+/* Delivers segments in order. Only a socket's first segment has an event in the queue. */
+#include "sim/world/transport.h"
+
+static bool waits_for_reader(const struct env_socket *socket, const struct segment *segment) {
+  return !socket->is_reading && socket->state == SOCKET_OPEN &&
+         segment->kind != SEGMENT_LOCAL_ERROR;
+}
+
+static void await_first(struct env_socket *socket) {
+  const struct segment *first = socket->first_incoming;
+  if (!first || socket->is_stalled || waits_for_reader(socket, first))
+    return;
+  struct world *world = socket->world;
+  world_schedule(world, NULL, &socket->arrival, max_i64(first->arrival_us, world->now_us));
+  socket->arrival.cause = first->cause;
+}
+
+void socket_enqueue(struct env_socket *socket, struct segment *segment) {
+  if (socket->state == SOCKET_ENDED) {
+    free(segment);
+    return;
+  }
+  socket->incoming_bytes += segment->size;
+  struct segment *last = socket->last_incoming;
+  socket->last_incoming = segment;
+  if (last) {
+    last->next = segment;
+    return;
+  }
+  socket->first_incoming = segment;
+  await_first(socket);
+}
+
+static struct segment *take_first(struct env_socket *socket) {
+  struct segment *segment = socket->first_incoming;
+  socket->first_incoming = segment->next;
+  if (!segment->next)
+    socket->last_incoming = NULL;
+  socket->incoming_bytes -= segment->size;
+  return segment;
+}
+
+static void unstall(struct env_socket *socket) {
+  if (socket->is_stalled)
+    DL_DELETE2(socket->world->stalled, socket, prev_stalled, next_stalled);
+  socket->is_stalled = false;
+}
+
+void socket_drop_incoming(struct env_socket *socket, struct segment **first) {
+  while (*first) {
+    struct segment *segment = *first;
+    *first = segment->next;
+    socket->incoming_bytes -= segment->size;
+    free(segment);
+  }
+  socket->last_incoming = socket->first_incoming ? CONTAINER_OF(first, struct segment, next) : NULL;
+  if (!socket->first_incoming) {
+    timer_heap_disarm(&socket->world->queue, &socket->arrival);
+    unstall(socket);
+  }
+}
+
+void sockets_wake_stalled(struct world *world) {
+  while (world->stalled) {
+    struct env_socket *socket = world->stalled;
+    unstall(socket);
+    await_first(socket);
+  }
+}
+
+void socket_set_reading(struct env *env, struct env_socket *socket, bool reading) {
+  socket->is_reading = reading;
+  if (reading && !env_timer_is_armed(&socket->arrival))
+    await_first(socket);
+}
+
+/* ---- Delivery ---- */
+
+static bool is_held_up(const struct env_socket *socket, const struct segment *segment) {
+  return socket->machine->node.state == NODE_OFF ||
+         (socket->world->blocks && network_is_blocked(socket, segment));
+}
+
+static void observe_piece(struct env_socket *socket, const struct segment *segment) {
+  struct buffer *pieces = &socket->observed_pieces;
+  buffer_put(pieces, segment->data, segment->size);
+  if (segment->message_size == 0)
+    return;
+  const struct connection *connection = socket->connection;
+  struct sim_message message = {.from = &socket->peer->machine->node,
+                                .to = &socket->machine->node,
+                                .connection = connection->number,
+                                .port = connection->port,
+                                .is_request = socket == &connection->server,
+                                .bytes = buffer_bytes(pieces)};
+  /* An observer that came in the middle of a message hears of the next one. */
+  if (pieces->size == segment->message_size)
+    WORLD_NOTIFY(socket->world, on_message, &message);
+  buffer_free(pieces);
+}
+
+static void account_for(struct env_socket *socket, const struct segment *segment) {
+  struct world *world = socket->world;
+  world->message_count += segment->message_size > 0;
+  digest_bytes(world, (struct bytes){segment->data, segment->size});
+  if (UNLIKELY(world->message_observers))
+    observe_piece(socket, segment);
+}
+
+/* Whether the next segment is there already, and fits in one read with `size` bytes before it. */
+static bool can_join_next(const struct env_socket *socket, size_t size) {
+  const struct segment *next = socket->first_incoming;
+  return next && next->kind == SEGMENT_DATA && next->arrival_us <= socket->world->now_us &&
+         size + next->size <= MAX_SEGMENT_BYTES && !is_held_up(socket, next);
+}
+
+/* Takes the first segment, grown by those that have arrived behind it. */
+static struct segment *take_data(struct env_socket *socket) {
+  struct segment *joined = take_first(socket);
+  account_for(socket, joined);
+  while (can_join_next(socket, joined->size)) {
+    struct segment *next = take_first(socket);
+    account_for(socket, next);
+    joined = memory_resize(joined, 1, sizeof *joined + joined->size + next->size);
+    memcpy(joined->data + joined->size, next->data, next->size);
+    joined->size += next->size;
+    free(next);
+  }
+  return joined;
+}
+
+static void deliver_first(struct env_socket *socket) {
+  bool has_data = socket->first_incoming->kind == SEGMENT_DATA && socket->state == SOCKET_OPEN;
+  struct segment *segment = has_data ? take_data(socket) : take_first(socket);
+  await_first(socket);
+  if (UNLIKELY(socket->peer->unsent))
+    socket_resume_sending(socket->peer);
+  if (!has_data)
+    socket_on_signal(socket, segment);
+  else if (socket->state == SOCKET_OPEN) /* unless an observer has just stopped the node */
+    socket->handler->on_data(socket->context, (struct bytes){segment->data, segment->size});
+  free(segment);
+}
+
+void socket_on_arrival(void *context) {
+  struct env_socket *socket = context;
+  struct world *world = socket->world;
+  if (waits_for_reader(socket, socket->first_incoming))
+    return;
+  if (is_held_up(socket, socket->first_incoming)) {
+    socket->is_stalled = true;
+    DL_APPEND2(world->stalled, socket, prev_stalled, next_stalled);
+    return;
+  }
+  struct connection *connection = socket->connection;
+  world->running = socket->machine;
+  digest_number(world, connection->number);
+  connection->is_delivering = true;
+  deliver_first(socket);
+  connection->is_delivering = false;
+  if (UNLIKELY(!socket->is_owned))
+    connection_free_if_unused(connection);
+}
