@@ -86,6 +86,28 @@ static void report_partition(struct env *env, const struct image *image,
   emit_if(env, !has_all(&old->isr, &isr), EVENT_ISR_EXPANDED, event);
 }
 
+static void report_mirror_partition(struct env *env, const struct image *image,
+                                    const struct mirror_partition_record *record) {
+  const struct image_topic *topic = image_topic_by_id(image, record->topic_id);
+  const struct image_partition *old = image_partition(topic, record->partition_index);
+  if (!old)
+    return;
+  struct event event = {
+      .mirror = topic->mirror_name,
+      .topic = topic->name,
+      .topic_id = &topic->id,
+      .partition = record->partition_index,
+      .epoch = old->leader_epoch,
+      .to = record->read_only ? "read-only" : "writable",
+  };
+  emit_if(env, record->read_only != old->mirror.read_only, EVENT_PARTITION_ACCESS, event);
+  for (int32_t i = 0; i < record->cuts_count; i++) {
+    event.epoch = record->cuts[i].leader_epoch;
+    event.offset = record->cuts[i].offset;
+    emit_if(env, event.epoch > old->mirror.last_cut_epoch, EVENT_CUT_RECORDED, event);
+  }
+}
+
 static void report_topic(struct env *env, enum event_type type, const char *name, struct uuid id) {
   env_emit(env, &(struct event){.type = type, .topic = name, .topic_id = &id});
 }
@@ -96,6 +118,8 @@ void report_record(struct env *env, const struct image *image,
     report_broker(env, image, record->body);
   } else if (record->type == &partition_record_type) {
     report_partition(env, image, record->body);
+  } else if (record->type == &mirror_partition_record_type) {
+    report_mirror_partition(env, image, record->body);
   } else if (record->type == &topic_record_type) {
     const struct topic_record *created = record->body;
     report_topic(env, EVENT_TOPIC_CREATED, created->name, created->topic_id);

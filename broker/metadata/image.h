@@ -7,11 +7,7 @@
 #include "broker/base/node_list.h"
 #include "broker/base/properties.h"
 #include "broker/base/uuid.h"
-
-#define METADATA_TOPIC "__cluster_metadata"
-#define METADATA_TOPIC_ID ((struct uuid){{[15] = 1}})
-#define OFFSETS_TOPIC "__consumer_offsets"
-#define MIRROR_STATE_TOPIC "__mirror_state"
+#include "broker/metadata/topic_name.h"
 
 enum config_resource { RESOURCE_TOPIC = 2, RESOURCE_BROKER = 4, RESOURCE_MIRROR = 64 };
 
@@ -112,11 +108,6 @@ bool image_broker_is_live(const struct image *image, int32_t id);
 
 /* Whether the topic belongs to a mirror, and its stop has not completed on every partition. */
 bool image_topic_is_mirroring(const struct image_topic *topic);
-
-bool topic_is_internal(const char *name);
-
-/* Kafka's rules. Fails with ERR_INVALID_TOPIC_EXCEPTION. */
-error_code topic_name_check(const char *name, struct error *error);
 
 enum { WHOLE_TOPIC = -1 };
 

@@ -1,0 +1,15 @@
+/* Which names a topic may have, and those that the cluster keeps for itself. */
+#pragma once
+
+#include "broker/base/error.h"
+#include "broker/base/uuid.h"
+
+#define METADATA_TOPIC "__cluster_metadata"
+#define METADATA_TOPIC_ID ((struct uuid){{[15] = 1}})
+#define OFFSETS_TOPIC "__consumer_offsets"
+#define MIRROR_STATE_TOPIC "__mirror_state"
+
+bool topic_is_internal(const char *name);
+
+/* Kafka's rules. Fails with ERR_INVALID_TOPIC_EXCEPTION. */
+error_code topic_name_check(const char *name, struct error *error);
