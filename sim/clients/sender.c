@@ -32,6 +32,7 @@ static void settle_batch(struct sender *sender, struct outgoing_partition *parti
   batch->flight = NULL;
   if (LIKELY(error == ERR_NONE) || error == ERR_DUPLICATE_SEQUENCE_NUMBER) {
     history_batch_acked(batch->record, error == ERR_NONE ? base_offset : -1);
+    sequences_note_stored(partition);
     accumulator_release(&sender->accumulator, partition, batch);
     return;
   }

@@ -30,6 +30,7 @@ static bool start_from_zero(struct producer_identity *current,
     batch->has_sequence = false;
   partition->identity = *current;
   partition->next_sequence = 0;
+  partition->is_established = false;
   partition->has_gap = false;
   partition->must_renumber = false;
   return true;
@@ -46,7 +47,10 @@ bool sequences_admit(struct producer_identity *current, struct outgoing_partitio
     return false;
   if (partition->has_gap || !is_same(*current, partition->identity))
     return batch == partition->batches && start_from_zero(current, partition);
-  return batch->ordinal - partition->batches->ordinal < REMEMBERED_BATCHES;
+  /* A broker takes any sequence from a producer that it does not know, so a second batch could
+   * overtake a first that was refused. The Java client runs that risk, and this one waits. */
+  int64_t window = partition->is_established ? REMEMBERED_BATCHES : 1;
+  return batch->ordinal - partition->batches->ordinal < window;
 }
 
 int32_t sequences_take(struct outgoing_partition *partition, struct outgoing_batch *batch) {
@@ -54,6 +58,10 @@ int32_t sequences_take(struct outgoing_partition *partition, struct outgoing_bat
   partition->next_sequence = sequence_add(sequence, batch->builder.record_count);
   batch->has_sequence = true;
   return sequence;
+}
+
+void sequences_note_stored(struct outgoing_partition *partition) {
+  partition->is_established = true;
 }
 
 void sequences_note_failed(struct outgoing_partition *partition,

@@ -14,6 +14,8 @@ bool sequences_admit(struct producer_identity *current, struct outgoing_partitio
 /* Gives an admitted batch that has no number the next one. */
 int32_t sequences_take(struct outgoing_partition *partition, struct outgoing_batch *batch);
 
+void sequences_note_stored(struct outgoing_partition *partition);
+
 /* The batch may be missing from the log, so the numbers after it cannot be relied on. */
 void sequences_note_failed(struct outgoing_partition *partition,
                            const struct outgoing_batch *batch);

@@ -1,0 +1,45 @@
+#include "broker/group/commit_limits.h"
+#include "tests/unit/test.h"
+
+static void expect_position(struct commit_position committed, int32_t committed_in_epoch,
+                            struct mirror_cut *cuts, size_t count, int64_t offset, int32_t epoch) {
+  struct image_partition_mirror mirror = {.cuts = {cuts, count, count}};
+  struct commit_position limited = commit_within_cuts(committed, committed_in_epoch, &mirror);
+  assert_int_equal(limited.offset, offset);
+  assert_int_equal(limited.leader_epoch, epoch);
+}
+
+static void a_later_cut_lowers_offset_and_epoch(void **state) {
+  (void)state;
+  struct mirror_cut cut = {
+      .leader_epoch = 20, .offset = 60, .last_epoch = 3, .limits_commits = true};
+  expect_position((struct commit_position){100, 5}, 19, &cut, 1, 60, 3);
+  expect_position((struct commit_position){100, -1}, 19, &cut, 1, 60, 3);
+  expect_position((struct commit_position){50, 5}, 19, &cut, 1, 50, 3);
+  expect_position((struct commit_position){60, 2}, 19, &cut, 1, 60, 2);
+}
+
+static void other_cuts_leave_a_commit_alone(void **state) {
+  (void)state;
+  struct mirror_cut cut = {
+      .leader_epoch = 20, .offset = 60, .last_epoch = 3, .limits_commits = true};
+  expect_position((struct commit_position){100, 20}, 20, &cut, 1, 100, 20);
+  cut.limits_commits = false;
+  expect_position((struct commit_position){100, 5}, 19, &cut, 1, 100, 5);
+}
+
+static void the_lowest_of_the_later_cuts_holds(void **state) {
+  (void)state;
+  struct mirror_cut cuts[] = {{10, 5, 0, true}, {20, 40, 12, true}, {30, 90, 25, true}};
+  expect_position((struct commit_position){100, 15}, 15, cuts, 3, 40, 12);
+  expect_position((struct commit_position){100, 25}, 25, cuts, 3, 90, 25);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(a_later_cut_lowers_offset_and_epoch),
+      cmocka_unit_test(other_cuts_leave_a_commit_alone),
+      cmocka_unit_test(the_lowest_of_the_later_cuts_holds),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
