@@ -1,0 +1,40 @@
+#include "sim/world/bugs.h"
+
+#include "broker/base/text.h"
+
+const struct planted_bug PLANTED_BUGS[] = {
+    {"truncate-to-hw", "acked-durable", "KIP-101",
+     "A follower cuts its log at its own high watermark, and compares no epochs."},
+    {"isr-join-below-epoch-start", "acked-durable", "KAFKA-7128",
+     "A follower joins the ISR before it has reached the start of the leader's epoch."},
+    {"isr-join-stale-broker-epoch", "acked-durable", "KIP-903",
+     "The controller lets a broker into the ISR under a registration that has since ended."},
+    {"last-replica-standing", "acked-durable", "KIP-966",
+     "The last member of the ISR is elected after an unclean shutdown, as if its log were whole."},
+    {"hw-ignores-pending-isr-add", "acked-durable", "KIP-497",
+     "The high watermark does not wait for a replica whose entry into the ISR is under way."},
+    {"diverged-fetch-counts-as-ack", "acked-durable", "KAFKA-13141",
+     "A fetch from a log that has diverged counts as the follower's progress."},
+    {"latest-offset-goes-back", "offsets-monotonic", "KIP-207",
+     "A leader answers ListOffsets before its high watermark has reached its own epoch."},
+    {"raft-commit-at-epoch-start", "metadata-safe", "KAFKA-12619",
+     "A quorum leader commits before a majority holds a record of its epoch."},
+    {"raft-ack-before-flush", "metadata-safe", "KAFKA-10533",
+     "A voter acknowledges records that it has not synced."},
+    {"retry-rejected-not-deduped", "idempotent-order", "Redpanda issue 3039",
+     "The retry of a stored batch is refused as out of order, and not given its offset."},
+    {"first-batch-any-sequence", "idempotent-order", "KAFKA-15591",
+     "A partition that never held a record takes any first sequence number."},
+    {"mirror-pid-collision", "acked-durable", "Redpanda pull request 31659",
+     "A destination turns writable while it holds the source's producer state."},
+    {"mirror-epoch-not-bumped", "epoch-order", "KIP-1279",
+     "A destination appends batches of a higher leader epoch than its own."},
+    {0},
+};
+
+const struct planted_bug *planted_bug_named(const char *name) {
+  for (const struct planted_bug *bug = PLANTED_BUGS; bug->name; bug++)
+    if (text_equal(bug->name, name))
+      return bug;
+  return NULL;
+}
