@@ -38,7 +38,7 @@ void fault_heal_after(struct fault *fault, int64_t duration_us);
 /* Ends every chaos and election and heals every fault, which starts the nodes that they stopped. */
 void faults_heal_all(struct faults *faults);
 
-/* ---- Processes. Healing starts the nodes again, unless a later fault holds them down. ---- */
+/* ---- Processes. Healing starts the nodes again, unless another fault holds them down. ---- */
 
 struct fault *fault_crash(struct faults *faults, struct sim_nodes nodes);
 struct fault *fault_power_loss(struct faults *faults, struct sim_nodes nodes);
@@ -84,7 +84,7 @@ struct chaos_spec {
   double intensity; /* scales how often faults come; 1 is usual */
 };
 
-/* Injects random faults, and at its end heals them all. `completion.done` may be NULL. NULL, with
- * no completion, if the spec is wrong. */
+/* Injects random faults, and at its end heals them all. They take ids, and it takes none.
+ * `completion.done` may be NULL. NULL, with no completion, if the spec is wrong. */
 struct fault *fault_chaos(struct faults *faults, const struct chaos_spec *spec,
                           struct fault_completion completion, struct error *error);

@@ -32,7 +32,7 @@ struct sim_cluster {
   struct sim_nodes nodes; /* the brokers by id, then the dedicated controllers; named "NAME-ID" */
   struct sim_nodes brokers;
   struct sim_nodes controllers; /* the quorum's voters */
-  struct cluster_view *view;    /* see view.h */
+  struct sim_view *view;        /* see view.h */
 };
 
 /* Checks the spec and each node's settings, then starts the nodes. NULL on an error. */

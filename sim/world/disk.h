@@ -27,3 +27,6 @@ char *disk_path(const struct sim_file *file);
 
 /* Copies the node's data folder to a real directory, which is made with its parents. */
 error_code disk_export(const struct sim_node *node, const char *directory, struct error *error);
+
+/* Makes a directory on the real disk, with its parents. It may exist. */
+error_code make_real_directories(const char *path, struct error *error);

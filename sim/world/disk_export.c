@@ -10,7 +10,7 @@ static error_code fail(const char *action, const char *path, struct error *error
                    strerror(errno));
 }
 
-static error_code make_directories(const char *path, struct error *error) {
+error_code make_real_directories(const char *path, struct error *error) {
   size_t length = strlen(path);
   error_code code = ERR_NONE;
   for (size_t end = 1; end <= length && !code; end++) {
@@ -38,7 +38,7 @@ static error_code export_file(const struct buffer *contents, const char *path,
 static error_code export_tree(const struct sim_file *file, const char *path, struct error *error) {
   if (!file->is_directory)
     return export_file(&file->contents, path, error);
-  error_code code = make_directories(path, error);
+  error_code code = make_real_directories(path, error);
   for (size_t i = 0; i < disk_entry_count(file) && !code; i++) {
     const struct sim_file *entry = disk_entry(file, i);
     /* An ordinary name on the simulated disk, but the way out of the folder on a real one. */
@@ -57,6 +57,6 @@ error_code disk_export(const struct sim_node *node, const char *directory, struc
     return error_set(error, ERR_KAFKA_STORAGE_ERROR, "the folder to write to has an empty name");
   const struct sim_file *data = disk_find(node, SIM_DATA_DIRECTORY);
   if (!data)
-    return make_directories(directory, error);
+    return make_real_directories(directory, error);
   return export_tree(data, directory, error);
 }

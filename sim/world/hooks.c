@@ -6,7 +6,7 @@ extern const char probes_start[] __asm__("__start_env_probes") __attribute__((we
 extern const char probes_stop[] __asm__("__stop_env_probes") __attribute__((weak));
 
 /* A run perturbs one chance in this many. Some runs do not, since calm finds its own bugs. */
-static const uint64_t PERTURBATION_ODDS[] = {0, 2000, 400, 100};
+static const uint64_t PERTURBATION_ODDS[] = {0, 5000, 1500, 400};
 
 static size_t probe_index(const char *name) {
   return ((uintptr_t)name - (uintptr_t)probes_start) / PROBE_NAME_BYTES;

@@ -1,5 +1,5 @@
-/* The controller reports a decision once it is committed, but may die between the two. The
- * replicas' own reports fill such gaps, and the higher epoch wins. */
+/* If the controller dies as a decision commits, only its successor reports it, and the replicas
+ * may act on it before that. So their reports count too, and the higher epoch wins. */
 #include "sim/world/view.h"
 
 struct broker_view {
@@ -7,7 +7,7 @@ struct broker_view {
   bool is_fenced;
 };
 
-struct cluster_view {
+struct sim_view {
   const struct sim_cluster *cluster;
   struct sim_node *controller;
   uint32_t controller_process;
@@ -17,8 +17,8 @@ struct cluster_view {
   struct topic_view *latest;   /* the one last looked up by id */
 };
 
-struct cluster_view *view_create(const struct sim_cluster *cluster) {
-  struct cluster_view *view = NEW(struct cluster_view);
+struct sim_view *view_create(const struct sim_cluster *cluster) {
+  struct sim_view *view = NEW(struct sim_view);
   view->cluster = cluster;
   view->brokers = NEW_ARRAY(struct broker_view, cluster->brokers.count + 1);
   return view;
@@ -30,7 +30,7 @@ static void topic_free(struct topic_view *topic) {
   free(topic);
 }
 
-void view_free(struct cluster_view *view) {
+void view_free(struct sim_view *view) {
   HASH_RELEASE(struct topic_view, view->topics, topic_free);
   free(view->brokers);
   free(view);
@@ -45,7 +45,7 @@ struct sim_node *view_controller(const struct sim_cluster *cluster) {
 }
 
 /* What is said of a node that is no broker goes to the unused place 0. */
-static struct broker_view *broker_of(const struct cluster_view *view, int32_t id) {
+static struct broker_view *broker_of(const struct sim_view *view, int32_t id) {
   return &view->brokers[id > 0 && (size_t)id <= view->cluster->brokers.count ? id : 0];
 }
 
@@ -66,7 +66,7 @@ const struct topic_view *view_next_topic(const struct sim_cluster *cluster,
   return topic;
 }
 
-static struct topic_view *find_named(const struct cluster_view *view, const char *name) {
+static struct topic_view *find_named(const struct sim_view *view, const char *name) {
   HASH_EACH (struct topic_view, topic, view->topics) {
     if (!topic->deleted && text_equal(topic->name, name))
       return topic;
@@ -89,7 +89,7 @@ const struct partition_view *view_partition(const struct sim_cluster *cluster, c
 /* ---- Taking in events ---- */
 
 /* An unknown id is a new topic, which replaces any of its name. */
-static struct topic_view *topic_of(struct cluster_view *view, const struct event *event) {
+static struct topic_view *topic_of(struct sim_view *view, const struct event *event) {
   if (view->latest && uuid_equal(view->latest->id, *event->topic_id))
     return view->latest;
   struct topic_view *topic;
@@ -107,7 +107,7 @@ static struct topic_view *topic_of(struct cluster_view *view, const struct event
   return topic;
 }
 
-static struct partition_view *partition_of(struct cluster_view *view, const struct event *event) {
+static struct partition_view *partition_of(struct sim_view *view, const struct event *event) {
   struct topic_view *topic = topic_of(view, event);
   ASSERT(event->partition >= 0);
   while (topic->partitions.count <= (size_t)event->partition)
@@ -141,8 +141,14 @@ static void apply_high_watermark(struct partition_view *partition, const struct 
     partition->high_watermark = event->offset;
 }
 
-static void apply_controller_active(struct cluster_view *view, struct sim_node *node,
-                                    int32_t epoch) {
+/* A mirror's copy can come back under the same id, with its epochs starting over. */
+static void apply_existence(struct topic_view *topic, bool exists) {
+  if (exists && topic->deleted)
+    topic->partitions.count = 0;
+  topic->deleted = !exists;
+}
+
+static void apply_controller_active(struct sim_view *view, struct sim_node *node, int32_t epoch) {
   if (epoch < view->controller_epoch)
     return;
   view->controller = node;
@@ -150,7 +156,7 @@ static void apply_controller_active(struct cluster_view *view, struct sim_node *
   view->controller_epoch = epoch;
 }
 
-void view_apply(struct cluster_view *view, struct sim_node *node, const struct event *event) {
+void view_apply(struct sim_view *view, struct sim_node *node, const struct event *event) {
   switch (event->type) {
   case EVENT_HIGH_WATERMARK:
     apply_high_watermark(partition_of(view, event), event);
@@ -166,7 +172,7 @@ void view_apply(struct cluster_view *view, struct sim_node *node, const struct e
     break;
   case EVENT_TOPIC_CREATED:
   case EVENT_TOPIC_DELETED:
-    topic_of(view, event)->deleted = event->type == EVENT_TOPIC_DELETED;
+    apply_existence(topic_of(view, event), event->type == EVENT_TOPIC_CREATED);
     break;
   case EVENT_CONTROLLER_ACTIVE:
     apply_controller_active(view, node, event->epoch);

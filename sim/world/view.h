@@ -40,6 +40,6 @@ const struct partition_view *view_partition(const struct sim_cluster *cluster, c
                                             int32_t partition);
 
 /* For cluster.c. */
-struct cluster_view *view_create(const struct sim_cluster *cluster);
-void view_free(struct cluster_view *view);
-void view_apply(struct cluster_view *view, struct sim_node *node, const struct event *event);
+struct sim_view *view_create(const struct sim_cluster *cluster);
+void view_free(struct sim_view *view);
+void view_apply(struct sim_view *view, struct sim_node *node, const struct event *event);

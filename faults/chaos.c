@@ -1,0 +1,325 @@
+/* The random nemesis. When it strikes depends on the seed alone, and each strike has a random
+ * stream of its own and takes exactly one id, so that skipping one leaves the others in place. */
+#include "faults/internal.h"
+#include "sim/world/view.h"
+
+#define MAX_INTENSITY 1000.0
+
+struct chaos {
+  struct fault *handle;
+  struct world *world;
+  struct node_set targets; /* none for the nodes of all clusters */
+  uint32_t kinds;
+  double intensity;
+  uint32_t number;
+  uint32_t strike_count;
+  struct random_stream rhythm;
+  struct env_timer timer;
+  VECTOR(struct fault *) faults;
+};
+
+struct strike {
+  struct faults *faults;
+  struct random_stream random;
+  struct node_set targets;
+};
+
+/* A range of time that is drawn from `weight` times in the table's total. */
+struct span {
+  uint32_t weight;
+  int64_t low_ms, high_ms;
+};
+
+/* Bursts make faults overlap, and hit a recovery that is under way. */
+static const struct span GAPS[] = {{1, 1, 500}, {3, 2000, 10000}};
+
+/* Shorter than the quorum's timeouts; about a broker's session; up to beyond a replica's lag. */
+static const struct span DURATIONS[] = {{2, 20, 2000}, {2, 2000, 12000}, {1, 12000, 40000}};
+
+/* An election disturbs a whole cluster for long, so it is the rarest. */
+static const uint32_t KIND_WEIGHTS[FAULT_KIND_COUNT] = {
+    [FAULT_CRASH] = 4,   [FAULT_POWER_LOSS] = 3,       [FAULT_PARTITION] = 4,
+    [FAULT_ISOLATE] = 2, [FAULT_UNCLEAN_ELECTION] = 1,
+};
+
+/* Each item replaces the choice so far with its share of the weight so far. */
+static bool takes_over(struct random_stream *random, uint32_t weight, uint64_t *total) {
+  *total += weight;
+  return random_below(random, *total) < weight;
+}
+
+static int64_t draw_time_us(struct random_stream *random, const struct span *spans, size_t count) {
+  const struct span *span = spans;
+  uint64_t total = 0;
+  for (size_t i = 0; i < count; i++)
+    if (takes_over(random, spans[i].weight, &total))
+      span = &spans[i];
+  return random_between(random, span->low_ms * MILLISECOND_US, span->high_ms * MILLISECOND_US);
+}
+
+static enum fault_kind draw_kind(struct random_stream *random, uint32_t kinds) {
+  enum fault_kind chosen = FAULT_KIND_COUNT;
+  uint64_t total = 0;
+  for (enum fault_kind kind = 0; kind < FAULT_KIND_COUNT; kind++)
+    if ((kinds >> kind & 1) && takes_over(random, KIND_WEIGHTS[kind], &total))
+      chosen = kind;
+  return chosen;
+}
+
+/* ---- Whom to hit ---- */
+
+static struct sim_node *any_of(struct strike *strike, const struct node_set *set) {
+  return set->items[random_below(&strike->random, set->count)];
+}
+
+static bool leads_a_partition(const struct sim_node *node) {
+  for (const struct topic_view *topic = NULL; (topic = view_next_topic(node->cluster, topic));)
+    for (size_t i = 0; i < topic->partitions.count; i++)
+      if (topic->partitions.items[i].leader == node->id)
+        return true;
+  return false;
+}
+
+static uint32_t importance(const struct sim_node *node) {
+  if (node->state != NODE_UP)
+    return 1;
+  if (node->cluster && node == view_controller(node->cluster))
+    return 16;
+  return node->cluster && leads_a_partition(node) ? 10 : 5;
+}
+
+static struct sim_node *choose_victim(struct strike *strike, bool must_be_up) {
+  struct sim_node *victim = strike->targets.items[0];
+  uint64_t total = 0;
+  for (size_t i = 0; i < strike->targets.count; i++) {
+    struct sim_node *node = strike->targets.items[i];
+    if ((node->state == NODE_UP || !must_be_up) &&
+        takes_over(&strike->random, importance(node), &total))
+      victim = node;
+  }
+  return victim;
+}
+
+static void add_targets_in(const struct strike *strike, const struct sim_cluster *cluster,
+                           struct node_set *set) {
+  for (size_t i = 0; i < strike->targets.count; i++)
+    if (strike->targets.items[i]->cluster == cluster)
+      node_set_add(set, strike->targets.items[i]);
+}
+
+/* Mostly one node, sometimes two of a cluster, and now and then all of it. */
+static struct node_set choose_victims(struct strike *strike, bool must_be_up) {
+  struct node_set victims = {0};
+  struct node_set fellows = {0};
+  node_set_add(&victims, choose_victim(strike, must_be_up));
+  add_targets_in(strike, victims.items[0]->cluster, &fellows);
+  if (random_one_in(&strike->random, 12))
+    node_set_add_all(&victims, nodes_of(&fellows));
+  else if (random_one_in(&strike->random, 4))
+    node_set_add(&victims, any_of(strike, &fellows));
+  free(fellows.items);
+  return victims;
+}
+
+static struct node_set without(struct sim_nodes nodes, const struct node_set *unwanted) {
+  struct node_set rest = {0};
+  for (size_t i = 0; i < nodes.count; i++)
+    if (!sim_nodes_have(nodes_of(unwanted), nodes.items[i]))
+      node_set_add(&rest, nodes.items[i]);
+  return rest;
+}
+
+/* ---- Striking ---- */
+
+/* Fills the far side, and may widen the near one to its whole cluster. */
+static void choose_sides(struct strike *strike, struct node_set *near, struct node_set *far) {
+  struct node_set rest = without(nodes_of(&strike->targets), near);
+  if (rest.count == 0) {
+    *far = without(world_nodes(strike->faults->world), near);
+    return;
+  }
+  const struct sim_cluster *home = near->items[0]->cluster;
+  struct sim_node *peer = any_of(strike, &rest);
+  if (peer->cluster == home && random_one_in(&strike->random, 3)) {
+    node_set_add(far, peer); /* the others still reach both */
+  } else {
+    for (size_t i = 0; i < rest.count; i++)
+      if (rest.items[i]->cluster == peer->cluster)
+        node_set_add(far, rest.items[i]);
+    if (peer->cluster != home && random_one_in(&strike->random, 2))
+      add_targets_in(strike, home, near);
+  }
+  free(rest.items);
+}
+
+static struct fault *strike_partition(struct strike *strike, struct node_set *near) {
+  struct node_set far = {0};
+  choose_sides(strike, near, &far);
+  bool one_way = random_one_in(&strike->random, 3);
+  bool is_reversed = random_one_in(&strike->random, 2) && one_way;
+  struct fault *fault = fault_partition(strike->faults, nodes_of(is_reversed ? &far : near),
+                                        nodes_of(is_reversed ? near : &far), one_way);
+  free(far.items);
+  return fault;
+}
+
+static struct fault *strike_nodes(struct strike *strike, enum fault_kind kind) {
+  int64_t duration_us = draw_time_us(&strike->random, DURATIONS, COUNT_OF(DURATIONS));
+  struct node_set victims = choose_victims(strike, kind == FAULT_CRASH);
+  struct fault *fault;
+  if (kind == FAULT_CRASH)
+    fault = fault_crash(strike->faults, nodes_of(&victims));
+  else if (kind == FAULT_POWER_LOSS)
+    fault = fault_power_loss(strike->faults, nodes_of(&victims));
+  else if (kind == FAULT_ISOLATE)
+    fault = fault_isolate(strike->faults, nodes_of(&victims));
+  else
+    fault = strike_partition(strike, &victims);
+  free(victims.items);
+  fault_heal_after(fault, duration_us);
+  return fault;
+}
+
+static bool can_elect_in(const struct strike *strike, const struct sim_cluster *cluster,
+                         const struct partition_view *partition) {
+  for (int32_t i = 0; i < partition->replicas.count; i++)
+    if (!sim_nodes_have(nodes_of(&strike->targets),
+                        sim_cluster_node(cluster, partition->replicas.ids[i])))
+      return false;
+  return partition->replicas.count > 1;
+}
+
+/* Internal topics are left to scenarios that ask for them by name. */
+static void consider_cluster(struct strike *strike, struct sim_cluster *cluster,
+                             struct election_spec *spec, uint64_t *total) {
+  for (const struct topic_view *topic = NULL; (topic = view_next_topic(cluster, topic));)
+    for (size_t i = 0; i < topic->partitions.count && !text_starts_with(topic->name, "__"); i++)
+      if (can_elect_in(strike, cluster, &topic->partitions.items[i]) &&
+          takes_over(&strike->random, 1, total))
+        *spec = (struct election_spec){cluster, topic->name, (int32_t)i, NO_NODE};
+}
+
+/* NULL, with no id taken, if no partition lends itself to it. */
+static struct fault *strike_election(struct strike *strike) {
+  struct world *world = strike->faults->world;
+  struct election_spec spec = {0};
+  uint64_t total = 0;
+  for (size_t i = 0; i < world_cluster_count(world); i++)
+    if (!election_is_running(strike->faults, world_cluster(world, i)))
+      consider_cluster(strike, world_cluster(world, i), &spec, &total);
+  if (!spec.cluster)
+    return NULL;
+  return fault_unclean_election(strike->faults, &spec, (struct fault_completion){0}, NULL);
+}
+
+/* NULL, with no id taken, if there is nothing to hit. */
+static struct fault *strike_any(struct strike *strike, uint32_t kinds) {
+  if (kinds == 0 || strike->targets.count == 0)
+    return NULL;
+  enum fault_kind kind = draw_kind(&strike->random, kinds);
+  if (kind != FAULT_UNCLEAN_ELECTION)
+    return strike_nodes(strike, kind);
+  struct fault *fault = strike_election(strike);
+  return fault ? fault : strike_any(strike, kinds & ~(1U << kind));
+}
+
+static int64_t draw_gap_us(struct chaos *chaos) {
+  double gap_us = (double)draw_time_us(&chaos->rhythm, GAPS, COUNT_OF(GAPS)) / chaos->intensity;
+  return gap_us < (double)FOREVER_US ? (int64_t)gap_us : FOREVER_US;
+}
+
+static void on_timer(void *context) {
+  struct chaos *chaos = context;
+  struct world *world = chaos->world;
+  struct strike strike = {
+      .faults = chaos->handle->faults,
+      .random = world_random_stream(world, "chaos %u %u", chaos->number, ++chaos->strike_count)};
+  node_set_add_all(&strike.targets, nodes_of(&chaos->targets));
+  for (size_t i = 0; chaos->targets.count == 0 && i < world_cluster_count(world); i++)
+    node_set_add_all(&strike.targets, world_cluster(world, i)->nodes);
+  world_timer_start(world, &chaos->timer, draw_gap_us(chaos));
+
+  /* An observer of the fault may heal the chaos, which frees it. */
+  const struct fault *handle = chaos->handle;
+  struct fault *fault = strike_any(&strike, chaos->kinds);
+  free(strike.targets.items);
+  if (!fault)
+    strike.faults->last_id++;
+  else if (handle->is_active)
+    *VECTOR_PUSH(&chaos->faults) = fault;
+  else
+    fault_heal(fault);
+}
+
+/* ---- Beginning and end ---- */
+
+static void heal(struct fault *handle) {
+  const struct chaos *chaos = handle->state;
+  for (size_t i = 0; i < chaos->faults.count; i++)
+    fault_heal(chaos->faults.items[i]);
+  fault_complete(handle, NULL);
+}
+
+static void release(void *state) {
+  struct chaos *chaos = state;
+  world_timer_stop(chaos->world, &chaos->timer);
+  free(chaos->targets.items);
+  free(chaos->faults.items);
+  free(chaos);
+}
+
+static const struct fault_family NEMESIS = {heal, release};
+
+static error_code choose_kinds(const struct chaos_spec *spec, uint32_t *kinds,
+                               struct error *error) {
+  *kinds = 0;
+  for (enum fault_kind kind = 0; kind < FAULT_KIND_COUNT; kind++) {
+    bool is_named = spec->only >> kind & 1;
+    if (is_named && !fault_info(kind)->in_chaos)
+      return error_set(error, ERR_INVALID_REQUEST, "chaos does not inject %s",
+                       fault_info(kind)->name);
+    if (spec->only ? is_named : fault_info(kind)->in_chaos)
+      *kinds |= 1U << kind;
+  }
+  *kinds &= ~spec->except;
+  if (*kinds == 0)
+    return error_set(error, ERR_INVALID_REQUEST, "only and except leave chaos no kind of fault");
+  return ERR_NONE;
+}
+
+static error_code check(const struct chaos_spec *spec, struct error *error) {
+  if (spec->duration_us < 0)
+    return error_set(error, ERR_INVALID_REQUEST, "the duration of chaos must not be negative");
+  if (!(spec->intensity > 0 && spec->intensity <= MAX_INTENSITY))
+    return error_set(error, ERR_INVALID_REQUEST,
+                     "the intensity of chaos must be above 0 and at most %g, not %g", MAX_INTENSITY,
+                     spec->intensity);
+  return ERR_NONE;
+}
+
+struct fault *fault_chaos(struct faults *faults, const struct chaos_spec *spec,
+                          struct fault_completion completion, struct error *error) {
+  uint32_t kinds;
+  if (check(spec, error) || choose_kinds(spec, &kinds, error))
+    return NULL;
+  struct chaos *chaos = NEW(struct chaos);
+  struct fault *handle = fault_create_handle(faults);
+  handle->family = &NEMESIS;
+  handle->state = chaos;
+  handle->completion = completion;
+  chaos->handle = handle;
+  chaos->world = faults->world;
+  node_set_add_all(&chaos->targets, spec->targets);
+  chaos->kinds = kinds;
+  chaos->intensity = spec->intensity;
+  chaos->number = ++faults->chaos_count;
+  chaos->rhythm = world_random_stream(faults->world, "chaos %u", chaos->number);
+  chaos->timer = env_timer_of(on_timer, chaos);
+  int64_t first_gap_us = draw_gap_us(chaos);
+  if (spec->duration_us > 0) {
+    first_gap_us %= spec->duration_us / 2 + 1; /* even a short chaos strikes */
+    fault_heal_after(handle, spec->duration_us);
+  }
+  world_timer_start(faults->world, &chaos->timer, first_gap_us);
+  return handle;
+}

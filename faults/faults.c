@@ -1,0 +1,184 @@
+/* The table of faults, their handles and the schedule. */
+#include "faults/internal.h"
+
+static const struct fault_info KINDS[FAULT_KIND_COUNT] = {
+    [FAULT_CRASH] = {"crash", "Kills the process. Connections are reset, and the page cache stays.",
+                     true},
+    [FAULT_POWER_LOSS] = {"power_loss",
+                          "Cuts the power. The machine falls silent, and what was not durable is "
+                          "dropped or torn.",
+                          true},
+    [FAULT_SHUTDOWN] = {"shutdown", "Ends the process cleanly, with everything durable.", false},
+    [FAULT_RESTART] = {"restart", "Starts a node, after a clean shutdown if it is up.", false},
+    [FAULT_PARTITION] = {"partition",
+                         "Stalls the traffic between two sets of nodes, one way or both.", true},
+    [FAULT_ISOLATE] = {"isolate", "Stalls the traffic between a set of nodes and all others.",
+                       true},
+    [FAULT_UNCLEAN_ELECTION] = {"unclean_election",
+                                "Makes a replica lag, has the others fenced, and asks the "
+                                "controller to elect it.",
+                                true},
+};
+
+const struct fault_info *fault_info(enum fault_kind kind) {
+  ASSERT(kind < FAULT_KIND_COUNT);
+  return &KINDS[kind];
+}
+
+bool fault_kind_named(const char *name, enum fault_kind *kind) {
+  for (*kind = 0; *kind < FAULT_KIND_COUNT; (*kind)++)
+    if (text_equal(KINDS[*kind].name, name))
+      return true;
+  return false;
+}
+
+/* ---- Nodes ---- */
+
+void node_set_add(struct node_set *set, struct sim_node *node) {
+  if (!sim_nodes_have(nodes_of(set), node))
+    *VECTOR_PUSH(set) = node;
+}
+
+void node_set_add_all(struct node_set *set, struct sim_nodes nodes) {
+  for (size_t i = 0; i < nodes.count; i++)
+    node_set_add(set, nodes.items[i]);
+}
+
+static bool has_whole_cluster(struct sim_nodes nodes, const struct sim_cluster *cluster) {
+  for (size_t i = 0; i < cluster->nodes.count; i++)
+    if (!sim_nodes_have(nodes, cluster->nodes.items[i]))
+      return false;
+  return true;
+}
+
+char *describe_nodes(struct sim_nodes nodes) {
+  struct buffer text = {0};
+  for (size_t i = 0; i < nodes.count; i++) {
+    const struct sim_node *node = nodes.items[i];
+    bool is_whole = node->cluster && has_whole_cluster(nodes, node->cluster);
+    if (!is_whole || node == node->cluster->nodes.items[0])
+      buffer_printf(&text, "%s%s", text.size > 0 ? ", " : "",
+                    is_whole ? node->cluster->name : node->name);
+  }
+  return buffer_text(&text);
+}
+
+/* ---- The faults of a run ---- */
+
+struct faults *faults_create(struct world *world, const uint32_t *skipped, size_t skipped_count) {
+  struct faults *faults = NEW(struct faults);
+  faults->world = world;
+  if (skipped_count > 0)
+    faults->skipped = memory_duplicate(skipped, skipped_count * sizeof *skipped);
+  faults->skipped_count = skipped_count;
+  return faults;
+}
+
+static void release_state(struct fault *fault) {
+  if (fault->state && fault->family->release)
+    fault->family->release(fault->state);
+  fault->state = NULL;
+}
+
+static void fault_free(struct fault *fault) {
+  release_state(fault);
+  world_timer_stop(fault->faults->world, &fault->heal_timer);
+  world_timer_stop(fault->faults->world, &fault->completion_timer);
+  free((void *)fault->report.description);
+  free((void *)fault->report.topic);
+  free(fault->nodes.items);
+  free(fault->others.items);
+  free(fault->failure);
+  free(fault);
+}
+
+void faults_free(struct faults *faults) {
+  for (size_t i = 0; i < faults->all.count; i++)
+    fault_free(faults->all.items[i]);
+  free(faults->all.items);
+  free(faults->schedule.items);
+  free(faults->skipped);
+  free(faults);
+}
+
+size_t faults_count(const struct faults *faults) {
+  return faults->schedule.count;
+}
+
+const struct fault_report *faults_report(const struct faults *faults, size_t index) {
+  ASSERT(index < faults->schedule.count);
+  return faults->schedule.items[index];
+}
+
+/* ---- Handles ---- */
+
+static void on_heal_timer(void *context) {
+  fault_heal(context);
+}
+
+static void on_completion_timer(void *context) {
+  struct fault *fault = context;
+  fault->completion.done(fault->completion.context, fault->failure);
+}
+
+struct fault *fault_create_handle(struct faults *faults) {
+  struct fault *fault = NEW(struct fault);
+  fault->faults = faults;
+  fault->is_active = true;
+  fault->heal_timer = env_timer_of(on_heal_timer, fault);
+  fault->completion_timer = env_timer_of(on_completion_timer, fault);
+  *VECTOR_PUSH(&faults->all) = fault;
+  return fault;
+}
+
+struct fault *fault_create(struct faults *faults, enum fault_kind kind) {
+  struct fault *fault = fault_create_handle(faults);
+  fault->report = (struct fault_report){
+      .id = ++faults->last_id, .kind = kind, .name = KINDS[kind].name, .healed_us = -1};
+  for (size_t i = 0; i < faults->skipped_count; i++)
+    fault->is_active &= faults->skipped[i] != fault->report.id;
+  return fault;
+}
+
+void fault_announce(struct fault *fault, char *description) {
+  struct fault_report *report = &fault->report;
+  report->description = text_format("%s %s", report->name, description);
+  free(description);
+  report->injected_us = world_now_us(fault->faults->world);
+  report->nodes = nodes_of(&fault->nodes);
+  report->others = nodes_of(&fault->others);
+  fault->is_reported = true;
+  *VECTOR_PUSH(&fault->faults->schedule) = report;
+  world_report_fault(fault->faults->world, report);
+}
+
+void fault_complete(struct fault *fault, const struct error *failure) {
+  if (failure)
+    fault->failure = memory_duplicate(failure, sizeof *failure);
+  if (fault->completion.done)
+    world_timer_start(fault->faults->world, &fault->completion_timer, 0);
+}
+
+void fault_heal(struct fault *fault) {
+  struct world *world = fault->faults->world;
+  if (!fault->is_active)
+    return;
+  fault->is_active = false;
+  world_timer_stop(world, &fault->heal_timer);
+  fault->report.healed_us = world_now_us(world);
+  if (fault->is_reported)
+    world_report_fault(world, &fault->report);
+  if (fault->family)
+    fault->family->heal(fault);
+  release_state(fault);
+}
+
+void fault_heal_after(struct fault *fault, int64_t duration_us) {
+  if (fault->is_active)
+    world_timer_start(fault->faults->world, &fault->heal_timer, duration_us);
+}
+
+void faults_heal_all(struct faults *faults) {
+  for (size_t i = 0, count = faults->all.count; i < count; i++)
+    fault_heal(faults->all.items[i]);
+}

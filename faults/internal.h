@@ -1,0 +1,70 @@
+/* What the families of faults share. */
+#pragma once
+
+#include "faults/faults.h"
+
+struct node_set {
+  struct sim_node **items;
+  size_t count, capacity;
+};
+
+static inline struct sim_nodes nodes_of(const struct node_set *set) {
+  return (struct sim_nodes){set->items, set->count};
+}
+
+/* Does nothing if the node is there already. */
+void node_set_add(struct node_set *set, struct sim_node *node);
+void node_set_add_all(struct node_set *set, struct sim_nodes nodes);
+
+struct fault_family {
+  /* Ends the effect. The fault is no longer active by then. */
+  void (*heal)(struct fault *fault);
+  /* Optional. Releases `state`, when the fault is healed or the run ends. */
+  void (*release)(void *state);
+};
+
+struct fault {
+  struct faults *faults;
+  struct fault_report report;
+  struct node_set nodes;  /* of the report */
+  struct node_set others; /* of the report */
+  bool is_active;
+  bool is_reported;
+  const struct fault_family *family;
+  void *state;
+  struct env_timer heal_timer;
+
+  struct fault_completion completion;
+  struct error *failure; /* what the completion is told */
+  struct env_timer completion_timer;
+};
+
+struct faults {
+  struct world *world;
+  uint32_t *skipped;
+  size_t skipped_count;
+  uint32_t last_id;
+  uint32_t chaos_count;
+  VECTOR(struct fault *) all;
+  VECTOR(const struct fault_report *) schedule;
+  struct sim_node *admin; /* the node that sends admin requests, once one is needed */
+};
+
+/* An active handle with no id, which is not part of the schedule. */
+struct fault *fault_create_handle(struct faults *faults);
+
+/* Takes the next id. The fault is active unless it is skipped. */
+struct fault *fault_create(struct faults *faults, enum fault_kind kind);
+
+/* Enters the fault in the schedule with the nodes that it has, and tells the observers. Takes
+ * `description`, which is put behind the kind's name. Set `family` and `state` first. */
+void fault_announce(struct fault *fault, char *description);
+
+/* Such as "A-1, A-2", or "A" for all of that cluster. The caller frees it. */
+char *describe_nodes(struct sim_nodes nodes);
+
+/* Has the completion run, with `failure` or, if that is NULL, success. */
+void fault_complete(struct fault *fault, const struct error *failure);
+
+/* Whether an unclean election is under way in the cluster. */
+bool election_is_running(const struct faults *faults, const struct sim_cluster *cluster);

@@ -1,0 +1,47 @@
+/* Faults that stall traffic. */
+#include "sim/world/network.h"
+
+#include "faults/internal.h"
+
+static void heal(struct fault *fault) {
+  network_unblock(fault->faults->world, fault->state);
+}
+
+static const struct fault_family BLOCKING = {.heal = heal};
+
+/* Takes the description. */
+static void block(struct fault *fault, bool to_all_others, char *description) {
+  fault->family = &BLOCKING;
+  fault->state =
+      network_block(fault->faults->world, &(struct block_spec){.from = nodes_of(&fault->nodes),
+                                                               .to = nodes_of(&fault->others),
+                                                               .to_all_others = to_all_others,
+                                                               .one_way = fault->report.one_way});
+  fault_announce(fault, description);
+}
+
+struct fault *fault_partition(struct faults *faults, struct sim_nodes nodes,
+                              struct sim_nodes others, bool one_way) {
+  struct fault *fault = fault_create(faults, FAULT_PARTITION);
+  if (!fault->is_active || nodes.count == 0 || others.count == 0)
+    return fault;
+  node_set_add_all(&fault->nodes, nodes);
+  node_set_add_all(&fault->others, others);
+  fault->report.one_way = one_way;
+  char *one_side = describe_nodes(nodes_of(&fault->nodes));
+  char *other_side = describe_nodes(nodes_of(&fault->others));
+  block(fault, false,
+        text_format("%s %s %s", one_side, one_way ? "one way to" : "from", other_side));
+  free(one_side);
+  free(other_side);
+  return fault;
+}
+
+struct fault *fault_isolate(struct faults *faults, struct sim_nodes nodes) {
+  struct fault *fault = fault_create(faults, FAULT_ISOLATE);
+  if (!fault->is_active || nodes.count == 0)
+    return fault;
+  node_set_add_all(&fault->nodes, nodes);
+  block(fault, true, describe_nodes(nodes_of(&fault->nodes)));
+  return fault;
+}
