@@ -59,6 +59,8 @@ void metadata_safe_on_start(struct checks *checks, struct sim_node *node);
 
 /* ---- mirror-faithful ---- */
 
+void mirror_faithful_on_access(struct checks *checks, struct shadow_partition *partition,
+                               const struct event *event);
 void mirror_faithful_on_state(struct checks *checks, struct shadow_partition *partition,
                               const struct event *event);
 
@@ -76,9 +78,6 @@ bool mirror_faithful_must_fail(const struct shadow_partition *partition);
 
 /* At the end, a partition that is MIRRORING must not differ from its source. */
 void mirror_faithful_finish(struct checks *checks, const struct shadow_partition *partition);
-
-/* Whether the partition is mirrored into, or is about to be. */
-bool mirror_is_pending(const struct shadow_partition *partition);
 
 /* ---- failover-no-skip ---- */
 

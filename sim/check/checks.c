@@ -38,8 +38,10 @@ static void on_partition_event(struct checks *checks, struct sim_node *node,
     excuses_on_election(checks, partition, event);
   else if (event->type == EVENT_ISR_EXPANDED)
     on_isr_expanded(checks, partition);
-  else if (event->type == EVENT_LOG_CUT)
+  else if (event->type == EVENT_CUT_RECORDED)
     excuses_on_cut(checks, partition, event);
+  else if (event->type == EVENT_PARTITION_ACCESS)
+    mirror_faithful_on_access(checks, partition, event);
   else if (event->type == EVENT_MIRROR_STATE)
     mirror_faithful_on_state(checks, partition, event);
 }
@@ -60,7 +62,8 @@ static void on_event(void *context, struct sim_node *node, const struct event *e
   case EVENT_REPLICA_ROLE:
   case EVENT_LEADER_ELECTED:
   case EVENT_ISR_EXPANDED:
-  case EVENT_LOG_CUT:
+  case EVENT_CUT_RECORDED:
+  case EVENT_PARTITION_ACCESS:
   case EVENT_MIRROR_STATE:
     on_partition_event(checks, node, event);
     break;

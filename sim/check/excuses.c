@@ -36,9 +36,10 @@ static bool take_permit(struct checks *checks, struct shadow_partition *partitio
   return true;
 }
 
+/* Recovery by the longest log is flagged as unclean too, but must lose nothing that survived. */
 void excuses_on_election(struct checks *checks, struct shadow_partition *partition,
                          const struct event *event) {
-  if (!event->unclean || event->epoch <= partition->unclean.epoch ||
+  if (!text_equal(event->reason, "unclean") || event->epoch <= partition->unclean.epoch ||
       !take_permit(checks, partition))
     return;
   partition->unclean.epoch = event->epoch;
@@ -81,37 +82,22 @@ static bool lost_to_power(const struct shadow_replica *replica, int64_t offset) 
   return loss->counts && loss->lost_from <= offset && offset < loss->held_end;
 }
 
-/* KIP-966 survives one power loss fewer than min.insync.replicas among those who hold a record. */
-static bool is_beyond_tolerance(const struct shadow_replica *leader,
+/* KIP-966: a record outlives fewer lossy shutdowns than min.insync.replicas. */
+static bool is_beyond_tolerance(const struct shadow_partition *partition,
                                 const struct stored_batch *batch) {
-  const struct shadow_partition *partition = leader->partition;
-  int32_t hit_count = 0;
   int32_t lost_count = 0;
-  for (size_t i = 0; i < partition->replicas.count; i++) {
-    const struct shadow_replica *replica = partition->replicas.items[i];
-    hit_count += replica->power_loss.counts && batch->base_offset < replica->power_loss.held_end;
-    lost_count += lost_to_power(replica, batch->base_offset);
-  }
-  int32_t count = lost_to_power(leader, batch->base_offset) ? hit_count : lost_count;
-  return count >= ledger_commit_of(partition, batch)->min_isr;
+  for (size_t i = 0; i < partition->replicas.count; i++)
+    lost_count += lost_to_power(partition->replicas.items[i], batch->base_offset);
+  return lost_count >= ledger_commit_of(partition, batch)->min_isr;
 }
 
 /* ---- Recorded cuts ---- */
 
-/* A replica reports where its own log ends, so the cut lies at the greatest of the reports. */
+/* mirror-faithful judges whether the cut was due. The controller may report it twice. */
 void excuses_on_cut(struct checks *checks, struct shadow_partition *partition,
                     const struct event *event) {
-  for (size_t i = 0; i < partition->rewrites.count; i++) {
-    struct rewrite *cut = &partition->rewrites.items[i];
-    if (cut->cause == LOSS_FAILBACK_CUT && cut->epoch == event->epoch) {
-      cut->offset = max_i64(cut->offset, event->offset);
-      return;
-    }
-  }
-  if (partition->topic->mirror)
-    add_rewrite(
-        checks, partition,
-        (struct rewrite){LOSS_FAILBACK_CUT, .epoch = event->epoch, .offset = event->offset});
+  add_rewrite(checks, partition,
+              (struct rewrite){LOSS_FAILBACK_CUT, .epoch = event->epoch, .offset = event->offset});
 }
 
 static bool is_cut(const struct shadow_replica *leader, int64_t offset) {
@@ -130,7 +116,7 @@ static bool is_cut(const struct shadow_replica *leader, int64_t offset) {
 enum loss_cause excuse_at_takeover(const struct shadow_replica *leader,
                                    const struct stored_batch *batch) {
   const struct unclean_elections *unclean = &leader->partition->unclean;
-  if (is_beyond_tolerance(leader, batch))
+  if (is_beyond_tolerance(leader->partition, batch))
     return LOSS_POWER;
   if (is_unclean_takeover(leader))
     return LOSS_UNCLEAN_ELECTION;

@@ -98,9 +98,9 @@ void failover_no_skip_on_resume(struct checks *checks, const struct history_clie
   struct reading_group *group = reading_group_of(checks, answer->group);
   pass_to(checks, group, partition, answer->offset);
   int64_t last = answer->offset - 1;
-  if (last < ledger_end(partition) || !partition->topic->mirror ||
-      was_jumped_over(group, partition, last) || is_reused(partition, last, partition->epoch) ||
-      was_cut_since(partition, answer->asked_us))
+  bool is_destination = partition->mirroring.mirror || partition->stops > 0;
+  if (last < ledger_end(partition) || !is_destination || was_jumped_over(group, partition, last) ||
+      is_reused(partition, last, partition->epoch) || was_cut_since(partition, answer->asked_us))
     return;
   checks_violated(checks, CHECKER_FAILOVER_NO_SKIP,
                   PLACE ": group %s resumes at offset %" PRId64 ", but the log ends at %" PRId64,

@@ -27,7 +27,8 @@ void idempotent_order_on_commit(struct checks *checks, const struct shadow_parti
                     PLACE_OF(partition), stream->client->name, sent->fate.offset, offset);
     return;
   }
-  if (sent->outcome == OUTCOME_FAILED)
+  /* Each call of a script is a producer of its own. */
+  if (sent->outcome == OUTCOME_FAILED || stream->client->role == ROLE_SCRIPT)
     return;
   const struct history_batch *last = stream->last_stored;
   if (last && last->first_record > sent->first_record && is_stored(partition, last))

@@ -18,17 +18,11 @@ static void add_backlog(const struct checks *checks, const struct shadow_partiti
 
 /* ---- Mirrors ---- */
 
-/* The source of a partition that the mirror copies into, or is about to; else NULL. */
-static const struct shadow_partition *source_in(struct checks *checks,
-                                                const struct history_mirror *mirror,
+/* The source of a partition that the mirror copies into, or NULL. */
+static const struct shadow_partition *source_in(const struct history_mirror *mirror,
                                                 const struct shadow_partition *partition) {
-  const struct shadow_topic *topic = partition->topic;
-  if (topic->cluster != mirror->destination || !topic->view || topic->is_deleted ||
-      !mirror_is_pending(partition) || mirror->starts == 0 ||
-      (topic->mirror && topic->mirror != mirror))
-    return NULL;
-  return partition->mirroring.mirror ? partition->mirroring.source
-                                     : model_counterpart(checks, partition, mirror->source);
+  bool belongs = partition->mirroring.mirror == mirror && !partition->topic->is_deleted;
+  return belongs ? partition->mirroring.source : NULL;
 }
 
 /* Before alignment the destination may end with batches of its own. */
@@ -49,7 +43,7 @@ struct lag checks_mirror_lag(struct checks *checks, size_t index) {
   struct lag lag = {.name = mirror->name, .cluster = mirror->destination};
   for (size_t i = 0; i < checks->partitions.count; i++) {
     const struct shadow_partition *partition = checks->partitions.items[i];
-    const struct shadow_partition *source = source_in(checks, mirror, partition);
+    const struct shadow_partition *source = source_in(mirror, partition);
     if (source) {
       lag.active = true;
       add_backlog(checks, source, copied_end(partition, source), &lag);
@@ -80,7 +74,7 @@ bool checks_mirror_caught_up(struct checks *checks, const struct history_mirror 
   bool has_partitions = false;
   for (size_t i = 0; i < checks->partitions.count; i++) {
     const struct shadow_partition *partition = checks->partitions.items[i];
-    const struct shadow_partition *source = source_in(checks, mirror, partition);
+    const struct shadow_partition *source = source_in(mirror, partition);
     if (source && !partition_caught_up(checks, partition, source, since_us, what))
       return false;
     has_partitions |= source != NULL;

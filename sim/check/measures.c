@@ -40,7 +40,7 @@ static const struct shadow_partition *find_home(struct checks *checks,
   for (size_t i = 0; i < world_cluster_count(checks->world); i++) {
     const struct shadow_partition *copy =
         model_counterpart(checks, origin, world_cluster(checks->world, i));
-    if (copy && !copy->topic->is_deleted && !mirror_is_pending(copy) &&
+    if (copy && !copy->topic->is_deleted && !copy->mirroring.mirror &&
         (!home || copy->topic->last_write_us > home->topic->last_write_us))
       home = copy;
   }

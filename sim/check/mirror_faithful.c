@@ -1,9 +1,9 @@
 /* mirror-faithful. Once aligned, each batch that a destination commits must be one that its source
- * committed, after the same predecessor. The stop's producer reset, on the disk, ends that. */
+ * committed, after the same predecessor. Only a stop adds control batches of its own. */
 #include <inttypes.h>
 #include <strings.h>
 
-#include "broker/wire/batch_control.h"
+#include "broker/wire/batch.h"
 #include "sim/check/checkers.h"
 
 static const char UNCLEAN_OPTION[] = "mirror.unclean.leader.election.enable";
@@ -33,28 +33,6 @@ static bool is_stop_issued(const struct mirroring *mirroring) {
   return mirroring->mirror->stopped_starts >= mirroring->start;
 }
 
-bool mirror_is_pending(const struct shadow_partition *partition) {
-  const struct shadow_topic *topic = partition->topic;
-  return partition->mirroring.mirror ||
-         (topic->mirror ? partition->stopped_round != topic->mirror_round : topic->is_copy);
-}
-
-static void begin(struct checks *checks, struct shadow_partition *partition,
-                  const struct history_mirror *mirror) {
-  struct shadow_topic *topic = partition->topic;
-  if (topic->mirror != mirror || topic->mirror_start != mirror->starts) {
-    topic->mirror = mirror;
-    topic->mirror_start = mirror->starts;
-    topic->mirror_round++;
-  }
-  if (partition->stopped_round != topic->mirror_round)
-    partition->mirroring = (struct mirroring){
-        .mirror = mirror,
-        .source = model_counterpart(checks, partition, mirror->source),
-        .start = mirror->starts,
-    };
-}
-
 static void mark_left_behind(const struct shadow_partition *partition) {
   const struct shadow_partition *source = partition->mirroring.source;
   if (!source || !partition->mirroring.is_aligned)
@@ -68,6 +46,10 @@ static void mark_left_behind(const struct shadow_partition *partition) {
 }
 
 static void end(struct checks *checks, struct shadow_partition *partition) {
+  if (!is_stop_issued(&partition->mirroring))
+    checks_violated(checks, CHECKER_MIRROR_FAITHFUL,
+                    PLACE ": it became writable at offset %" PRId64 ", and nobody stopped %s",
+                    PLACE_OF(partition), ledger_end(partition), partition->mirroring.mirror->name);
   mark_left_behind(partition);
   for (size_t i = 0; i < partition->rewrites.count; i++) {
     struct rewrite *rewrite = &partition->rewrites.items[i];
@@ -75,8 +57,24 @@ static void end(struct checks *checks, struct shadow_partition *partition) {
   }
   partition->mirroring = (struct mirroring){0};
   partition->stops++;
-  partition->stopped_round = partition->topic->mirror_round;
   partition->topic->last_write_us = world_now_us(checks->world);
+}
+
+void mirror_faithful_on_access(struct checks *checks, struct shadow_partition *partition,
+                               const struct event *event) {
+  if (text_equal(event->to, "writable")) {
+    if (partition->mirroring.mirror)
+      end(checks, partition);
+    return;
+  }
+  const struct history_mirror *mirror =
+      history_find_mirror(checks->history, partition->topic->cluster, event->mirror);
+  if (mirror && !partition->mirroring.mirror)
+    partition->mirroring = (struct mirroring){
+        .mirror = mirror,
+        .source = model_counterpart(checks, partition, mirror->source),
+        .start = mirror->starts,
+    };
 }
 
 /* ---- Judging ---- */
@@ -103,7 +101,7 @@ static void check_alignment(struct checks *checks, const struct shadow_partition
 
 bool mirror_faithful_on_commit(struct checks *checks, const struct shadow_replica *leader,
                                size_t index, struct history_batch **sent) {
-  struct shadow_partition *partition = leader->partition;
+  const struct shadow_partition *partition = leader->partition;
   const struct mirroring *mirroring = &partition->mirroring;
   const struct stored_batch *batch = &leader->batches.items[index];
   struct original original = find_original(mirroring->source, batch);
@@ -117,10 +115,9 @@ bool mirror_faithful_on_commit(struct checks *checks, const struct shadow_replic
     *sent = original.sent;
     return true;
   }
-  enum control_type type = batch_control_type(shadow_batch_bytes(leader, index), NULL);
-  if (type == CONTROL_MIRROR_PID_RESET && is_stop_issued(mirroring))
-    end(checks, partition);
-  else if (mirroring->is_aligned && !(type == CONTROL_ABORT && is_stop_issued(mirroring)))
+  bool belongs_to_stop =
+      is_stop_issued(mirroring) && batch_is_control(shadow_batch_bytes(leader, index));
+  if (mirroring->is_aligned && !belongs_to_stop)
     report_foreign(checks, partition, batch);
   return false;
 }
@@ -182,22 +179,13 @@ static enum mirror_phase phase_of(const char *state) {
 void mirror_faithful_on_state(struct checks *checks, struct shadow_partition *partition,
                               const struct event *event) {
   struct mirroring *mirroring = &partition->mirroring;
-  const struct history_mirror *mirror =
-      history_find_mirror(checks->history, partition->topic->cluster, event->mirror);
-  if (!mirror || event->epoch < partition->epoch)
+  if (!mirroring->mirror || event->epoch < partition->epoch)
     return;
-  if (text_equal(event->to, "STOPPED")) {
-    if (mirroring->mirror == mirror && is_stop_issued(mirroring))
-      end(checks, partition);
-    return;
-  }
-  if (!mirroring->mirror)
-    begin(checks, partition, mirror);
-  if (!mirroring->mirror)
-    return;
+  bool had_failed_lawfully = mirroring->phase != PHASE_MIRRORING && mirroring->failed_lawfully;
   mirroring->phase = phase_of(event->to);
-  if (mirroring->phase == PHASE_FAILED)
-    mirroring->failed_lawfully |= mirroring->is_aligned && mirror_faithful_must_fail(partition);
+  mirroring->failed_lawfully =
+      had_failed_lawfully || (mirroring->phase == PHASE_FAILED && mirroring->is_aligned &&
+                              mirror_faithful_must_fail(partition));
   if (mirroring->phase == PHASE_MIRRORING && !mirroring->is_aligned) {
     mirroring->is_aligned = true;
     check_alignment(checks, partition);

@@ -140,13 +140,6 @@ struct shadow_partition *model_partition(struct checks *checks, struct shadow_to
   return topic->partitions.items[index];
 }
 
-static bool is_known_anywhere(struct checks *checks, const struct uuid *id) {
-  for (size_t i = 0; i < world_cluster_count(checks->world); i++)
-    if (model_topic_by_id(checks, world_cluster(checks->world, i), id))
-      return true;
-  return false;
-}
-
 void model_add_topic(struct checks *checks, const struct sim_cluster *cluster,
                      const struct event *event) {
   struct shadow_cluster *shadow = model_cluster(checks, cluster);
@@ -163,7 +156,6 @@ void model_add_topic(struct checks *checks, const struct sim_cluster *cluster,
   topic->id = *event->topic_id;
   topic->earlier = earlier;
   topic->holds_group_offsets = text_equal(topic->name, OFFSETS_TOPIC);
-  topic->is_copy = is_known_anywhere(checks, &topic->id);
   topic->last_write_us = NEVER_US;
   if (earlier)
     HASH_DELETE(by_name, shadow->topics_by_name, earlier);

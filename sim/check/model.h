@@ -97,7 +97,7 @@ struct unclean_elections {
 
 enum mirror_phase { PHASE_BUSY, PHASE_MIRRORING, PHASE_PAUSED, PHASE_FAILED };
 
-/* A partition's part in a mirror, from a start until its stop is committed. */
+/* A partition's part in a mirror, while it is read-only. */
 struct mirroring {
   const struct history_mirror *mirror; /* NULL unless it is being mirrored into */
   struct shadow_partition *source;     /* NULL if the source has no topic of this id */
@@ -122,8 +122,7 @@ struct shadow_partition {
   struct unclean_elections unclean;
 
   struct mirroring mirroring;
-  int32_t stops;         /* how many mirrors into it have stopped */
-  int32_t stopped_round; /* the topic's mirror_round at the last of them */
+  int32_t stops; /* how many mirrors into it have stopped */
 };
 
 struct shadow_topic {
@@ -134,16 +133,12 @@ struct shadow_topic {
   struct shadow_topic *earlier;  /* of the same name */
   bool is_deleted;
   bool holds_group_offsets;
-  bool is_copy; /* another cluster had its id first */
   VECTOR(struct shadow_partition *) partitions;
   int64_t last_write_us; /* when it last took a client's write, or became writable */
   int32_t min_isr;
   uint32_t settings_version; /* that min_isr was read at */
 
-  const struct history_mirror *mirror; /* the last that was started into it, or NULL */
-  int32_t mirror_start;
-  int32_t mirror_round; /* rises whenever those two change */
-  UT_hash_handle hh;    /* by id */
+  UT_hash_handle hh; /* by id */
   UT_hash_handle by_name;
 };
 

@@ -48,7 +48,7 @@ static bool replicas_settled(const struct shadow_partition *partition, struct bu
 
 static bool mirror_settled(const struct shadow_partition *partition, struct buffer *what) {
   const struct mirroring *mirroring = &partition->mirroring;
-  if (!mirror_is_pending(partition) || mirroring->phase == PHASE_PAUSED)
+  if (!mirroring->mirror || mirroring->phase == PHASE_PAUSED)
     return true;
   if (mirroring->phase == PHASE_FAILED)
     return mirroring->failed_lawfully || mirror_faithful_must_fail(partition) ||

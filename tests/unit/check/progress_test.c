@@ -1,0 +1,123 @@
+#include "tests/unit/check/rig.h"
+
+static void bring_up(const struct rig_log *log) {
+  rig_emit(log, 1, (struct event){EVENT_CONTROLLER_ACTIVE, .epoch = 1});
+  for (int32_t id = 1; id <= 3; id++)
+    rig_emit(log, id, (struct event){EVENT_BROKER_READY, .broker = id});
+}
+
+/* Two healthy clusters, with one batch written and mirrored. */
+static struct rig_batch settle(struct rig *rig) {
+  rig_start_mirror(rig);
+  bring_up(&rig->a);
+  bring_up(&rig->b);
+  struct rig_batch batch = rig_write(&rig->a);
+  rig_mirror(&rig->b, &batch);
+  history_client_stopped(rig->producer);
+  history_client_flushed(rig->producer);
+  return batch;
+}
+
+static void expect_settled(struct rig *rig) {
+  assert_true(checks_settled(rig->checks, NULL));
+  checks_finish(rig->checks, 0);
+  rig_expect_clean(rig);
+}
+
+static void expect_stuck(struct rig *rig, const char *text) {
+  assert_false(checks_settled(rig->checks, NULL));
+  checks_finish(rig->checks, 60 * SECOND_US);
+  rig_expect_violation(rig, "progress", text);
+}
+
+static void converged_run_passes(void **state) {
+  settle(*state);
+  expect_settled(*state);
+}
+
+static void node_that_stays_down_fires(void **state) {
+  struct rig *rig = *state;
+  settle(rig);
+  sim_node_crash(sim_cluster_node(rig->b.cluster, 2));
+  expect_stuck(rig, "B-2 is down");
+}
+
+static void replica_outside_the_isr_fires(void **state) {
+  struct rig *rig = *state;
+  settle(rig);
+  rig_set_isr(&rig->a, "12");
+  expect_stuck(rig, "A orders-0: A-3 is not in the ISR");
+}
+
+static void uncommitted_tail_fires(void **state) {
+  struct rig *rig = *state;
+  settle(rig);
+  struct rig_batch batch = rig_send(rig, rig->producer, -1);
+  rig_append(&rig->a, "123", &batch, 2);
+  expect_stuck(rig, "ends at 4 and holds 2 of the 2");
+}
+
+static void mirror_that_stays_behind_fires(void **state) {
+  struct rig *rig = *state;
+  settle(rig);
+  rig_write(&rig->a);
+  expect_stuck(rig, "B orders-0: the mirror has reached offset 2, and its source 4");
+}
+
+static void stopped_mirror_may_stay_behind(void **state) {
+  struct rig *rig = *state;
+  settle(rig);
+  rig_write(&rig->a);
+  rig_stop_mirror(&rig->b);
+  expect_settled(rig);
+}
+
+static void mirror_that_failed_for_no_reason_fires(void **state) {
+  struct rig *rig = *state;
+  settle(rig);
+  rig_mirror_state(&rig->b, "FAILED");
+  expect_stuck(rig, "B orders-0 is FAILED");
+}
+
+static void mirror_may_fail_when_its_source_lawfully_lost_records(void **state) {
+  struct rig *rig = *state;
+  settle(rig);
+  for (int32_t id = 1; id <= 3; id++)
+    rig_lose_last_batch(&rig->a, id);
+  bring_up(&rig->a);
+  rig_elect(&rig->a, 1, "123", true);
+  rig_mirror_state(&rig->b, "FAILED");
+  expect_settled(rig);
+}
+
+static void producer_that_cannot_flush_fires(void **state) {
+  struct rig *rig = *state;
+  settle(rig);
+  history_client_stopped(rig_client(rig, ROLE_PRODUCER, "till", rig->a.cluster));
+  expect_stuck(rig, "till has not flushed");
+}
+
+static void group_must_process_everything(void **state) {
+  struct rig *rig = *state;
+  struct rig_batch batch = settle(rig);
+  rig_process(rig_client(rig, ROLE_CONSUMER, "billing", rig->a.cluster), &batch);
+  expect_settled(rig);
+  rig_client(rig, ROLE_CONSUMER, "audit", rig->b.cluster);
+  expect_stuck(rig, "B orders-0: group audit has not processed offset 0");
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      RIG_TEST(converged_run_passes),
+      RIG_TEST(node_that_stays_down_fires),
+      RIG_TEST(replica_outside_the_isr_fires),
+      RIG_TEST(uncommitted_tail_fires),
+      RIG_TEST(mirror_that_stays_behind_fires),
+      RIG_TEST(stopped_mirror_may_stay_behind),
+      RIG_TEST(mirror_that_failed_for_no_reason_fires),
+      RIG_TEST(mirror_may_fail_when_its_source_lawfully_lost_records),
+      RIG_TEST(producer_that_cannot_flush_fires),
+      RIG_TEST(group_must_process_everything),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}

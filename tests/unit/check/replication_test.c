@@ -1,0 +1,401 @@
+/* acked-durable, replicas-agree, offsets-monotonic and idempotent-order, and their excuses. */
+#include "tests/unit/check/rig.h"
+
+/* ---- acked-durable ---- */
+
+static struct rig_batch append_one(struct rig *rig, int16_t acks) {
+  struct rig_batch batch = rig_send(rig, rig->producer, acks);
+  rig_append(&rig->a, "123", &batch, 0);
+  return batch;
+}
+
+static void ack_after_commit_passes(void **state) {
+  struct rig *rig = *state;
+  struct rig_batch batch = append_one(rig, -1);
+  rig_claim(&rig->a, 2);
+  history_batch_acked(batch.sent, 0);
+  rig_expect_clean(rig);
+}
+
+static void ack_before_commit_fires(void **state) {
+  struct rig *rig = *state;
+  rig_wait(rig, 5);
+  history_batch_acked(append_one(rig, -1).sent, 0);
+  rig_expect_violation(rig, "acked-durable", "A orders-0: shop was told that offsets 0 to 1");
+  assert_int_equal(checks_violation(rig->checks, 0)->time_us, 5 * MILLISECOND_US);
+}
+
+static void ack_with_the_offset_of_another_batch_fires(void **state) {
+  struct rig *rig = *state;
+  rig_write(&rig->a);
+  history_batch_acked(rig_send(rig, rig->producer, -1).sent, 0);
+  rig_expect_violation(rig, "acked-durable", "never committed");
+}
+
+static void weak_ack_may_be_lost(void **state) {
+  struct rig *rig = *state;
+  history_batch_acked(append_one(rig, 1).sent, 0);
+  assert_int_equal(rig_measures(rig).lost, 0);
+  rig_truncate(&rig->a, "123", 0);
+  rig_elect(&rig->a, 2, "123", false);
+  struct rig_batch next = rig_send(rig, rig->producer, 1);
+  rig_replicate(&rig->a, &next);
+  rig_expect_clean(rig);
+  assert_int_equal(rig_measures(rig).lost_by_cause[LOSS_WEAK_ACKS], 2);
+}
+
+static void commit_without_a_member_of_the_isr_fires(void **state) {
+  struct rig *rig = *state;
+  struct rig_batch batch = rig_send(rig, rig->producer, -1);
+  rig_append(&rig->a, "12", &batch, 0);
+  rig_claim(&rig->a, 2);
+  rig_expect_violation(rig, "acked-durable", "A-3, which is in the ISR");
+}
+
+/* Node 3 holds offsets 0 and 1, and the others 2 and 3 as well. */
+static void leave_node_3_behind(struct rig *rig) {
+  rig_write(&rig->a);
+  rig_set_isr(&rig->a, "12");
+  rig_write(&rig->a);
+}
+
+static void electing_a_replica_that_has_all_passes(void **state) {
+  struct rig *rig = *state;
+  leave_node_3_behind(rig);
+  rig_elect(&rig->a, 2, "2", false);
+  rig_expect_clean(rig);
+  assert_int_equal(rig_measures(rig).acked, 4);
+  assert_int_equal(rig_measures(rig).lost, 0);
+}
+
+static void unclean_election_that_nobody_allowed_fires(void **state) {
+  struct rig *rig = *state;
+  leave_node_3_behind(rig);
+  rig_elect(&rig->a, 3, "3", true);
+  rig_expect_violation(rig, "acked-durable", "offsets 2 to 3 were committed, but A-3");
+  assert_int_equal(rig_measures(rig).lost, 0);
+}
+
+static void unclean_election_by_a_fault_is_excused(void **state) {
+  struct rig *rig = *state;
+  leave_node_3_behind(rig);
+  rig_elect_uncleanly(&rig->a, 3);
+  rig_expect_clean(rig);
+  assert_int_equal(rig_measures(rig).lost_by_cause[LOSS_UNCLEAN_ELECTION], 2);
+}
+
+static void unclean_election_by_the_config_is_excused(void **state) {
+  struct rig *rig = *state;
+  history_config_set(rig->history, rig->a.cluster, "orders", "unclean.leader.election.enable",
+                     "true");
+  leave_node_3_behind(rig);
+  rig_elect(&rig->a, 3, "3", true);
+  rig_expect_clean(rig);
+}
+
+static void unclean_election_excuses_no_later_loss(void **state) {
+  struct rig *rig = *state;
+  leave_node_3_behind(rig);
+  rig_elect_uncleanly(&rig->a, 3);
+  rig_truncate(&rig->a, "3", 0);
+  rig_elect(&rig->a, 3, "3", true);
+  rig_expect_violation(rig, "acked-durable", "offsets 0 to 1");
+}
+
+static void records_that_come_back_are_not_lost(void **state) {
+  struct rig *rig = *state;
+  leave_node_3_behind(rig);
+  rig_elect_uncleanly(&rig->a, 3);
+  rig_elect_uncleanly(&rig->a, 1);
+  rig_claim(&rig->a, 4);
+  rig_expect_clean(rig);
+  assert_int_equal(rig_measures(rig).lost, 0);
+}
+
+static void commit_as_deposed_leader(struct rig_log *deposed) {
+  deposed->isr = "12";
+  rig_write(deposed);
+}
+
+static void deposed_leader_may_commit_after_an_unclean_election(void **state) {
+  struct rig *rig = *state;
+  struct rig_log deposed = rig->a;
+  rig_elect_uncleanly(&rig->a, 3);
+  commit_as_deposed_leader(&deposed);
+  rig_expect_clean(rig);
+  assert_int_equal(rig_measures(rig).lost_by_cause[LOSS_UNCLEAN_ELECTION], 2);
+}
+
+static void deposed_leader_may_not_commit_what_a_clean_successor_lacks(void **state) {
+  struct rig *rig = *state;
+  struct rig_log deposed = rig->a;
+  rig_elect(&rig->a, 3, "3", false);
+  commit_as_deposed_leader(&deposed);
+  rig_expect_violation(rig, "acked-durable", "predecessor went on committing");
+}
+
+static void deposed_leader_may_commit_what_its_successor_holds(void **state) {
+  struct rig *rig = *state;
+  struct rig_log deposed = rig->a;
+  struct rig_batch batch = append_one(rig, -1);
+  rig_elect(&rig->a, 3, "23", false);
+  rig_claim(&deposed, 2);
+  history_batch_acked(batch.sent, 0);
+  rig_expect_clean(rig);
+  assert_int_equal(rig_measures(rig).lost, 0);
+}
+
+static void one_power_loss_excuses_nothing(void **state) {
+  struct rig *rig = *state;
+  leave_node_3_behind(rig);
+  rig_lose_last_batch(&rig->a, 1);
+  rig_elect(&rig->a, 1, "1", true);
+  rig_expect_violation(rig, "acked-durable", "offsets 2 to 3");
+}
+
+static void two_power_losses_excuse_what_they_took(void **state) {
+  struct rig *rig = *state;
+  leave_node_3_behind(rig);
+  rig_lose_last_batch(&rig->a, 1);
+  rig_lose_last_batch(&rig->a, 2);
+  rig_elect(&rig->a, 1, "1", true);
+  rig_expect_clean(rig);
+  assert_int_equal(rig_measures(rig).lost_by_cause[LOSS_POWER], 2);
+}
+
+static void two_power_losses_excuse_no_more_than_they_took(void **state) {
+  struct rig *rig = *state;
+  leave_node_3_behind(rig);
+  rig_lose_last_batch(&rig->a, 1);
+  rig_lose_last_batch(&rig->a, 2);
+  rig_truncate(&rig->a, "1", 0);
+  rig_elect(&rig->a, 1, "1", true);
+  rig_expect_violation(rig, "acked-durable", "offsets 0 to 1");
+}
+
+static void power_loss_of_a_replica_that_lacked_the_records_does_not_count(void **state) {
+  struct rig *rig = *state;
+  leave_node_3_behind(rig);
+  rig_lose_last_batch(&rig->a, 1);
+  rig_lose_last_batch(&rig->a, 3);
+  rig_elect(&rig->a, 1, "1", true);
+  rig_expect_violation(rig, "acked-durable", "offsets 2 to 3");
+}
+
+static void power_loss_does_not_count_once_the_replica_has_rejoined(void **state) {
+  struct rig *rig = *state;
+  struct rig_batch batch = rig_write(&rig->a);
+  rig_lose_last_batch(&rig->a, 2);
+  rig_set_isr(&rig->a, "13");
+  rig_emit(&rig->a, 1, (struct event){EVENT_BROKER_REGISTERED, .broker = 2, .unclean = true});
+  rig_copy(&rig->a, "2", &batch);
+  rig_set_isr(&rig->a, "123");
+  rig_lose_last_batch(&rig->a, 1);
+  rig_elect(&rig->a, 1, "1", true);
+  rig_expect_violation(rig, "acked-durable", "offsets 0 to 1");
+}
+
+static void one_power_loss_is_excused_with_min_insync_replicas_1(void **state) {
+  struct rig *rig = *state;
+  history_config_set(rig->history, rig->a.cluster, "orders", "min.insync.replicas", "1");
+  leave_node_3_behind(rig);
+  rig_lose_last_batch(&rig->a, 1);
+  rig_elect(&rig->a, 1, "1", true);
+  rig_expect_clean(rig);
+}
+
+static void deletion_that_was_asked_for_passes(void **state) {
+  struct rig *rig = *state;
+  rig_write(&rig->a);
+  history_topic_deletion(rig->history, rig->a.cluster, "orders");
+  rig_emit(&rig->a, 1, (struct event){.type = EVENT_TOPIC_DELETED});
+  rig_truncate(&rig->a, "123", 0);
+  rig->a = rig_create_topic(rig, rig->a.cluster, "orders");
+  rig_write(&rig->a);
+  rig_expect_clean(rig);
+  assert_int_equal(rig_measures(rig).lost, 0);
+}
+
+static void deletion_that_nobody_asked_for_fires(void **state) {
+  struct rig *rig = *state;
+  rig_emit(&rig->a, 1, (struct event){.type = EVENT_TOPIC_DELETED});
+  rig_expect_violation(rig, "acked-durable", "A orders: the topic was deleted");
+}
+
+/* ---- replicas-agree ---- */
+
+/* Node 1 alone wrote offsets 0 and 1, and the others committed another batch there. */
+static struct rig_batch diverge(struct rig *rig) {
+  struct rig_batch stray = rig_send(rig, rig->producer, 1);
+  rig_append(&rig->a, "1", &stray, 0);
+  history_batch_failed(stray.sent);
+  rig_elect(&rig->a, 2, "23", false);
+  rig_enter_epoch(&rig->a, 1);
+  return rig_write(&rig->a);
+}
+
+static void rejoining_after_truncation_passes(void **state) {
+  struct rig *rig = *state;
+  struct rig_batch committed = diverge(rig);
+  rig_truncate(&rig->a, "1", 0);
+  rig_copy(&rig->a, "1", &committed);
+  rig_set_isr(&rig->a, "123");
+  rig_expect_clean(rig);
+}
+
+static void rejoining_with_another_batch_fires(void **state) {
+  struct rig *rig = *state;
+  diverge(rig);
+  rig_set_isr(&rig->a, "123");
+  rig_expect_violation(rig, "replicas-agree", "A orders-0: at offset 0 A-1");
+}
+
+static void consumer_gets_a_committed_batch(void **state) {
+  struct rig *rig = *state;
+  struct rig_batch batch = append_one(rig, -1);
+  rig_claim(&rig->a, 2);
+  rig_process(rig_client(rig, ROLE_CONSUMER, "billing", rig->a.cluster), &batch);
+  rig_expect_clean(rig);
+}
+
+static void consumer_that_gets_an_uncommitted_batch_fires(void **state) {
+  struct rig *rig = *state;
+  struct rig_batch batch = append_one(rig, -1);
+  rig_process(rig_client(rig, ROLE_CONSUMER, "billing", rig->a.cluster), &batch);
+  rig_expect_violation(rig, "replicas-agree", "billing was given a batch at offsets 0 to 1");
+}
+
+/* ---- offsets-monotonic ---- */
+
+static void answer_latest(struct rig *rig, int32_t broker, int64_t offset) {
+  rig_wait(rig, 1);
+  history_latest_offset(rig->producer,
+                        &(struct history_offset){.topic = "orders",
+                                                 .offset = offset,
+                                                 .broker = broker,
+                                                 .asked_us = world_now_us(rig->world)});
+}
+
+static void successor_that_answers_the_committed_end_passes(void **state) {
+  struct rig *rig = *state;
+  rig_write(&rig->a);
+  rig_elect(&rig->a, 2, "23", false);
+  answer_latest(rig, 2, 2);
+  rig_expect_clean(rig);
+}
+
+static void successor_that_answers_less_fires(void **state) {
+  struct rig *rig = *state;
+  rig_write(&rig->a);
+  rig_elect(&rig->a, 2, "23", false);
+  answer_latest(rig, 2, 0);
+  rig_expect_violation(rig, "offsets-monotonic", "latest offset 0, but 2");
+}
+
+static void deposed_leader_may_answer_less(void **state) {
+  struct rig *rig = *state;
+  rig_elect(&rig->a, 2, "23", false);
+  rig_write(&rig->a);
+  answer_latest(rig, 1, 0);
+  rig_expect_clean(rig);
+}
+
+static void lawful_loss_lowers_the_latest_offset(void **state) {
+  struct rig *rig = *state;
+  leave_node_3_behind(rig);
+  rig_elect_uncleanly(&rig->a, 3);
+  answer_latest(rig, 3, 2);
+  rig_expect_clean(rig);
+}
+
+static void high_watermark_that_goes_back_fires(void **state) {
+  struct rig *rig = *state;
+  rig_write(&rig->a);
+  rig_claim(&rig->a, 0);
+  rig_expect_violation(rig, "offsets-monotonic", "back from 2 to 0");
+}
+
+/* ---- idempotent-order ---- */
+
+static void store_twice(struct rig *rig, int16_t acks) {
+  struct rig_batch batch = rig_send(rig, rig->producer, acks);
+  rig_replicate(&rig->a, &batch);
+  if (acks == -1) {
+    batch_set_producer(batch.bytes, 7, 1, 0);
+    history_batch_resealed(batch.sent, batch.bytes);
+  }
+  rig_replicate(&rig->a, &batch);
+  history_batch_acked(batch.sent, 2);
+}
+
+static void duplicate_of_a_plain_producer_passes(void **state) {
+  store_twice(*state, 1);
+  rig_expect_clean(*state);
+}
+
+static void duplicate_under_another_producer_epoch_fires(void **state) {
+  store_twice(*state, -1);
+  rig_expect_violation(*state, "idempotent-order", "twice, at offsets 0 and 2");
+}
+
+static void store_second_first(struct rig *rig, bool gives_up) {
+  struct rig_batch first = rig_send(rig, rig->producer, -1);
+  struct rig_batch second = rig_send(rig, rig->producer, -1);
+  if (gives_up)
+    history_batch_failed(first.sent);
+  rig_replicate(&rig->a, &second);
+  rig_replicate(&rig->a, &first);
+}
+
+static void overtaking_a_failed_batch_passes(void **state) {
+  store_second_first(*state, true);
+  rig_expect_clean(*state);
+}
+
+static void overtaking_an_open_batch_fires(void **state) {
+  struct rig *rig = *state;
+  store_second_first(rig, false);
+  rig_expect_violation(rig, "idempotent-order", "at offset 0 is stored ahead");
+  assert_non_null(strstr(checks_violation(rig->checks, 1)->message, "was sent before the one"));
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      RIG_TEST(ack_after_commit_passes),
+      RIG_TEST(ack_before_commit_fires),
+      RIG_TEST(ack_with_the_offset_of_another_batch_fires),
+      RIG_TEST(weak_ack_may_be_lost),
+      RIG_TEST(commit_without_a_member_of_the_isr_fires),
+      RIG_TEST(electing_a_replica_that_has_all_passes),
+      RIG_TEST(unclean_election_that_nobody_allowed_fires),
+      RIG_TEST(unclean_election_by_a_fault_is_excused),
+      RIG_TEST(unclean_election_by_the_config_is_excused),
+      RIG_TEST(unclean_election_excuses_no_later_loss),
+      RIG_TEST(records_that_come_back_are_not_lost),
+      RIG_TEST(deposed_leader_may_commit_after_an_unclean_election),
+      RIG_TEST(deposed_leader_may_not_commit_what_a_clean_successor_lacks),
+      RIG_TEST(deposed_leader_may_commit_what_its_successor_holds),
+      RIG_TEST(one_power_loss_excuses_nothing),
+      RIG_TEST(two_power_losses_excuse_what_they_took),
+      RIG_TEST(two_power_losses_excuse_no_more_than_they_took),
+      RIG_TEST(power_loss_of_a_replica_that_lacked_the_records_does_not_count),
+      RIG_TEST(power_loss_does_not_count_once_the_replica_has_rejoined),
+      RIG_TEST(one_power_loss_is_excused_with_min_insync_replicas_1),
+      RIG_TEST(deletion_that_was_asked_for_passes),
+      RIG_TEST(deletion_that_nobody_asked_for_fires),
+      RIG_TEST(rejoining_after_truncation_passes),
+      RIG_TEST(rejoining_with_another_batch_fires),
+      RIG_TEST(consumer_gets_a_committed_batch),
+      RIG_TEST(consumer_that_gets_an_uncommitted_batch_fires),
+      RIG_TEST(successor_that_answers_the_committed_end_passes),
+      RIG_TEST(successor_that_answers_less_fires),
+      RIG_TEST(deposed_leader_may_answer_less),
+      RIG_TEST(lawful_loss_lowers_the_latest_offset),
+      RIG_TEST(high_watermark_that_goes_back_fires),
+      RIG_TEST(duplicate_of_a_plain_producer_passes),
+      RIG_TEST(duplicate_under_another_producer_epoch_fires),
+      RIG_TEST(overtaking_a_failed_batch_passes),
+      RIG_TEST(overtaking_an_open_batch_fires),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
