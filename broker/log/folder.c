@@ -87,7 +87,7 @@ error_code folder_remove_range(const struct folder *folder, unsigned kinds, int6
   struct folder_listing listing;
   error_code result = folder_list(folder, &listing);
   for (size_t kind = 0; kind < FILE_KIND_COUNT; kind++) {
-    for (size_t i = listing.offsets[kind].count; result == ERR_NONE && i-- > 0;) {
+    for (size_t i = 0; result == ERR_NONE && i < listing.offsets[kind].count; i++) {
       int64_t offset = listing.offsets[kind].items[i];
       if ((kinds & (1U << kind)) && offset >= low && offset <= high)
         result = folder_remove(folder, (enum file_kind)kind, offset);

@@ -54,7 +54,8 @@ error_code folder_write(const struct folder *folder, enum file_kind kind, int64_
 /* The file need not exist. */
 error_code folder_remove(const struct folder *folder, enum file_kind kind, int64_t offset);
 
-/* Removes the files of a set of kinds from `low` to `high`, both included, the highest first. */
+/* Removes the files of a set of kinds from `low` to `high`, both included. The lowest go
+ * first, so that no segment outlives the successor whose name says where it ends. */
 error_code folder_remove_range(const struct folder *folder, unsigned kinds, int64_t low,
                                int64_t high);
 

@@ -7,7 +7,7 @@
 
 error_code log_save_active(struct log *log) {
   error_code result = segment_save_index(log->active, &log->folder);
-  return result != ERR_NONE ? result : log_save_producers(log);
+  return result != ERR_NONE ? result : log_save_producers(log, log->bounds.end_offset);
 }
 
 static error_code begin_segment(struct log *log, int64_t base_offset) {
@@ -52,6 +52,16 @@ static error_code remove_empty_predecessor(struct log *log) {
   return folder_remove_range(&log->folder, SEGMENT_FILES, base_offset, base_offset);
 }
 
+static error_code save_producers_durably(struct log *log, int64_t offset) {
+  struct buffer snapshot = {0};
+  producer_state_encode(&log->producers, &snapshot);
+  error_code result = small_file_replace_now(log->folder.env, log->folder.path,
+                                             file_name_of(FILE_SNAPSHOT, offset).text,
+                                             buffer_bytes(&snapshot), NULL);
+  buffer_free(&snapshot);
+  return result;
+}
+
 /* No segment that is named by the log's end can index the batch. Recovery accepts a step between
  * segments only below the recovery point, so all that precedes it is first made durable. */
 static error_code leap_to(struct log *log, int64_t base_offset) {
@@ -60,7 +70,7 @@ static error_code leap_to(struct log *log, int64_t base_offset) {
   if (result == ERR_NONE)
     result = folder_move_marker(&log->folder, FILE_SYNCED_MARKER, log->recovery_point, base_offset);
   if (result == ERR_NONE)
-    result = folder_barrier(&log->folder);
+    result = save_producers_durably(log, base_offset); /* which syncs the marker too */
   if (result == ERR_NONE)
     result = begin_segment(log, base_offset);
   if (result == ERR_NONE)

@@ -107,10 +107,11 @@ error_code log_save_active(struct log *log);
 /* Forgets idle producers, unless that was done a short while ago. */
 void log_expire_producers(struct log *log);
 
-/* Writes the snapshot for the log's end, without syncing it. */
-error_code log_save_producers(struct log *log);
+/* Writes the present state as the snapshot at `offset`, without syncing it. */
+error_code log_save_producers(struct log *log, int64_t offset);
 
-/* From the newest valid snapshot and the batches after it. None may lie above the log's end. */
+/* From the newest valid snapshot and the batches after it. Snapshots that unsynced segments lack
+ * are written, since one is all that is left of a segment's producers once it is deleted. */
 error_code log_rebuild_producers(struct log *log);
 
 /* Removes the snapshots that neither the log's end nor a segment's base needs. */

@@ -13,24 +13,23 @@ void log_expire_producers(struct log *log) {
   producer_state_expire(&log->producers, env_wall_ms(env) - log->config.producer_expiration_ms);
 }
 
-error_code log_save_producers(struct log *log) {
+error_code log_save_producers(struct log *log, int64_t offset) {
   struct buffer snapshot = {0};
   producer_state_encode(&log->producers, &snapshot);
-  error_code result =
-      folder_write(&log->folder, FILE_SNAPSHOT, log->bounds.end_offset, buffer_bytes(&snapshot));
+  error_code result = folder_write(&log->folder, FILE_SNAPSHOT, offset, buffer_bytes(&snapshot));
   buffer_free(&snapshot);
   return result;
 }
 
-/* Sets `*offset` to where the loaded snapshot stands, or leaves it if none is valid. */
-static error_code load_newest_snapshot(struct log *log, int64_t *offset) {
+/* Of those from `*offset` to `max_offset`. Sets `*offset` to where it stands, if any is valid. */
+static error_code load_newest_snapshot(struct log *log, int64_t max_offset, int64_t *offset) {
   struct folder_listing listing;
   struct buffer snapshot = {0};
   error_code result = folder_list(&log->folder, &listing);
   for (size_t i = listing.offsets[FILE_SNAPSHOT].count; result == ERR_NONE && i-- > 0;) {
     int64_t candidate = listing.offsets[FILE_SNAPSHOT].items[i];
-    if (candidate < *offset)
-      break;
+    if (candidate < *offset || candidate > max_offset)
+      continue;
     result = folder_read(&log->folder, FILE_SNAPSHOT, candidate, &snapshot);
     if (result == ERR_NONE && producer_state_decode(&log->producers, buffer_bytes(&snapshot))) {
       *offset = candidate;
@@ -56,15 +55,27 @@ static error_code replay(struct log *log, const struct segment *segment, int64_t
   return segment_cursor_close(&cursor);
 }
 
-error_code log_rebuild_producers(struct log *log) {
-  producer_state_clear(&log->producers);
+/* Works out the state at the end of the segment at `index`. Unless that is the active one, it also
+ * sees to it that a snapshot stands there. */
+static error_code restore_through(struct log *log, size_t index) {
+  const struct segment *last = log->segments.items[index];
   int64_t offset = log->segments.items[0]->base_offset;
-  error_code result = load_newest_snapshot(log, &offset);
-  if (offset == log->bounds.end_offset)
+  producer_state_clear(&log->producers);
+  error_code result = load_newest_snapshot(log, last->end_offset, &offset);
+  if (offset == last->end_offset)
     return result;
-  for (size_t i = log_segment_index(log, offset); result == ERR_NONE && i < log->segments.count;
-       i++)
+  for (size_t i = log_segment_index(log, offset); result == ERR_NONE && i <= index; i++)
     result = replay(log, log->segments.items[i], offset);
+  if (result != ERR_NONE || last == log->active)
+    return result;
+  return log_save_producers(log, last->end_offset);
+}
+
+error_code log_rebuild_producers(struct log *log) {
+  error_code result = ERR_NONE;
+  for (size_t i = log_segment_index(log, log->recovery_point);
+       result == ERR_NONE && i < log->segments.count; i++)
+    result = restore_through(log, i);
   return result;
 }
 

@@ -7,6 +7,7 @@ struct recovery {
   struct folder_listing listing;
   int64_t trusted_below; /* segments that begin below it need not be read through */
   const char *damage;    /* why the log ends before its files do */
+  int32_t last_epoch;    /* among the batches read so far */
   bool rebuilt;          /* something was worked out from batches, and is not yet saved */
 };
 
@@ -76,6 +77,9 @@ static void load_epochs(struct recovery *recovery) {
           ERR_NONE &&
       epoch_cache_parse(&log->epochs, buffer_text(&text)))
     recovery->trusted_below = recovery->options->clean_shutdown ? INT64_MAX : log->recovery_point;
+  /* Then it speaks only of batches that are gone. */
+  if (recovery->trusted_below <= log->bounds.start_offset)
+    recovery->trusted_below = 0;
   epoch_cache_drop_tail(&log->epochs, recovery->trusted_below);
   buffer_free(&text);
 }
@@ -98,17 +102,30 @@ static bool belongs_in(const struct segment *segment, const uint8_t *batch, int6
          segment->size_bytes < INT32_MAX && batch_crc_is_valid(batch);
 }
 
+/* Epochs may go back after a raised start offset has emptied the log. If a power loss undid the
+ * raise, what was appended since cannot stay. */
+static bool note_epoch(struct recovery *recovery, const uint8_t *batch) {
+  struct log *log = recovery->log;
+  if (batch_last_offset(batch) < log->bounds.start_offset)
+    return true;
+  if (batch_leader_epoch(batch) < recovery->last_epoch)
+    return false;
+  recovery->last_epoch = batch_leader_epoch(batch);
+  epoch_cache_add(&log->epochs, recovery->last_epoch, batch_base_offset(batch));
+  return true;
+}
+
 /* Notes the batches after the segment's present size, up to the first that is not sound. */
-static error_code scan(struct log *log, struct segment *segment, int64_t next_base) {
+static error_code scan(struct recovery *recovery, struct segment *segment, int64_t next_base) {
+  struct log *log = recovery->log;
   struct env *env = log->folder.env;
   struct segment_cursor cursor = segment_cursor_at(env, segment, segment->size_bytes);
   cursor.end_position = env_file_size(env, segment->file);
   while (segment_cursor_next(&cursor)) {
     const uint8_t *batch = segment_cursor_batch(&cursor);
-    if (!batch || !belongs_in(segment, batch, next_base))
+    if (!batch || !belongs_in(segment, batch, next_base) || !note_epoch(recovery, batch))
       break;
     segment_note_batch(segment, batch, log->config.index_interval_bytes);
-    epoch_cache_add(&log->epochs, batch_leader_epoch(batch), batch_base_offset(batch));
   }
   error_code result = segment_cursor_close(&cursor);
   return result == ERR_CORRUPT_MESSAGE ? ERR_NONE : result;
@@ -119,13 +136,14 @@ static bool fills_its_file(const struct log *log, const struct segment *segment)
 }
 
 /* Reads only the first header, and the batches from the last index entry on. */
-static bool load_from_index(struct log *log, struct segment *segment, int64_t next_base) {
+static bool load_from_index(struct recovery *recovery, struct segment *segment, int64_t next_base) {
+  struct log *log = recovery->log;
   struct env *env = log->folder.env;
   if (!segment_index_load(&segment->index, &log->folder, segment->base_offset,
                           env_file_size(env, segment->file)))
     return false;
   segment_rewind(segment, INT64_MAX);
-  if (scan(log, segment, next_base) != ERR_NONE || !fills_its_file(log, segment))
+  if (scan(recovery, segment, next_base) != ERR_NONE || !fills_its_file(log, segment))
     return false;
   struct batch_header first;
   if (segment->indexed_position > 0 &&
@@ -144,13 +162,15 @@ static error_code load_segment(struct recovery *recovery, int64_t base_offset, i
   if (result != ERR_NONE)
     return result;
   if (base_offset < recovery->trusted_below) {
-    if (load_from_index(log, segment, next_base))
+    int32_t last_epoch = recovery->last_epoch;
+    if (load_from_index(recovery, segment, next_base))
       return ERR_NONE;
+    recovery->last_epoch = last_epoch;
     ENV_PROBE(log->folder.env, "log: synced segment read through");
     segment_rewind(segment, base_offset);
   }
   recovery->rebuilt = true;
-  result = scan(log, segment, next_base);
+  result = scan(recovery, segment, next_base);
   return result != ERR_NONE ? result : segment_save_index(segment, &log->folder);
 }
 
@@ -170,16 +190,25 @@ static error_code join(struct recovery *recovery, int64_t next_base) {
   return ERR_NONE;
 }
 
-static error_code load_segments(struct recovery *recovery) {
+/* A first segment above the start offset means a lost head, unless it was synced as it is. */
+static error_code check_head(struct recovery *recovery, int64_t first_base) {
   struct log *log = recovery->log;
+  if (first_base > max_i64(log->bounds.start_offset, log->recovery_point)) {
+    recovery->damage = "the first segment is missing";
+  } else if (log->bounds.start_offset == 0) {
+    log->bounds.start_offset = first_base;
+    return folder_move_marker(&log->folder, FILE_START_MARKER, 0, first_base);
+  }
+  return ERR_NONE;
+}
+
+static error_code load_segments(struct recovery *recovery) {
   const int64_t *bases = recovery->listing.offsets[FILE_BATCHES].items;
   size_t count = recovery->listing.offsets[FILE_BATCHES].count;
   size_t i = 0;
-  while (i + 1 < count && bases[i + 1] <= log->bounds.start_offset)
+  while (i + 1 < count && bases[i + 1] <= recovery->log->bounds.start_offset)
     i++;
-  if (i < count && bases[i] > max_i64(log->bounds.start_offset, log->recovery_point))
-    recovery->damage = "the first segment is missing";
-  error_code result = ERR_NONE;
+  error_code result = i < count ? check_head(recovery, bases[i]) : ERR_NONE;
   for (; i < count && result == ERR_NONE && !recovery->damage; i++) {
     int64_t next_base = i + 1 < count ? bases[i + 1] : INT64_MAX;
     result = load_segment(recovery, bases[i], next_base);
@@ -207,11 +236,20 @@ static bool has_files_beyond_end(const struct recovery *recovery) {
           recovery->listing.offsets[FILE_SNAPSHOT].items[count - 1] > log->active->end_offset);
 }
 
-/* A crash can come between the leap over a wide gap and the batch that it was made for. */
+/* A stop can come between the leap over a wide gap and the batch that it was made for. */
 static bool ends_in_a_gap(const struct log *log) {
   size_t count = log->segments.count;
-  return count > 1 && log->segments.items[count - 2]->end_offset < log->active->end_offset &&
-         log->active->size_bytes == 0;
+  int64_t previous_end =
+      count > 1 ? log->segments.items[count - 2]->end_offset : log->bounds.start_offset;
+  return log->active->size_bytes == 0 && previous_end < log->active->base_offset;
+}
+
+/* A crash may have come inside a truncation: after it emptied a file, or before its barrier. */
+static error_code finish_truncation(struct log *log) {
+  error_code result = ERR_NONE;
+  if (log->active->size_bytes == 0)
+    result = env_file_sync_now(log->folder.env, log->active->file);
+  return result != ERR_NONE ? result : folder_barrier(&log->folder);
 }
 
 static error_code keep_end(struct recovery *recovery) {
@@ -219,28 +257,20 @@ static error_code keep_end(struct recovery *recovery) {
   log->bounds.end_offset = log->active->end_offset;
   recent_batches_reset(&log->recent, log->bounds.end_offset);
   epoch_cache_drop_tail(&log->epochs, log->bounds.end_offset);
-  /* A crash may have come just before the barrier of a truncation. */
-  error_code result = recovery->options->clean_shutdown ? ERR_NONE : folder_barrier(&log->folder);
+  error_code result = recovery->options->clean_shutdown ? ERR_NONE : finish_truncation(log);
   log->saved = recovery->options->clean_shutdown && !recovery->rebuilt;
   return result != ERR_NONE ? result : log_rebuild_producers(log);
 }
 
 static error_code settle_end(struct recovery *recovery) {
   struct log *log = recovery->log;
-  if (!log->active)
-    return log_reset(log, log->bounds.start_offset);
-  bool needs_cut = recovery->damage || has_files_beyond_end(recovery) || ends_in_a_gap(log);
-  int64_t first_base = log->segments.items[0]->base_offset;
+  bool needs_cut =
+      !log->active || recovery->damage || has_files_beyond_end(recovery) || ends_in_a_gap(log);
   if (needs_cut)
     drop_empty_active(log);
   if (!log->active || log->active->end_offset < log->bounds.start_offset)
-    return log_reset(log, max_i64(log->bounds.start_offset, first_base));
+    return log_reset(log, log->bounds.start_offset);
   error_code result = needs_cut ? log_cut_files(log) : keep_end(recovery);
-  if (result == ERR_NONE && first_base > log->bounds.start_offset) {
-    result =
-        folder_move_marker(&log->folder, FILE_START_MARKER, log->bounds.start_offset, first_base);
-    log->bounds.start_offset = first_base;
-  }
   return result != ERR_NONE ? result : log_trim_epochs(log);
 }
 
@@ -290,7 +320,7 @@ static error_code create_files(struct recovery *recovery) {
 }
 
 error_code log_recover(struct log *log, const struct log_options *options, struct error *error) {
-  struct recovery recovery = {.log = log, .options = options};
+  struct recovery recovery = {.log = log, .options = options, .last_epoch = LOG_NO_EPOCH};
   error_code result = load_applied_cut(log, error);
   if (result != ERR_NONE)
     return result;

@@ -40,29 +40,34 @@ static void end_at(struct log *log, int64_t offset) {
 
 /* ---- The tail ---- */
 
-/* `result` is that of the steps before, as for drop_segments(). */
-static error_code cut_files(struct log *log, error_code result) {
+/* Until a shortened file is synced, only its successor's name says where it ends. So that name is
+ * made before any other goes, and is not replaced unless the file is durable. */
+static error_code replace_tail_files(struct log *log, const struct segment *kept) {
   const struct folder *folder = &log->folder;
-  struct segment *kept = log->active;
-  int64_t offset = kept->end_offset;
-  log_sync_rewind(log, kept->base_offset, offset);
-  end_at(log, offset);
+  bool shortens = env_file_size(folder->env, kept->file) > kept->size_bytes;
+  error_code result = shortens ? ERR_NONE : env_file_sync_now(folder->env, kept->file);
   if (result == ERR_NONE)
-    result = folder_remove_range(folder, SEGMENT_FILES, offset, INT64_MAX);
-  if (result == ERR_NONE)
-    result = folder_remove_range(folder, SNAPSHOT_FILES, offset + 1, INT64_MAX);
-  /* The next segment comes first: its name cuts the kept one again if the truncation is lost. */
+    result = folder_remove(folder, FILE_BATCHES, kept->end_offset);
   if (result == ERR_NONE)
     result = segment_create_files(log->active, folder);
-  if (result == ERR_NONE && env_file_size(folder->env, kept->file) > kept->size_bytes)
+  if (result == ERR_NONE)
+    result = folder_remove_range(folder, SEGMENT_FILES | SNAPSHOT_FILES, kept->end_offset + 1,
+                                 INT64_MAX);
+  if (result == ERR_NONE && shortens)
     result = env_file_truncate(folder->env, kept->file, kept->size_bytes);
+  return result != ERR_NONE ? result : folder_barrier(folder);
+}
+
+/* `result` is that of the steps before, as for drop_segments(). */
+static error_code cut_files(struct log *log, error_code result) {
+  struct segment *kept = log->active;
+  log_sync_rewind(log, kept->base_offset, kept->end_offset);
+  end_at(log, kept->end_offset);
   if (result == ERR_NONE)
-    result = folder_barrier(folder);
+    result = replace_tail_files(log, kept);
   if (result == ERR_NONE)
-    result = segment_save_index(kept, folder);
-  if (result == ERR_NONE)
-    result = log_rebuild_producers(log);
-  return result != ERR_NONE ? result : log_save_producers(log);
+    result = segment_save_index(kept, &log->folder);
+  return result != ERR_NONE ? result : log_rebuild_producers(log);
 }
 
 error_code log_cut_files(struct log *log) {
@@ -146,7 +151,8 @@ error_code log_trim_epochs(struct log *log) {
   if (log->bounds.start_offset == log->bounds.end_offset)
     epoch_cache_free(&log->epochs);
   else if ((result = log_batch_at(log, log->bounds.start_offset, &first)) == ERR_NONE)
-    epoch_cache_drop_head(&log->epochs, batch_leader_epoch(first.bytes), log->bounds.start_offset);
+    epoch_cache_drop_head(&log->epochs, batch_leader_epoch(first.bytes),
+                          max_i64(batch_base_offset(first.bytes), log->bounds.start_offset));
   log->bounds.last_epoch = epoch_cache_last(&log->epochs);
   return result;
 }
