@@ -53,8 +53,8 @@ struct scenario_run {
 /* Builds an empty world, and runs nothing. It copies the options, but for the source. */
 struct scenario_run *scenario_run_create(const struct scenario_options *options);
 
-/* Runs the script and then the settling phase, or up to the first failure or error. Call it once.
- * The world stays as the run left it. */
+/* Runs the script and then the settling phase. A mistake or a failed expectation ends it early, and
+ * a checker's violation does not. Call it once. The world stays as the run left it. */
 enum scenario_verdict scenario_run_execute(struct scenario_run *run);
 
 /* Frees the trace, the faults, the checks and the world too. */

@@ -1,0 +1,31 @@
+/* The module `mirrorsim.native`, which only the built-in modules see. They check the user's
+ * arguments and convert units; ../types/native.lua describes each function. */
+#pragma once
+
+#include "lua/script.h"
+
+extern const luaL_Reg call_functions[];
+extern const luaL_Reg check_functions[];
+extern const luaL_Reg client_functions[];
+extern const luaL_Reg cluster_functions[];
+extern const luaL_Reg event_functions[];
+extern const luaL_Reg fault_functions[];
+extern const luaL_Reg history_functions[];
+extern const luaL_Reg language_functions[];
+extern const luaL_Reg record_functions[];
+extern const luaL_Reg run_functions[];
+
+/* Starts calling the script's listeners. */
+void events_observe(struct script *script);
+
+/* Starts turning the checkers' violations into failures. */
+void violations_observe(struct script *script);
+
+/* The scenario's own client of a cluster, as the history knows it. */
+struct history_client *admin_history_client(struct script *script, struct sim_cluster *cluster);
+
+/* Closes the scenario's own connections. Only while the world exists. */
+void admins_free(struct script *script);
+
+/* Only after world_free(). */
+void clients_free(struct script *script);

@@ -1,0 +1,115 @@
+/* Injecting and healing faults. */
+#include "lua/bindings/bindings.h"
+#include "lua/bindings/values.h"
+#include "lua/task.h"
+
+/* Returns its position in the script's list. */
+static int push_fault(lua_State *lua, struct fault *fault) {
+  struct script *script = script_of(lua);
+  lua_pushinteger(lua, (lua_Integer)script->faults.count);
+  *VECTOR_PUSH(&script->faults) = fault;
+  return 1;
+}
+
+/* Faults lie outside the sandbox's memory, so they are paid for in instructions. */
+static struct faults *faults_of(lua_State *lua) {
+  sandbox_charge(lua, 10000);
+  return script_of(lua)->run->faults;
+}
+
+static int native_fault_on_nodes(lua_State *lua) {
+  static const char *const names[] = {"crash",   "power_loss", "shutdown",
+                                      "restart", "isolate",    NULL};
+  static struct fault *(*const inject[])(struct faults *, struct sim_nodes) = {
+      fault_crash, fault_power_loss, fault_shutdown, fault_restart, fault_isolate};
+  int kind = luaL_checkoption(lua, 1, NULL, names);
+  struct sim_nodes nodes = argument_nodes(lua, 2);
+  return push_fault(lua, inject[kind](faults_of(lua), nodes));
+}
+
+static int native_partition_network(lua_State *lua) {
+  bool one_way = lua_toboolean(lua, 3);
+  struct sim_nodes nodes = argument_nodes(lua, 1);
+  struct sim_nodes others = argument_nodes(lua, 2);
+  return push_fault(lua, fault_partition(faults_of(lua), nodes, others, one_way));
+}
+
+static int native_heal(lua_State *lua) {
+  const struct script *script = script_of(lua);
+  struct fault *fault = ARGUMENT_ITEM(lua, 1, script->faults);
+  if (lua_isnoneornil(lua, 2))
+    fault_heal(fault);
+  else
+    fault_heal_after(fault, luaL_checkinteger(lua, 2));
+  return 0;
+}
+
+static int native_heal_all(lua_State *lua) {
+  faults_heal_all(script_of(lua)->run->faults);
+  return 0;
+}
+
+static void on_completion(void *context, const struct error *error) {
+  struct task *task = context;
+  task->error = error ? *error : (struct error){0};
+  task_wake(task, 0);
+}
+
+/* The fault's position is on top of the stack. */
+static int finish_fault(lua_State *lua, int status, lua_KContext context) {
+  const struct error *error = &task_of(lua)->error;
+  if (error->code != ERR_NONE)
+    sandbox_raise(lua, "%s: %s", error_name(error->code), error->message);
+  return 1;
+}
+
+static int native_unclean_election(lua_State *lua) {
+  struct task *task = task_of(lua);
+  struct election_spec spec = {.cluster = argument_cluster(lua, 1)};
+  spec.topic = luaL_checkstring(lua, 2);
+  spec.partition = argument_i32(lua, 3);
+  spec.to = lua_isnoneornil(lua, 4) ? NO_NODE : argument_i32(lua, 4);
+  struct error error;
+  struct fault_completion completion = {on_completion, task};
+  struct fault *fault = fault_unclean_election(faults_of(lua), &spec, completion, &error);
+  if (!fault)
+    sandbox_raise(lua, "faults.unclean_election: %s", error.message);
+  push_fault(lua, fault);
+  return task_block(task, finish_fault);
+}
+
+static int native_chaos_kinds(lua_State *lua) {
+  lua_newtable(lua);
+  for (enum fault_kind kind = 0; kind < FAULT_KIND_COUNT; kind++)
+    if (fault_info(kind)->in_chaos)
+      set_integer(lua, fault_info(kind)->name, INT64_C(1) << kind);
+  return 1;
+}
+
+static int native_chaos(lua_State *lua) {
+  struct chaos_spec spec = {.duration_us = field_integer(lua, 1, "duration", 0)};
+  spec.only = (uint32_t)field_integer(lua, 1, "only", 0);
+  spec.except = (uint32_t)field_integer(lua, 1, "except", 0);
+  spec.intensity = field_number(lua, 1, "intensity", 1);
+  field(lua, 1, "targets");
+  spec.targets = argument_nodes(lua, lua_gettop(lua));
+  struct task *task = spec.duration_us > 0 ? task_of(lua) : NULL;
+  struct error error;
+  struct fault_completion completion = {task ? on_completion : NULL, task};
+  struct fault *fault = fault_chaos(faults_of(lua), &spec, completion, &error);
+  if (!fault)
+    sandbox_raise(lua, "faults.chaos: %s", error.message);
+  push_fault(lua, fault);
+  return task ? task_block(task, finish_fault) : 1;
+}
+
+const luaL_Reg fault_functions[] = {
+    {"fault_on_nodes", native_fault_on_nodes},
+    {"partition_network", native_partition_network},
+    {"heal", native_heal},
+    {"heal_all", native_heal_all},
+    {"unclean_election", native_unclean_election},
+    {"chaos_kinds", native_chaos_kinds},
+    {"chaos", native_chaos},
+    {0},
+};

@@ -1,0 +1,97 @@
+/* Tells the history what the script writes, commits and commands, so that checkers cover it. */
+#include "lua/bindings/bindings.h"
+#include "lua/bindings/values.h"
+
+static int native_tell_batch_sent(lua_State *lua) {
+  struct script *script = script_of(lua);
+  struct history_client *client = admin_history_client(script, argument_cluster(lua, 1));
+  const char *topic = luaL_checkstring(lua, 2);
+  int32_t partition = argument_i32(lua, 3);
+  struct bytes bytes = argument_bytes(lua, 4);
+  int16_t acks = (int16_t)argument_i32(lua, 5);
+  const uint8_t *batch = batch_next(&bytes);
+  luaL_argcheck(lua, batch, 4, "not a batch");
+  lua_pushinteger(lua, (lua_Integer)script->batches.count);
+  *VECTOR_PUSH(&script->batches) = history_batch_sent(client, topic, partition, batch, acks);
+  return 1;
+}
+
+static int native_tell_batch_answered(lua_State *lua) {
+  const struct script *script = script_of(lua);
+  struct history_batch *batch = ARGUMENT_ITEM(lua, 1, script->batches);
+  if (lua_isnoneornil(lua, 2))
+    history_batch_failed(batch);
+  else
+    history_batch_acked(batch, luaL_checkinteger(lua, 2));
+  return 0;
+}
+
+static int native_tell_offset(lua_State *lua) {
+  static const char *const steps[] = {"sent", "acked", "fetched", "latest", NULL};
+  static void (*const tell[])(struct history_client *, const struct history_offset *) = {
+      history_commit_sent, history_commit_acked, history_commit_fetched, history_latest_offset};
+  struct sim_cluster *cluster = argument_cluster(lua, 1);
+  int step = luaL_checkoption(lua, 2, NULL, steps);
+  struct history_offset offset = {0};
+  offset.group = field_text(lua, 3, "group");
+  offset.topic = field_text(lua, 3, "topic");
+  offset.partition = field_i32(lua, 3, "partition", 0);
+  offset.offset = field_integer(lua, 3, "offset", -1);
+  offset.broker = field_i32(lua, 3, "broker", NO_NODE);
+  offset.asked_us = field_integer(lua, 3, "asked_us", 0);
+  tell[step](admin_history_client(script_of(lua), cluster), &offset);
+  return 0;
+}
+
+static int native_tell_config(lua_State *lua) {
+  struct sim_cluster *cluster = argument_cluster(lua, 1);
+  const char *topic = luaL_checkstring(lua, 2);
+  struct properties config = argument_properties(lua, 3);
+  for (size_t i = 0; i < config.count; i++)
+    history_config_set(script_of(lua)->history, cluster, topic, config.items[i].key,
+                       config.items[i].value);
+  return 0;
+}
+
+static int native_tell_topic_deletion(lua_State *lua) {
+  struct sim_cluster *cluster = argument_cluster(lua, 1);
+  const char *topic = luaL_checkstring(lua, 2);
+  history_topic_deletion(script_of(lua)->history, cluster, topic);
+  return 0;
+}
+
+static int native_tell_mirror_created(lua_State *lua) {
+  struct script *script = script_of(lua);
+  struct sim_cluster *destination = argument_cluster(lua, 1);
+  const char *name = luaL_checkstring(lua, 2);
+  struct sim_cluster *source = argument_cluster(lua, 3);
+  struct properties config = argument_properties(lua, 4);
+  lua_pushinteger(lua, (lua_Integer)script->mirrors.count);
+  *VECTOR_PUSH(&script->mirrors) =
+      history_mirror_created(script->history, destination, name, source, &config);
+  return 1;
+}
+
+static int native_tell_mirror_start(lua_State *lua) {
+  const struct script *script = script_of(lua);
+  history_mirror_start_issued(ARGUMENT_ITEM(lua, 1, script->mirrors));
+  return 0;
+}
+
+static int native_tell_mirror_stop(lua_State *lua) {
+  const struct script *script = script_of(lua);
+  history_mirror_stop_issued(ARGUMENT_ITEM(lua, 1, script->mirrors));
+  return 0;
+}
+
+const luaL_Reg history_functions[] = {
+    {"tell_batch_sent", native_tell_batch_sent},
+    {"tell_batch_answered", native_tell_batch_answered},
+    {"tell_offset", native_tell_offset},
+    {"tell_config", native_tell_config},
+    {"tell_topic_deletion", native_tell_topic_deletion},
+    {"tell_mirror_created", native_tell_mirror_created},
+    {"tell_mirror_start", native_tell_mirror_start},
+    {"tell_mirror_stop", native_tell_mirror_stop},
+    {0},
+};

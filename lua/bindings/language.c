@@ -1,0 +1,66 @@
+/* What the sandbox's library and `require` are built from. */
+#include "lua/bindings/bindings.h"
+#include "lua/bindings/values.h"
+#include "lua/embedded.h"
+#include "lua/traversal.h"
+
+static int native_load_built_in(lua_State *lua) {
+  const char *name = luaL_checkstring(lua, 1);
+  for (const struct embedded_module *module = embedded_modules; module->name; module++) {
+    if (text_equal(module->name, name)) {
+      sandbox_load(lua, lua_pushfstring(lua, SANDBOX_BUILT_IN "%s", name), module->text);
+      return 1;
+    }
+  }
+  sandbox_raise(lua, "no built-in module is named '%s'", name);
+}
+
+/* The function gets the first argument as its globals. */
+static int load_with_globals(lua_State *lua, const char *file, const struct buffer *text) {
+  sandbox_load(lua, lua_pushfstring(lua, "@%s", file), buffer_bytes(text));
+  lua_pushvalue(lua, 1);
+  lua_setupvalue(lua, -2, 1);
+  return 1;
+}
+
+static int native_load_scenario(lua_State *lua) {
+  const struct scenario_source *source = script_of(lua)->source;
+  return load_with_globals(lua, source->name, &source->text);
+}
+
+static int native_load_module(lua_State *lua) {
+  const char *name = luaL_checkstring(lua, 2);
+  struct error error;
+  const struct scenario_module *module =
+      scenario_source_module(script_of(lua)->source, name, &error);
+  if (!module)
+    sandbox_raise(lua, "%s", error.message);
+  const char *file = lua_pushfstring(lua, "%s.lua", luaL_gsub(lua, name, ".", "/"));
+  return load_with_globals(lua, file, &module->text);
+}
+
+static int native_serial(lua_State *lua) {
+  lua_pushinteger(lua, (lua_Integer)sandbox_serial(lua, 1));
+  return 1;
+}
+
+static int native_metafield(lua_State *lua) {
+  return luaL_getmetafield(lua, 1, luaL_checkstring(lua, 2)) != LUA_TNIL;
+}
+
+static int native_where(lua_State *lua) {
+  lua_pushstring(lua, sandbox_where(lua).text);
+  return 1;
+}
+
+const luaL_Reg language_functions[] = {
+    {"load_built_in", native_load_built_in},
+    {"load_scenario", native_load_scenario},
+    {"load_module", native_load_module},
+    {"pairs", traversal_pairs},
+    {"next", traversal_next},
+    {"serial", native_serial},
+    {"metafield", native_metafield},
+    {"where", native_where},
+    {0},
+};

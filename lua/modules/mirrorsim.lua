@@ -1,0 +1,56 @@
+-- What a scenario builds, waits and judges with. docs/scenarios.md is the guide.
+local building = require "mirrorsim.cluster"
+local check = require "mirrorsim.check"
+local clients = require "mirrorsim.clients"
+local events = require "mirrorsim.events"
+local judging = require "mirrorsim.judging"
+local native = require "mirrorsim.native"
+local object = require "mirrorsim.object"
+local tasks = require "mirrorsim.tasks"
+local variation = require "mirrorsim.variation"
+
+-- These add methods to clusters.
+require "mirrorsim.data"
+require "mirrorsim.mirror"
+require "mirrorsim.topics"
+
+---@class mirrorsim
+local sim = {
+  now = tasks.now,
+  sleep = tasks.sleep,
+  await = tasks.await,
+  spawn = tasks.spawn,
+  settle = judging.settle,
+
+  param = variation.param,
+  random = variation.random,
+  pick = variation.pick,
+
+  expect = judging.expect,
+  expect_equal = judging.expect_equal,
+  expect_same_log = judging.expect_same_log,
+  expect_violation = judging.expect_violation,
+  measures = judging.measures,
+  invariant = judging.invariant,
+
+  on = events.on,
+
+  cluster = building.cluster,
+  link = building.link,
+  producer = clients.producer,
+  consumer_group = clients.consumer_group,
+}
+
+--- Begins a part of the story, which the report shows on its timeline.
+---@param name string
+function sim.phase(name)
+  native.phase(check.name(name, "sim.phase: the name"))
+end
+
+--- Puts a remark on the report's timeline.
+---@param text any
+function sim.note(text)
+  native.note(tostring(text))
+end
+
+return object.strict("mirrorsim", "function", sim)

@@ -1,0 +1,224 @@
+-- Simulated applications. Each runs on nodes of its own.
+local check = require "mirrorsim.check"
+local native = require "mirrorsim.native"
+local nodes = require "mirrorsim.nodes"
+local object = require "mirrorsim.object"
+local tasks = require "mirrorsim.tasks"
+local units = require "mirrorsim.units"
+
+local clients = {}
+
+---@alias Compression "none"|"gzip"|"snappy"|"lz4"|"zstd"
+---@alias Isolation "read_uncommitted"|"read_committed"
+
+--- A client that a replay leaves out has no handle and no nodes, and its methods do nothing.
+---@class Client
+---@field name string
+---@field _handle integer|false
+---@field _nodes Node[]
+
+---@class Producer: Client
+clients.Producer = object.class "producer"
+
+---@class ConsumerGroup: Client
+clients.ConsumerGroup = object.class "consumer group"
+
+local Producer, ConsumerGroup = clients.Producer, clients.ConsumerGroup
+
+--- Beyond a producer's delivery timeout.
+local STOP_TIMEOUT = "5m"
+
+---@type Producer[]
+local producers = {}
+
+---@type Check
+local function check_cluster_index(value, what)
+  return nodes.check_cluster(value, what)._index
+end
+
+---@param what string the call
+---@param options table?
+---@param checks table<string, Check> besides those that all clients have
+---@return table
+local function client_options(what, options, checks)
+  checks.cluster, checks.at = check_cluster_index, check_cluster_index
+  checks.topic = check.one_or_more(check.name)
+  return check.options(options, what, checks, { "cluster", "topic" })
+end
+
+---@generic T
+---@param class T
+---@param create fun(options: table): integer, integer[]
+---@param options table checked, and with a name
+---@return T
+local function start(class, create, options)
+  local client = object.new(class, { name = options.name, _handle = false, _nodes = {} })
+  if not native.skips_next_client() then
+    local handle, indexes = create(options)
+    client._handle, client._nodes = handle, nodes.all_at(indexes)
+  end
+  return client
+end
+
+---@param client Client
+---@param move fun(handle: integer, cluster: integer)
+---@param cluster any
+local function move_client(client, move, cluster)
+  local index = check_cluster_index(cluster, "move_to: the destination")
+  if client._handle then
+    move(client._handle, index)
+  end
+end
+
+---@param client Client
+---@param stop fun(handle: integer)
+---@param is_stopped fun(handle: integer): boolean
+local function stop_client(client, stop, is_stopped)
+  local handle = client._handle
+  if handle then
+    stop(handle)
+    tasks.await(client.name .. " to stop", function() return is_stopped(handle) end, STOP_TIMEOUT)
+  end
+end
+
+local check_rate = check.number(0, 1e7)
+
+---@class ProducerOptions
+---@field cluster Cluster
+---@field topic string|string[] written to in turn
+---@field at Cluster? where it sits, if not beside the cluster that it uses
+---@field rate number? records a second; 100 unless given
+---@field size Size? of a value; 100 bytes unless given
+---@field keys integer? how many distinct ones; none unless given
+---@field compressibility number? from 0 to 1
+---@field acks "all"|1|0|nil
+---@field linger Duration?
+---@field compression Compression?
+---@field idempotent boolean? true with acks "all"
+
+--- Starts an application that writes at a steady rate.
+---@param options ProducerOptions
+---@return Producer
+function clients.producer(options)
+  local checked = client_options("sim.producer", options, {
+    rate = check_rate,
+    size = units.size,
+    keys = check.integer(0),
+    compressibility = check.number(0, 1),
+    acks = check.acks,
+    linger = units.milliseconds,
+    compression = check.compression,
+    idempotent = check.flag,
+  })
+  checked.name = "producer-" .. #producers + 1
+  local producer = start(Producer, native.create_producer, checked)
+  table.insert(producers, producer)
+  return producer
+end
+
+---@param rate number records a second; 0 pauses it
+function Producer:set_rate(rate)
+  check_rate(rate, "set_rate: the rate")
+  if self._handle then
+    native.set_rate(self._handle, rate)
+  end
+end
+
+--- Starts it afresh against that cluster, as a restart would.
+---@param cluster Cluster
+function Producer:move_to(cluster)
+  move_client(self, native.move_producer, cluster)
+end
+
+--- Returns once each record that it has made is acknowledged or has failed.
+function Producer:stop()
+  stop_client(self, native.stop_producer, native.producer_is_stopped)
+end
+
+--- Does not wait for them to flush.
+function clients.stop_producers()
+  for _, producer in ipairs(producers) do
+    if producer._handle then
+      native.stop_producer(producer._handle)
+    end
+  end
+end
+
+--- Gives the interval in milliseconds, which is negative for never.
+---@type Check
+local function check_commit(value, what)
+  local named = { auto = 5000, sync = 0, never = -1, [false] = -1 }
+  if type(value) == "string" and not value:find "%d" then
+    return check.key_of(named)(value, what)
+  end
+  return named[value] or units.milliseconds(value, what)
+end
+
+---@type table<string, integer> how many groups have had each name
+local name_counts = { producer = 1 }
+
+--- Its members' nodes are NAME-1 and so on, as are a cluster's and the producers.
+---@param group_id string
+---@return string
+local function unused_name(group_id)
+  local count = name_counts[group_id] or 0
+  for _, cluster in pairs(nodes.clusters) do
+    count = cluster.name == group_id and math.max(count, 1) or count
+  end
+  name_counts[group_id] = count + 1
+  return count == 0 and group_id or ("%s#%d"):format(group_id, count + 1)
+end
+
+---@class ConsumerGroupOptions
+---@field cluster Cluster
+---@field topic string|string[]
+---@field at Cluster? where it sits, if not beside the cluster that it uses
+---@field members integer? 1 unless given
+---@field protocol "classic"?
+---@field isolation Isolation?
+---@field commit Duration|"auto"|"sync"|"never"|nil how often: "auto" is 5 s, "sync" after each poll
+---@field reset "earliest"|"latest"|nil
+---@field processing_time Duration? of one record
+
+--- Starts an application that reads through a consumer group.
+---@param name string the group's id
+---@param options ConsumerGroupOptions
+---@return ConsumerGroup
+function clients.consumer_group(name, options)
+  check.name(name, "sim.consumer_group: the name")
+  local checked = client_options("sim.consumer_group", options, {
+    members = check.integer(1),
+    protocol = check.one_of "classic",
+    isolation = check.isolation,
+    commit = check_commit,
+    reset = check.one_of("earliest", "latest"),
+    processing_time = units.duration,
+  })
+  checked.group_id, checked.name = name, unused_name(name)
+  return start(ConsumerGroup, native.create_group, checked)
+end
+
+--- Starts every member afresh against that cluster, without a last commit.
+---@param cluster Cluster
+function ConsumerGroup:move_to(cluster)
+  move_client(self, native.move_group, cluster)
+end
+
+--- Returns once each member has committed and left, or has given up.
+function ConsumerGroup:stop()
+  stop_client(self, native.stop_group, native.group_is_stopped)
+end
+
+--- Their nodes, for faults to hit.
+---@return Node[]
+function ConsumerGroup:members()
+  return { table.unpack(self._nodes) }
+end
+
+--- A row for each member. Its generation is -1 unless it holds an assignment.
+---@return { generation: integer, partitions: integer, processed: integer }[]
+function ConsumerGroup:status()
+  return self._handle and native.group_status(self._handle) or {}
+end
+
+return clients

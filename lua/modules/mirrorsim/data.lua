@@ -1,0 +1,270 @@
+-- Writing and reading single partitions, and groups' offsets. The checkers are told of it all.
+local admin = require "mirrorsim.admin"
+local building = require "mirrorsim.cluster"
+local check = require "mirrorsim.check"
+local errors = require "mirrorsim.errors"
+local native = require "mirrorsim.native"
+local nodes = require "mirrorsim.nodes"
+local units = require "mirrorsim.units"
+
+---@class Cluster
+local Cluster = nodes.Cluster
+
+-- The newest versions that take one topic by name, and one group.
+local PRODUCE_VERSION, FETCH_VERSION, OFFSET_FETCH_VERSION = 12, 12, 7
+local EARLIEST, LATEST = -2, -1
+local READ_UNCOMMITTED, READ_COMMITTED = 0, 1
+local FETCH_BYTES = 1 << 20
+
+---@class Record
+---@field offset integer
+---@field key string?
+---@field value string?
+---@field epoch integer the leader epoch of its batch
+
+local check_records = check.list(function(record, what)
+  return check.options(record, what, { key = check.bytes, value = check.bytes })
+end)
+
+local PRODUCE_OPTIONS = {
+  acks = check.acks,
+  compression = check.compression,
+  idempotent = check.flag,
+  timeout = units.duration,
+}
+
+---@class ProduceOptions
+---@field acks "all"|1|0|nil
+---@field compression Compression?
+---@field idempotent boolean? true with acks "all"
+---@field timeout Duration? how long to retry
+
+--- Each batch has a producer id of its own, so that no earlier loss or cut can upset its sequence.
+---@param cluster Cluster
+---@param records table[]
+---@param options table checked
+---@return string
+local function build_batch(cluster, records, options)
+  local header = { compression = options.compression }
+  if options.idempotent and options.acks ~= -1 then
+    errors.raise 'produce: idempotent needs acks = "all"'
+  elseif options.idempotent ~= false and options.acks == -1 then
+    local request = { api = "InitProducerId", body = {}, timeout_us = options.timeout }
+    local identity = admin.call(cluster, "produce", request)
+    header.producer_id, header.producer_epoch = identity.producer_id, identity.producer_epoch
+  end
+  return native.build_batch(records, header)
+end
+
+--- Writes the records as one batch, and returns the offset of the first, or nil with acks = 0.
+---@param topic string
+---@param partition integer
+---@param records { key: string?, value: string? }[]
+---@param options ProduceOptions?
+---@return integer?
+function Cluster:produce(topic, partition, records, options)
+  building.partition(self, "produce", topic, partition)
+  records = check_records(records, "produce: records")
+  local checked = check.options(options, "produce", PRODUCE_OPTIONS)
+  checked.acks = checked.acks or -1
+  local batch = build_batch(self, records, checked)
+  local sent = native.tell_batch_sent(self._index, topic, partition, batch, checked.acks)
+  local data = { name = topic, partition_data = { { index = partition, records = batch } } }
+  local route = { topic = topic, partition = partition, max_version = PRODUCE_VERSION }
+  route.has_no_response = checked.acks == 0
+  local response, failure = admin.try(self, {
+    api = "Produce",
+    body = { acks = checked.acks, timeout_ms = admin.WAIT_MS, topic_data = { data } },
+    route = route,
+    timeout_us = checked.timeout,
+  })
+  if not response then
+    native.tell_batch_answered(sent)
+    return admin.raise("produce", failure --[[@as Failure]])
+  end
+  local offset = checked.acks ~= 0 and response.responses[1].partition_responses[1].base_offset
+  native.tell_batch_answered(sent, offset or -1)
+  return offset or nil
+end
+
+---@class Place
+---@field cluster Cluster
+---@field what string the call
+---@field topic string
+---@field partition integer
+
+---@param cluster Cluster
+---@param what string
+---@param topic any
+---@param partition any
+---@return Place
+local function place_of(cluster, what, topic, partition)
+  building.partition(cluster, what, topic, partition)
+  return { cluster = cluster, what = what, topic = topic, partition = partition }
+end
+
+--- It names the broker itself, since the checkers need to know who answered.
+---@param place Place
+---@param timestamp integer
+---@param isolation integer
+---@return integer offset
+---@return Node leader
+local function list_offset(place, timestamp, isolation)
+  local cluster, asked_us, leader = place.cluster, native.now(), place.cluster._brokers[1]
+  local partitions = { { partition_index = place.partition, timestamp = timestamp } }
+  local topics = { { name = place.topic, partitions = partitions } }
+  local offset = admin.call(cluster, place.what, {
+    api = "ListOffsets",
+    body = { replica_id = -1, isolation_level = isolation, topics = topics },
+    route = function()
+      leader = cluster:leader(place.topic, place.partition) or leader
+      return { broker = leader.id }
+    end,
+  }).topics[1].partitions[1].offset
+  if timestamp == LATEST and isolation == READ_UNCOMMITTED then
+    native.tell_offset(cluster._index, "latest", {
+      topic = place.topic, partition = place.partition,
+      offset = offset, broker = leader.id, asked_us = asked_us,
+    })
+  end
+  return offset, leader
+end
+
+--- As the leader tells a client, but for `log_end`, which is read from its disk.
+---@param topic string
+---@param partition integer
+---@return { start: integer, last_stable: integer, high_watermark: integer, log_end: integer }
+function Cluster:offsets(topic, partition)
+  local place = place_of(self, "offsets", topic, partition)
+  local start = list_offset(place, EARLIEST, READ_UNCOMMITTED)
+  local last_stable = list_offset(place, LATEST, READ_COMMITTED)
+  local high_watermark, leader = list_offset(place, LATEST, READ_UNCOMMITTED)
+  local log_end = native.log_end(leader._index, topic, partition) or high_watermark
+  return
+    { start = start, last_stable = last_stable, high_watermark = high_watermark, log_end = log_end }
+end
+
+---@param place Place
+---@param offset integer
+---@param isolation integer
+---@return Batch[]
+---@return { producer_id: integer, first_offset: integer }[] aborted
+local function fetch(place, offset, isolation)
+  local wanted =
+    { partition = place.partition, fetch_offset = offset, partition_max_bytes = FETCH_BYTES }
+  local topics = { { topic = place.topic, partitions = { wanted } } }
+  local answer = admin.call(place.cluster, place.what, {
+    api = "Fetch",
+    body = { max_wait_ms = 500, min_bytes = 1, isolation_level = isolation, topics = topics },
+    route = { topic = place.topic, partition = place.partition, max_version = FETCH_VERSION },
+  }).responses[1].partitions[1]
+  local batches =
+    native.take_delivery(place.cluster._index, place.topic, place.partition, answer.records or "")
+  return batches, answer.aborted_transactions or {}
+end
+
+--- Whether an application is shown the batch. A producer's marker ends its aborted transaction.
+---@param batch Batch
+---@param aborted { producer_id: integer, first_offset: integer }[] loses those that end here
+---@return boolean
+local function is_shown(batch, aborted)
+  for i, transaction in ipairs(batch.is_transactional and aborted or {}) do
+    if transaction.producer_id == batch.producer_id
+      and transaction.first_offset < batch.next_offset then
+      if batch.is_control then
+        table.remove(aborted, i)
+      end
+      return false
+    end
+  end
+  return not batch.is_control
+end
+
+---@param place Place
+---@param isolation integer
+---@return Record[]
+local function consume(place, isolation)
+  local offset = list_offset(place, EARLIEST, isolation)
+  local limit = list_offset(place, LATEST, isolation)
+  local records, advanced_us = {}, native.now()
+  while offset < limit do
+    local batches, aborted = fetch(place, offset, isolation)
+    for _, batch in ipairs(batches) do
+      for _, record in ipairs(is_shown(batch, aborted) and batch.records or {}) do
+        records[#records + 1] = record.offset >= offset and record.offset < limit and record or nil
+      end
+      offset, advanced_us = batch.next_offset, native.now()
+    end
+    if native.now() - advanced_us > admin.PATIENCE_US then
+      errors.raise("read: REQUEST_TIMED_OUT: nothing is served from offset %d on", offset)
+    end
+  end
+  return records
+end
+
+--- Every data record that a consumer would get. With `replica`, all that lie on that broker's disk,
+--- committed or not, and at once.
+---@param topic string
+---@param partition integer
+---@param options { isolation: Isolation?, replica: Node|integer|nil }?
+---@return Record[]
+function Cluster:read(topic, partition, options)
+  local place = place_of(self, "read", topic, partition)
+  local checks = { isolation = check.isolation, replica = nodes.check_broker(self) }
+  local checked = check.options(options, "read", checks)
+  local is_committed_only = checked.isolation == "read_committed"
+  if not checked.replica then
+    return consume(place, is_committed_only and READ_COMMITTED or READ_UNCOMMITTED)
+  elseif is_committed_only then
+    errors.raise "read: 'replica' shows a disk as it is, so it cannot be read_committed"
+  end
+  return native.read_replica(checked.replica._index, topic, partition)
+    or errors.raise("read: %s holds no replica of %s-%d", checked.replica.name, topic, partition)
+end
+
+--- Commits from outside the group, as an operator's tool does, so the group must have no members.
+---@param group string
+---@param topic string
+---@param partition integer
+---@param offset integer
+function Cluster:commit(group, topic, partition, offset)
+  check.name(group, "commit: the group")
+  building.partition(self, "commit", topic, partition)
+  offset = check.integer(0, math.maxinteger)(offset, "commit: the offset")
+  local told = { group = group, topic = topic, partition = partition, offset = offset }
+  told.asked_us = native.now()
+  local partitions = { { partition_index = partition, committed_offset = offset } }
+  local topics = { { name = topic, partitions = partitions } }
+  admin.call(self, "commit", {
+    api = "OffsetCommit",
+    body = { group_id = group, member_id = "", topics = topics },
+    route = function()
+      native.tell_offset(self._index, "sent", told)
+      return { group = group }
+    end,
+  })
+  native.tell_offset(self._index, "acked", told)
+end
+
+--- Nil if the group has committed none.
+---@param group string
+---@param topic string
+---@param partition integer
+---@return integer?
+function Cluster:committed(group, topic, partition)
+  local told = {
+    group = check.name(group, "committed: the group"),
+    topic = check.name(topic, "committed: the topic"),
+    partition = check.integer(0)(partition, "committed: the partition"),
+    asked_us = native.now(),
+  }
+  told.offset = admin.call(self, "committed", {
+    api = "OffsetFetch",
+    body = { group_id = group, topics = { { name = topic, partition_indexes = { partition } } } },
+    route = { group = group, max_version = OFFSET_FETCH_VERSION },
+  }).topics[1].partitions[1].committed_offset
+  native.tell_offset(self._index, "fetched", told)
+  return told.offset >= 0 and told.offset or nil
+end
+
+return Cluster

@@ -1,0 +1,180 @@
+-- The faults that a scenario can inject. Most return at once, with a handle to heal them by.
+local building = require "mirrorsim.cluster"
+local check = require "mirrorsim.check"
+local clients = require "mirrorsim.clients"
+local native = require "mirrorsim.native"
+local nodes = require "mirrorsim.nodes"
+local object = require "mirrorsim.object"
+local units = require "mirrorsim.units"
+
+---@class mirrorsim.faults
+local faults = {}
+
+---@alias Target Node|Cluster|Client|(Node|Cluster|Client)[]
+
+---@class FaultOptions
+---@field duration Duration? after which it heals by itself
+
+---@class Fault
+---@field package _handle integer
+local Fault = object.class "fault"
+
+--- Ends its effect. Nodes that it stopped start again.
+function Fault:heal()
+  native.heal(self._handle)
+end
+
+---@param handle integer
+---@param duration_us integer?
+---@return Fault
+local function fault_of(handle, duration_us)
+  if duration_us then
+    native.heal(handle, duration_us)
+  end
+  return object.new(Fault, { _handle = handle })
+end
+
+---@param value any
+---@return Node[]?
+local function nodes_of(value)
+  if object.is(value, nodes.Node) then
+    return { value }
+  end
+  local has_nodes = object.is(value, nodes.Cluster)
+    or object.is(value, clients.Producer)
+    or object.is(value, clients.ConsumerGroup)
+  return has_nodes and value._nodes or nil
+end
+
+local MAX_NESTING = 8
+
+---@param value any
+---@param what string
+---@param found table<integer, true> gains the positions of its nodes
+---@param depth integer
+local function collect(value, what, found, depth)
+  local own = nodes_of(value)
+  for _, node in ipairs(own or {}) do
+    found[node._index] = true
+  end
+  if own then
+    return
+  elseif type(value) ~= "table" or getmetatable(value) or depth > MAX_NESTING then
+    check.refuse(value, what, "a node, a client, a cluster or a list of them")
+  end
+  for _, item in pairs(value) do
+    collect(item, what, found, depth + 1)
+  end
+end
+
+--- Gives the positions of the nodes, each once.
+---@type Check
+local function check_target(value, what)
+  local found, indexes = {}, {}
+  collect(value, what, found, 0)
+  for index in pairs(found) do
+    table.insert(indexes, index)
+  end
+  return indexes
+end
+
+---@param name string
+---@return fun(target: Target, options: FaultOptions?): Fault
+local function on_nodes(name)
+  local what = "faults." .. name
+  return function(target, options)
+    local indexes = check_target(target, what .. ": the target")
+    local duration_us = check.options(options, what, { duration = units.duration }).duration
+    return fault_of(native.fault_on_nodes(name, indexes), duration_us)
+  end
+end
+
+--- Kills the processes. Their connections are reset, and what they wrote stays.
+faults.crash = on_nodes "crash"
+
+--- Their connections fall silent, and what was not yet durable is dropped or torn.
+faults.power_loss = on_nodes "power_loss"
+
+--- Ends the processes cleanly.
+faults.shutdown = on_nodes "shutdown"
+
+--- Starts those that are down, and shuts down and starts those that are up.
+faults.restart = on_nodes "restart"
+
+--- Cuts the nodes off from all others, the scenario's own calls too, but not from each other.
+faults.isolate = on_nodes "isolate"
+
+local PARTITION_OPTIONS = { duration = units.duration, one_way = check.flag }
+
+--- Stalls the traffic between two sides, or only from the first to the second. Nothing is closed.
+---@param one Target
+---@param other Target
+---@param options { duration: Duration?, one_way: boolean? }?
+---@return Fault
+function faults.partition(one, other, options)
+  local from = check_target(one, "faults.partition: the first side")
+  local to = check_target(other, "faults.partition: the second side")
+  local checked = check.options(options, "faults.partition", PARTITION_OPTIONS)
+  return fault_of(native.partition_network(from, to, checked.one_way), checked.duration)
+end
+
+--- Makes a replica lag and has the controller elect it. Returns once it leads.
+---@param cluster Cluster
+---@param topic string
+---@param partition integer
+---@param options { to: Node|integer|nil }? any follower unless given
+---@return Fault
+function faults.unclean_election(cluster, topic, partition, options)
+  local what = "faults.unclean_election"
+  building.partition(nodes.check_cluster(cluster, what .. ": the cluster"), what, topic, partition)
+  local to = check.options(options, what, { to = nodes.check_broker(cluster) }).to
+  return fault_of(native.unclean_election(cluster._index, topic, partition, to and to.id))
+end
+
+--- Gives the kinds as bits.
+---@type Check
+local function check_kinds(value, what)
+  local bits = 0
+  for _, bit in ipairs(check.one_or_more(check.key_of(native.chaos_kinds()))(value, what)) do
+    bits = bits | bit
+  end
+  return bits
+end
+
+local CHAOS_OPTIONS = {
+  duration = function(value, what) return math.max(1, units.duration(value, what)) end,
+  targets = check_target,
+  only = check_kinds,
+  except = function(value, what)
+    return type(value) == "table" and next(value) == nil and 0 or check_kinds(value, what)
+  end,
+  intensity = check.number(0.001, 1000),
+}
+
+---@class ChaosOptions
+---@field duration Duration?
+---@field targets Target? the nodes of all clusters unless given
+---@field only string|string[]|nil kinds of fault: see `mirrorsim faults`
+---@field except string|string[]|nil
+---@field intensity number? scales how often faults come; 1 unless given
+
+--- Injects random faults. With a duration it blocks, and then heals all that it hit. Without one it
+--- returns at once, and goes on until it is healed.
+---@param options ChaosOptions?
+---@return Fault
+function faults.chaos(options)
+  local checked = check.options(options, "faults.chaos", CHAOS_OPTIONS)
+  -- No targets would mean all, so stand by instead. A replay that leaves out a client gets here.
+  if checked.targets and #checked.targets == 0 then
+    native.wait(checked.duration or 0)
+    return fault_of(native.fault_on_nodes("crash", {}))
+  end
+  return fault_of(native.chaos(checked))
+end
+
+--- Ends every fault and every chaos, and starts the nodes that they stopped.
+function faults.heal()
+  native.heal_all()
+end
+
+return object.strict("mirrorsim.faults", "function", faults)

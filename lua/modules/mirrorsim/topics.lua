@@ -1,0 +1,207 @@
+-- A cluster's topics. A request whose reply was lost may have taken effect, so when its repeat is
+-- refused, each call asks whether things now stand as it wanted them.
+local admin = require "mirrorsim.admin"
+local building = require "mirrorsim.cluster"
+local check = require "mirrorsim.check"
+local errors = require "mirrorsim.errors"
+local native = require "mirrorsim.native"
+local nodes = require "mirrorsim.nodes"
+local tasks = require "mirrorsim.tasks"
+local units = require "mirrorsim.units"
+
+---@class Cluster
+local Cluster = nodes.Cluster
+
+local BOOT_US = 30 * units.SECOND
+local LOOK_US = 2 * units.SECOND
+local TOPIC_RESOURCE = 2
+
+---@param cluster Cluster
+---@param counts_down_ones boolean
+---@return boolean
+local function all_brokers_serve(cluster, counts_down_ones)
+  for _, broker in ipairs(cluster._brokers) do
+    if not nodes.is_serving(broker) and (counts_down_ones or broker:is_up()) then
+      return false
+    end
+  end
+  return true
+end
+
+--- Otherwise the first brokers to register would get all of the first topic.
+---@param cluster Cluster
+local function await_boot(cluster)
+  if not cluster._has_booted then
+    tasks.poll(function() return all_brokers_serve(cluster, false) end, BOOT_US)
+    cluster._has_booted = true
+  end
+end
+
+--- How many partitions the broker says that the topic has, or nil if it does not answer.
+---@param broker Node
+---@param topic string
+---@return integer?
+local function partitions_known_to(broker, topic)
+  local response = admin.send(broker.cluster --[[@as Cluster]], {
+    api = "Metadata",
+    body = { topics = { { name = topic } }, allow_auto_topic_creation = false },
+    route = { broker = broker.id --[[@as integer]] },
+  }, LOOK_US)
+  return response and response.topics[1] and #response.topics[1].partitions
+end
+
+--- Waits until each live broker has caught up with the controller about the topic.
+---@param cluster Cluster
+---@param what string the call
+---@param topic string
+local function await_known(cluster, what, topic)
+  for _, broker in ipairs(cluster._brokers) do
+    local knows = tasks.poll(function()
+      local count = native.partition_count(cluster._index, topic) or 0
+      return not nodes.is_serving(broker) or partitions_known_to(broker, topic) == count
+    end, admin.PATIENCE_US)
+    if not knows then
+      errors.raise("%s: REQUEST_TIMED_OUT: %s has not learnt of the change", what, broker.name)
+    end
+  end
+end
+
+--- Sends a change of the topic, and waits until all know of it.
+---@param cluster Cluster
+---@param what string the call
+---@param topic string
+---@param request Request
+---@param repeat_code string what a repeat of the request is refused with
+---@param is_done fun(): boolean
+local function change_topic(cluster, what, topic, request, repeat_code, is_done)
+  local was_done = is_done()
+  request.body.timeout_ms = admin.WAIT_MS
+  local _, failure = admin.try(cluster, request)
+  local may_be_repeat = failure and failure.code == repeat_code and not was_done
+  -- The event that tells of the change can come a moment after the refusal.
+  if failure and not (may_be_repeat and tasks.poll(is_done, LOOK_US)) then
+    admin.raise(what, failure)
+  end
+  await_known(cluster, what, topic)
+end
+
+--- Placement fails for good only if it would fail with every broker there.
+---@param cluster Cluster
+---@param replicas integer
+---@return fun(failure: Failure): boolean?
+local function retries_placement(cluster, replicas)
+  local was_short = not all_brokers_serve(cluster, true)
+  return function(failure)
+    local lacked_brokers = was_short or not all_brokers_serve(cluster, true)
+    was_short = not all_brokers_serve(cluster, true)
+    local is_placement = failure.code:find "^INVALID_REPLICA"
+    return is_placement and lacked_brokers and replicas <= #cluster._brokers or nil
+  end
+end
+
+---@class TopicOptions
+---@field partitions integer? the cluster's num.partitions unless given
+---@field replicas integer? 3 unless given, or as many as there are brokers
+---@field assignment (Node|integer)[][]? each partition's brokers, in place of the two above
+---@field config table<string, string|number|boolean>? under Kafka's keys
+
+---@param name string
+---@param options table checked
+---@return table topic of a CreateTopics request
+local function topic_to_create(name, options)
+  local topic = { name = name, configs = options.config, assignments = {} }
+  topic.num_partitions, topic.replication_factor = options.partitions or -1, options.replicas or -1
+  for i, brokers in ipairs(options.assignment or {}) do
+    if (options.partitions or #options.assignment) ~= #options.assignment
+      or (options.replicas or #brokers) ~= #brokers then
+      errors.raise "create_topic: the assignment does not fit 'partitions' and 'replicas'"
+    end
+    local ids = {}
+    for j, broker in ipairs(brokers) do
+      ids[j] = broker.id
+    end
+    topic.assignments[i] = { partition_index = i - 1, broker_ids = ids }
+    topic.num_partitions, topic.replication_factor = -1, -1
+  end
+  return topic
+end
+
+--- Returns once every live broker knows the topic.
+---@param name string
+---@param options TopicOptions?
+function Cluster:create_topic(name, options)
+  check.name(name, "create_topic: the name")
+  local checked = check.options(options, "create_topic", {
+    partitions = check.integer(1),
+    replicas = check.integer(1, 0x7FFF),
+    assignment = check.list(check.list(nodes.check_broker(self))),
+    config = units.config,
+  })
+  local body = { topics = { topic_to_create(name, checked) } }
+  local wanted = checked.assignment and #checked.assignment or checked.partitions
+  await_boot(self)
+  if not native.partition_count(self._index, name) then
+    native.tell_config(self._index, name, checked.config)
+  end
+  local request =
+    { api = "CreateTopics", body = body, retries = retries_placement(self, checked.replicas or 1) }
+  change_topic(self, "create_topic", name, request, "TOPIC_ALREADY_EXISTS", function()
+    local count = native.partition_count(self._index, name)
+    return count ~= nil and count == (wanted or count)
+  end)
+end
+
+---@param name string
+function Cluster:delete_topic(name)
+  building.partition_count(self, "delete_topic", name)
+  local id, gone = native.topic_id(self._index, name), "UNKNOWN_TOPIC_ID"
+  native.tell_topic_deletion(self._index, name)
+  -- By id, so that a repeat spares a topic that a client has had created under the same name.
+  change_topic(self, "delete_topic", name, {
+    api = "DeleteTopics",
+    body = { topics = { { topic_id = id } } },
+    retries = function(failure) return failure.code ~= gone and failure.is_retriable end,
+  }, gone, function() return native.topic_id(self._index, name) ~= id end)
+end
+
+---@param name string
+---@param total integer how many partitions it is to have
+function Cluster:add_partitions(name, total)
+  building.partition_count(self, "add_partitions", name)
+  total = check.integer(1)(total, "add_partitions: the total")
+  change_topic(self, "add_partitions", name, {
+    api = "CreatePartitions",
+    body = { topics = { { name = name, count = total, assignments = false } } },
+    retries = retries_placement(self, 1),
+  }, "INVALID_PARTITIONS", function() return native.partition_count(self._index, name) == total end)
+end
+
+--- Every setting of the topic, defaults too, as text.
+---@param name string
+---@return table<string, string>
+function Cluster:topic_config(name)
+  building.partition_count(self, "topic_config", name)
+  local resource =
+    { resource_type = TOPIC_RESOURCE, resource_name = name, configuration_keys = false }
+  local request = { api = "DescribeConfigs", body = { resources = { resource } } }
+  local settings = {}
+  for _, setting in ipairs(admin.call(self, "topic_config", request).results[1].configs) do
+    settings[setting.name] = setting.value
+  end
+  return settings
+end
+
+local INTERNAL = { __consumer_offsets = true, __transaction_state = true, __mirror_state = true }
+
+--- The names, sorted, without Kafka's internal topics.
+---@return string[]
+function Cluster:topics()
+  local names = {}
+  for _, name in ipairs(native.topic_names(self._index)) do
+    names[#names + 1] = not INTERNAL[name] and name or nil
+  end
+  table.sort(names)
+  return names
+end
+
+return Cluster

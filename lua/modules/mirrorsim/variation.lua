@@ -1,0 +1,113 @@
+-- What differs between runs of one scenario: parameters, and draws from the seed.
+local check = require "mirrorsim.check"
+local errors = require "mirrorsim.errors"
+local native = require "mirrorsim.native"
+local units = require "mirrorsim.units"
+
+local variation = {}
+
+local overrides = native.overrides()
+
+---@type table<string, string|number|boolean>
+local parameters = {}
+
+local FLAGS = { ["true"] = true, ["false"] = false }
+
+---@param name string
+---@param default string|number|boolean
+---@return string|number|boolean
+local function overridden(name, default)
+  local text = overrides[name]
+  if type(default) == "string" then
+    return text
+  end
+  local value = FLAGS[text]
+  if type(default) == "number" then
+    value = tonumber(text)
+  end
+  if value == nil or value == math.huge or value == -math.huge then
+    local wanted = type(default) == "number" and "a number" or "true or false"
+    check.refuse(text, ("the parameter '%s'"):format(name), wanted)
+  end
+  return value
+end
+
+--- Text that reads back as exactly this value.
+---@param value string|number|boolean
+---@return string
+local function exact_text(value)
+  local text = tostring(value)
+  return math.type(value) == "float" and tonumber(text) ~= value and ("%.17g"):format(value) or text
+end
+
+--- The value that `--set NAME=VALUE` gave, as the default's type, or else the default.
+---@generic T: string|number|boolean
+---@param name string
+---@param default T
+---@return T
+function variation.param(name, default)
+  check.name(name, "sim.param: the name")
+  local kind = type(default)
+  if kind == "number" then
+    check.number(-1e308, 1e308)(default, "sim.param: the default")
+  elseif kind ~= "string" and kind ~= "boolean" then
+    check.refuse(default, "sim.param: the default", "a string, a number or a boolean")
+  end
+  if parameters[name] == nil then
+    parameters[name] = default
+    if overrides[name] then
+      parameters[name] = overridden(name, default)
+    end
+    native.record_parameter(name, kind, exact_text(parameters[name]))
+  end
+  return parameters[name]
+end
+
+--- An override that nothing asked for is most likely misspelt.
+function variation.check_overrides()
+  for name in pairs(overrides) do
+    if parameters[name] == nil then
+      errors.unknown("--set", "parameter", name, parameters)
+    end
+  end
+end
+
+---@param bound any
+---@return number
+local function bound_of(bound)
+  if type(bound) == "string" then
+    return units.duration(bound, "sim.random: a bound") / units.SECOND
+  end
+  return check.number(-1e300, 1e300)(bound, "sim.random: a bound")
+end
+
+--- Between two integers, an integer, with both ends included. Otherwise any number: of seconds, if
+--- the bounds are durations, and from 0 to 1 without bounds.
+---@param low Duration?
+---@param high Duration?
+---@return number
+function variation.random(low, high)
+  if low == nil and high == nil then
+    return math.random()
+  end
+  low, high = bound_of(low), bound_of(high)
+  if low > high then
+    errors.raise("sim.random: the low bound, %s, is above the high one, %s", low, high)
+  elseif math.type(low) == "integer" and math.type(high) == "integer" then
+    return native.random(low, high)
+  end
+  return low + (high - low) * math.random()
+end
+
+--- One of the items, each as likely as the others.
+---@generic T
+---@param list T[]
+---@return T
+function variation.pick(list)
+  if type(list) ~= "table" or #list == 0 then
+    check.refuse(list, "sim.pick: the choices", "a list that is not empty")
+  end
+  return list[native.random(1, #list)]
+end
+
+return variation

@@ -1,0 +1,147 @@
+#include "lua/scenario.h"
+
+#include <lualib.h>
+
+#include "lua/bindings/bindings.h"
+#include "lua/task.h"
+
+static struct script *create_script(struct scenario_run *run,
+                                    const struct scenario_options *options) {
+  struct script *script = NEW(struct script);
+  script->run = run;
+  script->source = options->source;
+  script->history = history_create(run->world);
+  if (options->overrides)
+    properties_set_all(&script->overrides, options->overrides);
+  for (size_t i = 0; i < options->skipped_client_count; i++)
+    *VECTOR_PUSH(&script->skipped_clients) = options->skipped_clients[i];
+  script->on_print = options->on_print;
+  script->print_context = options->context;
+  script->random = world_random_stream(run->world, "script");
+  sandbox_open(&script->sandbox, script->source->name);
+  return script;
+}
+
+struct scenario_run *scenario_run_create(const struct scenario_options *options) {
+  struct scenario_run *run = NEW(struct scenario_run);
+  run->world = world_create(
+      &(struct world_options){.seed = options->seed, .planted_bug = options->planted_bug});
+  run->script = create_script(run, options);
+  run->checks = checks_create(run->world, run->script->history);
+  run->faults = faults_create(run->world, options->skipped_faults, options->skipped_fault_count);
+  run->trace = options->records ? trace_start(run->world) : NULL;
+  violations_observe(run->script);
+  return run;
+}
+
+/* The scenario never sees these globals, only the copy that mirrorsim.library makes. */
+static void open_libraries(lua_State *lua) {
+  static const luaL_Reg libraries[] = {
+      {LUA_GNAME, luaopen_base},       {LUA_COLIBNAME, luaopen_coroutine},
+      {LUA_TABLIBNAME, luaopen_table}, {LUA_STRLIBNAME, luaopen_string},
+      {LUA_MATHLIBNAME, luaopen_math}, {LUA_UTF8LIBNAME, luaopen_utf8},
+  };
+  for (size_t i = 0; i < COUNT_OF(libraries); i++) {
+    lua_pushcfunction(lua, libraries[i].func);
+    lua_call(lua, 0, 1);
+    lua_setglobal(lua, libraries[i].name);
+  }
+}
+
+static void push_native_module(lua_State *lua) {
+  static const luaL_Reg *const parts[] = {
+      call_functions,   check_functions, client_functions,  cluster_functions,
+      event_functions,  fault_functions, history_functions, language_functions,
+      record_functions, run_functions,   task_functions,
+  };
+  lua_newtable(lua);
+  for (size_t i = 0; i < COUNT_OF(parts); i++)
+    luaL_setfuncs(lua, parts[i], 0);
+}
+
+static void schedule_main_task(void *context) {
+  struct script *script = context;
+  lua_State *lua = script->sandbox.state;
+  open_libraries(lua);
+  push_native_module(lua);
+  lua_getfield(lua, -1, "load_built_in");
+  lua_pushliteral(lua, "mirrorsim.main");
+  lua_call(lua, 1, 1);
+  lua_insert(lua, -2);
+  task_wake(task_create(lua, 1), 0);
+}
+
+static void run_world(struct script *script) {
+  enum world_status status = WORLD_STOPPED;
+  while (status == WORLD_STOPPED && !script->sandbox.has_ended)
+    status = world_run_until(script->run->world, SCRIPT_MAX_US);
+  if (script->sandbox.has_ended)
+    return;
+  if (status == WORLD_LIVELOCK)
+    script_fail(script, "hang", "events kept causing each other, and no time passed");
+  else
+    sandbox_set_error(script->tasks->thread, "still waiting after %d simulated days, the limit",
+                      (int)(SCRIPT_MAX_US / SECOND_US / 3600 / 24));
+}
+
+enum scenario_verdict scenario_run_execute(struct scenario_run *run) {
+  struct script *script = run->script;
+  /* Last of the observers, so that the others have seen an event before the script reacts to it. */
+  events_observe(script);
+  sandbox_enter(&script->sandbox, schedule_main_task, script);
+  run_world(script);
+  /* An error that follows a violation is most likely its consequence. */
+  if (run->violations.count > 0)
+    run->verdict = SCENARIO_FAIL;
+  else if ((run->error = script->sandbox.error))
+    run->verdict = SCENARIO_ERROR;
+  return run->verdict;
+}
+
+static void free_script(struct script *script) {
+  sandbox_close(&script->sandbox);
+  properties_free(&script->overrides);
+  batch_builder_free(&script->builder);
+  codecs_free(&script->codecs);
+  buffer_free(&script->text);
+  free(script->skipped_clients.items);
+  free(script->faults.items);
+  free(script->mirrors.items);
+  free(script->batches.items);
+  free(script);
+}
+
+static void free_results(struct scenario_run *run) {
+  for (size_t i = 0; i < run->violations.count; i++)
+    free(run->violations.items[i].message);
+  for (size_t i = 0; i < run->parameters.count; i++) {
+    free(run->parameters.items[i].name);
+    free(run->parameters.items[i].value);
+  }
+  free(run->violations.items);
+  free(run->parameters.items);
+}
+
+void scenario_run_free(struct scenario_run *run) {
+  if (!run)
+    return;
+  struct script *script = run->script;
+  tasks_free(script);
+  admins_free(script);
+  if (run->trace)
+    trace_free(run->trace);
+  faults_free(run->faults);
+  checks_free(run->checks);
+  world_free(run->world);
+  clients_free(script);
+  history_free(script->history);
+  free_script(script);
+  free_results(run);
+  free(run);
+}
+
+const char *scenario_verdict_name(enum scenario_verdict verdict) {
+  static const char *const names[] = {
+      [SCENARIO_PASS] = "pass", [SCENARIO_FAIL] = "fail", [SCENARIO_ERROR] = "error"};
+  return names[verdict];
+}

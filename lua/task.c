@@ -1,0 +1,160 @@
+#include "lua/task.h"
+
+enum {
+  MAX_TASK_DEPTH = 32,
+  /* So that a loop of waits that take no time is an endless loop too. */
+  RESUME_INSTRUCTIONS = 1000,
+};
+
+static struct task **task_slot(lua_State *thread) {
+  return (struct task **)lua_getextraspace(thread);
+}
+
+static void cancel(struct task *task) {
+  world_timer_stop(task->script->run->world, &task->timer);
+  call_cancel(&task->call);
+  task->state = TASK_CANCELLED;
+}
+
+static void free_task(struct task *task) {
+  cancel(task);
+  DL_DELETE(task->script->tasks, task);
+  arena_free(&task->arena);
+  free(task);
+}
+
+static void refill_if_time_passed(struct script *script) {
+  int64_t now_us = world_now_us(script->run->world);
+  if (now_us != script->refilled_us)
+    sandbox_refill(&script->sandbox);
+  script->refilled_us = now_us;
+}
+
+static void resume(void *context) {
+  struct task *task = context;
+  lua_State *thread = task->thread;
+  refill_if_time_passed(task->script);
+  sandbox_charge(thread, RESUME_INSTRUCTIONS);
+  int argument_count = task->argument_count, result_count;
+  task->argument_count = 0;
+  task->state = TASK_RUNNING;
+  int status = lua_resume(thread, NULL, argument_count, &result_count);
+  if (status == LUA_OK) {
+    luaL_unref(task->script->sandbox.state, LUA_REGISTRYINDEX, task->thread_reference);
+    free_task(task);
+  } else if (status != LUA_YIELD) {
+    sandbox_take_error(thread);
+  } else if (task->state == TASK_RUNNING) {
+    sandbox_set_error(thread, "coroutine.yield was called outside a coroutine");
+  }
+}
+
+void task_run(struct task *task) {
+  struct script *script = task->script;
+  if (++script->task_depth > MAX_TASK_DEPTH)
+    sandbox_set_error(task->prev->thread, "tasks or reactions start each other %d levels deep",
+                      MAX_TASK_DEPTH);
+  sandbox_enter(&script->sandbox, resume, task);
+  script->task_depth--;
+  if (script->sandbox.has_ended)
+    world_stop(script->run->world);
+}
+
+static void on_timer(void *context) {
+  task_run(context);
+}
+
+struct task *task_create(lua_State *lua, int argument_count) {
+  struct script *script = script_of(lua);
+  lua_State *thread = lua_newthread(lua);
+  int thread_reference = luaL_ref(lua, LUA_REGISTRYINDEX);
+  lua_xmove(lua, thread, 1 + argument_count);
+  struct task *task = NEW(struct task);
+  *task = (struct task){
+      .script = script,
+      .id = ++script->task_count,
+      .thread = thread,
+      .thread_reference = thread_reference,
+      .argument_count = argument_count,
+      .state = TASK_BLOCKED,
+      .timer = env_timer_of(on_timer, task),
+  };
+  *task_slot(thread) = task;
+  DL_APPEND(script->tasks, task);
+  return task;
+}
+
+struct task *task_of(lua_State *lua) {
+  script_of(lua);
+  if (!*task_slot(lua))
+    sandbox_raise(lua, "this call blocks, which it cannot do inside a coroutine: use sim.spawn");
+  if (!lua_isyieldable(lua))
+    sandbox_raise(lua, "this call blocks, which it cannot do inside a library's callback");
+  return *task_slot(lua);
+}
+
+int task_block(struct task *task, lua_KFunction then) {
+  task->state = TASK_BLOCKED;
+  return lua_yieldk(task->thread, 0, 0, then);
+}
+
+void task_wake(struct task *task, int64_t delay_us) {
+  if (task->state != TASK_BLOCKED)
+    return;
+  world_timer_stop(task->script->run->world, &task->timer);
+  world_timer_start(task->script->run->world, &task->timer, delay_us);
+}
+
+void tasks_free(struct script *script) {
+  struct task *task, *next;
+  DL_FOREACH_SAFE (script->tasks, task, next)
+    free_task(task);
+}
+
+static int native_spawn(lua_State *lua) {
+  luaL_checktype(lua, 1, LUA_TFUNCTION);
+  lua_settop(lua, 1);
+  task_run(task_create(lua, 0));
+  script_of(lua);
+  return 0;
+}
+
+static int native_task_id(lua_State *lua) {
+  lua_pushinteger(lua, task_of(lua)->id);
+  return 1;
+}
+
+static int native_wait(lua_State *lua) {
+  struct task *task = task_of(lua);
+  if (!lua_isnoneornil(lua, 1))
+    world_timer_start(task->script->run->world, &task->timer,
+                      max_i64(0, min_i64(luaL_checkinteger(lua, 1), FOREVER_US)));
+  return task_block(task, NULL);
+}
+
+static int native_wake(lua_State *lua) {
+  lua_Integer id = luaL_checkinteger(lua, 1);
+  struct task *task;
+  DL_SEARCH_SCALAR(script_of(lua)->tasks, task, id, id);
+  if (task)
+    task_wake(task, 0);
+  return 0;
+}
+
+/* They stay in memory, since a fault's completion may still point to them. */
+static int native_cancel_other_tasks(lua_State *lua) {
+  struct task *task;
+  DL_FOREACH (script_of(lua)->tasks, task)
+    if (task->state == TASK_BLOCKED)
+      cancel(task);
+  return 0;
+}
+
+const luaL_Reg task_functions[] = {
+    {"spawn", native_spawn},
+    {"task_id", native_task_id},
+    {"wait", native_wait},
+    {"wake", native_wake},
+    {"cancel_other_tasks", native_cancel_other_tasks},
+    {0},
+};

@@ -1,0 +1,126 @@
+---@meta mirrorsim.native
+-- The C functions in lua/bindings/ and lua/task.c, for the language server. Times are in
+-- microseconds. Clusters, nodes, clients, faults, mirrors and batches are positions from 0.
+
+---@class NodeFacts
+---@field name string
+---@field is_up boolean
+---@field id integer?
+---@field cluster integer?
+---@field is_serving boolean
+
+---@class ClusterFacts
+---@field bootstrap string
+---@field nodes integer[]
+---@field controllers integer[]
+---@field broker_count integer
+
+---@class PartitionFacts
+---@field leader integer
+---@field epoch integer
+---@field replicas integer[]
+---@field isr integer[]
+
+---@class Batch
+---@field next_offset integer
+---@field producer_id integer
+---@field is_transactional boolean
+---@field is_control boolean
+---@field records Record[]
+
+---@alias Settings { name: string, value: string }[]
+---@alias EventType { number: integer, is_frequent: boolean, example: table }
+
+---@class mirrorsim.native
+--- language.c
+---@field load_built_in fun(name: string): function
+---@field load_scenario fun(globals: table): function
+---@field load_module fun(globals: table, name: string): function
+---@field pairs function in a repeatable order
+---@field next function in the same order
+---@field serial fun(value: any): integer stands in for an address
+---@field metafield fun(value: any, name: string): any
+---@field where fun(): string the scenario's running line, as FILE:LINE
+--- run.c
+---@field now fun(): integer
+---@field time_limit fun(): integer
+---@field random fun(low: integer, high: integer): integer
+---@field overrides fun(): table<string, string>
+---@field record_parameter fun(name: string, type: string, value: string)
+---@field phase fun(name: string)
+---@field note fun(text: string)
+---@field print fun(line: string)
+---@field fail fun(kind: string, message: string) never returns
+---@field finish fun() never returns
+--- task.c
+---@field spawn fun(fn: function) runs it until it first blocks
+---@field task_id fun(): integer
+---@field wait fun(limit: integer?) blocks until that time has passed or the task is woken
+---@field wake fun(task_id: integer) only for a task that is in wait()
+---@field cancel_other_tasks fun()
+--- events.c
+---@field event_types fun(): table<string, EventType>
+---@field listen fun(type: integer, listener: fun(event: table, node: integer)?)
+--- clusters.c
+---@field create_cluster fun(name: string, options: table)
+---@field cluster_count fun(): integer
+---@field cluster fun(cluster: integer): ClusterFacts
+---@field broker_config_keys fun(): table<string, true>
+---@field set_link fun(cluster: integer, other: integer, options: table)
+---@field node fun(node: integer): NodeFacts
+---@field controller fun(cluster: integer): integer?
+---@field partition_count fun(cluster: integer, topic: string): integer?
+---@field topic_id fun(cluster: integer, topic: string): string?
+---@field topic_names fun(cluster: integer): string[]
+---@field partition fun(cluster: integer, topic: string, partition: integer): PartitionFacts
+---@field java_hash fun(text: string): integer
+--- calls.c. Without a response, call() gives an error code and a reason.
+---@field call fun(cluster: integer, api: string, body: table, route: Route, limit_ms: integer): ...
+---@field disconnect fun(cluster: integer) drops the idle connections, and what they have learnt
+---@field describe_error fun(code: integer): string, boolean
+--- records.c
+---@field build_batch fun(records: table[], header: table): string
+---@field take_delivery fun(cluster: integer, topic: string, partition: integer, ...): Batch[]
+---@field read_replica fun(node: integer, topic: string, partition: integer): Record[]?
+---@field log_end fun(node: integer, topic: string, partition: integer): integer?
+--- history.c
+---@field tell_batch_sent fun(cluster: integer, topic: string, partition: integer, ...): integer
+---@field tell_batch_answered fun(batch: integer, base_offset: integer?) nil if it failed
+---@field tell_offset fun(cluster: integer, step: "sent"|"acked"|"fetched"|"latest", offset: table)
+---@field tell_config fun(cluster: integer, topic: string, config: Settings?)
+---@field tell_topic_deletion fun(cluster: integer, topic: string)
+---@field tell_mirror_created fun(to: integer, name: string, from: integer, ...): integer
+---@field tell_mirror_start fun(mirror: integer)
+---@field tell_mirror_stop fun(mirror: integer)
+--- checks.c
+---@field checkers fun(): table<string, integer>
+---@field expect_violation fun(checker: integer)
+---@field has_fired fun(checker: string): boolean
+---@field is_settled fun(): boolean
+---@field final_checks fun(waited: integer)
+---@field is_caught_up fun(mirror: integer, since: integer): boolean, string
+---@field is_same_log fun(cluster: integer, other: integer, topic: string): boolean, string
+---@field measures fun(filter: table): Measures
+--- clients.c
+---@field skips_next_client fun(): boolean also uses up that client's id
+---@field create_producer fun(options: table): integer, integer[]
+---@field set_rate fun(producer: integer, rate: number)
+---@field move_producer fun(producer: integer, cluster: integer)
+---@field stop_producer fun(producer: integer)
+---@field producer_is_stopped fun(producer: integer): boolean
+---@field create_group fun(options: table): integer, integer[]
+---@field move_group fun(group: integer, cluster: integer)
+---@field stop_group fun(group: integer)
+---@field group_is_stopped fun(group: integer): boolean
+---@field group_status fun(group: integer): table[]
+--- faults.c
+---@field fault_on_nodes fun(kind: string, nodes: integer[]): integer
+---@field partition_network fun(nodes: integer[], others: integer[], one_way: boolean?): integer
+---@field heal fun(fault: integer, after: integer?)
+---@field heal_all fun()
+---@field unclean_election fun(cluster: integer, topic: string, partition: integer, ...): integer
+---@field chaos_kinds fun(): table<string, integer> each one's bit
+---@field chaos fun(options: table): integer blocks if it has a duration
+local native = {}
+
+return native
