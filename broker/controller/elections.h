@@ -32,6 +32,15 @@ bool election_remove_replica(const struct election_rules *rules, struct image_pa
 enum election election_ensure_leader(const struct election_rules *rules,
                                      struct image_partition *partition);
 
+/* As ElectLeaders numbers them. */
+enum election_type { ELECT_PREFERRED = 0, ELECT_UNCLEAN = 1 };
+
+static inline bool election_is_needed(const struct image_partition *partition,
+                                      enum election_type type) {
+  return type == ELECT_PREFERRED ? partition->leader != partition->replicas.ids[0]
+                                 : partition->leader == NO_NODE;
+}
+
 /* Makes the first replica the leader, if it is live and in the ISR. */
 enum election election_prefer_first(const struct election_rules *rules,
                                     struct image_partition *partition);

@@ -1,11 +1,12 @@
 #include "broker/controller/forwarder.h"
 
+#include "broker/controller/elections.h"
 #include "broker/controller/errand.h"
 #include "broker/controller/responses.h"
 #include "broker/wire/messages/cluster.h"
 
 /* A later change can undo a result before the image has shown it, so the wait has a bound. */
-enum { MAX_CATCH_UP_MS = 2000, ELECT_PREFERRED = 0 };
+enum { MAX_CATCH_UP_MS = 2000 };
 
 struct forwarder {
   struct env *env;
@@ -73,8 +74,7 @@ static bool shows_election(const struct image *image, const void *body, const vo
       const struct image_partition *partition =
           image_partition(topic, listed->partition_result[j].partition_id);
       if (partition && listed->partition_result[j].error_code == ERR_NONE &&
-          (asked->election_type == ELECT_PREFERRED ? partition->leader != partition->replicas.ids[0]
-                                                   : partition->leader == NO_NODE))
+          election_is_needed(partition, (enum election_type)asked->election_type))
         return false;
     }
   }

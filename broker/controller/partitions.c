@@ -4,8 +4,6 @@
 #include "broker/wire/messages/cluster.h"
 #include "broker/wire/messages/controller.h"
 
-enum election_type { ELECT_PREFERRED = 0, ELECT_UNCLEAN = 1 };
-
 struct election_rules election_rules_of(const struct controller *controller,
                                         const struct image_topic *topic) {
   struct topic_config config = topic_config_of(controller->config, &topic->configs);
@@ -199,11 +197,6 @@ void handle_alter_partition(void *part, struct request *request) {
 
 /* ---- ElectLeaders (KIP-460) ---- */
 
-static bool needs_election(const struct image_partition *partition, enum election_type type) {
-  return type == ELECT_PREFERRED ? partition->leader != partition->replicas.ids[0]
-                                 : partition->leader == NO_NODE;
-}
-
 static error_code elect(struct controller *controller, const struct image_topic *topic,
                         int32_t index, enum election_type type, const char **message) {
   const struct image_partition *partition = image_partition(topic, index);
@@ -211,7 +204,7 @@ static error_code elect(struct controller *controller, const struct image_topic 
     *message = topic ? "the topic has no such partition" : "the topic does not exist";
     return ERR_UNKNOWN_TOPIC_OR_PARTITION;
   }
-  if (!needs_election(partition, type))
+  if (!election_is_needed(partition, type))
     return ERR_ELECTION_NOT_NEEDED;
   struct election_rules rules = election_rules_of(controller, topic);
   struct image_partition changed = *partition;
@@ -238,7 +231,7 @@ static void list_partitions_in_need(const struct image *image, enum election_typ
         arena_text(arena, topic->name),
         WIRE_NEW(arena, elect_leaders_response_partition, topic->partition_count), 0};
     for (int32_t index = 0; index < topic->partition_count; index++)
-      if (needs_election(&topic->partitions[index], type))
+      if (election_is_needed(&topic->partitions[index], type))
         listed.partition_result[listed.partition_result_count++].partition_id = index;
     if (listed.partition_result_count > 0)
       response->replica_election_results[response->replica_election_results_count++] = listed;

@@ -66,6 +66,10 @@ static error_code read_records(struct quorum *quorum, const struct fetch_request
     return ERR_NONE;
   struct log_range range = {wanted->fetch_offset, log_end_offset(log), .at_least_one = true,
                             .may_block = true};
+  /* Any response may end here. Ending each here costs a lagging replica one round trip, and makes
+   * ordinary runs meet the case that advance_commit() guards against. */
+  if (wanted->fetch_offset < quorum->leader.epoch_start_offset)
+    range.limit_offset = quorum->leader.epoch_start_offset;
   if (wanted->partition_max_bytes > 0 && !env_perturb(quorum->env, "short-metadata-fetch"))
     range.max_bytes = (size_t)min_i32(wanted->partition_max_bytes, MAX_RESPONSE_BYTES);
   int64_t next_offset;

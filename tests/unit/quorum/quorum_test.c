@@ -245,6 +245,61 @@ static void acknowledging_before_the_flush_loses_commits(void **state) {
   assert_string_not_equal(run_chaos(50, "raft-ack-before-flush").problem, "");
 }
 
+/* ---- Figure 8 of the Raft paper ---- */
+
+static bool has_leader(void *cluster) {
+  return metadata_cluster_leader(cluster) != NULL;
+}
+
+static bool has_a_topic(void *node) {
+  return metadata_node_image(node)->topics != NULL;
+}
+
+static struct sim_node *await_leader(struct metadata_cluster *cluster) {
+  assert_true(world_await(cluster->world, has_leader, cluster, 30 * SECOND_US));
+  return metadata_cluster_leader(cluster);
+}
+
+/* What it writes in the next moment stays on its disk, and reaches no other member. */
+static struct network_block *silence(struct sim_node *node) {
+  struct network_block *block =
+      network_block(node->world, &(struct block_spec){{&node, 1}, .to = node->cluster->nodes});
+  world_run_for(node->world, 200 * MILLISECOND_US);
+  sim_node_cut_power(node);
+  return block;
+}
+
+static void revive(struct sim_node *node, struct network_block *block) {
+  network_unblock(node->world, block);
+  sim_node_start(node);
+}
+
+/* Returns whether a topic that the first leader applied in its second epoch is there at the end. */
+static bool old_record_survives(const char *planted_bug) {
+  struct chaos chaos = {0};
+  struct metadata_cluster *cluster = chaos.cluster =
+      metadata_cluster_start((struct metadata_cluster_spec){1, 1, 3, NULL, planted_bug});
+  struct sim_node *first = metadata_cluster_leader(cluster);
+  write_to(&chaos, first);
+  struct network_block *first_block = silence(first);
+  struct sim_node *second = await_leader(cluster);
+  struct network_block *second_block = silence(second);
+  revive(first, first_block);
+  assert_ptr_equal(await_leader(cluster), first);
+  assert_true(world_await(cluster->world, has_a_topic, first, 10 * SECOND_US));
+  silence(first);
+  revive(second, second_block);
+  bool survives = world_await(cluster->world, has_a_topic, await_leader(cluster), 5 * SECOND_US);
+  client_free(chaos.writes[0].client);
+  metadata_cluster_free(cluster);
+  return survives;
+}
+
+static void a_record_of_an_earlier_epoch_commits_only_under_one_of_this(void **state) {
+  assert_true(old_record_survives(NULL));
+  assert_false(old_record_survives("raft-commit-at-epoch-start"));
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(one_voter_is_a_quorum_and_recovers_at_once),
@@ -255,6 +310,7 @@ int main(void) {
       cmocka_unit_test(a_folder_of_another_cluster_is_fatal),
       cmocka_unit_test(commits_survive_crashes_power_losses_and_partitions),
       cmocka_unit_test(acknowledging_before_the_flush_loses_commits),
+      cmocka_unit_test(a_record_of_an_earlier_epoch_commits_only_under_one_of_this),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
