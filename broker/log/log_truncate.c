@@ -1,6 +1,6 @@
 /* Removing a log's tail, its head or all of it.
  *
- * Whatever removes a tail ends by blocking on one sync of the folder. Otherwise a power loss could
+ * Whatever removes a tail ends by blocking on a sync of the folder. Otherwise a power loss could
  * bring a removed segment back behind newer batches, and recovery would join two histories. */
 #include "broker/log/log_internal.h"
 
@@ -59,8 +59,7 @@ static error_code replace_tail_files(struct log *log, const struct segment *kept
 }
 
 /* `result` is that of the steps before, as for drop_segments(). */
-static error_code cut_files(struct log *log, error_code result) {
-  struct segment *kept = log->active;
+static error_code cut_files(struct log *log, struct segment *kept, error_code result) {
   log_sync_rewind(log, kept->base_offset, kept->end_offset);
   end_at(log, kept->end_offset);
   if (result == ERR_NONE)
@@ -71,12 +70,12 @@ static error_code cut_files(struct log *log, error_code result) {
 }
 
 error_code log_cut_files(struct log *log) {
-  return cut_files(log, lower_recovery_point(log, log->active->base_offset));
+  return cut_files(log, log->active, lower_recovery_point(log, log->active->base_offset));
 }
 
-/* Makes the active segment end at the boundary, in memory. */
-static error_code shorten_active(struct log *log, const struct log_boundary *boundary) {
-  struct segment *segment = log->active;
+/* Makes the segment end at the boundary, in memory. */
+static error_code shorten(struct log *log, struct segment *segment,
+                          const struct log_boundary *boundary) {
   segment_rewind(segment, batch_next_offset(boundary->last.bytes));
   struct segment_cursor cursor = segment_cursor_at(log->folder.env, segment, segment->size_bytes);
   cursor.end_position = boundary->position;
@@ -89,13 +88,13 @@ static error_code shorten_active(struct log *log, const struct log_boundary *bou
 }
 
 static error_code cut_at(struct log *log, const struct log_boundary *boundary) {
-  const struct segment *kept = log->segments.items[boundary->segment_index];
+  struct segment *kept = log->segments.items[boundary->segment_index];
   if (kept != log->active)
     ENV_PROBE(log->folder.env, "log: truncation removes segments");
   error_code result = lower_recovery_point(log, kept->base_offset);
   result = drop_segments(log, boundary->segment_index + 1, result);
-  error_code shortened = shorten_active(log, boundary);
-  return cut_files(log, result != ERR_NONE ? result : shortened);
+  error_code shortened = shorten(log, kept, boundary);
+  return cut_files(log, kept, result != ERR_NONE ? result : shortened);
 }
 
 error_code log_truncate(struct log *log, int64_t offset, struct error *error) {

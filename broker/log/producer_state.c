@@ -204,6 +204,7 @@ void producer_state_expire(struct producer_state *state, int64_t timestamp) {
         producer->last_timestamp >= timestamp) {
       producer->wrote_since_expiry = false;
     } else {
+      /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it does not know that the head has no prev */
       HASH_DEL(state->producers, producer);
       free(producer);
     }

@@ -74,7 +74,8 @@ static uint8_t *build_pair(struct bench *bench, struct batch_options options) {
 
 static void assert_same_bytes(struct bytes actual, struct bytes expected) {
   assert_int_equal(actual.data == NULL, expected.data == NULL);
-  assert_true(bytes_equal(actual, expected));
+  assert_int_equal(actual.size, expected.size);
+  assert_memory_equal(actual.data, expected.data, expected.size);
 }
 
 static void assert_record(const struct record *record, const struct sample *sample) {
@@ -104,7 +105,7 @@ static void records_round_trip_in_every_codec(void **state) {
   struct bench *bench = *state;
   for (uint64_t round = 0; round < 300; round++) {
     uint64_t seed = round;
-    struct sample samples[MAX_RECORDS];
+    struct sample samples[MAX_RECORDS] = {0};
     uint8_t *batch = build_random(bench, &seed, round % COMPRESSION_COUNT,
                                   round < 20 ? POOL_BYTES : 300, samples);
     uint32_t crc = batch_crc(batch);
@@ -127,7 +128,7 @@ static void mutated_batches_are_refused_or_readable(void **state) {
   size_t refused = 0;
   for (uint64_t round = 0; round < 4000; round++) {
     uint64_t seed = round;
-    struct sample samples[MAX_RECORDS];
+    struct sample samples[MAX_RECORDS] = {0};
     const uint8_t *batch = build_random(bench, &seed, round % COMPRESSION_COUNT, 60, samples);
     size_t size = batch_size(batch) - (size_t)(round % 7 == 0 ? test_between(&seed, 1, 20) : 0);
     uint8_t *copy = memory_duplicate(batch, size);
