@@ -130,13 +130,15 @@ static error_code create_topic(struct controller *controller, struct request *re
       .configs = &configs,
       .validate_only = body->validate_only,
   };
-  bool failed = read_assignments(asked, &topic, &request->arena, error) ||
-                read_configs(asked, &configs, error) ||
-                controller_create_topic(controller, &topic, error);
-  if (!failed)
+  error_code code = read_assignments(asked, &topic, &request->arena, error);
+  if (code == ERR_NONE)
+    code = read_configs(asked, &configs, error);
+  if (code == ERR_NONE)
+    code = controller_create_topic(controller, &topic, error);
+  if (code == ERR_NONE)
     describe_created(controller, &topic, result, &request->arena);
   properties_free(&configs);
-  return failed ? error->code : ERR_NONE;
+  return code;
 }
 
 static int64_t partitions_to_create(const struct controller *controller,
@@ -263,11 +265,11 @@ static error_code grow_topic(struct controller *controller, struct request *requ
     return error_set(error, ERR_INVALID_TOPIC_EXCEPTION,
                      "%s cannot grow: its keys would move to other partitions", topic->name);
   struct topic_growth growth = {asked->count, .validate_only = body->validate_only};
-  bool failed = check_not_mirroring(topic, error) ||
-                read_added_assignments(asked, partitions_to_add(topic, asked), &growth,
-                                       &request->arena, error) ||
-                controller_grow_topic(controller, topic, &growth, error);
-  return failed ? error->code : ERR_NONE;
+  if (check_not_mirroring(topic, error) ||
+      read_added_assignments(asked, partitions_to_add(topic, asked), &growth, &request->arena,
+                             error))
+    return error->code;
+  return controller_grow_topic(controller, topic, &growth, error);
 }
 
 void handle_create_partitions(void *part, struct request *request) {

@@ -83,14 +83,15 @@ static void add_partition(struct controller *controller, const struct image_topi
 
 static void add_partitions(struct controller *controller, const struct image_topic *topic,
                            const struct addition *addition) {
+  const struct node_list *assignments = addition->assignments;
   struct node_list *placed = NULL;
-  if (!addition->assignments) {
-    placed = NEW_ARRAY(struct node_list, addition->count);
+  if (!assignments) {
+    assignments = placed = NEW_ARRAY(struct node_list, addition->count);
     place_replicas(&controller->image, addition->replication_factor, env_random(controller->env),
                    placed, addition->count);
   }
   for (int32_t i = 0; i < addition->count; i++)
-    add_partition(controller, topic, placed ? &placed[i] : &addition->assignments[i]);
+    add_partition(controller, topic, &assignments[i]);
   free(placed);
 }
 

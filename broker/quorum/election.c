@@ -72,7 +72,9 @@ static error_code read_ballot(struct quorum *quorum, struct ballot *ballot, stru
   if (result == ERR_NONE && !parse_ballot(buffer_bytes(&text), ballot))
     result = error_set(error, ERR_CORRUPT_MESSAGE, "%s/" BALLOT_FILE " is damaged", directory);
   buffer_free(&text);
-  return result == ERR_FILE_NOT_FOUND ? ERR_NONE : result;
+  if (result == ERR_FILE_NOT_FOUND)
+    return ERR_NONE;
+  return result;
 }
 
 /* ---- Changing roles ---- */

@@ -327,7 +327,9 @@ error_code store_open(struct store *store, struct env *env, const struct broker_
     result = find_snapshot(store, error);
   if (result == ERR_NONE)
     result = load_snapshot(store, error);
-  return result == ERR_NONE ? log_sync_now(store->log, error) : result;
+  if (result == ERR_NONE)
+    result = log_sync_now(store->log, error);
+  return result;
 }
 
 void store_close(struct store *store) {

@@ -275,10 +275,10 @@ static void revive(struct sim_node *node, struct network_block *block) {
 }
 
 /* Returns whether a topic that the first leader applied in its second epoch is there at the end. */
-static bool old_record_survives(const char *planted_bug) {
+static bool old_record_survives(uint64_t seed, const char *planted_bug) {
   struct chaos chaos = {0};
   struct metadata_cluster *cluster = chaos.cluster =
-      metadata_cluster_start((struct metadata_cluster_spec){1, 1, 3, NULL, planted_bug});
+      metadata_cluster_start((struct metadata_cluster_spec){seed, 1, 3, NULL, planted_bug});
   struct sim_node *first = metadata_cluster_leader(cluster);
   write_to(&chaos, first);
   struct network_block *first_block = silence(first);
@@ -296,8 +296,12 @@ static bool old_record_survives(const char *planted_bug) {
 }
 
 static void a_record_of_an_earlier_epoch_commits_only_under_one_of_this(void **state) {
-  assert_true(old_record_survives(NULL));
-  assert_false(old_record_survives("raft-commit-at-epoch-start"));
+  int losses = 0;
+  for (uint64_t seed = 1; seed <= 20; seed++) {
+    assert_true(old_record_survives(seed, NULL));
+    losses += !old_record_survives(seed, "raft-commit-at-epoch-start");
+  }
+  assert_true(losses > 0);
 }
 
 int main(void) {
