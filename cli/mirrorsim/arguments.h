@@ -1,0 +1,53 @@
+/* A command's arguments: `--name value`, `--name=value`, and operands anywhere or after `--`. */
+#pragma once
+
+#include "reports/replay.h"
+
+struct option_spec {
+  const char *name;  /* with its dashes */
+  const char *value; /* as the help shows it; NULL if it takes none */
+  const char *help;
+};
+
+#define SET_OPTION                                                                                 \
+  { "--set", "KEY=VALUE", "Give a sim.param() another value; may be repeated" }
+#define BUG_OPTION                                                                                 \
+  { "--bug", "NAME", "Switch on a planted bug; `mirrorsim bugs` lists them" }
+#define HANG_OPTION                                                                                \
+  { "--hang-after", "TIME", "CPU time in one event that counts as a hang (10s)" }
+
+struct option_use {
+  const char *name;
+  const char *value; /* empty if it takes none */
+};
+
+/* All text is borrowed from argv. A zeroed one is empty. */
+struct arguments {
+  char **words; /* the whole command line; ends with NULL */
+  VECTOR(struct option_use) options;
+  VECTOR(const char *) operands;
+  bool wants_help;
+};
+
+/* Parses the words after the command's name. The caller frees `arguments` even after an error. */
+error_code arguments_parse(struct arguments *arguments, char **words,
+                           const struct option_spec *specs, struct error *error);
+void arguments_free(struct arguments *arguments);
+
+/* The option's last value, or NULL if it was not given. */
+const char *arguments_value(const struct arguments *arguments, const char *name);
+
+/* These leave their result alone if the option was not given. */
+error_code arguments_number(const struct arguments *arguments, const char *name, uint64_t lowest,
+                            uint64_t highest, uint64_t *number, struct error *error);
+error_code arguments_seconds(const struct arguments *arguments, const char *name, double *seconds,
+                             struct error *error);
+
+/* Takes --set and --bug. */
+error_code arguments_inputs(const struct arguments *arguments, struct run_inputs *inputs,
+                            struct error *error);
+
+#define MISUSE(error, ...) error_set(error, ERR_INVALID_REQUEST, __VA_ARGS__)
+
+/* Appends a space, unless the command is empty, and the word as a POSIX shell reads it back. */
+void command_add_word(struct buffer *command, const char *word);

@@ -1,0 +1,17 @@
+/* The commands of mirrorsim. */
+#pragma once
+
+#include "cli/mirrorsim/arguments.h"
+
+struct command {
+  const char *name;
+  const char *operands; /* as the usage line shows them */
+  size_t min_operands, max_operands;
+  const char *summary;
+  const struct option_spec *options; /* ends with a zeroed one */
+  /* Returns the exit status. It reports wrong usage by filling `error`, which is zeroed. */
+  int (*perform)(const struct arguments *arguments, struct error *error);
+};
+
+extern const struct command RUN_COMMAND, REPLAY_COMMAND, CHAOS_COMMAND;
+extern const struct command BUGS_COMMAND, CHECKERS_COMMAND, EVENTS_COMMAND, FAULTS_COMMAND;

@@ -1,0 +1,195 @@
+#include "cli/mirrorsim/execution.h"
+
+#include <time.h>
+#include <unistd.h>
+
+#include "broker/base/text.h"
+#include "cli/mirrorsim/arguments.h"
+#include "cli/mirrorsim/files.h"
+#include "cli/mirrorsim/guard.h"
+#include "cli/mirrorsim/terminal.h"
+#include "cli/mirrorsim/tracing.h"
+#include "reports/recording.h"
+#include "reports/result.h"
+#include "reports/run_page.h"
+#include "sim/world/disk.h"
+
+struct execution {
+  const struct execution_plan *plan;
+  struct scenario_run *run;
+  struct sampler *sampler;
+  struct tracing *tracing;
+  /* What outlives the run. */
+  json_t *result;
+  json_t *schedule;
+  json_t *recording;
+};
+
+static double cpu_seconds(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+/* ---- Files ---- */
+
+static error_code write_files(const struct execution *execution, struct error *error) {
+  const struct execution_plan *plan = execution->plan;
+  struct buffer text = {0};
+  json_t *schedule = execution->schedule ? json_incref(execution->schedule) : json_array();
+  json_t *replay = replay_create(plan->inputs, execution->result, schedule);
+  json_render(replay, JSON_INDENT(2), &text);
+  buffer_printf(&text, "\n");
+  json_decref(replay);
+  if (file_write(plan->folder, REPLAY_FILE, &text, error))
+    return error->code;
+  json_render_document(execution->result, &text);
+  if (file_write(plan->folder, RESULT_FILE, &text, error) || !plan->reports)
+    return error->code;
+  run_page_render(execution->result, execution->recording, &text);
+  return file_write(plan->folder, REPORT_FILE, &text, error);
+}
+
+json_t *result_of_death(const struct run_inputs *inputs, const char *command, const char *message) {
+  json_t *result = result_create(inputs, command);
+  result_add_violation(result, &(struct violation){"crash", .message = (char *)message});
+  return result;
+}
+
+/* The files first say that the process died, so they are true even if it dies without a word. */
+static error_code prepare_folder(const struct execution_plan *plan, const char *command,
+                                 struct error *error) {
+  if (make_real_directories(plan->folder, error))
+    return error->code;
+  run_files_remove(plan->folder);
+  json_t *result = result_of_death(plan->inputs, command, "the process ended before the run did");
+  error_code code = write_files(&(struct execution){plan, .result = result}, error);
+  json_decref(result);
+  return code;
+}
+
+static error_code dump_data(const struct world *world, const char *folder, struct error *error) {
+  struct sim_nodes nodes = world_nodes(world);
+  error_code code = ERR_NONE;
+  for (size_t i = 0; i < nodes.count && !code; i++) {
+    const struct sim_node *node = nodes.items[i];
+    if (!node->cluster)
+      continue;
+    char *path = text_format("%s/%s/%d", folder, node->cluster->name, node->id);
+    /* The files of two runs would mix into a log that neither had. */
+    code = access(path, F_OK) == 0
+               ? MISUSE(error, "%s exists already: remove it, or dump to another folder", path)
+               : disk_export(node, path, error);
+    free(path);
+  }
+  return code;
+}
+
+/* ---- The run ---- */
+
+static void print_line(void *context, const char *line) {
+  terminal_print(stderr, "%s\n", line);
+}
+
+static void begin(struct execution *execution) {
+  const struct execution_plan *plan = execution->plan;
+  const struct run_inputs *inputs = plan->inputs;
+  execution->run = scenario_run_create(&(struct scenario_options){
+      .source = inputs->source,
+      .seed = inputs->seed,
+      .overrides = &inputs->overrides,
+      .planted_bug = inputs->bug,
+      .skipped_faults = inputs->skipped_faults.items,
+      .skipped_fault_count = inputs->skipped_faults.count,
+      .skipped_clients = inputs->skipped_clients.items,
+      .skipped_client_count = inputs->skipped_clients.count,
+      .records = plan->reports || plan->traces,
+      .on_print = plan->prints && !plan->traces ? print_line : NULL,
+  });
+  if (plan->reports)
+    execution->sampler = sampler_start(execution->run);
+  if (plan->traces)
+    execution->tracing = tracing_start(execution->run, plan->trace_level);
+}
+
+static void simulate(void *run) {
+  scenario_run_execute(run);
+}
+
+static void tear_down(void *context) {
+  struct execution *execution = context;
+  if (execution->tracing)
+    tracing_free(execution->tracing);
+  if (execution->sampler)
+    sampler_free(execution->sampler);
+  scenario_run_free(execution->run);
+}
+
+static void take_run(struct execution *execution, double spent_seconds) {
+  if (execution->tracing)
+    tracing_flush(execution->tracing);
+  result_take_run(execution->result, execution->run, spent_seconds);
+  if (execution->plan->replay)
+    result_compare(execution->result, execution->plan->replay);
+  if (execution->plan->folder)
+    execution->schedule = fault_schedule(execution->run->faults);
+  if (execution->sampler)
+    execution->recording = recording_json(execution->run, execution->sampler);
+}
+
+/* Returns whether it broke down. */
+static bool run_guarded(struct execution *execution, struct error *error) {
+  const struct execution_plan *plan = execution->plan;
+  double start_seconds = cpu_seconds();
+  begin(execution);
+  struct world *world = execution->run->world;
+  const struct breakdown *breakdown =
+      guard_call(&(struct guarded_call){simulate, execution->run, world, plan->hang_seconds});
+  /* At once, since looking at what is left may crash too. */
+  if (breakdown && plan->prints)
+    terminal_print(stderr, "mirrorsim: %s\n", breakdown->message);
+  take_run(execution, cpu_seconds() - start_seconds);
+  if (plan->data_folder)
+    dump_data(world, plan->data_folder, error);
+  struct violation last = {NULL, world_now_us(world), world_event_number(world), NULL};
+  if (!breakdown)
+    breakdown = guard_call(&(struct guarded_call){tear_down, execution, NULL, plan->hang_seconds});
+  if (!breakdown)
+    breakdown = guard_find_leaks();
+  if (!breakdown)
+    return false;
+  last.checker = breakdown->checker;
+  last.message = (char *)breakdown->message;
+  result_add_violation(execution->result, &last);
+  return true;
+}
+
+static char *reproducing_command(const struct execution_plan *plan) {
+  if (plan->command || !plan->folder)
+    return text_copy(plan->command);
+  char *path = path_join(plan->folder, REPLAY_FILE);
+  struct buffer command = {0};
+  buffer_printf(&command, "mirrorsim replay");
+  command_add_word(&command, path);
+  free(path);
+  return buffer_text(&command);
+}
+
+error_code execute(const struct execution_plan *plan, struct outcome *outcome,
+                   struct error *error) {
+  char *command = reproducing_command(plan);
+  *outcome = (struct outcome){0};
+  if (!plan->folder || !prepare_folder(plan, command, error))
+    outcome->result = result_create(plan->inputs, command);
+  free(command);
+  if (!outcome->result)
+    return error->code;
+  struct execution execution = {plan, .result = outcome->result};
+  struct error dump_error = {0};
+  outcome->broke_down = run_guarded(&execution, &dump_error);
+  if (plan->folder && !write_files(&execution, error))
+    *error = dump_error;
+  json_decref(execution.schedule);
+  json_decref(execution.recording);
+  return error->code;
+}

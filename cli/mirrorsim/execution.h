@@ -1,0 +1,32 @@
+/* One run, from its inputs to its files. */
+#pragma once
+
+#include "reports/replay.h"
+
+enum { DEFAULT_HANG_SECONDS = 10 };
+
+struct execution_plan {
+  const struct run_inputs *inputs;
+  double hang_seconds;
+  /* The rest is optional. */
+  const char *folder;          /* for result.json and replay.json */
+  const char *command;         /* that reproduces the run; by default, replaying that file */
+  const struct replay *replay; /* to compare the digest with */
+  const char *data_folder;     /* for the nodes' data folders */
+  bool reports;                /* whether to write report.html too */
+  bool prints;                 /* whether the scenario's print() reaches stderr */
+  bool traces;
+  int trace_level;
+};
+
+struct outcome {
+  json_t *result;  /* the caller releases it */
+  bool broke_down; /* if so, the process must end with _exit(): see guard.h */
+};
+
+/* An error means that files could not be written. `outcome->result` is NULL if that was clear
+ * before the run. */
+error_code execute(const struct execution_plan *plan, struct outcome *outcome, struct error *error);
+
+/* The result of a run whose process died, of which nothing more is known. */
+json_t *result_of_death(const struct run_inputs *inputs, const char *command, const char *message);

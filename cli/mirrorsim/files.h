@@ -1,0 +1,19 @@
+/* The files that mirrorsim writes. */
+#pragma once
+
+#include "broker/base/error.h"
+#include "reports/json.h"
+
+#define RESULT_FILE "result.json"
+#define REPLAY_FILE "replay.json"
+#define REPORT_FILE "report.html"
+
+/* The caller frees it. */
+char *path_join(const char *folder, const char *name);
+
+/* Replaces the file in one step, so that no reader sees half of it, and frees `contents`. */
+error_code file_write(const char *folder, const char *name, struct buffer *contents,
+                      struct error *error);
+
+/* Removes those of a run's three files that are in the folder. */
+void run_files_remove(const char *folder);

@@ -1,0 +1,18 @@
+/* A sweep's progress on stderr: a bar on a terminal, and otherwise a line now and then. */
+#pragma once
+
+#include <stddef.h>
+
+struct progress {
+  double start_seconds;
+  double shown_seconds;
+};
+
+struct progress progress_start(void);
+double progress_elapsed_seconds(const struct progress *progress);
+
+/* `fraction` is how much is done, from 0 to 1. Call it as often as you like. */
+void progress_show(struct progress *progress, double fraction, size_t runs, size_t failed);
+
+/* Removes the bar, so that a line can be printed. */
+void progress_clear(void);

@@ -1,0 +1,163 @@
+/* The commands that make one run: `run` and `replay`. */
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "broker/base/text.h"
+#include "cli/mirrorsim/commands.h"
+#include "cli/mirrorsim/execution.h"
+#include "cli/mirrorsim/files.h"
+#include "cli/mirrorsim/status.h"
+#include "cli/mirrorsim/terminal.h"
+#include "cli/mirrorsim/tracing.h"
+#include "reports/result.h"
+#include "sim/world/disk.h"
+
+// clang-format off
+#define SHARED_OPTIONS \
+  {"--out", "DIR", "Where result.json, replay.json and report.html go (a folder in out/)"}, \
+  {"--no-report", NULL, "Record nothing, and write no report.html"}, \
+  {"--dump-data", "DIR", "Write each node's data folder as DIR/CLUSTER/NODE-ID/"}, \
+  {"--trace", NULL, "Print every event, fault and phase to stderr as it happens"}, \
+  {"--trace-level", "LEVEL", "The same, down to: warning, info, debug (as --trace), trace, messages"}, \
+  HANG_OPTION
+// clang-format on
+
+static const struct option_spec RUN_OPTIONS[] = {
+    {"--seed", "N", "The 64-bit seed that decides everything (1)"},
+    SET_OPTION,
+    BUG_OPTION,
+    SHARED_OPTIONS,
+    {0},
+};
+
+static const struct option_spec REPLAY_OPTIONS[] = {SHARED_OPTIONS, {0}};
+
+static char *default_folder(const struct execution_plan *plan) {
+  char *stem = text_copy(plan->inputs->source->name);
+  if (text_ends_with(stem, ".lua"))
+    stem[strlen(stem) - strlen(".lua")] = '\0';
+  /* A replay file may give any name. */
+  for (char *slash = strchr(stem, '/'); slash; slash = strchr(slash, '/'))
+    *slash = '-';
+  char *folder = text_format("out/%.100s-%" PRIu64 "%s", stem, plan->inputs->seed,
+                             plan->replay ? "-replay" : "");
+  free(stem);
+  return folder;
+}
+
+static error_code complete_plan(const struct arguments *arguments, struct execution_plan *plan,
+                                struct error *error) {
+  const char *level = arguments_value(arguments, "--trace-level");
+  plan->prints = true;
+  plan->reports = !arguments_value(arguments, "--no-report");
+  plan->traces = level || arguments_value(arguments, "--trace");
+  plan->data_folder = arguments_value(arguments, "--dump-data");
+  plan->hang_seconds = DEFAULT_HANG_SECONDS;
+  if (!level_named(level ? level : "debug", &plan->trace_level))
+    return MISUSE(error, "--trace-level takes warning, info, debug, trace or messages, not \"%s\"",
+                  level);
+  if (arguments_seconds(arguments, "--hang-after", &plan->hang_seconds, error))
+    return error->code;
+  return plan->data_folder ? make_real_directories(plan->data_folder, error) : ERR_NONE;
+}
+
+static int print_outcome(const struct execution_plan *plan, const json_t *result,
+                         const struct error *error) {
+  if (json_text_at(result, "error"))
+    terminal_print(stderr, "mirrorsim: %s\n", json_text_at(result, "error"));
+  terminal_print_result(result);
+  if (error->code)
+    return result_verdict(result) == SCENARIO_FAIL ? EXIT_FAILED : EXIT_MISUSED;
+  if (plan->data_folder)
+    terminal_print_path("Data:", plan->data_folder, "");
+  terminal_print_path("Result:", plan->folder, RESULT_FILE);
+  if (plan->reports)
+    terminal_print_path("Report:", plan->folder, REPORT_FILE);
+  return status_of_verdict(result_verdict(result));
+}
+
+static int perform_plan(const struct arguments *arguments, struct execution_plan plan,
+                        struct error *error) {
+  if (complete_plan(arguments, &plan, error))
+    return EXIT_MISUSED;
+  const char *out = arguments_value(arguments, "--out");
+  char *folder = out ? text_copy(out) : default_folder(&plan);
+  plan.folder = folder;
+  struct outcome outcome;
+  execute(&plan, &outcome, error);
+  int status = outcome.result ? print_outcome(&plan, outcome.result, error) : EXIT_MISUSED;
+  if (outcome.broke_down) {
+    if (error->code)
+      terminal_print(stderr, "mirrorsim: %s\n", error->message);
+    fflush(stdout);
+    _exit(status);
+  }
+  json_decref(outcome.result);
+  free(folder);
+  return status;
+}
+
+static char *run_command(const char *path, const struct run_inputs *inputs) {
+  struct buffer command = {0};
+  char *operand = text_format("%s%s", *path == '-' ? "./" : "", path);
+  buffer_printf(&command, "mirrorsim run");
+  command_add_word(&command, operand);
+  free(operand);
+  buffer_printf(&command, " --seed %" PRIu64, inputs->seed);
+  for (size_t i = 0; i < inputs->overrides.count; i++) {
+    const struct property *override = &inputs->overrides.items[i];
+    char *pair = text_format("%s=%s", override->key, override->value);
+    command_add_word(&command, "--set");
+    command_add_word(&command, pair);
+    free(pair);
+  }
+  if (inputs->bug)
+    buffer_printf(&command, " --bug %s", inputs->bug);
+  return buffer_text(&command);
+}
+
+static int perform_run(const struct arguments *arguments, struct error *error) {
+  const char *path = arguments->operands.items[0];
+  struct run_inputs inputs = {.seed = 1};
+  if (!arguments_number(arguments, "--seed", 0, UINT64_MAX, &inputs.seed, error) &&
+      !arguments_inputs(arguments, &inputs, error))
+    inputs.source = scenario_source_read(path, error);
+  int status = EXIT_MISUSED;
+  if (inputs.source) {
+    char *command = run_command(path, &inputs);
+    status = perform_plan(arguments, (struct execution_plan){&inputs, .command = command}, error);
+    free(command);
+  }
+  run_inputs_free(&inputs);
+  return status;
+}
+
+static int perform_replay(const struct arguments *arguments, struct error *error) {
+  struct replay replay = {0};
+  struct execution_plan plan = {&replay.inputs, .replay = &replay};
+  int status = replay_read(arguments->operands.items[0], &replay, error)
+                   ? EXIT_MISUSED
+                   : perform_plan(arguments, plan, error);
+  replay_free(&replay);
+  return status;
+}
+
+const struct command RUN_COMMAND = {
+    .name = "run",
+    .operands = "SCENARIO",
+    .min_operands = 1,
+    .max_operands = 1,
+    .summary = "Run a Lua scenario once, and write its result and report",
+    .options = RUN_OPTIONS,
+    .perform = perform_run,
+};
+
+const struct command REPLAY_COMMAND = {
+    .name = "replay",
+    .operands = "FILE",
+    .min_operands = 1,
+    .max_operands = 1,
+    .summary = "Run a replay.json again, and compare the digest",
+    .options = REPLAY_OPTIONS,
+    .perform = perform_replay,
+};

@@ -1,0 +1,138 @@
+#include "cli/mirrorsim/terminal.h"
+
+#include <unistd.h>
+
+#include "broker/base/text.h"
+#include "cli/mirrorsim/arguments.h"
+#include "cli/mirrorsim/files.h"
+#include "reports/result.h"
+#include "reports/summary.h"
+#include "reports/wording.h"
+
+void terminal_print(FILE *stream, const char *format, ...) {
+  struct buffer text = {0};
+  va_list arguments;
+  va_start(arguments, format);
+  buffer_vprintf(&text, format, arguments);
+  va_end(arguments);
+  for (uint8_t *character = (uint8_t *)buffer_text(&text); *character; character++)
+    if ((*character < ' ' && *character != '\n' && *character != '\t') || *character == 0x7F)
+      *character = '?';
+  fputs(buffer_text(&text), stream);
+  buffer_free(&text);
+}
+
+bool terminal_is_capable(FILE *stream) {
+  return isatty(fileno(stream)) && !text_equal(getenv("TERM"), "dumb");
+}
+
+static void print_verdict(enum scenario_verdict verdict) {
+  static const char *const WORDS[] = {
+      [SCENARIO_PASS] = "PASS", [SCENARIO_FAIL] = "FAIL", [SCENARIO_ERROR] = "ERROR"};
+  if (terminal_is_capable(stdout) && !getenv("NO_COLOR"))
+    printf("\033[1;%dm%s\033[0m  ", verdict == SCENARIO_PASS ? 32 : 31, WORDS[verdict]);
+  else
+    printf("%s  ", WORDS[verdict]);
+}
+
+/* Frees the sentence. */
+static void print_sentence(char *sentence) {
+  terminal_print(stdout, "%s\n", sentence);
+  free(sentence);
+}
+
+static void print_measures(const json_t *result) {
+  const char *name;
+  json_t *value;
+  json_object_foreach(json_object_get(result, "measures"), name, value) {
+    printf("  %-22s%10s  %s\n", measure_wording(name).label,
+           phrase_of_measure(name, json_number_value(value)).text, measure_wording(name).meaning);
+  }
+  const json_t *losses = json_object_get(result, "losses");
+  for (size_t i = 0; i < json_array_size(losses); i++) {
+    const json_t *loss = json_array_get(losses, i);
+    printf("%s%s lost because %s.\n", i == 0 ? "\n" : "",
+           phrase_of_many(json_number_at(loss, "records"), "record").text,
+           json_text_at(loss, "because"));
+  }
+}
+
+static void print_violations(const json_t *violations) {
+  for (size_t i = 0; i < json_array_size(violations); i++) {
+    const json_t *violation = json_array_get(violations, i);
+    terminal_print(stdout, "%s at %.6f s, event %.0f: %s\n", json_text_at(violation, "checker"),
+                   json_number_at(violation, "time"), json_number_at(violation, "event"),
+                   json_text_at(violation, "message"));
+  }
+}
+
+static void print_digest(const json_t *result) {
+  const json_t *replay = json_object_get(result, "replay");
+  printf("Digest:    %s", json_text_at(result, "digest"));
+  if (json_is_true(json_object_get(replay, "digest_matches")))
+    printf(", which matches the recorded one");
+  else if (replay)
+    terminal_print(stdout, ", which DIFFERS from the \"%s\" that mirrorsim %s recorded",
+                   json_text_at(replay, "digest"), json_text_at(replay, "version"));
+  putchar('\n');
+}
+
+void terminal_print_result(const json_t *result) {
+  enum scenario_verdict verdict = result_verdict(result);
+  print_verdict(verdict);
+  terminal_print(stdout, "%s, seed %s\n", json_text_at(result, "scenario"),
+                 phrase_of_seed(result).text);
+  if (verdict == SCENARIO_PASS)
+    print_sentence(sentence_of_result(result));
+  print_violations(json_object_get(result, "violations"));
+  if (verdict != SCENARIO_ERROR) {
+    putchar('\n');
+    print_measures(result);
+    putchar('\n');
+  }
+  print_sentence(sentence_of_effort(result));
+  print_digest(result);
+  if (verdict != SCENARIO_PASS)
+    terminal_print(stdout, "Reproduce: %s\n", json_text_at(result, "command"));
+}
+
+static void print_failure(const json_t *failure, const char *folder) {
+  struct buffer command = {0};
+  char *replay = path_join(folder, json_text_at(failure, "replay"));
+  command_add_word(&command, replay);
+  terminal_print(stdout, "\n%s in %s of %s, first on seed %s%s\n  %s\n  mirrorsim replay %s\n",
+                 json_text_at(failure, "checker"),
+                 phrase_of_many(json_number_at(failure, "count"), "run").text,
+                 json_text_at(failure, "scenario"), phrase_of_seed(failure).text,
+                 json_is_true(json_object_get(failure, "reproduced"))
+                     ? ""
+                     : " (which did NOT fail in the same way when run again)",
+                 json_text_at(failure, "message"), buffer_text(&command));
+  buffer_free(&command);
+  free(replay);
+}
+
+void terminal_print_summary(const json_t *summary, const char *folder) {
+  print_verdict(summary_verdict(summary));
+  print_sentence(sentence_of_summary(summary));
+  const json_t *failures = json_object_get(summary, "failures");
+  for (size_t i = 0; i < json_array_size(failures); i++)
+    print_failure(json_array_get(failures, i), folder);
+  printf("\n  %-22s%10s %10s %10s\n", "", "median", "p95", "highest");
+  const char *name;
+  json_t *statistics;
+  json_object_foreach(json_object_get(summary, "measures"), name, statistics) {
+    printf("  %-22s%10s %10s %10s\n", measure_wording(name).label,
+           phrase_of_measure(name, json_number_at(statistics, "p50")).text,
+           phrase_of_measure(name, json_number_at(statistics, "p95")).text,
+           phrase_of_measure(name, json_number_at(statistics, "max")).text);
+  }
+  putchar('\n');
+  print_sentence(sentence_of_effort(summary));
+}
+
+void terminal_print_path(const char *label, const char *folder, const char *name) {
+  char *path = path_join(folder, name);
+  terminal_print(stdout, "%-10s %s\n", label, path);
+  free(path);
+}

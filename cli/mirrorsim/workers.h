@@ -1,0 +1,28 @@
+/* A pool of forked processes that take runs one at a time. One that dies is replaced. */
+#pragma once
+
+#include "broker/base/error.h"
+#include "reports/json.h"
+
+/* It is sent as it lies in memory: a worker is a copy of the process that made the pool. */
+struct job {
+  size_t scenario;
+  uint64_t seed;
+  size_t tag; /* the caller's */
+};
+
+struct pool_plan {
+  size_t size;
+  void *context;
+  /* Fills in the next job. False if there is none for the time being. */
+  bool (*next)(void *context, struct job *job);
+  /* Runs in a worker, and returns the reply. It sets `*is_last` if the process cannot go on. */
+  json_t *(*work)(void *context, const struct job *job, bool *is_last);
+  /* Either `reply`, which is borrowed, or `death`, such as "was killed by signal 9", is NULL. */
+  void (*done)(void *context, const struct job *job, const json_t *reply, const char *death);
+  /* Asked several times a second. If it answers false, the running jobs are dropped. */
+  bool (*goes_on)(void *context);
+};
+
+/* Works until no job is left. No worker outlives the call, or the calling process. */
+error_code pool_run(const struct pool_plan *plan, struct error *error);

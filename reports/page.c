@@ -1,0 +1,56 @@
+#include "reports/page.h"
+
+#include "reports/assets.h"
+#include "reports/markup.h"
+#include "reports/wording.h"
+
+void page_begin(struct buffer *page, const struct page_heading *heading) {
+  static const char *const BADGES[] = {
+      [SCENARIO_PASS] = "✓ Passed", [SCENARIO_FAIL] = "✕ Failed", [SCENARIO_ERROR] = "! Error"};
+  const char *badge = BADGES[heading->verdict];
+  markup(page,
+         "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+         "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+         "<link rel=\"icon\" href=\"data:,\">\n<title>%s: %s</title>\n",
+         badge, heading->title);
+  buffer_printf(page, "<style>\n%s</style>\n</head>\n", (const char *)PAGE_STYLE);
+  char *effort = sentence_of_effort(heading->totals);
+  markup(page,
+         "<body>\n<main>\n<header class=\"%s\">\n<h1><span class=\"badge\">%s</span> %s</h1>\n"
+         "<p class=\"verdict\">%s</p>\n<p class=\"quiet\">%s</p>\n</header>\n",
+         scenario_verdict_name(heading->verdict), badge, heading->title, heading->sentence, effort);
+  free(effort);
+}
+
+void page_add_scripts(struct buffer *page, const json_t *data) {
+  struct buffer json = {0};
+  json_render(data, JSON_COMPACT, &json);
+  markup(page, "<script id=\"data\" type=\"application/json\">");
+  /* With no '<', no text can end the script element or open a comment in it. */
+  for (size_t i = 0; i < json.size; i++)
+    if (json.data[i] == '<')
+      markup(page, "\\u003c");
+    else
+      buffer_put(page, &json.data[i], 1);
+  buffer_printf(page, "</script>\n<script type=\"module\">\n%s</script>\n",
+                (const char *)PAGE_SCRIPT);
+  buffer_free(&json);
+}
+
+void page_table_begin(struct buffer *page, const char *title, const char *const *headings) {
+  markup(page, "<h2>%s</h2>\n<div class=\"scroll\"><table>\n<thead><tr>", title);
+  for (; *headings; headings++)
+    if (**headings == '#')
+      markup(page, "<th class=\"number\">%s</th>", *headings + 1);
+    else
+      markup(page, "<th>%s</th>", *headings);
+  markup(page, "</tr></thead>\n<tbody>\n");
+}
+
+void page_table_end(struct buffer *page) {
+  markup(page, "</tbody>\n</table></div>\n");
+}
+
+void page_end(struct buffer *page) {
+  markup(page, "<footer>mirrorsim %s</footer>\n</main>\n</body>\n</html>\n", MIRRORSIM_VERSION);
+}

@@ -1,0 +1,24 @@
+/* What the pages of runs and sweeps share. A page is one file that needs no network. */
+#pragma once
+
+#include "lua/scenario.h"
+#include "reports/json.h"
+
+struct page_heading {
+  const char *title;
+  enum scenario_verdict verdict;
+  const char *sentence;
+  const json_t *totals; /* a result or a summary */
+};
+
+/* Opens the page, with the verdict at its top. */
+void page_begin(struct buffer *page, const struct page_heading *heading);
+
+/* Adds the scripts, and the data that they draw. */
+void page_add_scripts(struct buffer *page, const json_t *data);
+
+/* Opens a table and its body. `headings` ends with NULL; one that begins with '#' is of numbers. */
+void page_table_begin(struct buffer *page, const char *title, const char *const *headings);
+void page_table_end(struct buffer *page);
+
+void page_end(struct buffer *page);

@@ -1,0 +1,114 @@
+#include "reports/result.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "broker/base/text.h"
+#include "sim/check/measures.h"
+
+static void set(json_t *object, const char *key, json_t *value) {
+  json_object_set_new(object, key, value);
+}
+
+static void set_count(json_t *object, const char *key, uint64_t count) {
+  set(object, key, json_integer((json_int_t)count));
+}
+
+static void set_verdict(json_t *result, enum scenario_verdict verdict, const char *error) {
+  set(result, "verdict", json_string(scenario_verdict_name(verdict)));
+  set(result, "error", json_of_text(error));
+}
+
+static void set_measures(json_t *result, const struct measures *measures) {
+  json_t *object = json_object(), *losses = json_array();
+  set(object, "acked", json_integer(measures->acked));
+  set(object, "lost", json_integer(measures->lost));
+  set(object, "reprocessed", json_integer(measures->reprocessed));
+  set(object, "skipped", json_integer(measures->skipped));
+  set(object, "torn_transactions", json_integer(measures->torn_transactions));
+  set(object, "rpo_seconds", json_real(measures->rpo_seconds));
+  set(object, "rto_seconds", json_real(measures->rto_seconds));
+  for (enum loss_cause cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
+    if (measures->lost_by_cause[cause] > 0)
+      json_array_append_new(losses,
+                            json_pack("{s:s, s:I, s:s}", "cause", loss_cause_info(cause)->name,
+                                      "records", (json_int_t)measures->lost_by_cause[cause],
+                                      "because", loss_cause_info(cause)->meaning));
+  set(result, "measures", object);
+  set(result, "losses", losses);
+}
+
+json_t *result_create(const struct run_inputs *inputs, const char *command) {
+  json_t *result = json_pack("{s:i, s:s}", "format", REPORT_FORMAT, "version", MIRRORSIM_VERSION);
+  set(result, "scenario", json_of_text(inputs->source->name));
+  set(result, "seed", json_of_seed(inputs->seed));
+  set(result, "parameters", json_object());
+  set(result, "bug", json_of_text(inputs->bug));
+  set(result, "command", json_of_text(command));
+  set_verdict(result, SCENARIO_PASS, NULL);
+  json_object_update_new(result, json_pack("{s:s, s:f, s:f, s:i, s:i, s:i, s:[]}", "digest", "",
+                                           "sim_seconds", 0.0, "cpu_seconds", 0.0, "events", 0,
+                                           "messages", 0, "faults", 0, "violations"));
+  set_measures(result, &(struct measures){0});
+  set(result, "probes", json_object());
+  return result;
+}
+
+static json_t *json_of_parameter(const struct scenario_parameter *parameter) {
+  json_t *typed = parameter->kind == PARAMETER_TEXT
+                      ? NULL
+                      : json_loads(parameter->value, JSON_DECODE_ANY, NULL);
+  return typed ? typed : json_of_text(parameter->value);
+}
+
+static void take_probes(json_t *probes, const struct world *world) {
+  size_t count;
+  struct probe_count *counts = world_probe_counts(world, &count);
+  for (size_t i = 0; i < count; i++)
+    set_count(probes, counts[i].name, counts[i].hits);
+  free(counts);
+}
+
+static void append_violation(json_t *result, const struct violation *violation) {
+  json_array_append_new(json_object_get(result, "violations"),
+                        json_pack("{s:s, s:o, s:I, s:o}", "checker", violation->checker, "time",
+                                  json_of_time(violation->time_us), "event",
+                                  (json_int_t)violation->event_number, "message",
+                                  json_of_text(violation->message)));
+}
+
+void result_take_run(json_t *result, const struct scenario_run *run, double cpu_seconds) {
+  set_verdict(result, run->verdict, run->verdict == SCENARIO_ERROR ? run->error : NULL);
+  set(result, "digest", json_sprintf("%016" PRIx64, world_digest(run->world)));
+  set(result, "sim_seconds", json_of_time(world_now_us(run->world)));
+  set(result, "cpu_seconds", json_real(round(cpu_seconds * 1e6) / 1e6));
+  set_count(result, "events", world_event_number(run->world));
+  set_count(result, "messages", world_message_count(run->world));
+  set_count(result, "faults", faults_count(run->faults));
+  for (size_t i = 0; i < run->parameters.count; i++)
+    set(json_object_get(result, "parameters"), run->parameters.items[i].name,
+        json_of_parameter(&run->parameters.items[i]));
+  for (size_t i = 0; i < run->violations.count; i++)
+    append_violation(result, &run->violations.items[i]);
+  struct measures measures = checks_measure(run->checks, NULL);
+  set_measures(result, &measures);
+  take_probes(json_object_get(result, "probes"), run->world);
+}
+
+void result_add_violation(json_t *result, const struct violation *violation) {
+  append_violation(result, violation);
+  set_verdict(result, SCENARIO_FAIL, NULL);
+}
+
+void result_compare(json_t *result, const struct replay *replay) {
+  set(result, "replay",
+      json_pack("{s:s, s:s, s:b}", "version", replay->version, "digest", replay->digest,
+                "digest_matches", text_equal(replay->digest, json_text_at(result, "digest"))));
+}
+
+enum scenario_verdict result_verdict(const json_t *result) {
+  const char *name = json_text_at(result, "verdict");
+  return text_equal(name, scenario_verdict_name(SCENARIO_PASS))   ? SCENARIO_PASS
+         : text_equal(name, scenario_verdict_name(SCENARIO_FAIL)) ? SCENARIO_FAIL
+                                                                  : SCENARIO_ERROR;
+}

@@ -1,0 +1,257 @@
+#include "reports/summary.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+#include "broker/base/text.h"
+#include "reports/replay.h"
+
+/* How many seeds summary.json lists for a failure. junit.xml has them all. */
+enum { LISTED_SEEDS = 20 };
+
+struct summary *summary_create(void) {
+  struct summary *summary = NEW(struct summary);
+  summary->totals = json_pack("{s:f, s:f, s:i, s:i}", "sim_seconds", 0.0, "cpu_seconds", 0.0,
+                              "messages", 0, "faults", 0);
+  summary->probes = json_object();
+  return summary;
+}
+
+static void failure_free(struct failure_group *failure) {
+  free(failure->checker);
+  free(failure->place);
+  free(failure->message);
+  free(failure->digest);
+  free(failure->name);
+  free(failure);
+}
+
+void summary_free(struct summary *summary) {
+  for (size_t i = 0; i < summary->scenarios.count; i++)
+    free(summary->scenarios.items[i]);
+  for (size_t i = 0; i < summary->failures.count; i++)
+    failure_free(summary->failures.items[i]);
+  for (size_t i = 0; i < summary->measures.count; i++) {
+    free(summary->measures.items[i].name);
+    free(summary->measures.items[i].values.items);
+  }
+  free(summary->scenarios.items);
+  free(summary->failures.items);
+  free(summary->measures.items);
+  free(summary->runs.items);
+  json_decref(summary->totals);
+  json_decref(summary->probes);
+  free(summary);
+}
+
+void summary_add_scenario(struct summary *summary, const char *label) {
+  *VECTOR_PUSH(&summary->scenarios) = text_copy(label);
+}
+
+bool failure_is_error(const struct failure_group *failure) {
+  return text_equal(failure->checker, SCENARIO_ERROR_CAUSE);
+}
+
+/* ---- Adding results ---- */
+
+static char *place_of(const char *message) {
+  const char *colon = strchr(message, ':');
+  size_t digits = colon ? strspn(colon + 1, "0123456789") : 0;
+  bool has_place = digits > 0 && colon[1 + digits] == ':';
+  return text_copy_n(message, has_place ? (size_t)(colon - message) + 1 + digits : 0);
+}
+
+static struct failure_group *group_of(struct summary *summary, size_t scenario, const char *checker,
+                                      const char *message) {
+  char *place = place_of(message);
+  for (size_t i = 0; i < summary->failures.count; i++) {
+    struct failure_group *group = summary->failures.items[i];
+    if (group->scenario == scenario && text_equal(group->checker, checker) &&
+        text_equal(group->place, place)) {
+      free(place);
+      return group;
+    }
+  }
+  struct failure_group *group = NEW(struct failure_group);
+  *group = (struct failure_group){scenario, text_copy(checker), .place = place};
+  *VECTOR_PUSH(&summary->failures) = group;
+  return group;
+}
+
+static struct failure_group *add_failure(struct summary *summary, const struct run_tally *run,
+                                         const json_t *result) {
+  const json_t *violation = json_array_get(json_object_get(result, "violations"), 0);
+  const char *error = json_text_at(result, "error");
+  const char *checker = error ? SCENARIO_ERROR_CAUSE : json_text_at(violation, "checker");
+  const char *message = error ? error : json_text_at(violation, "message");
+  struct failure_group *group = group_of(summary, run->scenario, checker, message);
+  if (group->count++ == 0 || run->seed < group->seed) {
+    group->seed = run->seed;
+    text_replace(&group->message, message);
+    text_replace(&group->digest, json_text_at(result, "digest"));
+  }
+  summary->failed++;
+  summary->errors += error != NULL;
+  return group;
+}
+
+static struct measure_series *series_named(struct summary *summary, const char *name) {
+  for (size_t i = 0; i < summary->measures.count; i++)
+    if (text_equal(summary->measures.items[i].name, name))
+      return &summary->measures.items[i];
+  struct measure_series *series = VECTOR_PUSH(&summary->measures);
+  *series = (struct measure_series){.name = text_copy(name)};
+  return series;
+}
+
+static void add_number(json_t *totals, const char *key, const json_t *number) {
+  const json_t *total = json_object_get(totals, key);
+  json_t *sum = json_is_real(total)
+                    ? json_real(json_real_value(total) + json_number_value(number))
+                    : json_integer(json_integer_value(total) + json_integer_value(number));
+  json_object_set_new(totals, key, sum);
+}
+
+static void add_numbers(struct summary *summary, const json_t *result) {
+  const char *key;
+  json_t *value;
+  json_object_foreach(summary->totals, key, value) {
+    add_number(summary->totals, key, json_object_get(result, key));
+  }
+  json_object_foreach(json_object_get(result, "probes"), key, value) {
+    add_number(summary->probes, key, value);
+  }
+  json_object_foreach(json_object_get(result, "measures"), key, value) {
+    struct measure_series *series = series_named(summary, key);
+    *VECTOR_PUSH(&series->values) = json_number_value(value);
+  }
+}
+
+const struct failure_group *summary_add_result(struct summary *summary, size_t scenario,
+                                               const json_t *result) {
+  struct run_tally run = {scenario, .cpu_seconds = json_number_at(result, "cpu_seconds")};
+  json_to_seed(json_object_get(result, "seed"), &run.seed);
+  if (!text_equal(json_text_at(result, "verdict"), "pass"))
+    run.failure = add_failure(summary, &run, result);
+  *VECTOR_PUSH(&summary->runs) = run;
+  add_numbers(summary, result);
+  return run.failure && run.failure->count == 1 ? run.failure : NULL;
+}
+
+/* ---- Finishing ---- */
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+static int compare_values(const void *left, const void *right) {
+  return COMPARE(*(const double *)left, *(const double *)right);
+}
+
+static int compare_runs(const void *left, const void *right) {
+  const struct run_tally *a = left, *b = right;
+  return a->scenario != b->scenario ? COMPARE(a->scenario, b->scenario) : COMPARE(a->seed, b->seed);
+}
+
+static int compare_failures(const void *left, const void *right) {
+  const struct failure_group *a = *(struct failure_group *const *)left;
+  const struct failure_group *b = *(struct failure_group *const *)right;
+  return a->scenario != b->scenario ? COMPARE(a->scenario, b->scenario) : COMPARE(a->seed, b->seed);
+}
+
+static void sort(void *items, size_t count, size_t size,
+                 int (*compare)(const void *, const void *)) {
+  if (count > 1)
+    qsort(items, count, size, compare);
+}
+
+/* A scenario and a seed name one run, so the name is unique. */
+static char *failure_name(const struct summary *summary, const struct failure_group *failure) {
+  char *name = summary->scenarios.count == 1
+                   ? text_format("%.60s-seed-%" PRIu64, failure->checker, failure->seed)
+                   : text_format("%.60s-scenario-%zu-seed-%" PRIu64, failure->checker,
+                                 failure->scenario + 1, failure->seed);
+  for (char *character = name; *character; character++)
+    if (!isalnum((uint8_t)*character))
+      *character = '-';
+  return name;
+}
+
+void summary_finish(struct summary *summary) {
+  sort(summary->runs.items, summary->runs.count, sizeof(struct run_tally), compare_runs);
+  sort(summary->failures.items, summary->failures.count, sizeof(struct failure_group *),
+       compare_failures);
+  for (size_t i = 0; i < summary->measures.count; i++) {
+    struct measure_series *series = &summary->measures.items[i];
+    sort(series->values.items, series->values.count, sizeof(double), compare_values);
+  }
+  for (size_t i = 0; i < summary->failures.count; i++)
+    summary->failures.items[i]->name = failure_name(summary, summary->failures.items[i]);
+}
+
+/* ---- As JSON ---- */
+
+/* By nearest rank, so it is always the value of some run. */
+static json_t *json_of_percentile(const struct measure_series *series, size_t percent) {
+  double value = series->values.items[(series->values.count * percent + 99) / 100 - 1];
+  return text_ends_with(series->name, "_seconds") ? json_real(value)
+                                                  : json_integer((json_int_t)value);
+}
+
+static json_t *json_of_measures(const struct summary *summary) {
+  json_t *measures = json_object();
+  for (size_t i = 0; i < summary->measures.count; i++) {
+    const struct measure_series *series = &summary->measures.items[i];
+    json_object_set_new(measures, series->name,
+                        json_pack("{s:o, s:o, s:o}", "p50", json_of_percentile(series, 50), "p95",
+                                  json_of_percentile(series, 95), "max",
+                                  json_of_percentile(series, 100)));
+  }
+  return measures;
+}
+
+static json_t *json_of_failure(const struct summary *summary, const struct failure_group *failure) {
+  json_t *seeds = json_array();
+  for (size_t i = 0; i < summary->runs.count && json_array_size(seeds) < LISTED_SEEDS; i++)
+    if (summary->runs.items[i].failure == failure)
+      json_array_append_new(seeds, json_of_seed(summary->runs.items[i].seed));
+  return json_pack("{s:s, s:o, s:I, s:o, s:o, s:o, s:s, s:b, s:o}", "checker", failure->checker,
+                   "seed", json_of_seed(failure->seed), "count", (json_int_t)failure->count,
+                   "replay", json_sprintf("failures/%s/replay.json", failure->name), "report",
+                   json_sprintf("failures/%s/report.html", failure->name), "scenario",
+                   json_of_text(summary->scenarios.items[failure->scenario]), "message",
+                   failure->message, "reproduced", failure->reproduced, "seeds", seeds);
+}
+
+static json_t *json_of_scenario(const struct summary *summary, size_t scenario) {
+  json_int_t runs = 0, failed = 0;
+  for (size_t i = 0; i < summary->runs.count; i++) {
+    const struct run_tally *run = &summary->runs.items[i];
+    runs += run->scenario == scenario;
+    failed += run->scenario == scenario && run->failure;
+  }
+  return json_pack("{s:o, s:I, s:I}", "name", json_of_text(summary->scenarios.items[scenario]),
+                   "runs", runs, "failed", failed);
+}
+
+json_t *summary_json(const struct summary *summary) {
+  json_t *failures = json_array(), *scenarios = json_array();
+  for (size_t i = 0; i < summary->failures.count; i++)
+    json_array_append_new(failures, json_of_failure(summary, summary->failures.items[i]));
+  for (size_t i = 0; i < summary->scenarios.count; i++)
+    json_array_append_new(scenarios, json_of_scenario(summary, i));
+  json_t *json = json_pack("{s:i, s:s, s:I, s:I, s:I}", "format", REPORT_FORMAT, "version",
+                           MIRRORSIM_VERSION, "runs", (json_int_t)summary->runs.count, "failed",
+                           (json_int_t)summary->failed, "errors", (json_int_t)summary->errors);
+  json_object_update(json, summary->totals);
+  json_object_set_new(json, "measures", json_of_measures(summary));
+  json_object_set_new(json, "failures", failures);
+  json_object_set_new(json, "scenarios", scenarios);
+  json_object_set(json, "probes", summary->probes);
+  return json;
+}
+
+enum scenario_verdict summary_verdict(const json_t *json) {
+  double failed = json_number_at(json, "failed");
+  if (failed == 0)
+    return SCENARIO_PASS;
+  return failed == json_number_at(json, "errors") ? SCENARIO_ERROR : SCENARIO_FAIL;
+}

@@ -1,0 +1,68 @@
+/* The tally of a sweep. It does not depend on the order in which results arrive. */
+#pragma once
+
+#include "lua/scenario.h"
+#include "reports/json.h"
+
+/* The "checker" of runs that ended in an error of the scenario. */
+#define SCENARIO_ERROR_CAUSE "scenario-error"
+
+/* The runs of one scenario that failed the same checker at the same place in the source. */
+struct failure_group {
+  size_t scenario;
+  char *checker;
+  char *place; /* "FILE:LINE" if the message begins with one, and otherwise empty */
+  size_t count;
+  /* Of the run with the lowest seed: */
+  uint64_t seed;
+  char *message;
+  char *digest;
+  /* From summary_finish() on: */
+  char *name;      /* of its folder: unique, and of harmless characters */
+  bool reproduced; /* for the caller to set: whether the seed failed alike when run again */
+};
+
+struct run_tally {
+  size_t scenario;
+  uint64_t seed;
+  double cpu_seconds;
+  const struct failure_group *failure; /* NULL if it passed */
+};
+
+struct measure_series {
+  char *name;
+  VECTOR(double) values;
+};
+
+/* Read-only outside summary.c, unless a field says otherwise. */
+struct summary {
+  VECTOR(char *) scenarios;
+  VECTOR(struct run_tally) runs;
+  VECTOR(struct failure_group *) failures;
+  VECTOR(struct measure_series) measures;
+  size_t failed; /* runs, errors included */
+  size_t errors;
+  json_t *totals;
+  json_t *probes;
+};
+
+struct summary *summary_create(void);
+void summary_free(struct summary *summary);
+
+/* Scenarios are numbered from 0 in the order in which they are added. */
+void summary_add_scenario(struct summary *summary, const char *label);
+
+/* Returns the run's group if it is the first of it, and otherwise NULL. */
+const struct failure_group *summary_add_result(struct summary *summary, size_t scenario,
+                                               const json_t *result);
+
+/* Sorts the runs and the failures, and names the failures. No result may follow. */
+void summary_finish(struct summary *summary);
+
+/* What summary.json holds. */
+json_t *summary_json(const struct summary *summary);
+
+/* Of what summary_json() returned. It is an error only if every failed run was one. */
+enum scenario_verdict summary_verdict(const json_t *json);
+
+bool failure_is_error(const struct failure_group *failure);

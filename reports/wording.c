@@ -1,0 +1,103 @@
+#include "reports/wording.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "broker/base/text.h"
+
+static const struct measure_wording MEASURES[] = {
+    {"acked", "Acknowledged", "records that producers were told are stored"},
+    {"lost", "Lost", "acknowledged records that are gone, for a cause that Kafka allows"},
+    {"reprocessed", "Reprocessed", "records that a consumer group handled more than once"},
+    {"skipped", "Skipped", "records that a consumer group passed over"},
+    {"torn_transactions", "Torn transactions", "transactions of which only a part survived"},
+    {"rpo_seconds", "Recovery point (RPO)", "how far back from the failover the losses reach"},
+    {"rto_seconds", "Recovery time (RTO)", "the longest that a moved client went without success"},
+};
+
+struct phrase phrase_of_count(double count) {
+  char digits[32];
+  snprintf(digits, sizeof digits, "%.0f", count);
+  struct phrase phrase = {0};
+  size_t size = 0;
+  for (const char *digit = digits; *digit; digit++) {
+    if (size > 0 && digit[-1] != '-' && strlen(digit) % 3 == 0)
+      phrase.text[size++] = ',';
+    phrase.text[size++] = *digit;
+  }
+  return phrase;
+}
+
+struct phrase phrase_of_many(double count, const char *noun) {
+  struct phrase phrase = phrase_of_count(count);
+  size_t size = strlen(phrase.text);
+  snprintf(phrase.text + size, sizeof phrase.text - size, " %s%s", noun, count == 1 ? "" : "s");
+  return phrase;
+}
+
+struct phrase phrase_of_seconds(double seconds) {
+  int decimals = seconds == 0 ? 0 : seconds < 1 ? 3 : seconds < 10 ? 2 : seconds < 1000 ? 1 : 0;
+  struct phrase phrase;
+  snprintf(phrase.text, sizeof phrase.text, "%.*f s", decimals, seconds);
+  return phrase;
+}
+
+struct phrase phrase_of_seed(const json_t *holder) {
+  uint64_t seed = 0;
+  json_to_seed(json_object_get(holder, "seed"), &seed);
+  struct phrase phrase;
+  snprintf(phrase.text, sizeof phrase.text, "%" PRIu64, seed);
+  return phrase;
+}
+
+struct phrase phrase_of_measure(const char *name, double value) {
+  return text_ends_with(name, "_seconds") ? phrase_of_seconds(value) : phrase_of_count(value);
+}
+
+struct measure_wording measure_wording(const char *name) {
+  for (size_t i = 0; i < COUNT_OF(MEASURES); i++)
+    if (text_equal(MEASURES[i].name, name))
+      return MEASURES[i];
+  return (struct measure_wording){name, name, ""};
+}
+
+static char *sentence_of_pass(const json_t *measures) {
+  double lost = json_number_at(measures, "lost");
+  double acked = json_number_at(measures, "acked");
+  if (lost == 0)
+    return text_format("Every check held, and no acknowledged record was lost.");
+  return text_format("Every check held; %s of %s %s lost in a way that Kafka allows.",
+                     phrase_of_count(lost).text, phrase_of_many(acked, "acknowledged record").text,
+                     lost == 1 ? "was" : "were");
+}
+
+char *sentence_of_result(const json_t *result) {
+  const json_t *first = json_array_get(json_object_get(result, "violations"), 0);
+  if (text_equal(json_text_at(result, "verdict"), "pass"))
+    return sentence_of_pass(json_object_get(result, "measures"));
+  if (json_text_at(result, "error"))
+    return text_format("The scenario has an error: %s", json_text_at(result, "error"));
+  return text_format("At %s, %s: %s", phrase_of_seconds(json_number_at(first, "time")).text,
+                     json_text_at(first, "checker"), json_text_at(first, "message"));
+}
+
+char *sentence_of_summary(const json_t *summary) {
+  double runs = json_number_at(summary, "runs");
+  double failed = json_number_at(summary, "failed");
+  double causes = (double)json_array_size(json_object_get(summary, "failures"));
+  const char *stopped =
+      json_is_true(json_object_get(summary, "interrupted")) ? " The sweep was interrupted." : "";
+  if (failed == 0)
+    return text_format("%s passed, and none failed.%s", phrase_of_many(runs, "run").text, stopped);
+  return text_format("%s of %s failed, in %s.%s", phrase_of_count(failed).text,
+                     phrase_of_many(runs, "run").text, phrase_of_many(causes, "distinct way").text,
+                     stopped);
+}
+
+char *sentence_of_effort(const json_t *totals) {
+  return text_format("%s simulated in %s of CPU, with %s and %s.",
+                     phrase_of_seconds(json_number_at(totals, "sim_seconds")).text,
+                     phrase_of_seconds(json_number_at(totals, "cpu_seconds")).text,
+                     phrase_of_many(json_number_at(totals, "messages"), "message").text,
+                     phrase_of_many(json_number_at(totals, "faults"), "fault").text);
+}
