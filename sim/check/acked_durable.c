@@ -50,8 +50,8 @@ void acked_durable_on_ack(struct checks *checks, struct history_batch *sent, int
 }
 
 void acked_durable_on_topic_deleted(struct checks *checks, const struct shadow_topic *topic) {
-  int32_t generation = 0;
-  for (const struct shadow_topic *same = topic; same; same = same->earlier)
+  int32_t generation = 1;
+  for (const struct shadow_topic *same = topic->earlier; same; same = same->earlier)
     generation++;
   if (history_deletions(checks->history, topic->cluster, topic->name) < generation)
     checks_violated(checks, CHECKER_ACKED_DURABLE,

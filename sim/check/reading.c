@@ -45,14 +45,17 @@ uint8_t *reading_marks(struct reading_group *group, const struct history_batch *
   return group->marks.data + batch->first_record;
 }
 
+static bool follows_on(const struct reading_incident *last, const struct reading_incident *next) {
+  return last->batch == next->batch && last->time_us == next->time_us &&
+         last->first_record + last->count == next->first_record;
+}
+
 void reading_note(struct checks *checks, struct reading_incidents *incidents,
                   const struct history_batch *batch, int64_t record_index) {
   struct reading_incident incident = {batch, batch->first_record + record_index, 1,
                                       world_now_us(checks->world)};
-  struct reading_incident *last = incidents->count ? &incidents->items[incidents->count - 1] : NULL;
-  if (last && last->batch == batch && last->time_us == incident.time_us &&
-      last->first_record + last->count == incident.first_record)
-    last->count++;
+  if (incidents->count > 0 && follows_on(&incidents->items[incidents->count - 1], &incident))
+    incidents->items[incidents->count - 1].count++;
   else
     *VECTOR_PUSH(incidents) = incident;
 }

@@ -4,8 +4,9 @@
 #include "broker/base/arena.h"
 #include "broker/base/containers.h"
 #include "sim/clients/history.h"
+#include "sim/clients/producer.h"
 
-enum { NEVER_US = -1, ACKS_ALL = -1 };
+enum { NEVER_US = -1 };
 
 /* One client's batches for one partition of one cluster, until it moves. */
 struct history_stream {

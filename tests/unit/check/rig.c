@@ -207,6 +207,7 @@ void rig_truncate(const struct rig_log *log, const char *nodes, int64_t offset) 
 /* What is not synced may survive by luck, so it tries until it does not. */
 void rig_lose_last_batch(const struct rig_log *log, int32_t node) {
   struct bytes all = contents_of(log, node);
+  ASSERT(all.data);
   size_t position = 0;
   while (position + batch_size(all.data + position) < all.size)
     position += batch_size(all.data + position);
