@@ -142,6 +142,8 @@ static void send_to(struct delivery *delivery, struct endpoint *endpoint) {
   exchange.context = delivery;
   if (destination->before_attempt)
     destination->before_attempt(delivery->request, exchange.timeout_ms);
+  exchange.timeout_ms =
+      (int32_t)min_i64((int64_t)exchange.timeout_ms + destination->grace_ms, INT32_MAX);
   delivery->asked = endpoint;
   client_send(endpoint_client(endpoint), &exchange, &delivery->call);
 }

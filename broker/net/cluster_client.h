@@ -59,6 +59,8 @@ struct destination {
   /* Optional. Tells a copy of the request how long the attempt that is about to be made may take.
    */
   void (*before_attempt)(void *request, int32_t timeout_ms);
+  /* How much longer than that to wait, for a broker that answers only when the time is up. */
+  int32_t grace_ms;
 };
 
 /* Sends until there is a response that needs no retry, refreshing metadata or the coordinator and
