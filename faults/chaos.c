@@ -88,31 +88,43 @@ static uint32_t importance(const struct sim_node *node) {
   return node->cluster && leads_a_partition(node) ? 10 : 5;
 }
 
-static struct sim_node *choose_victim(struct strike *strike, bool must_be_up) {
-  struct sim_node *victim = strike->targets.items[0];
+/* Hitting a node that is down already would only keep it down, and never let it recover. */
+static bool is_exposed(const struct sim_node *node, enum fault_kind kind) {
+  if (kind == FAULT_CRASH)
+    return node->state == NODE_UP;
+  return kind != FAULT_POWER_LOSS || node->state != NODE_OFF;
+}
+
+/* NULL if no target is exposed. */
+static struct sim_node *choose_victim(struct strike *strike, enum fault_kind kind) {
+  struct sim_node *victim = NULL;
   uint64_t total = 0;
   for (size_t i = 0; i < strike->targets.count; i++) {
     struct sim_node *node = strike->targets.items[i];
-    if ((node->state == NODE_UP || !must_be_up) &&
-        takes_over(&strike->random, importance(node), &total))
+    if (is_exposed(node, kind) && takes_over(&strike->random, importance(node), &total))
       victim = node;
   }
   return victim;
 }
 
-static void add_targets_in(const struct strike *strike, const struct sim_cluster *cluster,
-                           struct node_set *set) {
-  for (size_t i = 0; i < strike->targets.count; i++)
-    if (strike->targets.items[i]->cluster == cluster)
-      node_set_add(set, strike->targets.items[i]);
+static void add_exposed_in(const struct strike *strike, const struct sim_cluster *cluster,
+                           enum fault_kind kind, struct node_set *set) {
+  for (size_t i = 0; i < strike->targets.count; i++) {
+    struct sim_node *node = strike->targets.items[i];
+    if (node->cluster == cluster && is_exposed(node, kind))
+      node_set_add(set, node);
+  }
 }
 
 /* Mostly one node, sometimes two of a cluster, and now and then all of it. */
-static struct node_set choose_victims(struct strike *strike, bool must_be_up) {
+static struct node_set choose_victims(struct strike *strike, enum fault_kind kind) {
   struct node_set victims = {0};
+  struct sim_node *first = choose_victim(strike, kind);
+  if (!first)
+    return victims;
   struct node_set fellows = {0};
-  node_set_add(&victims, choose_victim(strike, must_be_up));
-  add_targets_in(strike, victims.items[0]->cluster, &fellows);
+  node_set_add(&victims, first);
+  add_exposed_in(strike, first->cluster, kind, &fellows);
   if (random_one_in(&strike->random, 12))
     node_set_add_all(&victims, nodes_of(&fellows));
   else if (random_one_in(&strike->random, 4))
@@ -147,7 +159,7 @@ static void choose_sides(struct strike *strike, struct node_set *near, struct no
       if (rest.items[i]->cluster == peer->cluster)
         node_set_add(far, rest.items[i]);
     if (peer->cluster != home && random_one_in(&strike->random, 2))
-      add_targets_in(strike, home, near);
+      add_exposed_in(strike, home, FAULT_PARTITION, near);
   }
   free(rest.items);
 }
@@ -163,9 +175,12 @@ static struct fault *strike_partition(struct strike *strike, struct node_set *ne
   return fault;
 }
 
+/* NULL, with no id taken, if no target is exposed. */
 static struct fault *strike_nodes(struct strike *strike, enum fault_kind kind) {
   int64_t duration_us = draw_time_us(&strike->random, DURATIONS, COUNT_OF(DURATIONS));
-  struct node_set victims = choose_victims(strike, kind == FAULT_CRASH);
+  struct node_set victims = choose_victims(strike, kind);
+  if (victims.count == 0)
+    return NULL;
   struct fault *fault;
   if (kind == FAULT_CRASH)
     fault = fault_crash(strike->faults, nodes_of(&victims));
@@ -214,12 +229,11 @@ static struct fault *strike_election(struct strike *strike) {
 
 /* NULL, with no id taken, if there is nothing to hit. */
 static struct fault *strike_any(struct strike *strike, uint32_t kinds) {
-  if (kinds == 0 || strike->targets.count == 0)
+  if (kinds == 0)
     return NULL;
   enum fault_kind kind = draw_kind(&strike->random, kinds);
-  if (kind != FAULT_UNCLEAN_ELECTION)
-    return strike_nodes(strike, kind);
-  struct fault *fault = strike_election(strike);
+  struct fault *fault =
+      kind == FAULT_UNCLEAN_ELECTION ? strike_election(strike) : strike_nodes(strike, kind);
   return fault ? fault : strike_any(strike, kinds & ~(1U << kind));
 }
 
