@@ -33,7 +33,7 @@ local FIRST_BACKOFF_US, LONGEST_BACKOFF_US = 20000, units.SECOND
 ---@class Request
 ---@field api string
 ---@field body table
----@field route Route|fun(): Route|nil
+---@field route? Route|fun(): Route
 ---@field timeout_us integer?
 ---@field retries (fun(failure: Failure): boolean?)? overrides `is_retriable` unless it gives nil
 

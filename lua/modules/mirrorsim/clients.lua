@@ -18,12 +18,12 @@ local clients = {}
 ---@field _nodes Node[]
 
 ---@class Producer: Client
-clients.Producer = object.class "producer"
+local Producer = object.class "producer"
 
 ---@class ConsumerGroup: Client
-clients.ConsumerGroup = object.class "consumer group"
+local ConsumerGroup = object.class "consumer group"
 
-local Producer, ConsumerGroup = clients.Producer, clients.ConsumerGroup
+clients.Producer, clients.ConsumerGroup = Producer, ConsumerGroup
 
 --- Beyond a producer's delivery timeout.
 local STOP_TIMEOUT = "5m"

@@ -218,8 +218,11 @@ function Cluster:read(topic, partition, options)
   elseif is_committed_only then
     errors.raise "read: 'replica' shows a disk as it is, so it cannot be read_committed"
   end
-  return native.read_replica(checked.replica._index, topic, partition)
-    or errors.raise("read: %s holds no replica of %s-%d", checked.replica.name, topic, partition)
+  local records = native.read_replica(checked.replica._index, topic, partition)
+  if not records then
+    errors.raise("read: %s holds no replica of %s-%d", checked.replica.name, topic, partition)
+  end
+  return records --[=[@as Record[]]=]
 end
 
 --- Commits from outside the group, as an operator's tool does, so the group must have no members.

@@ -109,7 +109,7 @@ end
 ---@overload fun(name: string, fn: fun(event: Event): boolean?): Reaction
 function events.on(name, filter, fn)
   if type(filter) == "function" and fn == nil then
-    filter, fn = nil, filter
+    return events.on(name, nil, filter)
   end
   if not types[check.name(name, "sim.on: the event")] then
     errors.unknown("sim.on", "event", name, types)

@@ -11,7 +11,7 @@ local overrides = native.overrides()
 ---@type table<string, string|number|boolean>
 local parameters = {}
 
-local FLAGS = { ["true"] = true, ["false"] = false }
+local check_finite = check.number(-1e300, 1e300)
 
 ---@param name string
 ---@param default string|number|boolean
@@ -21,15 +21,13 @@ local function overridden(name, default)
   if type(default) == "string" then
     return text
   end
-  local value = FLAGS[text]
+  local what = ("the parameter '%s'"):format(name)
   if type(default) == "number" then
-    value = tonumber(text)
+    return check_finite(tonumber(text) or check.refuse(text, what, "a number"), what)
+  elseif text ~= "true" and text ~= "false" then
+    check.refuse(text, what, "true or false")
   end
-  if value == nil or value == math.huge or value == -math.huge then
-    local wanted = type(default) == "number" and "a number" or "true or false"
-    check.refuse(text, ("the parameter '%s'"):format(name), wanted)
-  end
-  return value
+  return text == "true"
 end
 
 --- Text that reads back as exactly this value.
@@ -49,7 +47,7 @@ function variation.param(name, default)
   check.name(name, "sim.param: the name")
   local kind = type(default)
   if kind == "number" then
-    check.number(-1e308, 1e308)(default, "sim.param: the default")
+    check_finite(default, "sim.param: the default")
   elseif kind ~= "string" and kind ~= "boolean" then
     check.refuse(default, "sim.param: the default", "a string, a number or a boolean")
   end
@@ -78,7 +76,7 @@ local function bound_of(bound)
   if type(bound) == "string" then
     return units.duration(bound, "sim.random: a bound") / units.SECOND
   end
-  return check.number(-1e300, 1e300)(bound, "sim.random: a bound")
+  return check_finite(bound, "sim.random: a bound")
 end
 
 --- Between two integers, an integer, with both ends included. Otherwise any number: of seconds, if

@@ -1,0 +1,28 @@
+-- An operator's changes take effect exactly once, while brokers and controllers come and go.
+local sim = require "mirrorsim"
+local faults = require "mirrorsim.faults"
+
+local a = sim.cluster("A", { brokers = 4 })
+faults.chaos { only = { "crash", "partition" }, intensity = 2 }
+
+local kept = {}
+for round = 1, sim.param("rounds", 8) do
+  local topic = ("topic-%03d"):format(round)
+  a:create_topic(topic, { partitions = 1 })
+  a:add_partitions(topic, 2)
+  sim.expect_equal(a:produce(topic, 1, { { value = topic } }), 0, "the first offset")
+  a:commit("audit", topic, 1, 1)
+  sim.sleep(sim.random("0s", "8s"))
+  if round % 2 == 0 then
+    a:delete_topic(topic)
+  else
+    table.insert(kept, topic)
+  end
+end
+
+sim.settle()
+sim.expect_equal(a:topics(), kept)
+for _, topic in ipairs(kept) do
+  sim.expect_equal(#a:read(topic, 1), 1, "records in " .. topic)
+  sim.expect_equal(a:committed("audit", topic, 1), 1, "the offset in " .. topic)
+end
