@@ -73,11 +73,13 @@ static struct admin_connection *take_connection(struct admin *admin) {
 }
 
 static void drop_connections(struct admin *admin, bool busy_ones_too) {
-  struct admin_connection *connection, *next;
-  LL_FOREACH_SAFE (admin->connections, connection, next) {
-    if (connection->is_busy && !busy_ones_too)
+  for (struct admin_connection **link = &admin->connections; *link;) {
+    struct admin_connection *connection = *link;
+    if (connection->is_busy && !busy_ones_too) {
+      link = &connection->next;
       continue;
-    LL_DELETE(admin->connections, connection);
+    }
+    *link = connection->next;
     cluster_client_free(connection->client);
     free(connection);
   }
