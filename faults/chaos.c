@@ -69,6 +69,7 @@ static enum fault_kind draw_kind(struct random_stream *random, uint32_t kinds) {
 /* ---- Whom to hit ---- */
 
 static struct sim_node *any_of(struct strike *strike, const struct node_set *set) {
+  ASSERT(set->count > 0);
   return set->items[random_below(&strike->random, set->count)];
 }
 

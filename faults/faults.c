@@ -75,7 +75,7 @@ struct faults *faults_create(struct world *world, const uint32_t *skipped, size_
 }
 
 static void release_state(struct fault *fault) {
-  if (fault->state && fault->family->release)
+  if (fault->family && fault->family->release && fault->state)
     fault->family->release(fault->state);
   fault->state = NULL;
 }

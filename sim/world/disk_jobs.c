@@ -65,8 +65,10 @@ void storage_cancel_job(struct env *env, struct env_job *job) {
 }
 
 void disk_cancel_jobs(struct disk *disk) {
-  while (disk->jobs)
-    job_free(disk->jobs);
+  struct disk_job *job, *next;
+  DL_FOREACH_SAFE (disk->jobs, job, next) {
+    job_free(job);
+  }
 }
 
 /* ---- Files ---- */

@@ -176,9 +176,10 @@ void machines_settle(struct world *world) {
 static void settle_when_safe(struct machine *machine) {
   struct world *world = machine->node.world;
   mark_unsettled(machine);
-  if (world->notifying || world->running == machine)
+  bool has_never_run = machine->node.starts == 0;
+  if (world->running == machine || (world->notifying && !has_never_run))
     return;
-  if (world->running)
+  if (world->running || world->notifying)
     settle(machine);
   else
     machines_settle(world);

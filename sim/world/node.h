@@ -2,7 +2,8 @@
  *
  * A node is stopped at once, wherever the request comes from: from then on its file calls fail,
  * and its sends, timers and events have no effect. If its own code or an observer is running,
- * freeing it, telling observers and starting it again wait until the event is over. */
+ * freeing it, telling observers and starting it again wait until the event is over. Its first
+ * start never waits. */
 #pragma once
 
 #include "broker/base/properties.h"

@@ -39,11 +39,9 @@ void socket_stop_listening(struct env *env, struct env_listener *listener) {
 
 /* ---- Beginning ---- */
 
-static struct machine *resolve(struct machine *from, const char *host) {
-  if (text_equal(host, "localhost") || text_equal(host, "127.0.0.1"))
-    return from;
+static struct machine *find_host(const struct world *world, const char *host) {
   struct machine *machine;
-  HASH_FIND_STR(from->node.world->hosts, host, machine);
+  HASH_FIND_STR(world->hosts, host, machine);
   return machine;
 }
 
@@ -80,7 +78,7 @@ static struct connection *connection_create(struct machine *from, struct machine
 struct env_socket *socket_connect(struct env *env, const char *host, uint16_t port,
                                   const struct env_socket_handler *handler, void *context) {
   struct machine *from = machine_of_env(env);
-  struct machine *to = resolve(from, host);
+  struct machine *to = find_host(from->node.world, host);
   struct env_socket *socket = &connection_create(from, to ? to : from, port)->client;
   socket->is_owned = true;
   socket->handler = handler;
@@ -90,7 +88,7 @@ struct env_socket *socket_connect(struct env *env, const char *host, uint16_t po
     return socket;
   }
   socket->state = SOCKET_CONNECTING;
-  if (to)
+  if (to || text_equal(host, "localhost") || text_equal(host, "127.0.0.1"))
     socket_signal(socket, SEGMENT_CONNECT, NULL);
   else
     socket_fail(socket, "unknown host");
@@ -202,8 +200,15 @@ void sockets_lose_power(struct machine *machine) {
 }
 
 void sockets_free(struct machine *machine) {
-  while (machine->sockets)
-    connection_free(machine->sockets->connection);
-  while (machine->listeners)
-    socket_stop_listening(&machine->env, machine->listeners);
+  struct env_socket *socket, *next_socket;
+  DL_FOREACH_SAFE (machine->sockets, socket, next_socket) {
+    /* Both ends of a connection to itself are neighbours in the list, and go together. */
+    if (next_socket == socket->peer)
+      next_socket = next_socket->next;
+    connection_free(socket->connection);
+  }
+  struct env_listener *listener, *next_listener;
+  DL_FOREACH_SAFE (machine->listeners, listener, next_listener) {
+    socket_stop_listening(&machine->env, listener);
+  }
 }

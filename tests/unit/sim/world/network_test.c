@@ -132,6 +132,16 @@ static void a_connection_needs_a_host_and_a_listener(void **state) {
   expect_no_connection("b", "connection refused");
 }
 
+static void a_node_reaches_itself_even_when_it_is_isolated(void **state) {
+  network_block(world, &(struct block_spec){.from = {&a, 1}, .to_all_others = true});
+  struct peer near, far;
+  peer_listen(&far, a);
+  peer_connect(&near, a, "localhost");
+  world_run(world);
+  assert_true(near.is_connected);
+  /* Both ends stay open, for the world to free. */
+}
+
 static void a_crash_resets(void **state) {
   peer_say(&server, "before");
   sim_node_crash(b);
@@ -249,6 +259,7 @@ int main(void) {
       TEST(sends_back_up_while_the_peer_does_not_read),
       TEST(a_close_follows_what_was_taken_and_drops_the_rest),
       TEST(a_connection_needs_a_host_and_a_listener),
+      TEST(a_node_reaches_itself_even_when_it_is_isolated),
       TEST(a_crash_resets),
       TEST(a_power_loss_is_silent_until_the_machine_is_back),
       TEST(a_request_can_arrive_long_after_its_sender_gave_up),

@@ -168,6 +168,16 @@ static void an_observer_can_leave_while_it_is_told(void **state) {
   expect(*state, leave, "first; returned; ", "ab");
 }
 
+static void start_another(struct sim_node *node) {
+  struct sim_node *other =
+      sim_node_create(node->world, &(struct sim_node_spec){.name = "m", .context = node->context});
+  sim_node_start(other);
+}
+
+static void a_first_start_does_not_wait(void **state) {
+  expect(*state, start_another, "first; started; second; returned; ", "ab");
+}
+
 static void a_name_is_given_once(void **state) {
   struct fixture *fixture = *state;
   assert_null(sim_node_create(fixture->world, &(struct sim_node_spec){.name = "n", .host = "h"}));
@@ -186,6 +196,7 @@ int main(void) {
       TEST(starting_a_failing_node_for_ever_is_a_livelock),
       TEST(a_machine_that_is_down_can_lose_power_once),
       TEST(an_observer_can_leave_while_it_is_told),
+      TEST(a_first_start_does_not_wait),
       TEST(a_name_is_given_once),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
