@@ -46,7 +46,7 @@ static void note_use(struct files *files, struct env_file *file) {
   forbid_closing(files, file);
   if (!file->path || file->lock_count > 0)
     return;
-  if (files->closable_count >= files->max_closable_count)
+  if (files->closable && files->closable_count >= files->max_closable_count)
     close_descriptor(files, files->closable);
   file->was_used = true;
   DL_APPEND(files->closable, file);

@@ -50,16 +50,15 @@ bool cluster_client_address(const struct cluster_client *cluster, int32_t broker
 
 struct destination {
   enum { TO_ANY_BROKER, TO_BROKER, TO_LEADER, TO_GROUP_COORDINATOR } kind;
-  const char *name; /* a topic, which is watched from now on, or a group; copied */
   int32_t number;   /* a broker or a partition */
+  const char *name; /* a topic, which is watched from now on, or a group; copied */
   /* Optional. Gives the code in the response that decides whether to retry, if it is retriable. */
   error_code (*error_of)(const void *response);
+  /* Optional. Tells the copy of the request how long the coming attempt may take. */
+  void (*before_attempt)(void *request, int32_t timeout_ms);
   /* One attempt's limit, if not the client's request timeout. */
   int32_t attempt_timeout_ms;
-  /* Optional. Tells a copy of the request how long the attempt that is about to be made may take.
-   */
-  void (*before_attempt)(void *request, int32_t timeout_ms);
-  /* How much longer than that to wait, for a broker that answers only when the time is up. */
+  /* How long to wait beyond a limit, for a broker that answers only when its time is up. */
   int32_t grace_ms;
 };
 
