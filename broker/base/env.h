@@ -219,7 +219,7 @@ static inline void env_file_sync(struct env *env, struct env_file *file, struct 
   env->ops->file_sync(env, file, job);
 }
 
-/* Blocks: for start-up and shutdown only. */
+/* Blocks: only for start-up, shutdown, and the barriers within a truncation. */
 static inline error_code env_file_sync_now(struct env *env, struct env_file *file) {
   return env->ops->file_sync_now(env, file);
 }
@@ -250,7 +250,7 @@ static inline void env_sync_directory(struct env *env, const char *path, struct 
   env->ops->sync_directory(env, path, job);
 }
 
-/* Blocks: for start-up and shutdown only. */
+/* Blocks: only for start-up, shutdown, and the barriers within a truncation. */
 static inline error_code env_sync_directory_now(struct env *env, const char *path) {
   return env->ops->sync_directory_now(env, path);
 }

@@ -42,7 +42,8 @@ EVENT(ISR_EXPANDED, "isr_expanded", LEVEL_INFO, FIELDS_OF_PARTITION | FIELD_EPOC
       "A replica joined the ISR.")
 EVENT(CUT_RECORDED, "cut_recorded", LEVEL_DEBUG, FIELDS_OF_PARTITION | FIELD_EPOCH | FIELD_OFFSET,
       "Every replica must cut its log at offset before it enters this leader epoch.")
-EVENT(PARTITION_ACCESS, "partition_access", LEVEL_DEBUG, FIELDS_OF_PARTITION | FIELD_TO,
+EVENT(PARTITION_ACCESS, "partition_access", LEVEL_DEBUG,
+      FIELD_MIRROR | FIELDS_OF_PARTITION | FIELD_TO,
       "A mirror's start made a partition read-only, or its completed stop writable.")
 
 /* Replicas and their logs */

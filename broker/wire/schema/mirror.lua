@@ -90,6 +90,7 @@ mirror_api("DescribeClusterMirrors", [[
       mirror_name string
       source_bootstrap string?
       source_cluster_id string?
+      max_retry_attempts i32 = -1 -- unlimited
       partitions []partition
         topic_name string
         partition_index i32

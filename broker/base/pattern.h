@@ -1,0 +1,21 @@
+/* Lists of regular expressions that match whole names, as Java's Pattern.matches() does. */
+#pragma once
+
+#include "broker/base/error.h"
+#include "broker/base/memory.h"
+#include "broker/base/text.h"
+
+/* A zeroed list is empty, and matches nothing. */
+struct pattern_list {
+  VECTOR(void *) compiled;
+};
+
+/* Splits at commas, but not at those in brackets, in braces or after a backslash. */
+struct text_list pattern_split(const char *text);
+
+/* Adds comma-separated patterns. Fails with ERR_INVALID_REGULAR_EXPRESSION. NULL adds none. */
+error_code pattern_list_add(struct pattern_list *list, const char *patterns, struct error *error);
+void pattern_list_free(struct pattern_list *list);
+
+/* A pattern that takes too many steps on a name does not match it. */
+bool pattern_list_matches(const struct pattern_list *list, const char *name);

@@ -1,0 +1,161 @@
+#include "broker/server/server.h"
+
+#include "broker/controller/controller.h"
+#include "broker/controller/forwarder.h"
+#include "broker/controller/mirrors.h"
+#include "broker/controller/producer_ids.h"
+#include "broker/group/groups.h"
+#include "broker/net/listener.h"
+#include "broker/server/descriptions.h"
+#include "broker/wire/messages/cluster.h"
+
+struct server {
+  struct env *env;
+  struct broker_config config;
+  struct listener *listeners[MAX_LISTENERS];
+  struct data_folder *folder;
+  struct quorum *quorum;
+  struct controller *controller;
+  /* The rest is a broker's. */
+  struct broker_lifecycle *lifecycle;
+  struct forwarder *forwarder;
+  struct topic_creator *topic_creator;
+  struct producer_ids *producer_ids;
+  struct replicas *replicas;
+  struct groups *groups;
+  struct descriptions descriptions;
+  struct quorum_watcher watcher;
+};
+
+static const struct route DESCRIPTION_ROUTES[] = {
+    {&metadata_api, handle_metadata},
+    {&describe_configs_api, handle_describe_configs},
+    {0},
+};
+
+static void on_image(void *context, const struct image_changes *changes) {
+  struct server *server = context;
+  replicas_set_broker_epoch(server->replicas, broker_lifecycle_epoch(server->lifecycle));
+  replicas_apply(server->replicas, changes);
+  groups_apply_changes(server->groups, changes);
+}
+
+static void on_caught_up(void *context) {
+  struct server *server = context;
+  replicas_set_broker_epoch(server->replicas, broker_lifecycle_epoch(server->lifecycle));
+  replicas_start(server->replicas, data_folder_was_clean(server->folder));
+  server->watcher = (struct quorum_watcher){.on_image = on_image, .context = server};
+  quorum_watch(server->quorum, &server->watcher);
+}
+
+/* Until now the image may have been old, and clients would have believed it. */
+static void on_unfenced(void *context) {
+  struct server *server = context;
+  for (size_t i = 0; i < server->config.listener_count; i++)
+    if (!server->config.listeners[i].serves_controller)
+      listener_serve(server->listeners[i]);
+  env_emit(server->env,
+           &(struct event){.type = EVENT_BROKER_READY, .broker = server->config.node_id});
+}
+
+static const struct log *find_log(void *context, const char *topic, int32_t index) {
+  const struct server *server = context;
+  const struct partition *partition = replicas_find(server->replicas, topic, index);
+  return partition ? partition_status(partition)->log : NULL;
+}
+
+static void add_broker(struct server *server) {
+  struct env *env = server->env;
+  const struct broker_config *config = &server->config;
+  struct quorum *quorum = server->quorum;
+  server->lifecycle = broker_lifecycle_new(
+      env, config, quorum, server->folder,
+      (struct lifecycle_callbacks){on_caught_up, on_unfenced, server, find_log});
+  server->forwarder = forwarder_new(env, config, quorum);
+  server->topic_creator = topic_creator_new(env, config, quorum);
+  server->producer_ids = producer_ids_new(env, config, quorum, server->lifecycle);
+  server->replicas = replicas_new(env, config, quorum);
+  server->groups =
+      groups_new(env, config, quorum_image(quorum), server->replicas, server->topic_creator);
+  server->descriptions = (struct descriptions){config, quorum, server->topic_creator};
+}
+
+/* On a listener that serves both roles, topics are created directly, and Fetch is the replicas'. */
+static void add_routes(struct server *server, struct listener *listener,
+                       const struct listener_config *config) {
+  if (config->serves_controller) {
+    listener_add_routes(listener, controller_routes, server->controller);
+    listener_add_routes(listener, controller_mirror_routes, server->controller);
+  }
+  if (config->serves_broker) {
+    listener_add_routes(listener, replicas_routes, server->replicas);
+    listener_add_routes(listener, DESCRIPTION_ROUTES, &server->descriptions);
+    listener_add_routes(listener, group_routes, server->groups);
+    listener_add_routes(listener, producer_ids_routes, server->producer_ids);
+    listener_add_routes(listener, forwarder_routes, server->forwarder);
+  }
+  if (config->serves_controller) {
+    listener_add_routes(listener, quorum_routes, server->quorum);
+    listener_serve(listener);
+  }
+}
+
+static bool assemble(struct server *server, const struct properties *properties,
+                     struct error *error) {
+  const struct broker_config *config = &server->config;
+  if (broker_config_load(&server->config, properties, error))
+    return false;
+  /* Before the disk is touched, so that a port in use does not cost the clean-shutdown marker. */
+  for (size_t i = 0; i < config->listener_count; i++) {
+    server->listeners[i] = listener_new(server->env, config, &config->listeners[i]);
+    if (listener_bind(server->listeners[i], error))
+      return false;
+  }
+  server->folder = data_folder_open(server->env, config, error);
+  if (server->folder)
+    server->quorum = quorum_new(server->env, config, server->folder, error);
+  if (!server->quorum)
+    return false;
+  if (config->is_controller)
+    server->controller = controller_new(server->env, config, server->quorum);
+  if (config->is_broker)
+    add_broker(server);
+  for (size_t i = 0; i < config->listener_count; i++)
+    add_routes(server, server->listeners[i], &config->listeners[i]);
+  return true;
+}
+
+struct server *server_start(struct env *env, const struct properties *properties,
+                            struct error *error) {
+  struct server *server = NEW(struct server);
+  server->env = env;
+  if (assemble(server, properties, error))
+    return server;
+  server_free(server);
+  return NULL;
+}
+
+void server_shut_down(struct server *server) {
+  struct error error;
+  if (server->config.is_broker && (replicas_sync_now(server->replicas, &error) ||
+                                   broker_lifecycle_shut_down(server->lifecycle, &error)))
+    env_warn(server->env, "the shutdown is not clean: %s", error.message);
+}
+
+void server_free(struct server *server) {
+  if (server->watcher.on_image)
+    quorum_unwatch(server->quorum, &server->watcher);
+  groups_free(server->groups);
+  replicas_free(server->replicas);
+  producer_ids_free(server->producer_ids);
+  topic_creator_free(server->topic_creator);
+  forwarder_free(server->forwarder);
+  broker_lifecycle_free(server->lifecycle);
+  controller_free(server->controller);
+  quorum_free(server->quorum);
+  data_folder_free(server->folder);
+  for (size_t i = 0; i < server->config.listener_count; i++)
+    listener_free(server->listeners[i]);
+  broker_config_free(&server->config);
+  free(server);
+}
