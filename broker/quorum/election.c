@@ -112,12 +112,12 @@ static void enter_role(struct quorum *quorum, enum role role, int32_t epoch, int
                                         .from = ROLE_NAMES[old_role],
                                         .to = ROLE_NAMES[role]});
   if (old_role == ROLE_LEADER)
-    leader_end(quorum);
+    quorum_leader_end(quorum);
   write_ballot_soon(quorum);
   restart_timer(quorum);
   follower_reset(quorum);
   if (role == ROLE_LEADER)
-    leader_begin(quorum);
+    quorum_leader_begin(quorum);
   if (is_later_epoch || quorum_leader(quorum) != old_leader)
     quorum_announce_leader(quorum);
 }
@@ -269,7 +269,7 @@ static error_code check_sender(struct quorum *quorum, const char *cluster_id, in
   return quorum_peer(quorum, sender) ? ERR_NONE : ERR_INCONSISTENT_VOTER_SET;
 }
 
-void election_handle_vote(void *part, struct request *request) {
+void quorum_handle_vote(void *part, struct request *request) {
   struct quorum *quorum = part;
   const struct vote_request *body = request->body;
   const struct vote_request_partition *asker = ONLY_PARTITION(body, topics);
@@ -288,7 +288,7 @@ void election_handle_vote(void *part, struct request *request) {
     *VECTOR_PUSH(&quorum->election.votes_to_answer) = request;
 }
 
-void election_handle_begin_epoch(void *part, struct request *request) {
+void quorum_handle_begin_epoch(void *part, struct request *request) {
   struct quorum *quorum = part;
   const struct begin_quorum_epoch_request *body = request->body;
   const struct begin_quorum_epoch_request_partition *claim = ONLY_PARTITION(body, topics);

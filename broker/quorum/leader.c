@@ -298,7 +298,7 @@ static error_code check_fetch(const struct quorum *quorum, const struct fetch_re
   return ERR_NONE;
 }
 
-void leader_handle_fetch(void *part, struct request *request) {
+void quorum_handle_fetch(void *part, struct request *request) {
   struct quorum *quorum = part;
   const struct fetch_request *body = request->body;
   error_code refusal = check_fetch(quorum, body);
@@ -343,7 +343,7 @@ static error_code read_snapshot(struct quorum *quorum, const struct fetch_snapsh
   return part->size > 0 ? ERR_NONE : ERR_POSITION_OUT_OF_RANGE;
 }
 
-void leader_handle_fetch_snapshot(void *part, struct request *request) {
+void quorum_handle_fetch_snapshot(void *part, struct request *request) {
   struct quorum *quorum = part;
   const struct fetch_snapshot_request *body = request->body;
   const struct fetch_snapshot_request_partition *wanted = ONLY_PARTITION(body, topics);
@@ -391,7 +391,7 @@ static void append_leader_change(struct quorum *quorum) {
   buffer_free(&value);
 }
 
-void leader_begin(struct quorum *quorum) {
+void quorum_leader_begin(struct quorum *quorum) {
   quorum->leader = (struct leader_state){
       .epoch_start_offset = log_end_offset(quorum->store.log),
       /* A batch is appended only once all before it are committed, and so have been told. */
@@ -405,13 +405,13 @@ void leader_begin(struct quorum *quorum) {
   announce(quorum);
 }
 
-void leader_end(struct quorum *quorum) {
+void quorum_leader_end(struct quorum *quorum) {
   serve_all_waiting(quorum);
-  leader_close(quorum);
+  quorum_leader_close(quorum);
   quorum->follower.needs_sync = true;
 }
 
-void leader_close(struct quorum *quorum) {
+void quorum_leader_close(struct quorum *quorum) {
   struct leader_state *leader = &quorum->leader;
   while (leader->waiting)
     stop_waiting(leader->waiting);

@@ -3,10 +3,10 @@
 #include "broker/wire/messages/records.h"
 
 const struct route quorum_routes[] = {
-    {&vote_api, election_handle_vote},
-    {&begin_quorum_epoch_api, election_handle_begin_epoch},
-    {&fetch_api, leader_handle_fetch},
-    {&fetch_snapshot_api, leader_handle_fetch_snapshot},
+    {&vote_api, quorum_handle_vote},
+    {&begin_quorum_epoch_api, quorum_handle_begin_epoch},
+    {&fetch_api, quorum_handle_fetch},
+    {&fetch_snapshot_api, quorum_handle_fetch_snapshot},
     {0},
 };
 
@@ -162,7 +162,7 @@ void quorum_free(struct quorum *quorum) {
   if (!quorum)
     return;
   follower_close(quorum);
-  leader_close(quorum);
+  quorum_leader_close(quorum);
   election_close(quorum);
   for (size_t i = 0; i < quorum->peer_count; i++) {
     client_free(quorum->peers[i].control);

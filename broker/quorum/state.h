@@ -131,19 +131,19 @@ bool election_learn(struct quorum *quorum, int32_t epoch, int32_t leader_id);
 void election_note_leader_alive(struct quorum *quorum);
 void election_resign(struct quorum *quorum);
 
-void election_handle_vote(void *part, struct request *request);
-void election_handle_begin_epoch(void *part, struct request *request);
+void quorum_handle_vote(void *part, struct request *request);
+void quorum_handle_begin_epoch(void *part, struct request *request);
 
 /* ---- leader.c ---- */
 
-void leader_begin(struct quorum *quorum);
+void quorum_leader_begin(struct quorum *quorum);
 
 /* Answers the fetches that wait, so the role must have changed by then. */
-void leader_end(struct quorum *quorum);
-void leader_close(struct quorum *quorum);
+void quorum_leader_end(struct quorum *quorum);
+void quorum_leader_close(struct quorum *quorum);
 
-void leader_handle_fetch(void *part, struct request *request);
-void leader_handle_fetch_snapshot(void *part, struct request *request);
+void quorum_handle_fetch(void *part, struct request *request);
+void quorum_handle_fetch_snapshot(void *part, struct request *request);
 
 /* ---- follower.c ---- */
 
