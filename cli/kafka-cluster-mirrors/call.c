@@ -1,0 +1,100 @@
+#include "cli/kafka-cluster-mirrors/call.h"
+
+#include <strings.h>
+
+#include "broker/base/config.h"
+#include "broker/host/host.h"
+#include "broker/host/properties_file.h"
+#include "cli/kafka-cluster-mirrors/print.h"
+
+/* A broker reports what is unfinished when its time is up, and that report has to get here. */
+enum { GRACE_MS = 3000 };
+
+/* clang-format off */
+#define COMMAND_CONFIG(X) \
+  X(TEXT, client_id, "client.id", "kafka-cluster-mirrors", 0) \
+  X(TEXT, security_protocol, "security.protocol", "PLAINTEXT", 0) \
+  X(I32, request_timeout_ms, "request.timeout.ms", "15000", 1) \
+  X(I32, timeout_ms, "default.api.timeout.ms", "30000", 1)
+/* clang-format on */
+
+struct command_config {
+  COMMAND_CONFIG(CONFIG_FIELD)
+};
+
+#define COMMAND_KEY(...) CONFIG_KEY(struct command_config, __VA_ARGS__)
+static const struct config_key KEYS[] = {COMMAND_CONFIG(COMMAND_KEY)};
+static const struct config_table TABLE = {KEYS, COUNT_OF(KEYS)};
+
+struct running_call {
+  const struct call_spec *spec;
+  struct host *host;
+  struct arena *arena;
+  void *response;
+};
+
+static error_code load_config(struct command_config *config, const char *path,
+                              struct error *error) {
+  struct properties properties = {0};
+  bool failed = (path && properties_file_load(&properties, path, error)) ||
+                config_load(&TABLE, &properties, config, error);
+  for (size_t i = 0; i < properties.count && !failed; i++)
+    if (!config_find(&TABLE, properties.items[i].key))
+      print_line(stderr, "Warning: %s: the key %s has no effect.", path, properties.items[i].key);
+  properties_free(&properties);
+  if (failed)
+    return error->code;
+  if (strcasecmp(config->security_protocol, "PLAINTEXT") != 0)
+    return error_set(error, ERR_INVALID_CONFIG, "security.protocol must be PLAINTEXT, not %s",
+                     config->security_protocol);
+  return ERR_NONE;
+}
+
+static void on_reply(void *context, const struct reply *reply) {
+  struct running_call *call = context;
+  if (reply->response)
+    call->response = wire_copy(call->spec->api->response, reply->response, call->arena);
+  else
+    print_failure(reply->error, reply->reason);
+  host_halt(call->host);
+}
+
+static void run(struct running_call *call, const struct options *options,
+                const struct command_config *config) {
+  struct cluster_client *cluster = cluster_client_new(
+      host_env(call->host), &(struct cluster_client_options){
+                                .bootstrap_servers = options->values[OPTION_BOOTSTRAP_SERVER],
+                                .client_id = config->client_id,
+                                .request_timeout_ms = config->request_timeout_ms});
+  struct destination destination = {.kind = TO_ANY_BROKER,
+                                    .error_of = call->spec->error_of,
+                                    .before_attempt = call->spec->before_attempt,
+                                    .grace_ms = GRACE_MS};
+  struct exchange exchange = {.api = call->spec->api,
+                              .request = call->spec->request,
+                              .timeout_ms = options->timeout_ms > 0 ? options->timeout_ms
+                                                                    : config->timeout_ms,
+                              .on_reply = on_reply,
+                              .context = call};
+  cluster_client_send(cluster, &destination, &exchange, NULL);
+  host_run(call->host);
+  cluster_client_free(cluster);
+}
+
+void *call_cluster(const struct options *options, const struct call_spec *spec,
+                   struct arena *arena) {
+  struct running_call call = {.spec = spec, .arena = arena};
+  struct command_config config = {0};
+  struct error error;
+  if (!cluster_client_check_bootstrap(options->values[OPTION_BOOTSTRAP_SERVER], &error) &&
+      !load_config(&config, options->values[OPTION_COMMAND_CONFIG], &error))
+    call.host = host_new(&(struct host_options){0}, &error);
+  if (call.host) {
+    run(&call, options, &config);
+    host_free(call.host);
+  } else {
+    print_failure(ERR_NONE, error.message);
+  }
+  config_free(&TABLE, &config);
+  return call.response;
+}

@@ -1,0 +1,204 @@
+/* --describe, as a table of all partitions, a table of the failed ones, or JSON. */
+#include <inttypes.h>
+#include <jansson.h>
+
+#include "broker/wire/messages/mirror.h"
+#include "cli/kafka-cluster-mirrors/actions.h"
+#include "cli/kafka-cluster-mirrors/call.h"
+#include "cli/kafka-cluster-mirrors/print.h"
+
+static const struct column STATE_COLUMNS[] = {
+    {"MIRROR", 30},
+    {"TOPIC", 40},
+    {"PARTITION", 10},
+    {"SOURCE-OFFSET", 15},
+    {"DESTINATION-OFFSET", 18},
+    {"LAG", 10},
+    {"STATE", 12},
+    {0},
+};
+
+static const struct column FAILURE_COLUMNS[] = {
+    {"MIRROR", 30}, {"TOPIC", 40}, {"PARTITION", 10}, {"RETRY", 7}, {"ERROR", 80}, {0},
+};
+
+struct row {
+  const struct describe_cluster_mirrors_response_mirror *mirror;
+  const struct describe_cluster_mirrors_response_partition *partition;
+};
+
+typedef VECTOR(struct row) row_list;
+
+static bool has_failed(struct row row) {
+  return text_equal(row.partition->state, "FAILED");
+}
+
+/* -1 unless both offsets are known. */
+static int64_t lag_of(struct row row) {
+  int64_t source = row.partition->source_offset;
+  int64_t destination = row.partition->destination_offset;
+  return source < 0 || destination < 0 ? -1 : max_i64(source - destination, 0);
+}
+
+static int compare_rows(const void *left, const void *right) {
+  const struct row *a = left, *b = right;
+  int order = strcmp(a->mirror->mirror_name, b->mirror->mirror_name);
+  if (order == 0)
+    order = strcmp(a->partition->topic_name, b->partition->topic_name);
+  if (order != 0)
+    return order;
+  return (a->partition->partition_index > b->partition->partition_index) -
+         (a->partition->partition_index < b->partition->partition_index);
+}
+
+static row_list sorted_rows(const struct describe_cluster_mirrors_response *response,
+                            bool only_failed) {
+  row_list rows = {0};
+  for (int32_t i = 0; i < response->mirrors_count; i++)
+    for (int32_t k = 0; k < response->mirrors[i].partitions_count; k++) {
+      struct row row = {&response->mirrors[i], &response->mirrors[i].partitions[k]};
+      if (!only_failed || has_failed(row))
+        *VECTOR_PUSH(&rows) = row;
+    }
+  if (rows.count > 1)
+    qsort(rows.items, rows.count, sizeof *rows.items, compare_rows);
+  return rows;
+}
+
+/* ---- Tables ---- */
+
+static const char *number_cell(int64_t number, struct arena *arena) {
+  return number < 0 ? NULL : arena_format(arena, "%" PRId64, number);
+}
+
+static void print_states(const row_list *rows, struct arena *arena) {
+  print_titles(STATE_COLUMNS);
+  for (size_t i = 0; i < rows->count; i++) {
+    struct row row = rows->items[i];
+    print_row(STATE_COLUMNS,
+              (const char *[]){row.mirror->mirror_name, row.partition->topic_name,
+                               number_cell(row.partition->partition_index, arena),
+                               number_cell(row.partition->source_offset, arena),
+                               number_cell(row.partition->destination_offset, arena),
+                               number_cell(lag_of(row), arena), row.partition->state});
+  }
+}
+
+/* The table of states has no column for what the brokers have to say. */
+static void print_notes(const row_list *rows) {
+  size_t failed_count = 0;
+  for (size_t i = 0; i < rows->count; i++) {
+    const struct describe_cluster_mirrors_response_partition *partition = rows->items[i].partition;
+    if (has_failed(rows->items[i]))
+      failed_count++;
+    else if (partition->error_message && *partition->error_message)
+      print_line(stderr, "Note: %s-%d: %s", partition->topic_name, partition->partition_index,
+                 partition->error_message);
+  }
+  if (failed_count > 0)
+    print_line(stderr, "Failed partitions: %zu. Add --failed to see why.", failed_count);
+}
+
+static const char *retry_cell(struct row row, struct arena *arena) {
+  int32_t attempt = row.partition->retry_attempt;
+  if (attempt < 0)
+    return "NonRetryable";
+  if (row.mirror->max_retry_attempts < 0)
+    return number_cell(attempt, arena);
+  return arena_format(arena, "%d/%d", attempt, row.mirror->max_retry_attempts);
+}
+
+static void print_failures(const row_list *rows, struct arena *arena) {
+  print_titles(FAILURE_COLUMNS);
+  for (size_t i = 0; i < rows->count; i++) {
+    struct row row = rows->items[i];
+    print_row(FAILURE_COLUMNS,
+              (const char *[]){row.mirror->mirror_name, row.partition->topic_name,
+                               number_cell(row.partition->partition_index, arena),
+                               retry_cell(row, arena), row.partition->error_message});
+  }
+}
+
+/* ---- JSON ---- */
+
+/* A message that was cut short can end inside a character, and JSON must be valid UTF-8. */
+static json_t *json_text(const char *text, struct arena *arena) {
+  json_t *value = text ? json_string(text) : json_null();
+  if (value)
+    return value;
+  char *ascii = arena_text(arena, text);
+  for (char *c = ascii; *c; c++)
+    if ((uint8_t)*c > 0x7F)
+      *c = '?';
+  return json_string(ascii);
+}
+
+static json_t *json_row(struct row row, struct arena *arena) {
+  const struct describe_cluster_mirrors_response_partition *partition = row.partition;
+  json_t *object = json_object();
+  json_object_set_new(object, "mirror", json_text(row.mirror->mirror_name, arena));
+  json_object_set_new(object, "topic", json_text(partition->topic_name, arena));
+  json_object_set_new(object, "partition", json_integer(partition->partition_index));
+  json_object_set_new(object, "sourceOffset", json_integer(partition->source_offset));
+  json_object_set_new(object, "destinationOffset", json_integer(partition->destination_offset));
+  json_object_set_new(object, "lag", json_integer(lag_of(row)));
+  json_object_set_new(object, "state", json_text(partition->state, arena));
+  json_object_set_new(object, "retryAttempt", json_integer(partition->retry_attempt));
+  json_object_set_new(object, "errorMessage", json_text(partition->error_message, arena));
+  return object;
+}
+
+static void print_json(const row_list *rows, struct arena *arena) {
+  json_t *array = json_array();
+  for (size_t i = 0; i < rows->count; i++)
+    json_array_append_new(array, json_row(rows->items[i], arena));
+  json_dumpf(array, stdout, JSON_INDENT(2));
+  putchar('\n');
+  json_decref(array);
+}
+
+/* ---- The action ---- */
+
+static error_code error_of(const void *response) {
+  return ((const struct describe_cluster_mirrors_response *)response)->error_code;
+}
+
+static bool report_errors(const struct describe_cluster_mirrors_response *response) {
+  bool has_errors = response->error_code != ERR_NONE;
+  if (has_errors)
+    print_failure(response->error_code, response->error_message);
+  for (int32_t i = 0; i < response->mirrors_count; i++)
+    if (response->mirrors[i].error_code != ERR_NONE) {
+      print_failure(response->mirrors[i].error_code, response->mirrors[i].error_message);
+      has_errors = true;
+    }
+  return has_errors;
+}
+
+static void print_rows(const row_list *rows, const struct options *options, struct arena *arena) {
+  if (options->values[OPTION_JSON]) {
+    print_json(rows, arena);
+  } else if (options->values[OPTION_FAILED]) {
+    print_failures(rows, arena);
+  } else {
+    print_states(rows, arena);
+    print_notes(rows);
+  }
+}
+
+bool describe_mirrors(const struct options *options, struct arena *arena) {
+  const char *name = options->values[OPTION_MIRROR];
+  struct describe_cluster_mirrors_request request = describe_cluster_mirrors_request_default;
+  request.mirror_names = &name;
+  request.mirror_names_count = name ? 1 : 0;
+  struct call_spec spec = {&describe_cluster_mirrors_api, &request, error_of, NULL};
+  const struct describe_cluster_mirrors_response *response = call_cluster(options, &spec, arena);
+  if (!response)
+    return false;
+  bool has_errors = report_errors(response);
+  row_list rows = sorted_rows(response, options->values[OPTION_FAILED] != NULL);
+  if (!has_errors || rows.count > 0)
+    print_rows(&rows, options, arena);
+  free(rows.items);
+  return !has_errors;
+}

@@ -1,0 +1,35 @@
+/* kafka-cluster-mirrors: the operator's tool of KIP-1279. */
+#include <stdlib.h>
+
+#include "cli/kafka-cluster-mirrors/actions.h"
+#include "cli/kafka-cluster-mirrors/print.h"
+
+static bool (*const ACTIONS[ACTION_COUNT])(const struct options *options, struct arena *arena) = {
+    [OPTION_CREATE] = create_mirror,      [OPTION_START] = start_topics,
+    [OPTION_STOP] = stop_topics,          [OPTION_LIST] = list_mirrors,
+    [OPTION_DESCRIBE] = describe_mirrors,
+};
+
+int main(int count, char **words) {
+  struct options options;
+  struct error error;
+  if (options_parse(&options, count, words, &error) != ERR_NONE) {
+    print_failure(ERR_NONE, error.message);
+    print_line(stderr, "See kafka-cluster-mirrors --help.");
+    return EXIT_FAILURE;
+  }
+  struct arena arena = {0};
+  bool has_succeeded = true;
+  if (options.values[OPTION_HELP])
+    fputs(USAGE, stdout);
+  else if (options.values[OPTION_VERSION])
+    puts("kafka-cluster-mirrors " MIRRORSIM_VERSION);
+  else
+    has_succeeded = ACTIONS[options.action](&options, &arena);
+  arena_free(&arena);
+  if (fflush(stdout) != 0 || ferror(stdout)) {
+    print_failure(ERR_NONE, "the output could not be written");
+    has_succeeded = false;
+  }
+  return has_succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,128 @@
+#include "cli/kafka-cluster-mirrors/options.h"
+
+#include <string.h>
+
+#include "broker/base/text.h"
+#include "broker/host/flags.h"
+
+const char USAGE[] =
+    "Usage: kafka-cluster-mirrors --bootstrap-server HOST:PORT[,...] ACTION [OPTION]...\n"
+    "\n"
+    "Manages the mirrors of a cluster. The bootstrap server is always the destination's.\n"
+    "\n"
+    "Actions:\n"
+    "  --create --mirror NAME --mirror-config FILE\n"
+    "      Defines a mirror, and copies nothing yet. FILE holds the source's bootstrap.servers.\n"
+    "  --start --mirror NAME [--topics PATTERNS] [--exclude PATTERNS]\n"
+    "      Mirrors the source's matching topics, by default those of the mirror's topics.include.\n"
+    "      They are read-only here, and records of theirs that the source lacks are cut.\n"
+    "  --stop --mirror NAME [--topics PATTERNS]\n"
+    "      Fails over: stops mirroring the topics, by default all, and returns once they are\n"
+    "      writable. The source may be down.\n"
+    "  --list\n"
+    "      Lists the mirrors.\n"
+    "  --describe [--mirror NAME] [--failed] [--json]\n"
+    "      Shows each partition's offsets, lag and state; with --failed, the failures and causes.\n"
+    "\n"
+    "Options:\n"
+    "  --timeout-ms N         How long to keep trying. The default is 30000.\n"
+    "  --command-config FILE  Settings of this tool's own client.\n"
+    "  --version              Prints the version.\n"
+    "  --help                 Prints this text.\n"
+    "\n"
+    "PATTERNS are comma-separated regular expressions for whole names, as in 'orders,logs-.*'.\n"
+    "The exit status is 0 on success and 1 otherwise.\n";
+
+static const struct flag FLAGS[OPTION_COUNT + 1] = {
+    [OPTION_CREATE] = {"--create", false},
+    [OPTION_START] = {"--start", false},
+    [OPTION_STOP] = {"--stop", false},
+    [OPTION_LIST] = {"--list", false},
+    [OPTION_DESCRIBE] = {"--describe", false},
+    [OPTION_BOOTSTRAP_SERVER] = {"--bootstrap-server", true},
+    [OPTION_COMMAND_CONFIG] = {"--command-config", true},
+    [OPTION_TIMEOUT_MS] = {"--timeout-ms", true},
+    [OPTION_MIRROR] = {"--mirror", true},
+    [OPTION_MIRROR_CONFIG] = {"--mirror-config", true},
+    [OPTION_TOPICS] = {"--topics", true},
+    [OPTION_EXCLUDE] = {"--exclude", true},
+    [OPTION_JSON] = {"--json", false},
+    [OPTION_FAILED] = {"--failed", false},
+    [OPTION_VERSION] = {"--version", false},
+    [OPTION_HELP] = {"--help", false},
+};
+
+#define BIT(name) (1U << OPTION_##name)
+
+static const struct rule {
+  unsigned required;
+  unsigned optional;
+} ALWAYS = {BIT(BOOTSTRAP_SERVER), BIT(COMMAND_CONFIG) | BIT(TIMEOUT_MS)},
+  RULES[ACTION_COUNT] = {
+      [OPTION_CREATE] = {BIT(MIRROR) | BIT(MIRROR_CONFIG), 0},
+      [OPTION_START] = {BIT(MIRROR), BIT(TOPICS) | BIT(EXCLUDE)},
+      [OPTION_STOP] = {BIT(MIRROR), BIT(TOPICS)},
+      [OPTION_LIST] = {0, 0},
+      [OPTION_DESCRIBE] = {0, BIT(MIRROR) | BIT(JSON) | BIT(FAILED)},
+};
+
+static error_code take(void *context, int flag, const char *value, struct error *error) {
+  struct options *options = context;
+  if (flag == NOT_A_FLAG)
+    return error_set(error, ERR_INVALID_REQUEST,
+                     "'%s' belongs to no option; is a pattern missing its quotes?", value);
+  if (options->values[flag])
+    return error_set(error, ERR_INVALID_REQUEST, "%s is given twice", FLAGS[flag].name);
+  /* An unset shell variable must not turn a few topics into all of them. */
+  if (value && value[strspn(value, ", \t")] == '\0')
+    return error_set(error, ERR_INVALID_REQUEST, "%s is empty", FLAGS[flag].name);
+  options->values[flag] = value ? value : "";
+  return ERR_NONE;
+}
+
+static error_code find_action(struct options *options, struct error *error) {
+  int count = 0;
+  for (enum option action = 0; action < ACTION_COUNT; action++)
+    if (options->values[action]) {
+      options->action = action;
+      count++;
+    }
+  if (count == 1)
+    return ERR_NONE;
+  return error_set(error, ERR_INVALID_REQUEST,
+                   "give exactly one of --create, --start, --stop, --list and --describe");
+}
+
+static error_code check_rule(const struct options *options, struct error *error) {
+  const char *action = FLAGS[options->action].name;
+  unsigned required = ALWAYS.required | RULES[options->action].required;
+  unsigned allowed = required | ALWAYS.optional | RULES[options->action].optional;
+  for (unsigned i = ACTION_COUNT; i < OPTION_COUNT; i++) {
+    if (!options->values[i] && (required >> i & 1))
+      return error_set(error, ERR_INVALID_REQUEST, "%s needs %s", action, FLAGS[i].name);
+    if (options->values[i] && !(allowed >> i & 1))
+      return error_set(error, ERR_INVALID_REQUEST, "%s does not take %s", action, FLAGS[i].name);
+  }
+  return ERR_NONE;
+}
+
+static error_code parse_timeout(struct options *options, struct error *error) {
+  const char *text = options->values[OPTION_TIMEOUT_MS];
+  int64_t timeout_ms = 0;
+  if (text && (!text_to_i64(text, &timeout_ms) || timeout_ms < 1 || timeout_ms > INT32_MAX))
+    return error_set(error, ERR_INVALID_REQUEST,
+                     "--timeout-ms takes a number from 1 to %d, not '%s'", INT32_MAX, text);
+  options->timeout_ms = (int32_t)timeout_ms;
+  return ERR_NONE;
+}
+
+error_code options_parse(struct options *options, int count, char **words, struct error *error) {
+  *options = (struct options){0};
+  if (flags_parse(FLAGS, count, words, take, options, error))
+    return error->code;
+  if (options->values[OPTION_HELP] || options->values[OPTION_VERSION])
+    return ERR_NONE;
+  if (find_action(options, error) || check_rule(options, error))
+    return error->code;
+  return parse_timeout(options, error);
+}

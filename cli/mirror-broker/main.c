@@ -1,0 +1,97 @@
+/* mirror-broker: one node of the broker library, on the real env. */
+#include <unistd.h>
+
+#include "broker/base/broker_config.h"
+#include "broker/host/folder_lock.h"
+#include "broker/host/host.h"
+#include "broker/host/properties_file.h"
+#include "broker/server/server.h"
+#include "cli/mirror-broker/arguments.h"
+
+enum { EXIT_USAGE = 2 };
+
+struct node {
+  struct host *host;
+  struct server *server;
+};
+
+static int fail(const struct error *error) {
+  fprintf(stderr, "mirror-broker: %s\n", error->message);
+  return EXIT_FAILURE;
+}
+
+static void warn_of_unknown_keys(struct env *env, const struct properties *properties) {
+  for (size_t i = 0; i < properties->count; i++)
+    if (!broker_config_knows(properties->items[i].key))
+      env_warn(env, "the key %s is not known, and has no effect", properties->items[i].key);
+}
+
+/* Returns the lock's descriptor, or -1. Bad settings leave no folder behind. */
+static int lock_data_folder(struct env *env, const struct properties *properties,
+                            struct error *error) {
+  struct broker_config config;
+  int lock = -1;
+  if (broker_config_load(&config, properties, error) == ERR_NONE)
+    lock = folder_lock(env, config.data_directory, error);
+  broker_config_free(&config);
+  return lock;
+}
+
+static void shut_down(void *context) {
+  struct node *node = context;
+  server_shut_down(node->server);
+  host_halt(node->host);
+}
+
+static int serve(struct node *node, const struct properties *properties) {
+  struct env *env = host_env(node->host);
+  struct error error;
+  warn_of_unknown_keys(env, properties);
+  int lock = lock_data_folder(env, properties, &error);
+  if (lock < 0)
+    return fail(&error);
+  host_catch_termination(node->host, shut_down, node);
+  node->server = server_start(env, properties, &error);
+  if (node->server) {
+    host_run(node->host);
+    server_free(node->server);
+  }
+  close(lock);
+  if (!node->server)
+    return fail(&error);
+  return host_has_failed(node->host) ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static int run(const struct arguments *arguments) {
+  struct properties properties = {0};
+  struct error error;
+  struct node node = {0};
+  if (!arguments->properties_path ||
+      properties_file_load(&properties, arguments->properties_path, &error) == ERR_NONE)
+    node.host =
+        host_new(&(struct host_options){.log = stderr, .log_level = arguments->log_level}, &error);
+  properties_set_all(&properties, &arguments->overrides);
+  int status = node.host ? serve(&node, &properties) : fail(&error);
+  if (node.host)
+    host_free(node.host);
+  properties_free(&properties);
+  return status;
+}
+
+int main(int count, char **words) {
+  struct arguments arguments;
+  struct error error;
+  int status = EXIT_SUCCESS;
+  if (arguments_parse(&arguments, count, words, &error) != ERR_NONE) {
+    fprintf(stderr, "mirror-broker: %s\nSee mirror-broker --help.\n", error.message);
+    status = EXIT_USAGE;
+  } else if (arguments.purpose == SHOW_HELP) {
+    fputs(USAGE, stdout);
+  } else if (arguments.purpose == SHOW_VERSION) {
+    puts("mirror-broker " MIRRORSIM_VERSION);
+  } else {
+    status = run(&arguments);
+  }
+  properties_free(&arguments.overrides);
+  return status;
+}

@@ -1,0 +1,87 @@
+"""Three processes, each a broker and a controller, lose a leader while kcat is writing."""
+
+import json
+import re
+import subprocess
+
+from harness import (PATIENCE_SECONDS, Endpoint, InteropTest, as_lines, main, records, spawn,
+                     wait_for)
+
+TOPIC = "orders"
+
+
+class ClusterTest(InteropTest):
+    def setUp(self):
+        super().setUp()
+        ports = {node: (self.free_port(), self.free_port()) for node in (1, 2, 3)}
+        voters = ",".join(f"{node}@127.0.0.1:{pair[1]}" for node, pair in ports.items())
+        self.nodes = {}
+        for node, (port, controller_port) in ports.items():
+            self.nodes[node] = self.broker(f"node-{node}", port=port, settings={
+                "node.id": node,
+                "listeners": f"PLAINTEXT://127.0.0.1:{port},"
+                             f"CONTROLLER://127.0.0.1:{controller_port}",
+                "controller.quorum.voters": voters,
+                "default.replication.factor": 3,
+                "min.insync.replicas": 2,
+            })
+            self.nodes[node].launch()
+        for broker in self.brokers:
+            broker.await_ready()
+        self.cluster = Endpoint(",".join(broker.address for broker in self.brokers))
+
+    def await_full_isr(self):
+        """Returns the partition's leader."""
+        def leader():
+            result = self.cluster.kcat("-L", "-J", "-t", TOPIC, status=None)
+            topics = json.loads(result.stdout)["topics"] if result.returncode == 0 else []
+            for topic in topics:
+                for partition in topic["partitions"]:
+                    if len(partition["isrs"]) == 3:
+                        return self.nodes.get(partition["leader"])
+            return None
+        return wait_for("a full ISR", leader)
+
+    def active_controller(self):
+        def latest_epoch(broker):
+            return max(map(int, re.findall(r"controller_active epoch=(\d+)", broker.log())),
+                       default=-1)
+        return max(self.brokers, key=latest_epoch)
+
+    def write_across_the_death_of(self, victim, values):
+        """kcat succeeds only if every record is acknowledged."""
+        producer = spawn(["kcat", "-b", self.cluster.address, "-P", "-E", "-t", TOPIC, "-p", 0,
+                          "-X", "enable.idempotence=true", "-X", "batch.num.messages=20"],
+                         stdin=subprocess.PIPE, stderr=subprocess.PIPE)
+        with producer:
+            try:
+                stored_before = len(victim.stored_batches(TOPIC))
+                half = len(values) // 2
+                producer.stdin.write(as_lines(values[:half]))
+                producer.stdin.flush()
+                wait_for("the first writes",
+                         lambda: len(victim.stored_batches(TOPIC)) > stored_before + 5)
+                victim.kill()
+                _, errors = producer.communicate(as_lines(values[half:]), PATIENCE_SECONDS)
+            finally:
+                producer.kill()
+        self.assertEqual(producer.returncode, 0, errors)
+
+    def test_no_acknowledged_record_is_lost_with_a_leader_or_the_controller(self):
+        written = records("first", 100)
+        self.cluster.produce(TOPIC, written)
+        for role, find in (("leader", self.await_full_isr), ("controller", self.active_controller)):
+            victim = find()
+            values = records(role, 20000)
+            self.write_across_the_death_of(victim, values)
+            written += values
+            self.assertTrue(self.cluster.consume(TOPIC) == written, f"records differ: {role}")
+            victim.start()
+            self.await_full_isr()
+        self.cluster.produce("created-under-the-next-controller", ["one"])
+        wait_for("equal replicas", lambda: len(
+            {tuple(broker.stored_batches(TOPIC)) for broker in self.brokers}) == 1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,221 @@
+"""Real brokers on loopback, and the tools that talk to them, for the tests in this folder."""
+
+import ctypes
+import json
+import os
+import re
+import shutil
+import signal
+import socket
+import struct
+import subprocess
+import sys
+import tempfile
+import time
+import unittest
+from pathlib import Path
+
+BIN = Path(os.environ.get("MIRRORSIM_BIN", Path(__file__).parents[2] / "build" / "bin"))
+PATIENCE_SECONDS = 90
+PR_SET_PDEATHSIG = 1
+EXIT_SKIPPED = 77
+SANITIZER_REPORT = re.compile(r"Sanitizer|runtime error:")
+
+# Kafka's defaults, but for how long a test would have to wait.
+QUICK = {
+    "broker.heartbeat.interval.ms": 300,
+    "broker.session.timeout.ms": 3000,
+    "group.initial.rebalance.delay.ms": 0,
+    "mirror.metadata.refresh.interval.ms": 500,
+    "mirror.state.topic.num.partitions": 2,
+    "offsets.topic.num.partitions": 2,
+}
+
+
+def wait_for(what, probe):
+    """Returns the first true value that `probe` gives."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not (value := probe()):
+        if time.monotonic() > deadline:
+            raise AssertionError(f"gave up waiting for {what}")
+        time.sleep(0.05)
+    return value
+
+
+def spawn(command, **options):
+    """Starts a process that cannot outlive the test, even if that is killed."""
+    prctl = ctypes.CDLL(None).prctl
+    return subprocess.Popen([str(word) for word in command], encoding="utf-8",
+                            preexec_fn=lambda: prctl(PR_SET_PDEATHSIG, signal.SIGKILL), **options)
+
+
+def run(*command, stdin="", status=0):
+    """Runs a program to its end. It must exit with `status`, unless that is None."""
+    words = [str(word) for word in command]
+    result = subprocess.run(words, input=stdin, encoding="utf-8", capture_output=True,
+                            timeout=PATIENCE_SECONDS, check=False)
+    if status not in (None, result.returncode) or SANITIZER_REPORT.search(result.stderr):
+        raise AssertionError(f"{words} exited with {result.returncode}:\n{result.stderr}")
+    return result
+
+
+def records(prefix, count):
+    """Distinct lines that compress well."""
+    return [f"{prefix}-{number}-{'x' * 100}" for number in range(count)]
+
+
+def as_lines(values):
+    return "".join(f"{value}\n" for value in values)
+
+
+class Endpoint:
+    """What a client can do with a bootstrap address."""
+
+    def __init__(self, address):
+        self.address = address
+
+    def kcat(self, *arguments, **options):
+        return run("kcat", "-b", self.address, *arguments, **options)
+
+    def produce(self, topic, values, *arguments, partition=0, status=0):
+        return self.kcat("-P", "-t", topic, "-p", partition, "-X", "acks=all", *arguments,
+                         stdin=as_lines(values), status=status)
+
+    def consume(self, topic, partition=0):
+        return self.kcat("-C", "-E", "-t", topic, "-p", partition, "-e", "-q",
+                         "-X", "check.crcs=true").stdout.splitlines()
+
+    def mirrors(self, *arguments, status=0):
+        return run(BIN / "kafka-cluster-mirrors", "--bootstrap-server", self.address, *arguments,
+                   status=status)
+
+    def describe(self, *arguments):
+        return json.loads(self.mirrors("--describe", "--json", *arguments).stdout)
+
+    def await_mirrored(self, mirror, end_offsets):
+        """Waits until the mirror's partitions, in order, are MIRRORING at these offsets."""
+        def progress():
+            return [(row["state"], row["sourceOffset"], row["destinationOffset"])
+                    for row in self.describe("--mirror", mirror)]
+        wanted = [("MIRRORING", offset, offset) for offset in end_offsets]
+        wait_for(f"{mirror} to reach {end_offsets}", lambda: progress() == wanted)
+
+
+class Broker(Endpoint):
+    """A mirror-broker, which keeps its port and data folder from one process to the next."""
+
+    def __init__(self, folder, port, settings):
+        super().__init__(f"127.0.0.1:{port}")
+        self.port = port
+        self.data = folder / "data"
+        self.log_path = folder / "broker.log"
+        self.properties = folder / "server.properties"
+        self.source_config = folder / "mirror.properties"
+        self.process = None
+        folder.mkdir()
+        self.log_path.touch()
+        settings = {**QUICK, "listeners": f"PLAINTEXT://{self.address}", "log.dirs": self.data,
+                    **settings}
+        self.properties.write_text(as_lines(f"{key}={value}" for key, value in settings.items()))
+        self.source_config.write_text(f"bootstrap.servers={self.address}\n")
+        self.log_size_at_launch = 0
+
+    def log(self):
+        return self.log_path.read_text(errors="replace")
+
+    def launch(self, *arguments):
+        self.log_size_at_launch = len(self.log())
+        with self.log_path.open("a") as log:
+            self.process = spawn([BIN / "mirror-broker", self.properties, *arguments], stderr=log)
+
+    def await_ready(self):
+        def is_ready():
+            assert self.process.poll() is None, f"the broker exited:\n{self.log()}"
+            return " broker_ready " in self.log()[self.log_size_at_launch:]
+        wait_for(f"{self.address} to be ready", is_ready)
+
+    def start(self, *arguments):
+        self.launch(*arguments)
+        self.await_ready()
+        return self
+
+    def stop(self, number=signal.SIGTERM):
+        """Returns the exit status."""
+        process, self.process = self.process, None
+        process.send_signal(number)
+        try:
+            return process.wait(PATIENCE_SECONDS)
+        finally:
+            process.kill()
+
+    def kill(self):
+        assert self.stop(signal.SIGKILL) == -signal.SIGKILL, f"it had died:\n{self.log()}"
+
+    def mirror_from(self, source, name, *arguments):
+        self.mirrors("--create", "--mirror", name, "--mirror-config", source.source_config)
+        return self.mirrors("--start", "--mirror", name, *arguments)
+
+    def stored_batches(self, topic, partition=0):
+        segments = sorted((self.data / f"{topic}-{partition}").glob("*.log"))
+        data = b"".join(segment.read_bytes() for segment in segments)
+        batches, position = [], 0
+        while position + 12 <= len(data):
+            end = position + 12 + struct.unpack_from(">I", data, position + 8)[0]
+            batches.append(data[position:end])
+            position = end
+        return batches
+
+    def committed(self, group, topic):
+        """The group's offset on partition 0, or -1, by OffsetFetch v1: kcat cannot ask."""
+        def string(text):
+            return struct.pack(">h", len(text)) + text.encode()
+        request = (struct.pack(">hhi", 9, 1, 0) + string("test") + string(group)
+                   + struct.pack(">i", 1) + string(topic) + struct.pack(">ii", 1, 0))
+        with socket.create_connection(("127.0.0.1", self.port), PATIENCE_SECONDS) as connection:
+            connection.sendall(struct.pack(">i", len(request)) + request)
+            with connection.makefile("rb") as stream:
+                response = stream.read(struct.unpack(">i", stream.read(4))[0])
+        return struct.unpack_from(">q", response, 8 + len(string(topic)) + 8)[0]
+
+
+class InteropTest(unittest.TestCase):
+    """Ends by stopping its brokers, which must exit cleanly, and shows their logs on a failure."""
+
+    def setUp(self):
+        self.folder = Path(tempfile.mkdtemp(prefix="mirrorsim-interop-"))
+        self.addCleanup(shutil.rmtree, self.folder)
+        self.brokers = []
+
+    def run(self, result=None):
+        self.logs = ""
+        problems_before = len(result.failures) + len(result.errors)
+        super().run(result)
+        if len(result.failures) + len(result.errors) > problems_before:
+            print(self.logs, file=sys.stderr)
+        return result
+
+    def tearDown(self):
+        statuses = [broker.stop() for broker in self.brokers if broker.process]
+        self.logs = "".join(f"\n---- {broker.log_path}\n{broker.log()}" for broker in self.brokers)
+        self.assertEqual(statuses, [0] * len(statuses))
+        self.assertIsNone(SANITIZER_REPORT.search(self.logs))
+
+    def free_port(self):
+        """Holds a port, without listening, in a way that lets only a broker bind it too."""
+        holder = socket.socket()
+        self.addCleanup(holder.close)
+        holder.bind(("127.0.0.1", 0))
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        return holder.getsockname()[1]
+
+    def broker(self, name, settings=None, port=None):
+        """One that is yet to be started."""
+        self.brokers.append(Broker(self.folder / name, port or self.free_port(), settings or {}))
+        return self.brokers[-1]
+
+
+def main():
+    if not shutil.which("kcat"):
+        print("These tests need kcat.")
+        sys.exit(EXIT_SKIPPED)
+    unittest.main()
