@@ -8,9 +8,7 @@ function(add_program name)
   endif()
 endfunction()
 
-if(EXISTS ${CMAKE_SOURCE_DIR}/broker/server/server.c)
-  add_program(mirrorsim reports scenario_lua)
-endif()
+add_program(mirrorsim reports scenario_lua)
 add_program(mirror-broker broker_host)
 add_program(kafka-cluster-mirrors broker_host PkgConfig::JANSSON)
 
