@@ -1,5 +1,5 @@
 /* Any Kafka request, sent over the simulated network from the scenario's own node beside the
- * cluster. No fault can name that node. */
+ * cluster. Faults can cut that node off, but never stop it. */
 #include "broker/net/cluster_client.h"
 #include "lua/bindings/bindings.h"
 #include "lua/bindings/values.h"

@@ -3,7 +3,15 @@ local sim = require "mirrorsim"
 local faults = require "mirrorsim.faults"
 
 local a = sim.cluster("A", { brokers = 4 })
-faults.chaos { only = { "crash", "partition" }, intensity = 2 }
+
+-- Nothing promises an answer while faults pile up without end, so they come in spells.
+local is_done = false
+local weather = sim.spawn(function()
+  while not is_done do
+    faults.chaos { duration = "30s", only = { "crash", "partition" }, intensity = 2 }
+    sim.sleep "30s"
+  end
+end)
 
 local kept = {}
 for round = 1, sim.param("rounds", 8) do
@@ -20,6 +28,8 @@ for round = 1, sim.param("rounds", 8) do
   end
 end
 
+is_done = true
+weather:join()
 sim.settle()
 sim.expect_equal(a:topics(), kept)
 for _, topic in ipairs(kept) do

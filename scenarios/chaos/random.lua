@@ -117,12 +117,12 @@ end
 sim.phase "Failover"
 local disaster = sim.pick { faults.power_loss, faults.crash, faults.isolate }(a)
 sim.sleep(sim.random("0s", "10s"))
-local turmoil = one_in(2) and faults.chaos { targets = b, only = kinds, intensity = intensity }
+local turmoil = one_in(2) and sim.spawn(chaos, b, "10s", "40s")
 forward:stop()
 move(producers, group, b)
 sim.sleep(sim.random("10s", "30s"))
 if turmoil then
-  turmoil:heal()
+  turmoil:join()
 end
 if one_in(3) then
   return
