@@ -25,6 +25,13 @@ foreach(source ${unit_tests})
   set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 300)
 endforeach()
 
+# The guard replaces assertion_failed(), so it stays out of the helpers' library.
+add_executable(cli_guard_test cli/guard_test.c ${CMAKE_SOURCE_DIR}/cli/mirrorsim/guard.c)
+set_target_properties(cli_guard_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)
+target_link_libraries(cli_guard_test PRIVATE test_helpers)
+add_test(NAME cli_guard_test COMMAND cli_guard_test)
+set_tests_properties(cli_guard_test PROPERTIES LABELS cli TIMEOUT 300)
+
 # Each NAME_test.sh or NAME_test.py runs the built programs, which it finds in $MIRRORSIM_BIN.
 # It exits with 77 to say that it was skipped.
 find_program(PYTHON_PROGRAM python3)

@@ -28,6 +28,7 @@
  */
 
 const MAX_PARTITION_LANES = 8;
+const SCRIPT_NODE_PREFIX = "script@";
 const NETWORK_FAULTS = new Map([["partition", "partitioned"], ["isolate", "isolated"]]);
 const MIRROR_STYLES = new Map([["MIRRORING", "good"], ["FAILED", "bad"], ["STOPPED", "plain"]]);
 
@@ -49,9 +50,10 @@ function groupBy(entries, keyOf) {
 
 /**
  * Each entry ends the present span, unless its look is the same or undefined. Null begins none.
- * @param {Entry[]} entries
+ * @template {{time: number}} T
+ * @param {T[]} entries
  * @param {number} end
- * @param {(entry: Entry) => Look | null | undefined} lookOf
+ * @param {(entry: T) => Look | null | undefined} lookOf
  */
 function spansOf(entries, end, lookOf) {
   /** @type {Span[]} */
@@ -69,6 +71,7 @@ function spansOf(entries, end, lookOf) {
 }
 
 /**
+ * A node is down, or else cut off by some fault, or else running. A client that ends is just gone.
  * @param {SimNode} node
  * @param {Entry[]} entries the node's own
  * @param {Fault[]} faults
@@ -77,21 +80,24 @@ function spansOf(entries, end, lookOf) {
  */
 function nodeLane(node, entries, faults, end) {
   const own = faults.filter((fault) => fault.nodes.includes(node.name));
-  const life = spansOf(entries, end, ({ type, fields }) => {
-    if (type === "node_up") return { style: "up", label: "", detail: "running" };
-    if (type !== "node_down") return undefined;
-    return node.cluster === null ? null : { style: "down", label: fields.text };
+  const cuts = own.filter((fault) => NETWORK_FAULTS.has(fault.kind));
+  const changes = [
+    ...entries.filter(({ type }) => type.startsWith("node_")),
+    ...cuts.flatMap(({ time, healed }) => [time, healed ?? end])
+      .map((time) => ({ time, type: "network", fields: { text: "" } })),
+  ].sort((a, b) => a.time - b.time);
+  /** @type {Look | null | undefined} */
+  let down = null;
+  const spans = spansOf(changes, end, ({ time, type, fields }) => {
+    if (type === "node_up") down = undefined;
+    if (type === "node_down") down = node.cluster ? { style: "down", label: fields.text } : null;
+    if (down !== undefined) return down;
+    const cut = cuts.find((fault) => fault.time <= time && time < (fault.healed ?? end));
+    return cut ? { style: "cut", label: NETWORK_FAULTS.get(cut.kind) ?? "" }
+      : { style: "up", label: "", detail: "running" };
   });
-  const cuts = own.filter((fault) => NETWORK_FAULTS.has(fault.kind)).map((fault) => ({
-    style: "cut",
-    label: NETWORK_FAULTS.get(fault.kind) ?? "",
-    detail: fault.description,
-    start: fault.time,
-    end: fault.healed ?? end,
-  }));
   const marks = own.map(({ description, time }) => ({ style: "fault", label: description, time }));
-  const [up, down] = ["up", "down"].map((style) => life.filter((span) => span.style === style));
-  return { label: node.name, spans: [...up, ...cuts, ...down], marks };
+  return { label: node.name, spans, marks, thin: node.cluster === null };
 }
 
 /**
@@ -108,7 +114,7 @@ function controllerLane(entries, end) {
       return { style: "plain", label: node ?? "" };
     }
     const ends = node === active && (type === "node_down" || type === "quorum_state");
-    return ends ? null : undefined;
+    return ends ? { style: "gap", label: "no leader" } : undefined;
   });
   return { label: "controller", spans, marks: [], thin: true };
 }
@@ -148,7 +154,7 @@ function leaderGroup(cluster, entries, end) {
     const relevant = entries.filter((entry) => own.has(entry) || entry.type.startsWith("node_") ||
       (entry.type === "topic_deleted" && entry.fields.topic === elections[0].fields.topic));
     const marks = elections.filter(({ fields }) => fields.unclean)
-      .map(({ time }) => ({ style: "fault", label: "unclean election", time }));
+      .map(({ time }) => ({ style: "unclean", label: "unclean election", time }));
     return { label, spans: leaderSpans(cluster, relevant, end), marks, thin: true };
   });
   const shown = partitions.size > lanes.length
@@ -199,7 +205,7 @@ function laneGroups(recording, entries, end) {
     type === "mirror_state" ? `${cluster} ${fields.mirror}` : null);
   /** @param {string | null} cluster */
   const nodeLanes = (cluster) => recording.nodes
-    .filter((node) => node.cluster === cluster)
+    .filter((node) => node.cluster === cluster && !node.name.startsWith(SCRIPT_NODE_PREFIX))
     .map((node) => nodeLane(node, byNode.get(node.name) ?? [], recording.faults, end));
   const groups = [
     ...[...byCluster].flatMap(([cluster, own]) => [

@@ -11,7 +11,7 @@ import { fitted, formatNumber, html, svg } from "./dom.js";
 const LANE_HEIGHT = 22;
 const THIN_LANE_HEIGHT = 16;
 const GROUP_HEIGHT = 24;
-const MARK_SIGNS = new Map([["fault", "▼"], ["violation", "✕"]]);
+const MARK_SIGNS = new Map([["fault", "▼"], ["unclean", "◆"], ["violation", "✕"]]);
 const LEGEND = [
   ["up", "running"],
   ["down", "down"],
@@ -72,7 +72,7 @@ function drawLane(axis, lane, y, height) {
       svg("title", {}, lane.label), fitted(lane.label, axis.left - 8)));
   for (const span of lane.spans) group.append(drawSpan(axis, span, y, height));
   for (const mark of lane.marks) {
-    group.append(drawMark(axis, mark, y + (mark.style === "fault" ? 7 : 16)));
+    group.append(drawMark(axis, mark, y + (mark.style === "fault" ? 7 : height - 5)));
   }
   return group;
 }
@@ -103,6 +103,7 @@ function timelineLegend(model) {
       ...spanShapes({ style, label, start: 0, end: 0 }, { x: 1, y: 1, width: 22, height: 12 })),
     label));
   if (used.has("fault")) keys.push(html("li", {}, "▼ fault"));
+  if (used.has("unclean")) keys.push(html("li", {}, "◆ unclean election"));
   return html("ul", { class: "legend" }, ...keys);
 }
 
