@@ -77,7 +77,8 @@ char *sentence_of_result(const json_t *result) {
     return sentence_of_pass(json_object_get(result, "measures"));
   if (json_text_at(result, "error"))
     return text_format("The scenario has an error: %s", json_text_at(result, "error"));
-  return text_format("At %s, %s: %s", phrase_of_seconds(json_number_at(first, "time")).text,
+  return text_format("The run failed at %s (%s): %s",
+                     phrase_of_seconds(json_number_at(first, "time")).text,
                      json_text_at(first, "checker"), json_text_at(first, "message"));
 }
 

@@ -102,8 +102,8 @@ static void describe_breakdown(const struct guarded_call *call) {
   if (caught_signal == SIGVTALRM)
     set_breakdown("hang", "one event was still running after %g s of CPU time", call->hang_seconds);
   else if (caught_signal)
-    set_breakdown("crash", "the process got signal %d (%s)", (int)caught_signal,
-                  strsignal(caught_signal));
+    set_breakdown("crash", "the process got signal %d (%s%s)", (int)caught_signal,
+                  strsignal(caught_signal), caught_signal == SIGABRT ? "; stderr may say why" : "");
   size_t size = strlen(breakdown.message);
   const struct sim_node *node = call->world ? world_running_node(call->world) : NULL;
   if (node || !call->world)
