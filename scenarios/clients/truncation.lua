@@ -1,5 +1,5 @@
--- An unclean election takes away records that a consumer has read. It finds the point where the logs
--- part (KIP-320), so it misses none of the records that replace them.
+-- An unclean election takes away records that a consumer has read. It finds the point where the
+-- logs part (KIP-320), so it misses none of the records that replace them.
 local sim = require "mirrorsim"
 local faults = require "mirrorsim.faults"
 

@@ -17,9 +17,9 @@ local function total(group, field)
   return sum
 end
 
-sim.await("the first topic's assignment", function() return total(first, "partitions") == 2 end, "1m")
+sim.await("the first topic", function() return total(first, "partitions") == 2 end, "1m")
 a:create_topic("refunds", { partitions = 3 })
-sim.await("the second's", function() return total(first, "partitions") == 5 end, "1m")
+sim.await("the second topic", function() return total(first, "partitions") == 5 end, "1m")
 local shop = sim.producer { cluster = a, topic = topics, rate = 50, keys = 100, linger = "50ms" }
 sim.sleep "7s"
 

@@ -124,18 +124,27 @@ static struct outgoing_batch *open_batch(struct accumulator *accumulator,
   return batch;
 }
 
+/* The partition's last batch if it can take the record, or NULL. */
+static struct outgoing_batch *batch_with_room(const struct accumulator *accumulator,
+                                              const struct outgoing_partition *partition,
+                                              const struct outgoing_record *record) {
+  if (!partition->batches || partition->batches->prev->bytes)
+    return NULL;
+  struct outgoing_batch *last = partition->batches->prev;
+  size_t record_bytes = record->key.size + record->value.size + RECORD_OVERHEAD_BYTES;
+  if (batch_builder_size(&last->builder) + record_bytes <=
+      (size_t)accumulator->options->batch_bytes)
+    return last;
+  last->due_ms = last->opened_ms; /* a full batch does not linger */
+  return NULL;
+}
+
 void accumulator_append(struct accumulator *accumulator, struct outgoing_topic *topic,
                         const struct outgoing_record *record) {
   struct outgoing_partition *partition = choose_partition(accumulator, topic, record);
-  struct outgoing_batch *batch = partition->batches ? partition->batches->prev : NULL;
-  size_t record_bytes = record->key.size + record->value.size + RECORD_OVERHEAD_BYTES;
-  if (!batch || batch->bytes) {
+  struct outgoing_batch *batch = batch_with_room(accumulator, partition, record);
+  if (!batch)
     batch = open_batch(accumulator, partition, record->made_ms);
-  } else if (batch_builder_size(&batch->builder) + record_bytes >
-             (size_t)accumulator->options->batch_bytes) {
-    batch->due_ms = batch->opened_ms; /* a full batch does not linger */
-    batch = open_batch(accumulator, partition, record->made_ms);
-  }
   size_t size_before = batch_builder_size(&batch->builder);
   batch_builder_add(&batch->builder, record->timestamp, record->key, record->value);
   accumulator->buffered_bytes += (int64_t)(batch_builder_size(&batch->builder) - size_before);

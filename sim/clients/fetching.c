@@ -292,9 +292,12 @@ static void learn_topic_id(struct assigned_partition *partition, struct uuid top
   if (uuid_equal(partition->item.topic_id, topic_id))
     return;
   interrupt(partition);
-  /* The epochs of a topic that was deleted say nothing of its namesake. */
-  if (!uuid_is_zero(partition->item.topic_id))
+  /* The offsets and epochs of a topic that was deleted say nothing of its namesake. */
+  if (!uuid_is_zero(partition->item.topic_id) && partition->state != AWAITING_COMMITTED) {
+    move_to(partition, (struct position){NO_OFFSET, NO_EPOCH});
     partition->newest_epoch = NO_EPOCH;
+    partition->state = AWAITING_RESET;
+  }
   partition->item.topic_id = topic_id;
   partition->leader_epoch = NO_EPOCH;
 }
