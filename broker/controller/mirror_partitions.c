@@ -4,9 +4,6 @@
 #include "broker/controller/mirrors.h"
 #include "broker/wire/messages/mirror.h"
 
-/* How many cuts a partition keeps for its group offsets once its replicas no longer need them. */
-enum { MAX_KEPT_CUTS = 32 };
-
 struct claim {
   int32_t broker;
   struct uuid topic_id;

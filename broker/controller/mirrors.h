@@ -23,5 +23,8 @@ enum mirror_partition_action {
   PRUNE_CUTS, /* every replica has applied them */
 };
 
+/* How many cuts a partition keeps for its group offsets once its replicas no longer need them. */
+enum { MAX_KEPT_CUTS = 32 };
+
 /* AlterMirror, AlterMirrorPartitions and BumpLeaderEpochs. Their part is the controller. */
 extern const struct route controller_mirror_routes[];

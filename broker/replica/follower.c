@@ -150,7 +150,7 @@ static void on_dropped(void *context, const char *reason) {
   back_off(context);
 }
 
-void follower_begin(struct partition *partition) {
+void follower_begin_epoch(struct partition *partition) {
   const struct partition_status *status = &partition->status;
   if (env_planted_bug(partition->replicas->env, "truncate-to-hw"))
     move_end(partition, status->high_watermark, false, NULL);
@@ -168,7 +168,7 @@ void follower_begin(struct partition *partition) {
   start_fetching(partition);
 }
 
-void follower_end(struct partition *partition) {
+void follower_end_epoch(struct partition *partition) {
   fetch_target_remove(&partition->following.target);
   env_timer_stop(partition->replicas->env, &partition->following.retry_timer);
 }

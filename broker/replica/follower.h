@@ -3,8 +3,8 @@
 
 #include "broker/replica/state.h"
 
-void follower_begin(struct partition *partition);
-void follower_end(struct partition *partition);
+void follower_begin_epoch(struct partition *partition);
+void follower_end_epoch(struct partition *partition);
 
 /* After a broker's address may have changed. */
 void follower_links_update(struct replicas *replicas);

@@ -6,7 +6,7 @@
 
 static const int64_t NEVER_MS = INT64_MIN / 2;
 
-void leader_begin(struct partition *partition) {
+void leader_begin_epoch(struct partition *partition) {
   struct leading *leading = &partition->leading;
   int64_t now_ms = env_now_ms(partition->replicas->env);
   *leading = (struct leading){
@@ -30,7 +30,7 @@ void leader_begin(struct partition *partition) {
   isr_check_lag(partition);
 }
 
-void leader_end(struct partition *partition) {
+void leader_end_epoch(struct partition *partition) {
   partition->status.is_leader = false;
   commit_fail_waiters(partition);
   work_queue_remove(partition, QUEUE_PROPOSALS);

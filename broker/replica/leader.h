@@ -4,8 +4,8 @@
 #include "broker/replica/state.h"
 
 /* Each leader epoch starts afresh, so that no position from before a cut is believed. */
-void leader_begin(struct partition *partition);
-void leader_end(struct partition *partition);
+void leader_begin_epoch(struct partition *partition);
+void leader_end_epoch(struct partition *partition);
 
 /* Appends a validated batch. */
 error_code leader_append(struct partition *partition, uint8_t *batch, struct log_appended *appended,

@@ -68,9 +68,9 @@ struct partition *partition_open(struct replicas *replicas, struct hosted_topic 
 
 static void leave_role(struct partition *partition) {
   if (partition->role == ROLE_LEADER)
-    leader_end(partition);
+    leader_end_epoch(partition);
   else if (partition->role == ROLE_FOLLOWER)
-    follower_end(partition);
+    follower_end_epoch(partition);
   partition->role = ROLE_NONE;
   fetch_readers_notify(partition, WAKE_ALL);
 }
@@ -85,9 +85,9 @@ static void take_role(struct partition *partition) {
   env_emit(partition->replicas->env, &event);
   partition->role = leads ? ROLE_LEADER : ROLE_FOLLOWER;
   if (leads)
-    leader_begin(partition);
+    leader_begin_epoch(partition);
   else
-    follower_begin(partition);
+    follower_begin_epoch(partition);
 }
 
 /* An offset alone would spare a stray batch of a later epoch below it, which the check by epoch
