@@ -193,7 +193,7 @@ static error_code alter_mirror(const struct alteration *alteration,
     write_mirror(alteration, mirror->request_id, asked->action == MIRROR_START);
   if (asked->action == MIRROR_STOP_ALL)
     stop_all_topics(alteration, response);
-  else
+  else if (asked->action != MIRROR_CHECK)
     alter_listed_topics(alteration, response);
   return ERR_NONE;
 }
@@ -204,6 +204,7 @@ static void handle_alter_mirror(void *part, struct request *request) {
   struct alteration alteration = {part, controller_image(part), request->body, &request->arena};
   struct alter_mirror_response *response = WIRE_NEW(&request->arena, alter_mirror_response, 1);
   struct error error;
+  response->metadata_offset = alteration.image->end_offset;
   response->error_code = alter_mirror(&alteration, response, &error);
   if (response->error_code)
     response->error_message = arena_text(&request->arena, error.message);

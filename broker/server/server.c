@@ -5,6 +5,7 @@
 #include "broker/controller/mirrors.h"
 #include "broker/controller/producer_ids.h"
 #include "broker/group/groups.h"
+#include "broker/mirror/manager.h"
 #include "broker/net/listener.h"
 #include "broker/server/descriptions.h"
 #include "broker/wire/messages/cluster.h"
@@ -23,6 +24,7 @@ struct server {
   struct producer_ids *producer_ids;
   struct replicas *replicas;
   struct groups *groups;
+  struct mirror_manager *mirrors;
   struct descriptions descriptions;
   struct quorum_watcher watcher;
 };
@@ -38,12 +40,14 @@ static void on_image(void *context, const struct image_changes *changes) {
   replicas_set_broker_epoch(server->replicas, broker_lifecycle_epoch(server->lifecycle));
   replicas_apply(server->replicas, changes);
   groups_apply_changes(server->groups, changes);
+  mirror_manager_apply(server->mirrors, changes);
 }
 
 static void on_caught_up(void *context) {
   struct server *server = context;
   replicas_set_broker_epoch(server->replicas, broker_lifecycle_epoch(server->lifecycle));
   replicas_start(server->replicas, data_folder_was_clean(server->folder));
+  mirror_manager_apply(server->mirrors, &(struct image_changes){.everything = true});
   server->watcher = (struct quorum_watcher){.on_image = on_image, .context = server};
   quorum_watch(server->quorum, &server->watcher);
 }
@@ -77,6 +81,8 @@ static void add_broker(struct server *server) {
   server->replicas = replicas_new(env, config, quorum);
   server->groups =
       groups_new(env, config, quorum_image(quorum), server->replicas, server->topic_creator);
+  server->mirrors =
+      mirror_manager_new(env, config, quorum, server->replicas, server->topic_creator);
   server->descriptions = (struct descriptions){config, quorum, server->topic_creator};
 }
 
@@ -93,6 +99,7 @@ static void add_routes(struct server *server, struct listener *listener,
     listener_add_routes(listener, group_routes, server->groups);
     listener_add_routes(listener, producer_ids_routes, server->producer_ids);
     listener_add_routes(listener, forwarder_routes, server->forwarder);
+    listener_add_routes(listener, mirror_routes, server->mirrors);
   }
   if (config->serves_controller) {
     listener_add_routes(listener, quorum_routes, server->quorum);
@@ -145,6 +152,7 @@ void server_shut_down(struct server *server) {
 void server_free(struct server *server) {
   if (server->watcher.on_image)
     quorum_unwatch(server->quorum, &server->watcher);
+  mirror_manager_free(server->mirrors);
   groups_free(server->groups);
   replicas_free(server->replicas);
   producer_ids_free(server->producer_ids);

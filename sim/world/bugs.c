@@ -29,6 +29,8 @@ const struct planted_bug PLANTED_BUGS[] = {
      "A destination turns writable while it holds the source's producer state."},
     {"mirror-epoch-not-bumped", "epoch-order", "KIP-1279",
      "A destination appends batches of a higher leader epoch than its own."},
+    {"synced-offset-not-clamped", "failover-no-skip", "Redpanda pull request 27487",
+     "A group offset is copied as it is, though the destination's log ends before it."},
     {0},
 };
 

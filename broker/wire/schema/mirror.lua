@@ -158,7 +158,9 @@ mirror_api("AlterMirror", [[
       configs []topic_config
         name string
         value string
-]], TOPIC_OUTCOMES)
+]], TOPIC_OUTCOMES .. [[
+    metadata_offset i64 -- an image that ends here knows all that came before the request
+]])
 
 -- A partition leader's part: to record a cut, complete a stop or prune cuts.
 mirror_api("AlterMirrorPartitions", [[

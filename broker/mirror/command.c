@@ -1,0 +1,125 @@
+#include "broker/mirror/command.h"
+
+#include "broker/controller/errand.h"
+
+enum { MAX_TIMEOUT_MS = 600000, STEP_MARGIN_MS = 200 };
+
+static void stop_watching(struct command *command) {
+  if (command->is_ready)
+    quorum_unwatch(command->task.context->quorum, &command->watcher);
+  command->is_ready = NULL;
+}
+
+static void release(void *task) {
+  struct command *command = task;
+  stop_watching(command);
+  env_timer_stop(command->task.context->env, &command->timer);
+  cluster_client_free(command->source);
+  properties_free(&command->configs);
+  name_filter_free(&command->filter);
+}
+
+/* The three commands' responses are the leading fields of AlterMirror's. */
+#define ANSWER_WITH_TOPICS(api, command)                                                           \
+  do {                                                                                             \
+    const struct alter_mirror_response *from = &(command)->outcome;                                \
+    struct api##_response answer = {                                                               \
+        0, from->error_code, from->error_message,                                                  \
+        WIRE_NEW(&(command)->task.arena, api##_response_topic, from->topics_count),                \
+        from->topics_count};                                                                       \
+    for (int32_t i = 0; i < from->topics_count; i++)                                               \
+      answer.topics[i] = (struct api##_response_topic){                                            \
+          from->topics[i].name, from->topics[i].error_code, from->topics[i].error_message};        \
+    request_respond((command)->request, &answer);                                                  \
+  } while (0)
+
+void command_finish(struct command *command) {
+  const struct alter_mirror_response *outcome = &command->outcome;
+  if (command->request->api == &start_mirror_topics_api)
+    ANSWER_WITH_TOPICS(start_mirror_topics, command);
+  else if (command->request->api == &stop_mirror_topics_api)
+    ANSWER_WITH_TOPICS(stop_mirror_topics, command);
+  else
+    request_respond(command->request, &(struct create_cluster_mirror_response){
+                                          0, outcome->error_code, outcome->error_message});
+  task_free(command->subtask);
+  task_free(command);
+}
+
+void command_fail(struct command *command, const struct error *error) {
+  command->outcome.error_code = error->code;
+  command->outcome.error_message = error->message;
+  command_finish(command);
+}
+
+static void on_deadline(void *context) {
+  struct command *command = context;
+  struct error error;
+  error_set(&error, ERR_REQUEST_TIMED_OUT, "Timed out waiting for %s.", command->awaited);
+  if (command->on_timeout)
+    command->on_timeout(command);
+  command_fail(command, &error);
+}
+
+struct command *command_new(struct mirror_registry *registry, struct request *request,
+                            const char *mirror_name, int32_t timeout_ms) {
+  timeout_ms = min_i32(timeout_ms, MAX_TIMEOUT_MS);
+  struct command *command = task_new(&registry->context, sizeof *command, timeout_ms);
+  command->task.release = release;
+  command->registry = registry;
+  command->request = request;
+  command->mirror_name = mirror_name;
+  command->awaited = "the source";
+  command->timer = env_timer_of(on_deadline, command);
+  env_timer_start(registry->context.env, &command->timer, timeout_ms);
+  return command;
+}
+
+int32_t command_step_ms(const struct command *command) {
+  return max_i32(task_time_left_ms(&command->task) - STEP_MARGIN_MS, 1);
+}
+
+bool command_take_outcome(struct command *command, const struct alter_mirror_response *outcome) {
+  command->outcome = *(struct alter_mirror_response *)wire_copy(&alter_mirror_response_type,
+                                                                outcome, &command->task.arena);
+  if (outcome->error_code)
+    command_finish(command);
+  return !outcome->error_code;
+}
+
+static void on_controller_reply(void *context, const struct reply *reply) {
+  struct command *command = ((struct task_call *)context)->task;
+  if (!reply->response)
+    on_deadline(command);
+  else if (command_take_outcome(command, reply->response))
+    command->next(command);
+}
+
+void command_ask_controller(struct command *command, struct alter_mirror_request *request,
+                            command_step next) {
+  const struct mirror_context *context = command->task.context;
+  request->mirror_name = command->mirror_name;
+  command->next = next;
+  command->awaited = "the cluster's controller";
+  struct exchange exchange =
+      task_exchange(&command->task, &alter_mirror_api, request, on_controller_reply, NULL);
+  errand_send(context->env, context->quorum, &exchange, task_handle(&exchange));
+}
+
+static void on_image(void *context, const struct image_changes *changes) {
+  struct command *command = context;
+  if (!command->is_ready(command))
+    return;
+  stop_watching(command);
+  command->next(command);
+}
+
+void command_await_image(struct command *command, bool (*is_ready)(const struct command *command),
+                         const char *awaited, command_step next) {
+  command->is_ready = is_ready;
+  command->awaited = awaited;
+  command->next = next;
+  command->watcher = (struct quorum_watcher){.on_image = on_image, .context = command};
+  quorum_watch(command->task.context->quorum, &command->watcher);
+  on_image(command, NULL);
+}

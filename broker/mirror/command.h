@@ -1,0 +1,49 @@
+/* What an operator's commands share: a deadline, a word with the controller, waiting for this
+ * broker's metadata to show the result, and an answer with an outcome for each topic. */
+#pragma once
+
+#include "broker/mirror/registry.h"
+#include "broker/mirror/task.h"
+
+struct command;
+typedef void (*command_step)(struct command *command);
+
+struct command {
+  struct task task;
+  struct mirror_registry *registry;
+  struct request *request;
+  const char *mirror_name;
+  struct alter_mirror_response outcome; /* the controller's latest, and then the answer */
+  struct task *subtask;                 /* cancelled when the command ends */
+  const char *awaited;                  /* what the operator is told on a timeout */
+  command_step next;
+  command_step on_timeout; /* optional; may add to the outcome */
+  bool (*is_ready)(const struct command *command);
+  struct quorum_watcher watcher;
+  struct env_timer timer;
+  /* For whichever command needs them. */
+  struct cluster_client *source;
+  struct properties configs;
+  struct name_filter filter;
+};
+
+struct command *command_new(struct mirror_registry *registry, struct request *request,
+                            const char *mirror_name, int32_t timeout_ms);
+
+/* The time for a step that should report its own failure before the command's time is up. */
+int32_t command_step_ms(const struct command *command);
+
+/* These answer and free the command. */
+void command_finish(struct command *command);
+void command_fail(struct command *command, const struct error *error);
+
+/* Copies an outcome. One that failed as a whole finishes the command, and false is returned. */
+bool command_take_outcome(struct command *command, const struct alter_mirror_response *outcome);
+
+/* Sends the request, with the mirror's name, and goes on to `next` if it is accepted. */
+void command_ask_controller(struct command *command, struct alter_mirror_request *request,
+                            command_step next);
+
+/* Goes on to `next` once the image passes the test, which may be at once. */
+void command_await_image(struct command *command, bool (*is_ready)(const struct command *command),
+                         const char *awaited, command_step next);

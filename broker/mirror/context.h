@@ -1,0 +1,28 @@
+/* What every part of mirroring on one broker works with. */
+#pragma once
+
+#include "broker/replica/replicas.h"
+
+struct peer {
+  int32_t broker;
+  struct client *client;
+};
+
+struct mirror_context {
+  struct env *env;
+  const struct broker_config *config;
+  struct quorum *quorum;
+  const struct image *image;
+  struct replicas *replicas;
+  struct coordinator *coordinator; /* of __mirror_state */
+  struct controller_channel *controller;
+  VECTOR(struct peer) peers;
+  struct task *tasks;
+};
+
+/* Sends to a broker of this cluster, as client_send() does. Returns false, with no callback to
+ * come, if the broker is unknown or fenced. */
+bool mirror_context_send(struct mirror_context *context, int32_t broker,
+                         const struct exchange *exchange, struct call *call);
+
+void mirror_context_free_peers(struct mirror_context *context);

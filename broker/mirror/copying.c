@@ -1,0 +1,297 @@
+/* How a mirrored partition reaches its source: fresh metadata, a proof of the joint, then fetching.
+ * The proof holds for one connection and one leader epoch of the source. */
+#include <inttypes.h>
+
+#include "broker/log/log.h"
+#include "broker/metadata/topic_config.h"
+#include "broker/mirror/mirrored.h"
+
+/* A moved leader or a reset connection is no failure, unless it keeps happening. */
+enum { MAX_INTERRUPTIONS = 3 };
+
+int32_t copying_source_epoch(const struct mirrored *mirrored) {
+  return max_i32(max_i32(source_leader_epoch(mirrored->source, mirrored->status),
+                         mirrored->copying.blocking_epoch),
+                 log_last_epoch(mirrored->status->log));
+}
+
+void copying_pause(struct mirrored *mirrored) {
+  fetch_target_remove(&mirrored->copying.target);
+}
+
+void copying_reset(struct mirrored *mirrored) {
+  struct copying *copying = &mirrored->copying;
+  copying_pause(mirrored);
+  joint_search_cancel(copying->search);
+  call_cancel(&copying->lookup);
+  copying->search = NULL;
+  copying->step = COPY_IDLE;
+}
+
+/* ---- Fetching ---- */
+
+static void interrupt(struct mirrored *mirrored, const char *reason) {
+  if (++mirrored->copying.interruptions > MAX_INTERRUPTIONS) {
+    mirrored_fail(mirrored, true, "Fetching from the source fails: %s.", reason);
+    return;
+  }
+  copying_reset(mirrored);
+  mirrored_advance(mirrored);
+}
+
+static void on_dropped(void *context, const char *reason) {
+  interrupt(context, reason);
+}
+
+static void on_answer(void *context, const struct fetch_response_partition *answer) {
+  struct mirrored *mirrored = context;
+  struct copying *copying = &mirrored->copying;
+  const struct log *log = mirrored->status->log;
+  if (answer->error_code || answer->diverging_epoch.end_offset >= 0) {
+    interrupt(mirrored, answer->error_code ? error_name(answer->error_code) : "the epochs diverge");
+    return;
+  }
+  struct error error;
+  if (answer->records.bytes.size > 0 &&
+      partition_append_mirrored(mirrored->partition, answer->records.bytes,
+                                &copying->blocking_epoch, &error)) {
+    interrupt(mirrored, error.message);
+    return;
+  }
+  copying->source_high_watermark = answer->high_watermark;
+  copying->interruptions = 0;
+  copying->joint.offset = log_end_offset(log);
+  mirrored->failure.attempt = 0;
+  if (answer->log_start_offset > log_start_offset(log))
+    partition_raise_start(mirrored->partition,
+                          min_i64(answer->log_start_offset, log_end_offset(log)));
+  if (copying->blocking_epoch > mirrored->leader_epoch) {
+    ENV_PROBE(mirrored->context->env, "mirror.batch-ahead-of-epoch");
+    copying_pause(mirrored);
+    mirrored_advance(mirrored);
+  } else if (copying->target.item.offset != log_end_offset(log)) {
+    fetch_target_continue(&copying->target, log);
+  }
+}
+
+static void skip_to_source_start(struct mirrored *mirrored) {
+  const struct partition_status *status = mirrored->status;
+  struct joint *joint = &mirrored->copying.joint;
+  if (log_last_epoch(status->log) != LOG_NO_EPOCH)
+    env_warn(mirrored->context->env,
+             "mirror %s missed offsets %" PRId64 " to %" PRId64
+             " of %s-%d, which the source has deleted",
+             mirrored->source->mirror_name, log_end_offset(status->log), joint->source_start - 1,
+             status->topic, status->index);
+  partition_raise_start(mirrored->partition, joint->source_start);
+  joint->offset = joint->source_start;
+}
+
+void copying_fetch(struct mirrored *mirrored) {
+  struct copying *copying = &mirrored->copying;
+  const struct partition_status *status = mirrored->status;
+  if (fetch_target_is_added(&copying->target))
+    return;
+  if (copying->joint.offset < log_end_offset(status->log)) {
+    mirrored_ask_controller(mirrored, CUT_TO_REPAIR, copying->joint.offset, 0);
+    return;
+  }
+  if (copying->joint.source_start > log_end_offset(status->log))
+    skip_to_source_start(mirrored);
+  copying->target.item = (struct fetch_item){.topic = status->topic,
+                                             .topic_id = copying->route.topic_id,
+                                             .partition = status->index,
+                                             .leader_epoch = copying->route.leader_epoch,
+                                             .max_bytes = mirrored->source->config.fetch_max_bytes};
+  fetch_target_continue(&copying->target, status->log);
+  fetcher_add(source_link_fetcher(copying->route.link, status), &copying->target);
+}
+
+/* ---- Proving ---- */
+
+/* All that was mirrored was committed at the source. Returns whether it may be cut. */
+static bool accept_loss_at_source(struct mirrored *mirrored, const struct joint *joint) {
+  const struct image_topic *topic = mirrored_topic(mirrored);
+  int64_t end_offset = log_end_offset(mirrored->status->log);
+  bool is_deposed = mirrored->copying.route.leader_epoch < log_last_epoch(mirrored->status->log);
+  if (!is_deposed &&
+      topic_config_of(mirrored->context->config, &topic->configs).mirror_unclean_leader_election)
+    return true;
+  /* A deposed leader, or a source that is a mirror itself, can be behind and have lost nothing. */
+  if (is_deposed || joint->source_end <= joint->offset)
+    mirrored_fail(mirrored, true,
+                  "The source's log ends at offset %" PRId64 " and this one at %" PRId64 ".",
+                  joint->source_end, end_offset);
+  else
+    mirrored_fail(
+        mirrored, false,
+        "The source has replaced offsets %" PRId64 " to %" PRId64
+        ", which are kept here. Stop the mirror to keep them; starting it again drops them.",
+        joint->offset, end_offset - 1);
+  return false;
+}
+
+static void on_joint(void *context, const struct joint *joint) {
+  struct mirrored *mirrored = context;
+  struct copying *copying = &mirrored->copying;
+  const struct partition_status *status = mirrored->status;
+  bool is_aligned = mirrored_facts(mirrored)->aligned;
+  copying->search = NULL;
+  if (joint->error) {
+    mirrored_fail(mirrored, true, "Comparing with the source fails: %s.", joint->reason);
+    return;
+  }
+  if (!is_aligned && !joint->is_proven) {
+    mirrored_fail(mirrored, false,
+                  "This log and the source's have no records left to compare. Stop the mirror, and "
+                  "delete the topic here to copy it afresh.");
+    return;
+  }
+  if (is_aligned && joint->offset < log_end_offset(status->log) &&
+      !accept_loss_at_source(mirrored, joint))
+    return;
+  copying->joint = *joint;
+  if (!is_aligned && log_last_epoch(status->log) == LOG_NO_EPOCH)
+    copying->joint.offset = min_i64(joint->offset, joint->source_start);
+  copying->step = COPY_PROVEN;
+  env_emit(mirrored->context->env, &(struct event){.type = EVENT_MIRROR_JOINT,
+                                                   .mirror = mirrored->source->mirror_name,
+                                                   .topic = status->topic,
+                                                   .topic_id = &status->topic_id,
+                                                   .partition = status->index,
+                                                   .offset = copying->joint.offset,
+                                                   .previous = log_end_offset(status->log)});
+  mirrored_advance(mirrored);
+}
+
+static void search_joint(struct mirrored *mirrored, int64_t first_guess) {
+  mirrored->copying.search =
+      joint_search_start(&(struct joint_query){.route = mirrored->copying.route,
+                                               .partition = mirrored->status,
+                                               .first_guess = first_guess,
+                                               .was_aligned = mirrored_facts(mirrored)->aligned,
+                                               .done = on_joint,
+                                               .context = mirrored});
+}
+
+/* The source's own mirrors of this cluster: one that runs is a loop, and one that stopped knows
+ * how far it had copied. */
+static void on_reverse_mirrors(void *context, const struct reply *reply) {
+  struct mirrored *mirrored = context;
+  const struct describe_cluster_mirrors_response *response = reply->response;
+  if (reply->error && reply->error != ERR_UNSUPPORTED_VERSION) {
+    mirrored->copying.route.link->is_down = true;
+    mirrored_fail(mirrored, true, "The source does not answer: %s.", reply->reason);
+    return;
+  }
+  int64_t guess = -1;
+  for (int32_t m = 0; response && m < response->mirrors_count; m++) {
+    const struct describe_cluster_mirrors_response_mirror *mirror = &response->mirrors[m];
+    for (int32_t p = 0; p < mirror->partitions_count; p++) {
+      if (!text_equal(mirror->partitions[p].state, mirror_state_name(MIRROR_STOPPED))) {
+        mirrored_fail(mirrored, true,
+                      "The source copies the partition from here, by its mirror %s.",
+                      mirror->mirror_name);
+        return;
+      }
+      guess = max_i64(guess, mirror->partitions[p].last_mirror_offset);
+    }
+  }
+  search_joint(mirrored, guess);
+}
+
+static void ask_for_reverse_mirrors(struct mirrored *mirrored) {
+  int32_t index = mirrored->key.index;
+  struct describe_cluster_mirrors_request request = {
+      .topics =
+          &(struct describe_cluster_mirrors_request_topic){mirrored->status->topic, &index, 1},
+      .topics_count = 1,
+      .cluster_id = mirrored->context->image->cluster_id};
+  struct exchange exchange = {.api = &describe_cluster_mirrors_api,
+                              .request = &request,
+                              .timeout_ms = mirrored->source->config.request_timeout_ms,
+                              .on_reply = on_reverse_mirrors,
+                              .context = mirrored};
+  client_send(mirrored->copying.route.link->client, &exchange, &mirrored->copying.lookup);
+}
+
+/* One broker's old metadata can lack a topic, so it must stay away for a whole refresh interval. */
+static bool is_final(struct mirrored *mirrored, error_code code) {
+  struct copying *copying = &mirrored->copying;
+  int64_t now_ms = env_now_ms(mirrored->context->env);
+  if (code != ERR_UNKNOWN_TOPIC_OR_PARTITION)
+    return code == ERR_INCONSISTENT_CLUSTER_ID || code == ERR_INCONSISTENT_TOPIC_ID;
+  if (!copying->is_missing)
+    copying->missing_since_ms = now_ms;
+  copying->is_missing = true;
+  return now_ms - copying->missing_since_ms >=
+         mirrored->context->config->mirror_refresh_interval_ms;
+}
+
+static void begin_comparing(struct mirrored *mirrored) {
+  struct copying *copying = &mirrored->copying;
+  struct error error;
+  error_code code = source_locate(mirrored->source, mirrored->status, &copying->route, &error);
+  if (code) {
+    mirrored_fail(mirrored, !is_final(mirrored, code), "%s", error.message);
+    return;
+  }
+  copying->is_missing = false;
+  copying->step = COPY_COMPARES;
+  if (!mirrored_facts(mirrored)->aligned && log_last_epoch(mirrored->status->log) != LOG_NO_EPOCH)
+    ask_for_reverse_mirrors(mirrored);
+  else
+    search_joint(mirrored, -1);
+}
+
+bool copying_prove(struct mirrored *mirrored) {
+  if (mirrored->copying.step == COPY_IDLE) {
+    mirrored->copying.step = COPY_AWAITS_METADATA;
+    cluster_client_refresh(mirrored->source->cluster);
+  }
+  return mirrored->copying.step == COPY_PROVEN;
+}
+
+/* ---- News from the source ---- */
+
+/* Reaching the source again, or a new leader there, ends the backoff. */
+static void reconsider_backoff(struct mirrored *mirrored) {
+  const struct failure *failure = &mirrored->failure;
+  struct source_route route;
+  if (!source_locate(mirrored->source, mirrored->status, &route, NULL) && !route.link->is_down &&
+      (route.leader_epoch != failure->source_epoch ||
+       mirrored->source->recovery_count != failure->recovery_count))
+    env_timer_start(mirrored->context->env, &mirrored->failure.retry_timer, 0);
+  else
+    source_poll_soon(mirrored->source);
+}
+
+/* A fetch can be stuck on a leader that was cut off and has been replaced. */
+static void check_route(struct mirrored *mirrored) {
+  struct source_route route;
+  error_code code = source_locate(mirrored->source, mirrored->status, &route, NULL);
+  if (code ? code != ERR_MIRROR_SOURCE_NOT_AVAILABLE
+           : route.leader_epoch > mirrored->copying.route.leader_epoch)
+    copying_reset(mirrored);
+  mirrored_advance(mirrored);
+}
+
+static void on_source_news(void *context, bool is_refresh) {
+  struct mirrored *mirrored = context;
+  if (env_timer_is_armed(&mirrored->failure.retry_timer))
+    reconsider_backoff(mirrored);
+  else if (is_refresh && mirrored->copying.step == COPY_AWAITS_METADATA)
+    begin_comparing(mirrored);
+  else if (is_refresh && mirrored->copying.step != COPY_IDLE)
+    check_route(mirrored);
+}
+
+void copying_init(struct mirrored *mirrored) {
+  mirrored->copying = (struct copying){
+      .watcher = {.on_news = on_source_news, .context = mirrored},
+      .target = {.on_answer = on_answer, .on_dropped = on_dropped, .context = mirrored},
+      .source_high_watermark = -1,
+      .blocking_epoch = LOG_NO_EPOCH,
+  };
+  source_watch(mirrored->source, &mirrored->copying.watcher, mirrored->status->topic);
+}

@@ -1,0 +1,224 @@
+/* List and describe. States come from the coordinators, and offsets from the partitions' leaders.
+ */
+#include "broker/mirror/handlers.h"
+#include "broker/mirror/registry.h"
+#include "broker/mirror/state_store.h"
+#include "broker/mirror/task.h"
+
+enum { GATHER_TIMEOUT_MS = 3000 };
+
+typedef struct describe_cluster_mirrors_response_partition partition_row;
+
+void handle_list_mirrors(void *part, struct request *request) {
+  const struct image *image = ((struct mirror_registry *)part)->context.image;
+  struct list_cluster_mirrors_response response = {
+      .mirrors = WIRE_NEW(&request->arena, list_cluster_mirrors_response_mirror,
+                          HASH_COUNT(image->mirrors))};
+  HASH_EACH (const struct image_mirror, mirror, image->mirrors) {
+    struct list_cluster_mirrors_response_mirror *answer =
+        &response.mirrors[response.mirrors_count++];
+    answer->mirror_name = mirror->name;
+    answer->source_bootstrap = properties_get(&mirror->configs, BOOTSTRAP_SERVERS_KEY);
+    answer->source_cluster_id = properties_get(&mirror->configs, SOURCE_CLUSTER_ID_KEY);
+    answer->topic_names = ARENA_NEW(&request->arena, const char *, HASH_COUNT(image->topics));
+    HASH_EACH (const struct image_topic, topic, image->topics)
+      if (text_equal(topic->mirror_name, mirror->name))
+        answer->topic_names[answer->topic_names_count++] = topic->name;
+  }
+  request_respond(request, &response);
+}
+
+void handle_read_mirror_offsets(void *part, struct request *request) {
+  const struct mirror_registry *registry = part;
+  const struct read_mirror_offsets_request *asked = request->body;
+  struct read_mirror_offsets_response response = {
+      .partitions = WIRE_NEW(&request->arena, read_mirror_offsets_response_partition,
+                             asked->partitions_count),
+      .partitions_count = asked->partitions_count};
+  for (int32_t i = 0; i < asked->partitions_count; i++) {
+    struct uuid topic_id = asked->partitions[i].topic_id;
+    int32_t index = asked->partitions[i].partition_index;
+    const struct partition *partition =
+        replicas_find_by_id(registry->context.replicas, topic_id, index);
+    const struct mirrored *mirrored = registry_partition(registry, topic_id, index);
+    if (partition && partition_status(partition)->is_leader)
+      response.partitions[i].destination_offset = partition_status(partition)->high_watermark;
+    else
+      response.partitions[i].error_code = ERR_NOT_LEADER_OR_FOLLOWER;
+    if (mirrored)
+      response.partitions[i].source_offset = mirrored->copying.source_high_watermark;
+  }
+  request_respond(request, &response);
+}
+
+/* The rows of the partitions that one broker leads. */
+struct leader_rows {
+  int32_t broker;
+  struct read_mirror_offsets_request request;
+  partition_row **rows;
+  struct leader_rows *next;
+};
+
+struct description {
+  struct task task;
+  struct request *request;
+  struct describe_cluster_mirrors_response response;
+  int32_t partition_limit;
+  struct leader_rows *leaders;
+};
+
+static void end_call(struct description *description) {
+  if (!task_call_ended(&description->task))
+    return;
+  request_respond(description->request, &description->response);
+  task_free(description);
+}
+
+static void on_offsets(void *context, const struct reply *reply) {
+  const struct task_call *call = context;
+  const struct leader_rows *leader = call->subject;
+  const struct read_mirror_offsets_response *response = reply->response;
+  for (int32_t i = 0;
+       response && i < min_i32(response->partitions_count, leader->request.partitions_count); i++) {
+    leader->rows[i]->source_offset = response->partitions[i].source_offset;
+    leader->rows[i]->destination_offset = response->partitions[i].destination_offset;
+  }
+  end_call(call->task);
+}
+
+static void want_offsets(struct description *description, const struct image_topic *topic,
+                         partition_row *row) {
+  struct arena *arena = &description->task.arena;
+  int32_t broker = topic->partitions[row->partition_index].leader;
+  struct leader_rows *leader;
+  LL_SEARCH_SCALAR(description->leaders, leader, broker, broker);
+  if (!leader) {
+    leader = ARENA_NEW(arena, struct leader_rows, 1);
+    leader->broker = broker;
+    leader->request.partitions =
+        WIRE_NEW(arena, read_mirror_offsets_request_partition, description->partition_limit);
+    leader->rows = ARENA_NEW(arena, partition_row *, description->partition_limit);
+    LL_APPEND(description->leaders, leader);
+  }
+  leader->rows[leader->request.partitions_count] = row;
+  leader->request.partitions[leader->request.partitions_count++] =
+      (struct read_mirror_offsets_request_partition){topic->id, row->partition_index};
+}
+
+/* The metadata has the last word on a stop, and dates what the coordinator holds. */
+static void on_state(void *context, const struct reply *reply) {
+  const struct task_call *call = context;
+  struct description *description = call->task;
+  partition_row *row = call->subject;
+  const struct read_mirror_states_response *response = reply->response;
+  const struct image_partition *partition = image_partition(
+      image_topic(description->task.context->image, row->topic_name), row->partition_index);
+  if (response && !response->error_code && partition &&
+      response->state.leader_epoch >= partition->mirror.start_epoch) {
+    const struct mirror_state_value *stored = &response->state;
+    row->last_mirror_epoch = stored->last_mirror_epoch;
+    row->last_mirror_offset = stored->last_mirror_offset;
+    if (partition->mirror.read_only) {
+      row->state =
+          mirror_state_name(stored->state == MIRROR_STOPPED ? MIRROR_STOPPING : stored->state);
+      row->retry_attempt = stored->retry_attempt;
+      row->error_message = arena_text(&description->task.arena, stored->error_message);
+    }
+  }
+  end_call(description);
+}
+
+static void describe_partition(struct description *description, const struct image_topic *topic,
+                               int32_t index, partition_row *row) {
+  const struct describe_cluster_mirrors_request *asked = description->request->body;
+  row->topic_name = arena_text(&description->task.arena, topic->name);
+  row->partition_index = index;
+  row->state = mirror_state_name(topic->partitions[index].mirror.read_only ? MIRROR_UNKNOWN
+                                                                           : MIRROR_STOPPED);
+  struct read_mirror_states_request request = {topic->mirror_name, topic->id, index};
+  struct exchange exchange =
+      task_exchange(&description->task, &read_mirror_states_api, &request, on_state, row);
+  description->task.running_count += state_store_send(
+      description->task.context, (struct mirror_state_key){topic->mirror_name, topic->id, index},
+      &exchange, task_handle(&exchange));
+  if (asked->include_offsets)
+    want_offsets(description, topic, row);
+}
+
+static bool is_asked_for(const struct describe_cluster_mirrors_request *asked, const char *topic,
+                         int32_t index) {
+  for (int32_t t = 0; t < asked->topics_count; t++) {
+    const struct describe_cluster_mirrors_request_topic *wanted = &asked->topics[t];
+    if (!text_equal(wanted->name, topic))
+      continue;
+    for (int32_t p = 0; p < wanted->partitions_count; p++)
+      if (wanted->partitions[p] == index)
+        return true;
+    return wanted->partitions_count == 0;
+  }
+  return asked->topics_count == 0;
+}
+
+static void describe_mirror(struct description *description, const struct image_mirror *mirror) {
+  const struct describe_cluster_mirrors_request *asked = description->request->body;
+  const struct mirror_context *context = description->task.context;
+  struct arena *arena = &description->task.arena;
+  const char *source_id = properties_get(&mirror->configs, SOURCE_CLUSTER_ID_KEY);
+  bool is_named = asked->mirror_names_count == 0;
+  for (int32_t i = 0; i < asked->mirror_names_count; i++)
+    is_named |= text_equal(asked->mirror_names[i], mirror->name);
+  if (!is_named || (asked->cluster_id && !text_equal(asked->cluster_id, source_id)))
+    return;
+  struct describe_cluster_mirrors_response_mirror *answer =
+      &description->response.mirrors[description->response.mirrors_count++];
+  answer->mirror_name = arena_text(arena, mirror->name);
+  answer->source_bootstrap =
+      arena_text(arena, properties_get(&mirror->configs, BOOTSTRAP_SERVERS_KEY));
+  answer->source_cluster_id = arena_text(arena, source_id);
+  answer->max_retry_attempts = context->config->mirror_retry_max_attempts;
+  answer->partitions =
+      WIRE_NEW(arena, describe_cluster_mirrors_response_partition, description->partition_limit);
+  HASH_EACH (const struct image_topic, topic, context->image->topics)
+    for (int32_t i = 0; text_equal(topic->mirror_name, mirror->name) && i < topic->partition_count;
+         i++)
+      if (is_asked_for(asked, topic->name, i))
+        describe_partition(description, topic, i, &answer->partitions[answer->partitions_count++]);
+}
+
+static void refuse_unknown_mirrors(struct description *description) {
+  const struct describe_cluster_mirrors_request *asked = description->request->body;
+  for (int32_t i = 0; i < asked->mirror_names_count; i++) {
+    const char *name = asked->mirror_names[i];
+    if (!image_mirror(description->task.context->image, name))
+      description->response.mirrors[description->response.mirrors_count++] =
+          (struct describe_cluster_mirrors_response_mirror){
+              .error_code = ERR_UNKNOWN_CLUSTER_MIRROR,
+              .error_message =
+                  arena_format(&description->task.arena, "There is no mirror %s.", name),
+              .mirror_name = name};
+  }
+}
+
+void handle_describe_mirrors(void *part, struct request *request) {
+  struct mirror_context *context = &((struct mirror_registry *)part)->context;
+  const struct describe_cluster_mirrors_request *asked = request->body;
+  struct description *description = task_new(context, sizeof *description, GATHER_TIMEOUT_MS);
+  description->request = request;
+  description->task.running_count = 1;
+  HASH_EACH (const struct image_topic, topic, context->image->topics)
+    for (int32_t i = 0; topic->mirror_name && i < topic->partition_count; i++)
+      description->partition_limit += is_asked_for(asked, topic->name, i);
+  description->response.mirrors =
+      WIRE_NEW(&description->task.arena, describe_cluster_mirrors_response_mirror,
+               HASH_COUNT(context->image->mirrors) + (size_t)asked->mirror_names_count);
+  HASH_EACH (const struct image_mirror, mirror, context->image->mirrors)
+    describe_mirror(description, mirror);
+  refuse_unknown_mirrors(description);
+  for (struct leader_rows *leader = description->leaders; leader; leader = leader->next) {
+    struct exchange exchange = task_exchange(&description->task, &read_mirror_offsets_api,
+                                             &leader->request, on_offsets, leader);
+    description->task.running_count +=
+        mirror_context_send(context, leader->broker, &exchange, task_handle(&exchange));
+  }
+  end_call(description);
+}

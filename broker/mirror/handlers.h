@@ -1,0 +1,14 @@
+/* An operator's requests. The part of each is a struct mirror_registry. */
+#pragma once
+
+#include "broker/net/request.h"
+
+/* commands.c */
+void handle_create_mirror(void *part, struct request *request);
+void handle_start_mirror_topics(void *part, struct request *request);
+void handle_stop_mirror_topics(void *part, struct request *request);
+
+/* describe.c */
+void handle_list_mirrors(void *part, struct request *request);
+void handle_describe_mirrors(void *part, struct request *request);
+void handle_read_mirror_offsets(void *part, struct request *request);

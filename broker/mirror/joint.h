@@ -1,0 +1,35 @@
+/* Finds the joint: the offset up to which a local log and its source's are the same.
+ *
+ * Epochs cannot show it alone, since two clusters use the same numbers for different records. They
+ * give an upper bound, and batches below it are read back from the source and compared. Logs that
+ * share a batch share all before it, so the search is a bisection. */
+#pragma once
+
+#include "broker/mirror/source.h"
+
+struct joint {
+  error_code error; /* if the search could not be finished; the rest then means nothing */
+  const char *reason;
+  int64_t offset;
+  /* False if one side has cleaned away all that could show where they part. */
+  bool is_proven;
+  int64_t source_start;
+  int64_t source_end; /* known only if `offset` is below the local log's end */
+};
+
+struct joint_query {
+  struct source_route route;
+  const struct partition_status *partition; /* its log must not change during the search */
+  int64_t first_guess;                      /* -1 for none */
+  bool was_aligned; /* a cleaned record is then no sign of divergence, and the epochs decide */
+  void (*done)(void *context, const struct joint *joint);
+  void *context;
+};
+
+struct joint_search;
+
+/* `done` runs once, never inside this call. The search is freed by then. */
+struct joint_search *joint_search_start(const struct joint_query *query);
+
+/* NULL is ignored. */
+void joint_search_cancel(struct joint_search *search);

@@ -1,0 +1,75 @@
+#include "broker/mirror/manager.h"
+
+#include "broker/coordinator/coordinator.h"
+#include "broker/mirror/handlers.h"
+#include "broker/mirror/registry.h"
+#include "broker/mirror/state_store.h"
+#include "broker/mirror/task.h"
+
+struct mirror_manager {
+  struct mirror_registry registry; /* first, so that handlers can take the manager for it */
+  struct replicas_watcher watcher;
+};
+
+static void handle_read_states(void *part, struct request *request) {
+  state_store_handle_read(&((struct mirror_manager *)part)->registry.context, request);
+}
+
+static void handle_write_states(void *part, struct request *request) {
+  state_store_handle_write(&((struct mirror_manager *)part)->registry.context, request);
+}
+
+const struct route mirror_routes[] = {
+    {&create_cluster_mirror_api, handle_create_mirror},
+    {&start_mirror_topics_api, handle_start_mirror_topics},
+    {&stop_mirror_topics_api, handle_stop_mirror_topics},
+    {&list_cluster_mirrors_api, handle_list_mirrors},
+    {&describe_cluster_mirrors_api, handle_describe_mirrors},
+    {&read_mirror_offsets_api, handle_read_mirror_offsets},
+    {&read_mirror_states_api, handle_read_states},
+    {&write_mirror_states_api, handle_write_states},
+    {0},
+};
+
+struct mirror_manager *mirror_manager_new(struct env *env, const struct broker_config *config,
+                                          struct quorum *quorum, struct replicas *replicas,
+                                          struct topic_creator *topic_creator) {
+  struct mirror_manager *manager = NEW(struct mirror_manager);
+  struct mirror_context *context = &manager->registry.context;
+  *context =
+      (struct mirror_context){.env = env,
+                              .config = config,
+                              .quorum = quorum,
+                              .image = quorum_image(quorum),
+                              .replicas = replicas,
+                              .controller = controller_channel_new(env, quorum, "mirror-leader")};
+  context->coordinator = state_store_new(context, topic_creator);
+  manager->watcher = (struct replicas_watcher){.on_changed = registry_on_partition_changed,
+                                               .on_removed = registry_on_partition_removed,
+                                               .context = &manager->registry};
+  replicas_watch(replicas, &manager->watcher);
+  return manager;
+}
+
+void mirror_manager_free(struct mirror_manager *manager) {
+  if (!manager)
+    return;
+  struct mirror_context *context = &manager->registry.context;
+  while (context->tasks)
+    task_free(context->tasks);
+  registry_clear(&manager->registry);
+  coordinator_free(context->coordinator);
+  controller_channel_free(context->controller);
+  mirror_context_free_peers(context);
+  free(manager);
+}
+
+void mirror_manager_apply(struct mirror_manager *manager, const struct image_changes *changes) {
+  if (!changes->everything && !changes->mirrors)
+    return;
+  HASH_EACH (const struct image_mirror, mirror, manager->registry.context.image->mirrors) {
+    struct known_mirror *known = registry_mirror(&manager->registry, mirror->name);
+    source_configure(known->source, mirror);
+    refresher_wake(&known->refresher);
+  }
+}

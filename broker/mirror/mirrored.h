@@ -1,0 +1,132 @@
+/* A read-only partition that this broker leads, and the state machine that it runs.
+ *
+ * mirrored_advance() looks at the metadata and at what has been done, and takes the next step. A
+ * state is stored with the coordinator before its work begins, and all work is safe to repeat, so
+ * a new leader carries on where the last one ended. */
+#pragma once
+
+#include "broker/controller/mirrors.h"
+#include "broker/mirror/joint.h"
+#include "broker/mirror/states.h"
+#include "broker/wire/messages/mirror.h"
+
+/* A bump goes this far above the greater of the source's epoch and ours, and is due once the
+ * source is within EPOCH_MARGIN. */
+enum { EPOCH_BUMP = 10, EPOCH_MARGIN = 3 };
+
+struct mirrored_key {
+  struct uuid topic_id;
+  int32_t index;
+};
+
+/* Finding the joint, and fetching from there on. */
+struct copying {
+  enum { COPY_IDLE, COPY_AWAITS_METADATA, COPY_COMPARES, COPY_PROVEN } step;
+  struct source_watcher watcher;
+  struct joint_search *search;
+  struct call lookup;
+  struct source_route route;
+  struct joint joint; /* once proven */
+  struct fetch_target target;
+  int64_t source_high_watermark;
+  int32_t blocking_epoch; /* of a batch that could not be appended, or -1 */
+  int32_t interruptions;  /* since the last good fetch */
+  bool is_missing;        /* the source lacks the topic */
+  int64_t missing_since_ms;
+};
+
+struct failure {
+  bool is_unstored;
+  bool is_retry_due;
+  int32_t attempt; /* or NOT_RETRIED */
+  char *message;
+  struct env_timer retry_timer;
+  /* How the source stood, so that a change there can end the backoff. */
+  int32_t source_epoch;
+  int64_t recovery_count;
+};
+
+struct stopping {
+  int32_t min_epoch; /* that the stop's cut must reach; 0 until chosen */
+  bool has_reset;
+  bool is_committed;
+  struct commit_waiter waiter;
+};
+
+struct mirrored {
+  struct mirrored_key key;
+  struct mirror_context *context;
+  struct source *source;
+  struct partition *partition;
+  const struct partition_status *status;
+  /* It ends when either of these changes in the metadata. */
+  int32_t start_epoch;
+  int32_t leader_since_epoch;
+  int32_t leader_epoch;
+
+  enum { STORE_UNREAD, STORE_READ, STORE_OURS } store_step;
+  struct mirror_state_value stored;  /* without its message */
+  struct mirror_state_value writing; /* likewise */
+  struct call store_call;
+  struct call controller_call;
+  /* A request for a cut can land until this leader epoch ends, so nothing is appended in it. */
+  int32_t cut_asked_in_epoch;
+  struct env_timer pause; /* before the next step */
+  int32_t pause_count;
+
+  struct copying copying;
+  struct failure failure;
+  struct stopping stopping;
+  UT_hash_handle hh;
+};
+
+struct mirrored *mirrored_new(struct mirror_context *context, struct source *source,
+                              struct partition *partition);
+void mirrored_free(struct mirrored *mirrored);
+
+/* After its facts in the metadata, or its replica's role, may have changed. */
+void mirrored_update(struct mirrored *mirrored);
+
+/* Reports STOPPED, which it is only once the metadata says so. */
+void mirrored_report_stopped(struct mirrored *mirrored);
+
+/* ---- For its steps ---- */
+
+const struct image_topic *mirrored_topic(const struct mirrored *mirrored);
+const struct image_partition_mirror *mirrored_facts(const struct mirrored *mirrored);
+
+void mirrored_advance(struct mirrored *mirrored);
+
+/* Advances after a backoff, when the cluster's own parts could not serve. */
+void mirrored_advance_later(struct mirrored *mirrored);
+
+/* Ends the copying and enters FAILED. */
+void mirrored_fail(struct mirrored *mirrored, bool is_retried, const char *format, ...)
+    PRINTF_LIKE(3);
+
+/* Asks the controller, and advances when the metadata shows the result or after a while. */
+void mirrored_ask_controller(struct mirrored *mirrored, enum mirror_partition_action action,
+                             int64_t offset, int32_t min_leader_epoch);
+void mirrored_ask_for_bump(struct mirrored *mirrored, int32_t source_epoch);
+
+/* The leader epoch that a bump asks for. */
+int32_t mirrored_bumped_epoch(const struct mirrored *mirrored, int32_t source_epoch);
+
+/* copying.c */
+void copying_init(struct mirrored *mirrored);
+
+/* The greatest epoch that the source is known to have reached. */
+int32_t copying_source_epoch(const struct mirrored *mirrored);
+
+/* Whether the joint is proven. If not, it works towards that, and then advances or fails. */
+bool copying_prove(struct mirrored *mirrored);
+void copying_fetch(struct mirrored *mirrored);
+
+/* Stops fetching, and keeps the proof. */
+void copying_pause(struct mirrored *mirrored);
+
+/* Stops fetching or comparing, and forgets the proof. */
+void copying_reset(struct mirrored *mirrored);
+
+/* stopping.c. Whether all of STOPPING's work is committed. If not, it takes the next step. */
+bool stopping_run(struct mirrored *mirrored);

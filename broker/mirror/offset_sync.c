@@ -1,0 +1,376 @@
+/* The source's offsets are read before the local bounds, so that a mirror which keeps up clamps
+ * nothing. Each step's calls run side by side, and one that fails costs only its own subject. */
+#include "broker/mirror/offset_sync.h"
+
+#include "broker/mirror/task.h"
+#include "broker/wire/constants.h"
+#include "broker/wire/messages/groups.h"
+#include "broker/wire/messages/records.h"
+
+/* Of the whole time, so that one silent broker leaves some for the steps after. */
+enum { STEP_SHARE = 4, MAX_STEP_MS = 5000 };
+
+struct bounds {
+  struct bounds_key {
+    struct uuid topic_id;
+    int32_t index;
+  } key;
+  const char *topic;
+  bool is_known;
+  int64_t start, end;
+  int32_t start_epoch, end_epoch;
+  UT_hash_handle hh;
+};
+
+struct group {
+  const char *name;
+  struct offset_commit_request_topic *topics; /* each with one partition */
+  int32_t topic_count;
+  UT_hash_handle hh;
+};
+
+struct offset_sync {
+  struct task task;
+  struct offset_sync_options options;
+  struct cluster_client *local;
+  struct group *groups;
+  struct bounds *bounds;
+  bool is_complete;
+  void (*next_step)(struct offset_sync *sync);
+};
+
+static void release(void *task) {
+  struct offset_sync *sync = task;
+  cluster_client_free(sync->local);
+  HASH_CLEAR(hh, sync->groups);
+  HASH_CLEAR(hh, sync->bounds);
+}
+
+/* A step counts as a call of its own, so that it also ends if it makes none. */
+static void begin_step(struct offset_sync *sync, void (*next_step)(struct offset_sync *sync)) {
+  sync->next_step = next_step;
+  sync->task.running_count = 1;
+}
+
+static void end_call(struct offset_sync *sync) {
+  if (task_call_ended(&sync->task))
+    sync->next_step(sync);
+}
+
+static void ask(struct offset_sync *sync, struct cluster_client *cluster,
+                struct destination destination, struct exchange exchange) {
+  exchange.timeout_ms =
+      min_i32(exchange.timeout_ms, min_i32(sync->options.timeout_ms / STEP_SHARE + 1, MAX_STEP_MS));
+  sync->task.running_count++;
+  cluster_client_send(cluster, &destination, &exchange, task_handle(&exchange));
+}
+
+/* NULL unless the mirror is copying the partition onto a log that it has aligned. */
+static const struct image_topic *syncable_topic(struct offset_sync *sync, const char *name,
+                                                int32_t index) {
+  const struct image_topic *topic = image_topic(sync->task.context->image, name);
+  const struct image_partition *partition = image_partition(topic, index);
+  if (!partition || topic->mirror_desired != DESIRED_MIRRORING ||
+      !text_equal(topic->mirror_name, sync->options.source->mirror_name))
+    return NULL;
+  sync->is_complete &= partition->mirror.aligned;
+  return partition->mirror.aligned ? topic : NULL;
+}
+
+static struct bounds *find_bounds(struct offset_sync *sync, const struct image_topic *topic,
+                                  int32_t index) {
+  struct bounds_key key = {topic->id, index};
+  struct bounds *bounds;
+  HASH_FIND(hh, sync->bounds, &key, sizeof key, bounds);
+  return bounds;
+}
+
+static void finish(struct offset_sync *sync) {
+  sync->options.done(sync->options.context, sync->is_complete);
+  task_free(sync);
+}
+
+/* ---- Last: commit ---- */
+
+static error_code commit_error(const void *reply) {
+  const struct offset_commit_response *response = reply;
+  for (int32_t t = 0; t < response->topics_count; t++)
+    for (int32_t p = 0; p < response->topics[t].partitions_count; p++)
+      if (response->topics[t].partitions[p].error_code)
+        return response->topics[t].partitions[p].error_code;
+  return ERR_NONE;
+}
+
+static void on_committed(void *context, const struct reply *reply) {
+  const struct task_call *call = context;
+  struct offset_sync *sync = call->task;
+  error_code code = reply->response ? commit_error(reply->response) : reply->error;
+  if (!code)
+    env_emit(sync->task.context->env,
+             &(struct event){.type = EVENT_MIRROR_OFFSETS_SYNCED,
+                             .mirror = sync->options.source->mirror_name,
+                             .group = ((struct group *)call->subject)->name});
+  sync->is_complete &= !code;
+  end_call(sync);
+}
+
+/* An epoch that the log lacks would make consumers wait for a leader that never comes. */
+static void clamp(struct offset_commit_request_partition *commit, const struct bounds *bounds) {
+  int64_t offset = max_i64(min_i64(commit->committed_offset, bounds->end), bounds->start);
+  if (offset != commit->committed_offset) {
+    commit->committed_leader_epoch =
+        offset == bounds->start ? bounds->start_epoch : bounds->end_epoch;
+    commit->committed_metadata = bytes_of_text("");
+  }
+  commit->committed_offset = offset;
+  commit->committed_leader_epoch = min_i32(commit->committed_leader_epoch, bounds->end_epoch);
+}
+
+static void commit_group(struct offset_sync *sync, struct group *group) {
+  struct offset_commit_request request = offset_commit_request_default;
+  request.group_id = group->name;
+  request.topics = group->topics;
+  for (int32_t i = 0; i < group->topic_count; i++) {
+    struct offset_commit_request_partition *commit = group->topics[i].partitions;
+    const struct image_topic *topic =
+        syncable_topic(sync, group->topics[i].name, commit->partition_index);
+    const struct bounds *bounds = topic ? find_bounds(sync, topic, commit->partition_index) : NULL;
+    if (!bounds || !bounds->is_known)
+      continue;
+    sync->is_complete &= commit->committed_offset <= bounds->end;
+    if (!env_planted_bug(sync->task.context->env, "synced-offset-not-clamped"))
+      clamp(commit, bounds);
+    request.topics[request.topics_count++] = group->topics[i];
+  }
+  if (request.topics_count > 0)
+    ask(sync, sync->local,
+        (struct destination){
+            .kind = TO_GROUP_COORDINATOR, .name = group->name, .error_of = commit_error},
+        task_exchange(&sync->task, &offset_commit_api, &request, on_committed, group));
+}
+
+static void commit_groups(struct offset_sync *sync) {
+  begin_step(sync, finish);
+  HASH_EACH (struct group, group, sync->groups)
+    commit_group(sync, group);
+  end_call(sync);
+}
+
+/* ---- Fourth: each partition's local start and end, and where its last epoch ends at the source */
+
+static error_code epoch_end_error(const void *reply) {
+  const struct offset_for_leader_epoch_response *response = reply;
+  if (response->topics_count != 1 || response->topics[0].partitions_count != 1)
+    return ERR_UNKNOWN_SERVER_ERROR;
+  return response->topics[0].partitions->error_code;
+}
+
+/* If the source has replaced the local tail, offsets in it name other records there. */
+static void on_epoch_end(void *context, const struct reply *reply) {
+  const struct task_call *call = context;
+  struct offset_sync *sync = call->task;
+  struct bounds *bounds = call->subject;
+  const struct offset_for_leader_epoch_response *response = reply->response;
+  bounds->is_known =
+      response && !epoch_end_error(response) && response->topics->partitions->end_offset >= 0;
+  if (bounds->is_known && response->topics->partitions->end_offset < bounds->end) {
+    bounds->end = response->topics->partitions->end_offset;
+    bounds->end_epoch = response->topics->partitions->leader_epoch;
+  }
+  sync->is_complete &= bounds->is_known;
+  end_call(sync);
+}
+
+static void ask_epoch_end(struct offset_sync *sync, struct bounds *bounds) {
+  struct offset_for_leader_epoch_request_partition partition = {bounds->key.index, -1,
+                                                                bounds->end_epoch};
+  struct offset_for_leader_epoch_request_topic topic = {bounds->topic, &partition, 1};
+  struct offset_for_leader_epoch_request request = {NO_NODE, &topic, 1};
+  ask(sync, sync->options.source->cluster,
+      (struct destination){.kind = TO_LEADER,
+                           .name = bounds->topic,
+                           .number = bounds->key.index,
+                           .error_of = epoch_end_error},
+      task_exchange(&sync->task, &offset_for_leader_epoch_api, &request, on_epoch_end, bounds));
+}
+
+static error_code offset_error(const void *reply) {
+  const struct list_offsets_response *response = reply;
+  if (response->topics_count != 1 || response->topics[0].partitions_count != 1)
+    return ERR_UNKNOWN_SERVER_ERROR;
+  return response->topics[0].partitions->error_code;
+}
+
+static void ask_offset(struct offset_sync *sync, struct bounds *bounds, int64_t timestamp,
+                       reply_callback on_reply) {
+  struct list_offsets_request_partition partition = {bounds->key.index, -1, timestamp};
+  struct list_offsets_request_topic topic = {bounds->topic, &partition, 1};
+  struct list_offsets_request request = {NO_NODE, READ_UNCOMMITTED, &topic, 1};
+  ask(sync, sync->local,
+      (struct destination){.kind = TO_LEADER,
+                           .name = bounds->topic,
+                           .number = bounds->key.index,
+                           .error_of = offset_error},
+      task_exchange(&sync->task, &list_offsets_api, &request, on_reply, bounds));
+}
+
+static bool take_offset(struct offset_sync *sync, const struct reply *reply, int64_t *offset,
+                        int32_t *epoch) {
+  const struct list_offsets_response *response = reply->response;
+  if (!response || offset_error(response)) {
+    sync->is_complete = false;
+    return false;
+  }
+  *offset = response->topics->partitions->offset;
+  *epoch = response->topics->partitions->leader_epoch;
+  return true;
+}
+
+static void on_end(void *context, const struct reply *reply) {
+  const struct task_call *call = context;
+  struct bounds *bounds = call->subject;
+  if (take_offset(call->task, reply, &bounds->end, &bounds->end_epoch)) {
+    bounds->is_known = bounds->end_epoch < 0; /* an empty log cannot have diverged */
+    if (!bounds->is_known)
+      ask_epoch_end(call->task, bounds);
+  }
+  end_call(call->task);
+}
+
+static void on_start(void *context, const struct reply *reply) {
+  const struct task_call *call = context;
+  struct bounds *bounds = call->subject;
+  if (take_offset(call->task, reply, &bounds->start, &bounds->start_epoch))
+    ask_offset(call->task, bounds, TIMESTAMP_LATEST, on_end);
+  end_call(call->task);
+}
+
+static void find_all_bounds(struct offset_sync *sync) {
+  begin_step(sync, commit_groups);
+  HASH_EACH (struct bounds, bounds, sync->bounds)
+    ask_offset(sync, bounds, TIMESTAMP_EARLIEST, on_start);
+  end_call(sync);
+}
+
+/* ---- Third: each group's offsets ---- */
+
+static void take_commit(struct offset_sync *sync, struct group *group, const char *name,
+                        const struct offset_fetch_response_partition *fetched) {
+  struct arena *arena = &sync->task.arena;
+  const struct image_topic *topic = syncable_topic(sync, name, fetched->partition_index);
+  if (!topic || fetched->error_code || fetched->committed_offset < 0)
+    return;
+  struct bounds *bounds = find_bounds(sync, topic, fetched->partition_index);
+  if (!bounds) {
+    bounds = ARENA_NEW(arena, struct bounds, 1);
+    bounds->key = (struct bounds_key){topic->id, fetched->partition_index};
+    bounds->topic = arena_text(arena, name);
+    HASH_ADD(hh, sync->bounds, key, sizeof bounds->key, bounds);
+  }
+  struct offset_commit_request_partition *commit =
+      WIRE_NEW(arena, offset_commit_request_partition, 1);
+  *commit = (struct offset_commit_request_partition){
+      fetched->partition_index, fetched->committed_offset, fetched->committed_leader_epoch,
+      arena_bytes(arena, fetched->metadata)};
+  group->topics[group->topic_count++] =
+      (struct offset_commit_request_topic){bounds->topic, commit, 1};
+}
+
+static error_code fetch_error(const void *response) {
+  return ((const struct offset_fetch_response *)response)->error_code;
+}
+
+static void on_offsets(void *context, const struct reply *reply) {
+  const struct task_call *call = context;
+  struct offset_sync *sync = call->task;
+  struct group *group = call->subject;
+  const struct offset_fetch_response *response = reply->response;
+  int32_t topic_count = response && !response->error_code ? response->topics_count : 0;
+  sync->is_complete &= response && !response->error_code;
+  int32_t partition_count = 0;
+  for (int32_t t = 0; t < topic_count; t++)
+    partition_count += response->topics[t].partitions_count;
+  group->topics = WIRE_NEW(&sync->task.arena, offset_commit_request_topic, partition_count);
+  for (int32_t t = 0; t < topic_count; t++)
+    for (int32_t p = 0; p < response->topics[t].partitions_count; p++)
+      take_commit(sync, group, response->topics[t].name, &response->topics[t].partitions[p]);
+  end_call(sync);
+}
+
+static void fetch_groups(struct offset_sync *sync) {
+  begin_step(sync, find_all_bounds);
+  HASH_EACH (struct group, group, sync->groups) {
+    struct offset_fetch_request request = {.group_id = group->name, .topics_count = WIRE_NULL};
+    struct exchange exchange =
+        task_exchange(&sync->task, &offset_fetch_api, &request, on_offsets, group);
+    exchange.min_version = 2; /* the versions that give all topics of one group */
+    exchange.max_version = 7;
+    ask(sync, sync->options.source->cluster,
+        (struct destination){
+            .kind = TO_GROUP_COORDINATOR, .name = group->name, .error_of = fetch_error},
+        exchange);
+  }
+  end_call(sync);
+}
+
+/* ---- Second: the groups, from every broker ---- */
+
+static error_code list_error(const void *response) {
+  return ((const struct list_groups_response *)response)->error_code;
+}
+
+static void on_groups(void *context, const struct reply *reply) {
+  struct offset_sync *sync = ((struct task_call *)context)->task;
+  const struct list_groups_response *response = reply->response;
+  sync->is_complete &= response && !response->error_code;
+  for (int32_t i = 0; response && i < response->groups_count; i++) {
+    const char *name = response->groups[i].group_id;
+    struct group *group;
+    HASH_FIND_STR(sync->groups, name, group);
+    if (group || !name_filter_passes(&sync->options.source->config.groups, name))
+      continue;
+    group = ARENA_NEW(&sync->task.arena, struct group, 1);
+    group->name = arena_text(&sync->task.arena, name);
+    HASH_ADD_KEYPTR(hh, sync->groups, group->name, strlen(name), group);
+  }
+  end_call(sync);
+}
+
+/* ---- First: the source's brokers ---- */
+
+static void on_brokers(void *context, const struct reply *reply) {
+  struct offset_sync *sync = ((struct task_call *)context)->task;
+  const struct metadata_response *response = reply->response;
+  sync->is_complete = response && !source_check_cluster(sync->options.source, response, NULL);
+  for (int32_t i = 0; sync->is_complete && i < response->brokers_count; i++)
+    ask(sync, sync->options.source->cluster,
+        (struct destination){
+            .kind = TO_BROKER, .number = response->brokers[i].node_id, .error_of = list_error},
+        task_exchange(&sync->task, &list_groups_api, &list_groups_request_default, on_groups,
+                      NULL));
+  end_call(sync);
+}
+
+static struct cluster_client *connect_to_own_cluster(const struct mirror_context *context) {
+  const struct address *own = &context->config->inter_broker_listener->advertised;
+  char *bootstrap = text_format("[%s]:%d", own->host, own->port);
+  struct cluster_client *cluster = cluster_client_new(
+      context->env,
+      &(struct cluster_client_options){.bootstrap_servers = bootstrap,
+                                       .client_id = "mirror-offset-sync",
+                                       .request_timeout_ms = context->config->request_timeout_ms});
+  free(bootstrap);
+  return cluster;
+}
+
+struct task *offset_sync_start(const struct offset_sync_options *options) {
+  struct mirror_context *context = options->source->context;
+  struct offset_sync *sync = task_new(context, sizeof *sync, options->timeout_ms);
+  sync->task.release = release;
+  sync->options = *options;
+  sync->local = connect_to_own_cluster(context);
+  sync->next_step = fetch_groups;
+  ask(sync, options->source->cluster, (struct destination){.kind = TO_ANY_BROKER},
+      task_exchange(&sync->task, &metadata_api, &metadata_request_default, on_brokers, NULL));
+  return &sync->task;
+}

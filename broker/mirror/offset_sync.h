@@ -1,0 +1,18 @@
+/* Copies the source's group offsets for the aligned partitions that a mirror is copying. Offsets
+ * need no translation, but are clamped to the part of the local log that is committed and that the
+ * source still has. Coordinators refuse them for a group that is active here. */
+#pragma once
+
+#include "broker/mirror/source.h"
+
+struct offset_sync_options {
+  struct source *source;
+  int32_t timeout_ms;
+  /* Runs once, never inside the start. `is_complete` is false if another try could do better. The
+   * task is freed after. */
+  void (*done)(void *context, bool is_complete);
+  void *context;
+};
+
+/* Cancel it with task_free(). */
+struct task *offset_sync_start(const struct offset_sync_options *options);

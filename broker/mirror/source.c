@@ -1,0 +1,201 @@
+#include "broker/mirror/source.h"
+
+enum { PING_TIMEOUT_MS = 5000 };
+
+static void tell_watchers(struct source *source, bool is_refresh) {
+  for (struct source_watcher *watcher = source->watchers, *next; watcher; watcher = next) {
+    next = watcher->next;
+    watcher->on_news(watcher->context, is_refresh);
+  }
+}
+
+static void poll_within(struct source *source, int64_t delay_ms) {
+  struct env *env = source->context->env;
+  int64_t due_ms = env_now_ms(env) + min_i64(delay_ms, INT32_MAX);
+  if (env_timer_is_armed(&source->poll_timer) && source->poll_due_ms <= due_ms)
+    return;
+  source->poll_due_ms = due_ms;
+  env_timer_start(env, &source->poll_timer, due_ms - env_now_ms(env));
+}
+
+void source_poll_soon(struct source *source) {
+  poll_within(source, source->config.fetch_backoff_ms);
+}
+
+static void on_ping(void *context, const struct reply *reply) {
+  struct source_link *link = context;
+  if (reply->error)
+    return;
+  link->is_down = false;
+  link->source->recovery_count++;
+  tell_watchers(link->source, false);
+}
+
+static void ping(struct source_link *link) {
+  struct metadata_request request = {0};
+  struct exchange exchange = {.api = &metadata_api,
+                              .request = &request,
+                              .timeout_ms = PING_TIMEOUT_MS,
+                              .min_version = 1, /* where no topics means none */
+                              .on_reply = on_ping,
+                              .context = link};
+  client_send(link->client, &exchange, &link->ping);
+}
+
+static void poll_source(void *context) {
+  struct source *source = context;
+  if (!source->watchers)
+    return;
+  cluster_client_refresh(source->cluster);
+  for (size_t i = 0; i < source->links.count; i++)
+    if (source->links.items[i]->is_down && !call_is_running(&source->links.items[i]->ping))
+      ping(source->links.items[i]);
+  poll_within(source, source->context->config->mirror_refresh_interval_ms);
+}
+
+static void on_metadata(void *context, const char *failure) {
+  struct source *source = context;
+  if (source->refresh_failure && !failure)
+    source->recovery_count++;
+  text_replace(&source->refresh_failure, failure);
+  tell_watchers(source, true);
+}
+
+void source_configure(struct source *source, const struct image_mirror *mirror) {
+  struct error error;
+  mirror_config_free(&source->config);
+  if (mirror_config_load(&source->config, &mirror->configs, &error))
+    env_warn(source->context->env, "mirror %s: %s", mirror->name, error.message);
+}
+
+struct source *source_new(struct mirror_context *context, const struct image_mirror *mirror) {
+  struct source *source = NEW(struct source);
+  source->context = context;
+  source->mirror_name = text_copy(mirror->name);
+  source->poll_timer = env_timer_of(poll_source, source);
+  source_configure(source, mirror);
+  const char *servers = source->config.bootstrap_servers;
+  source->cluster = cluster_client_new(
+      context->env,
+      &(struct cluster_client_options){.bootstrap_servers = servers ? servers : "",
+                                       .client_id = "mirror-admin",
+                                       .request_timeout_ms = source->config.request_timeout_ms,
+                                       .on_metadata = on_metadata,
+                                       .context = source});
+  return source;
+}
+
+void source_free(struct source *source) {
+  env_timer_stop(source->context->env, &source->poll_timer);
+  for (size_t i = 0; i < source->links.count; i++) {
+    struct source_link *link = source->links.items[i];
+    for (int32_t f = 0; f < source->context->config->mirror_fetchers; f++)
+      fetcher_free(link->fetchers[f]);
+    free(link->fetchers);
+    client_free(link->client);
+    free(link);
+  }
+  free(source->links.items);
+  cluster_client_free(source->cluster);
+  mirror_config_free(&source->config);
+  free(source->refresh_failure);
+  free(source->mirror_name);
+  free(source);
+}
+
+void source_watch(struct source *source, struct source_watcher *watcher, const char *topic) {
+  DL_APPEND(source->watchers, watcher);
+  cluster_client_watch(source->cluster, topic);
+  poll_within(source, source->context->config->mirror_refresh_interval_ms);
+}
+
+void source_unwatch(struct source *source, struct source_watcher *watcher) {
+  DL_DELETE(source->watchers, watcher);
+}
+
+/* A broker that moves gets a new link, so that the calls on its old one end as usual. */
+static struct source_link *link_to(struct source *source, int32_t broker,
+                                   const struct address *address) {
+  for (size_t i = 0; i < source->links.count; i++) {
+    struct source_link *link = source->links.items[i];
+    if (link->broker == broker && address_equal(client_address(link->client), address))
+      return link;
+  }
+  struct source_link *link = NEW(struct source_link);
+  link->source = source;
+  link->broker = broker;
+  link->client = client_new(source->context->env, address, "mirror-compare");
+  link->fetchers = NEW_ARRAY(struct fetcher *, source->context->config->mirror_fetchers);
+  *VECTOR_PUSH(&source->links) = link;
+  return link;
+}
+
+error_code source_check_cluster(const struct source *source,
+                                const struct metadata_response *metadata, struct error *error) {
+  if (!metadata->cluster_id)
+    return error_set(error, ERR_MIRROR_SOURCE_NOT_AVAILABLE, "The source has no cluster id yet.");
+  if (!text_equal(metadata->cluster_id, source->config.source_cluster_id))
+    return error_set(error, ERR_INCONSISTENT_CLUSTER_ID,
+                     "The source is now cluster %s, and mirror %s was created for cluster %s.",
+                     metadata->cluster_id, source->mirror_name, source->config.source_cluster_id);
+  return ERR_NONE;
+}
+
+static error_code check_topic(const struct source *source,
+                              const struct metadata_response_topic *topic,
+                              const struct partition_status *partition, struct error *error) {
+  if (!topic || topic->error_code == ERR_UNKNOWN_TOPIC_OR_PARTITION)
+    return error_set(error, ERR_UNKNOWN_TOPIC_OR_PARTITION, "The source has no topic %s.",
+                     partition->topic);
+  if (topic->error_code)
+    return error_set(error, ERR_MIRROR_SOURCE_NOT_AVAILABLE, "The source answers %s for the topic.",
+                     error_name(topic->error_code));
+  if (!uuid_is_zero(topic->topic_id) && !uuid_equal(topic->topic_id, partition->topic_id))
+    return error_set(error, ERR_INCONSISTENT_TOPIC_ID,
+                     "Topic %s was deleted at the source and created again.", partition->topic);
+  return ERR_NONE;
+}
+
+error_code source_locate(struct source *source, const struct partition_status *partition,
+                         struct source_route *route, struct error *error) {
+  const struct metadata_response *metadata = cluster_client_metadata(source->cluster);
+  if (source->refresh_failure || !metadata)
+    return error_set(error, ERR_MIRROR_SOURCE_NOT_AVAILABLE, "The source does not answer: %s.",
+                     source->refresh_failure ? source->refresh_failure : "no metadata yet");
+  const struct metadata_response_topic *topic =
+      cluster_client_topic(source->cluster, partition->topic);
+  error_code code = source_check_cluster(source, metadata, error);
+  if (code || (code = check_topic(source, topic, partition, error)))
+    return code;
+  const struct metadata_response_partition *known =
+      cluster_client_partition(source->cluster, partition->topic, partition->index);
+  struct address address;
+  if (!known || !cluster_client_address(source->cluster, known->leader_id, &address))
+    return error_set(error, ERR_LEADER_NOT_AVAILABLE, "The partition has no leader at the source.");
+  *route = (struct source_route){link_to(source, known->leader_id, &address), topic->topic_id,
+                                 known->leader_epoch};
+  return ERR_NONE;
+}
+
+int32_t source_leader_epoch(const struct source *source, const struct partition_status *partition) {
+  const struct metadata_response_partition *known =
+      cluster_client_partition(source->cluster, partition->topic, partition->index);
+  return known ? known->leader_epoch : -1;
+}
+
+struct fetcher *source_link_fetcher(struct source_link *link,
+                                    const struct partition_status *partition) {
+  const struct mirror_config *config = &link->source->config;
+  const struct mirror_context *context = link->source->context;
+  uint32_t hash = (uint32_t)text_java_hash(partition->topic) * 31 + (uint32_t)partition->index;
+  struct fetcher **fetcher = &link->fetchers[hash % (uint32_t)context->config->mirror_fetchers];
+  if (!*fetcher)
+    *fetcher = fetcher_new(context->env, client_address(link->client),
+                           &(struct fetcher_options){.client_id = "mirror-fetcher",
+                                                     .replica_id = NO_NODE,
+                                                     .max_wait_ms = config->fetch_wait_max_ms,
+                                                     .min_bytes = config->fetch_min_bytes,
+                                                     .max_bytes = config->fetch_response_max_bytes,
+                                                     .timeout_ms = config->socket_timeout_ms});
+  return *fetcher;
+}

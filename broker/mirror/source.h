@@ -1,0 +1,73 @@
+/* This broker's view of one mirror's source: its metadata, and connections to its brokers. */
+#pragma once
+
+#include "broker/mirror/config.h"
+#include "broker/mirror/context.h"
+#include "broker/net/cluster_client.h"
+#include "broker/replica/fetcher.h"
+
+/* One broker of the source. It lasts as long as the source. */
+struct source_link {
+  struct source *source;
+  int32_t broker;
+  struct client *client; /* for all but the fetch loops */
+  struct fetcher **fetchers;
+  bool is_down;
+  struct call ping;
+};
+
+/* In its owner's memory. It may not remove another. */
+struct source_watcher {
+  /* A refresh ended, or a broker that was down answered. */
+  void (*on_news)(void *context, bool is_refresh);
+  void *context;
+  struct source_watcher *prev, *next;
+};
+
+struct source {
+  struct mirror_context *context;
+  char *mirror_name;
+  struct mirror_config config;
+  struct cluster_client *cluster;
+  char *refresh_failure;  /* of the latest refresh */
+  int64_t recovery_count; /* how often it, or one of its brokers, has come back */
+  VECTOR(struct source_link *) links;
+  struct source_watcher *watchers;
+  struct env_timer poll_timer;
+  int64_t poll_due_ms;
+};
+
+/* The mirror's configs must be valid. */
+struct source *source_new(struct mirror_context *context, const struct image_mirror *mirror);
+void source_free(struct source *source);
+void source_configure(struct source *source, const struct image_mirror *mirror);
+
+/* While it has watchers, metadata is refreshed at the broker's refresh interval. */
+void source_watch(struct source *source, struct source_watcher *watcher, const char *topic);
+void source_unwatch(struct source *source, struct source_watcher *watcher);
+
+/* Has it refresh, and ping the brokers that are down, within fetch.backoff.ms. */
+void source_poll_soon(struct source *source);
+
+/* Refuses metadata of any cluster but the one that the mirror was created for. */
+error_code source_check_cluster(const struct source *source,
+                                const struct metadata_response *metadata, struct error *error);
+
+/* The way to a partition of the source. */
+struct source_route {
+  struct source_link *link;
+  struct uuid topic_id; /* zero if the source has none */
+  int32_t leader_epoch;
+};
+
+/* By the latest metadata. ERR_INCONSISTENT_CLUSTER_ID and ERR_INCONSISTENT_TOPIC_ID mean that the
+ * source is no longer what was mirrored, and ERR_UNKNOWN_TOPIC_OR_PARTITION that it may not be. */
+error_code source_locate(struct source *source, const struct partition_status *partition,
+                         struct source_route *route, struct error *error);
+
+/* The source's leader epoch by the latest metadata, or -1. */
+int32_t source_leader_epoch(const struct source *source, const struct partition_status *partition);
+
+/* The fetcher that takes this partition, of mirror.num.replica.fetchers to each broker. */
+struct fetcher *source_link_fetcher(struct source_link *link,
+                                    const struct partition_status *partition);

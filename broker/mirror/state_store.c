@@ -1,0 +1,179 @@
+#include "broker/mirror/state_store.h"
+
+#include "broker/coordinator/coordinator.h"
+
+enum { RECORD_TYPE = 0, RECORD_VERSION = 0 };
+
+struct stored_state {
+  struct bytes value; /* encoded */
+  UT_hash_handle hh;
+  uint8_t key[]; /* and after it the value */
+};
+
+struct store {
+  struct stored_state *states;
+};
+
+static void *new_store(void *context, struct shard *shard) {
+  return NEW(struct store);
+}
+
+static void free_store(void *state, bool halted) {
+  struct store *store = state;
+  HASH_RELEASE(struct stored_state, store->states, free);
+  free(store);
+}
+
+static struct stored_state *find(const struct store *store, struct bytes key) {
+  struct stored_state *stored;
+  HASH_FIND(hh, store->states, key.data, key.size, stored);
+  return stored;
+}
+
+/* NULL if it is malformed. */
+static struct mirror_state_value *decode_value(struct bytes value, struct arena *arena) {
+  return value.size < 2 ? NULL
+                        : wire_decode(&mirror_state_value_type, load_i16(value.data),
+                                      bytes_skip(value, 2), arena);
+}
+
+static bool replay(void *state, const struct record *record) {
+  struct store *store = state;
+  struct arena arena = {0};
+  bool is_sound = record->key.size > 2 && load_i16(record->key.data) == RECORD_TYPE &&
+                  (!record->value.data || decode_value(record->value, &arena));
+  arena_free(&arena);
+  if (!is_sound)
+    return false;
+  struct stored_state *stored = find(store, record->key);
+  if (stored)
+    HASH_DEL(store->states, stored);
+  free(stored);
+  if (!record->value.data)
+    return true;
+  stored = memory_zeroed(1, sizeof *stored + record->key.size + record->value.size);
+  memcpy(stored->key, record->key.data, record->key.size);
+  stored->value =
+      (struct bytes){memcpy(stored->key + record->key.size, record->value.data, record->value.size),
+                     record->value.size};
+  HASH_ADD_KEYPTR(hh, store->states, stored->key, record->key.size, stored);
+  return true;
+}
+
+struct coordinator *state_store_new(struct mirror_context *context,
+                                    struct topic_creator *topic_creator) {
+  static const struct shard_operations OPERATIONS = {
+      .new_state = new_store, .replay = replay, .free_state = free_store};
+  return coordinator_new(&(struct coordinator_options){
+      .env = context->env,
+      .replicas = context->replicas,
+      .image = context->image,
+      .topic_creator = topic_creator,
+      .topic = MIRROR_STATE_TOPIC,
+      .partition_count = context->config->mirror_topic_partitions,
+      .replica_count = context->config->mirror_topic_replicas,
+      .segment_bytes = context->config->mirror_topic_segment_bytes,
+      .timeout_ms = context->config->mirror_write_timeout_ms,
+      .operations = &OPERATIONS,
+  });
+}
+
+/* What picks the key's partition of the topic, as in KIP-1279. */
+static char *routing_key(struct mirror_state_key key) {
+  return text_format("%s:%s:%d", key.mirror_name, uuid_format(key.topic_id).text,
+                     key.partition_index);
+}
+
+bool state_store_send(struct mirror_context *context, struct mirror_state_key key,
+                      const struct exchange *exchange, struct call *call) {
+  char *routing = routing_key(key);
+  int32_t broker = coordinator_locate(context->coordinator, routing);
+  free(routing);
+  return mirror_context_send(context, broker, exchange, call);
+}
+
+static struct bytes encode(int16_t prefix, const struct wire_type *type, const void *body,
+                           struct arena *arena) {
+  struct buffer buffer = {0};
+  buffer_put_i16(&buffer, prefix);
+  wire_encode(type, RECORD_VERSION, body, &buffer);
+  struct bytes encoded = arena_bytes(arena, buffer_bytes(&buffer));
+  buffer_free(&buffer);
+  return encoded;
+}
+
+/* A key's place in the store. */
+struct slot {
+  struct shard *shard;
+  struct bytes key;
+  struct mirror_state_value value;
+};
+
+static error_code look_up(struct mirror_context *context, struct mirror_state_key key,
+                          struct arena *arena, struct slot *slot) {
+  char *routing = routing_key(key);
+  error_code code = coordinator_find_shard(context->coordinator, routing, &slot->shard);
+  free(routing);
+  if (code)
+    return code;
+  slot->key = encode(RECORD_TYPE, &mirror_state_key_type, &key, arena);
+  const struct stored_state *stored = find(shard_state(slot->shard), slot->key);
+  slot->value = stored ? *decode_value(stored->value, arena) : mirror_state_value_default;
+  return ERR_NONE;
+}
+
+static void fail_read(void *response, error_code code) {
+  ((struct read_mirror_states_response *)response)->error_code = code;
+}
+
+void state_store_handle_read(struct mirror_context *context, struct request *request) {
+  const struct read_mirror_states_request *asked = request->body;
+  struct read_mirror_states_response *response =
+      WIRE_NEW(&request->arena, read_mirror_states_response, 1);
+  struct mirror_state_key key = {asked->mirror_name, asked->topic_id, asked->partition_index};
+  struct slot slot;
+  response->error_code = look_up(context, key, &request->arena, &slot);
+  if (response->error_code) {
+    request_respond(request, response);
+    return;
+  }
+  response->state = slot.value;
+  shard_respond(slot.shard, request, response, fail_read);
+}
+
+static error_code write_state(struct slot *slot, struct mirror_state_value value,
+                              struct arena *arena) {
+  if (value.leader_epoch < slot->value.leader_epoch)
+    return ERR_FENCED_LEADER_EPOCH;
+  if (value.state_epoch < slot->value.state_epoch)
+    return ERR_FENCED_STATE_EPOCH;
+  if (value.state_epoch == INT32_MAX)
+    return ERR_INVALID_REQUEST;
+  value.state_epoch++;
+  shard_add(slot->shard, slot->key,
+            encode(RECORD_VERSION, &mirror_state_value_type, &value, arena));
+  error_code code = shard_write(slot->shard);
+  if (!code)
+    slot->value = value;
+  return code;
+}
+
+static void fail_write(void *response, error_code code) {
+  ((struct write_mirror_states_response *)response)->error_code = code;
+}
+
+void state_store_handle_write(struct mirror_context *context, struct request *request) {
+  const struct write_mirror_states_request *asked = request->body;
+  struct write_mirror_states_response *response =
+      WIRE_NEW(&request->arena, write_mirror_states_response, 1);
+  struct mirror_state_key key = {asked->mirror_name, asked->topic_id, asked->partition_index};
+  struct slot slot;
+  response->error_code = look_up(context, key, &request->arena, &slot);
+  if (response->error_code) {
+    request_respond(request, response);
+    return;
+  }
+  response->error_code = write_state(&slot, asked->state, &request->arena);
+  response->state_epoch = slot.value.state_epoch;
+  shard_respond(slot.shard, request, response, fail_write);
+}

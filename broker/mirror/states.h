@@ -1,0 +1,24 @@
+/* The states of a mirrored partition. docs/mirroring.md says what each does. */
+#pragma once
+
+#include "broker/base/util.h"
+
+/* The numbers are KIP-1279's, and are stored. */
+enum mirror_state {
+  MIRROR_UNKNOWN = -1,
+  MIRROR_LOG_ALIGNMENT = 0,
+  MIRROR_EPOCH_FENCING = 1,
+  MIRROR_MIRRORING = 3,
+  MIRROR_STOPPING = 6,
+  MIRROR_STOPPED = 7,
+  MIRROR_FAILED = 8,
+};
+
+/* The retry attempt of a failure that waits for an operator. */
+enum { NOT_RETRIED = -1 };
+
+/* "UNKNOWN" for a number that is no state. */
+const char *mirror_state_name(int state);
+
+/* Every state may be entered again, which is how a new leader resumes. */
+bool mirror_state_may_enter(int from, int to);

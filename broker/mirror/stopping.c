@@ -1,0 +1,66 @@
+/* STOPPING's work, which needs nothing from the source: a cut that raises the epoch, an abort for
+ * each open transaction, and the producer reset. */
+#include "broker/log/log.h"
+#include "broker/mirror/mirrored.h"
+#include "broker/wire/batch_control.h"
+
+static error_code append(struct mirrored *mirrored, uint8_t *batch) {
+  return partition_append_own(mirrored->partition,
+                              &(struct buffer){batch, batch_size(batch), batch_size(batch)});
+}
+
+/* No coordinator here knows these transactions, so nothing else would ever end them. */
+static error_code abort_transactions(struct mirrored *mirrored, struct batch_builder *builder) {
+  size_t count;
+  log_open_transactions(mirrored->status->log, &count);
+  error_code code = ERR_NONE;
+  for (size_t left = count; left > 0 && !code; left--) {
+    const struct log_transaction *open = log_open_transactions(mirrored->status->log, &count);
+    struct transaction_marker marker = {open->producer_id, open->producer_epoch,
+                                        max_i32(open->coordinator_epoch, 0), false};
+    code =
+        append(mirrored, batch_build_marker(builder, marker, env_wall_ms(mirrored->context->env)));
+  }
+  return code;
+}
+
+static error_code append_closing_records(struct mirrored *mirrored) {
+  struct env *env = mirrored->context->env;
+  struct batch_builder builder = {0};
+  error_code code = abort_transactions(mirrored, &builder);
+  if (!code) {
+    struct uuid id = env_random_uuid(env);
+    code = append(mirrored, batch_build_pid_reset(&builder, id, env_wall_ms(env)));
+  }
+  batch_builder_free(&builder);
+  return code;
+}
+
+static void on_committed(void *context, error_code result) {
+  struct mirrored *mirrored = context;
+  mirrored->stopping.is_committed = !result;
+  if (!result)
+    mirrored_advance(mirrored);
+}
+
+bool stopping_run(struct mirrored *mirrored) {
+  struct stopping *stopping = &mirrored->stopping;
+  const struct log *log = mirrored->status->log;
+  /* Always a bump: a follower may hold a mirrored batch of the present epoch that we lack. */
+  if (stopping->min_epoch == 0)
+    stopping->min_epoch = mirrored_bumped_epoch(mirrored, copying_source_epoch(mirrored));
+  if (mirrored_facts(mirrored)->last_cut_epoch < stopping->min_epoch) {
+    mirrored_ask_controller(mirrored, CUT_TO_STOP, log_end_offset(log), stopping->min_epoch);
+    return false;
+  }
+  if (!stopping->has_reset && append_closing_records(mirrored)) {
+    mirrored_advance_later(mirrored);
+    return false;
+  }
+  stopping->has_reset = true;
+  if (!stopping->is_committed && !stopping->waiter.partition) {
+    stopping->waiter = (struct commit_waiter){.done = on_committed, .context = mirrored};
+    partition_await_commit(mirrored->partition, &stopping->waiter, log_end_offset(log));
+  }
+  return stopping->is_committed;
+}

@@ -1,0 +1,218 @@
+#include "broker/mirror/topic_sync.h"
+
+#include "broker/controller/errand.h"
+#include "broker/controller/mirrors.h"
+#include "broker/metadata/topic_config.h"
+#include "broker/mirror/states.h"
+#include "broker/mirror/task.h"
+
+enum { SOURCE_ATTEMPT_MS = 5000 };
+
+struct topic_sync {
+  struct task task;
+  struct topic_sync_options options;
+  struct alter_mirror_request alter;   /* the topics that go to the controller */
+  struct alter_mirror_response result; /* begins with those that do not */
+};
+
+static void finish(struct topic_sync *sync, error_code code, const char *message) {
+  sync->result.error_code = code;
+  sync->result.error_message = message;
+  sync->options.done(sync->options.context, &sync->result);
+  task_free(sync);
+}
+
+static void ask_source(struct topic_sync *sync, const struct wire_api *api, const void *request,
+                       reply_callback on_reply) {
+  struct exchange exchange = task_exchange(&sync->task, api, request, on_reply, NULL);
+  struct destination destination = {.kind = TO_ANY_BROKER, .attempt_timeout_ms = SOURCE_ATTEMPT_MS};
+  cluster_client_send(sync->options.source->cluster, &destination, &exchange,
+                      task_handle(&exchange));
+}
+
+static void fail_to_reach(struct topic_sync *sync, const struct reply *reply) {
+  finish(sync, ERR_MIRROR_SOURCE_NOT_AVAILABLE,
+         arena_format(&sync->task.arena, "The source at %s does not answer: %s.",
+                      sync->options.source->config.bootstrap_servers, reply->reason));
+}
+
+static struct alter_mirror_request_topic *find_topic(struct topic_sync *sync, const char *name) {
+  for (int32_t i = 0; i < sync->alter.topics_count; i++)
+    if (text_equal(sync->alter.topics[i].name, name))
+      return &sync->alter.topics[i];
+  return NULL;
+}
+
+static void refuse_topic(struct topic_sync *sync, struct alter_mirror_request_topic *topic,
+                         error_code code, const char *message) {
+  sync->result.topics[sync->result.topics_count++] =
+      (struct alter_mirror_response_topic){topic->name, code, message};
+  size_t after = (size_t)(&sync->alter.topics[--sync->alter.topics_count] - topic);
+  memmove(topic, topic + 1, after * sizeof *topic);
+}
+
+/* ---- Last: the controller ---- */
+
+static void on_altered(void *context, const struct reply *reply) {
+  struct topic_sync *sync = ((struct task_call *)context)->task;
+  const struct alter_mirror_response *response = reply->response;
+  if (!response) {
+    finish(sync, reply->error, "The cluster's controller does not answer.");
+    return;
+  }
+  for (int32_t i = 0; i < min_i32(response->topics_count, sync->alter.topics_count); i++)
+    sync->result.topics[sync->result.topics_count++] = response->topics[i];
+  finish(sync, response->error_code, response->error_message);
+}
+
+void alter_mirror_set_configs(struct alter_mirror_request *request,
+                              const struct properties *configs, struct arena *arena) {
+  request->configs = WIRE_NEW(arena, alter_mirror_request_config, configs->count);
+  request->configs_count = (int32_t)configs->count;
+  for (size_t i = 0; i < configs->count; i++)
+    request->configs[i] =
+        (struct alter_mirror_request_config){configs->items[i].key, configs->items[i].value};
+}
+
+static void tell_controller(struct topic_sync *sync) {
+  const struct topic_sync_options *options = &sync->options;
+  sync->alter.action = options->filter ? MIRROR_START : MIRROR_REFRESH;
+  sync->alter.mirror_name = options->source->mirror_name;
+  if (options->configs)
+    alter_mirror_set_configs(&sync->alter, options->configs, &sync->task.arena);
+  struct exchange exchange =
+      task_exchange(&sync->task, &alter_mirror_api, &sync->alter, on_altered, NULL);
+  errand_send(sync->task.context->env, sync->task.context->quorum, &exchange,
+              task_handle(&exchange));
+}
+
+/* ---- Third: the topics' own configs ---- */
+
+static void take_configs(struct topic_sync *sync, struct alter_mirror_request_topic *topic,
+                         const struct describe_configs_response_result *result) {
+  const struct source *source = sync->options.source;
+  struct arena *arena = &sync->task.arena;
+  topic->configs = WIRE_NEW(arena, alter_mirror_request_topic_config, result->configs_count);
+  topic->configs_count = 0;
+  for (int32_t i = 0; i < result->configs_count; i++) {
+    const struct describe_configs_response_config *config = &result->configs[i];
+    struct error error;
+    if (config->config_source != CONFIG_SOURCE_TOPIC || !config->value ||
+        pattern_list_matches(&source->config.local_topic_configs, config->name))
+      continue;
+    if (!topic_config_check(config->name, config->value, &error))
+      topic->configs[topic->configs_count++] = (struct alter_mirror_request_topic_config){
+          arena_text(arena, config->name), arena_text(arena, config->value)};
+    else if (!image_topic(sync->task.context->image, topic->name))
+      env_warn(sync->task.context->env, "mirror %s skips a config of topic %s: %s",
+               source->mirror_name, topic->name, error.message);
+  }
+}
+
+static void on_configs(void *context, const struct reply *reply) {
+  struct topic_sync *sync = ((struct task_call *)context)->task;
+  const struct describe_configs_response *response = reply->response;
+  if (!response) {
+    fail_to_reach(sync, reply);
+    return;
+  }
+  for (int32_t i = 0; i < response->results_count; i++) {
+    const struct describe_configs_response_result *result = &response->results[i];
+    struct alter_mirror_request_topic *topic = find_topic(sync, result->resource_name);
+    if (topic && result->error_code)
+      refuse_topic(sync, topic, result->error_code,
+                   "The source does not give the topic's configs.");
+    else if (topic)
+      take_configs(sync, topic, result);
+  }
+  tell_controller(sync);
+}
+
+static void ask_for_configs(struct topic_sync *sync) {
+  struct describe_configs_request request = {
+      .resources =
+          WIRE_NEW(&sync->task.arena, describe_configs_request_resource, sync->alter.topics_count),
+      .resources_count = sync->alter.topics_count};
+  for (int32_t i = 0; i < request.resources_count; i++)
+    request.resources[i] = (struct describe_configs_request_resource){
+        RESOURCE_TOPIC, sync->alter.topics[i].name, NULL, WIRE_NULL};
+  ask_source(sync, &describe_configs_api, &request, on_configs);
+}
+
+/* ---- Second: loops, refused before the topic here is made read-only as well ---- */
+
+static void on_reverse_mirrors(void *context, const struct reply *reply) {
+  struct topic_sync *sync = ((struct task_call *)context)->task;
+  const struct describe_cluster_mirrors_response *response = reply->response;
+  if (!response && reply->error != ERR_UNSUPPORTED_VERSION) {
+    fail_to_reach(sync, reply);
+    return;
+  }
+  for (int32_t m = 0; response && m < response->mirrors_count; m++) {
+    const struct describe_cluster_mirrors_response_mirror *mirror = &response->mirrors[m];
+    for (int32_t p = 0; p < mirror->partitions_count; p++) {
+      struct alter_mirror_request_topic *topic = find_topic(sync, mirror->partitions[p].topic_name);
+      if (topic && !text_equal(mirror->partitions[p].state, mirror_state_name(MIRROR_STOPPED)))
+        refuse_topic(sync, topic, ERR_INVALID_MIRROR,
+                     arena_format(&sync->task.arena,
+                                  "The source copies topic %s from here. Stop its mirror %s first.",
+                                  topic->name, mirror->mirror_name));
+    }
+  }
+  ask_for_configs(sync);
+}
+
+/* ---- First: which topics ---- */
+
+static bool is_selected(const struct topic_sync *sync,
+                        const struct metadata_response_topic *topic) {
+  const struct source *source = sync->options.source;
+  if (!topic->name || topic->error_code || topic->is_internal || topic_is_internal(topic->name))
+    return false;
+  if (sync->options.filter)
+    return name_filter_passes(sync->options.filter, topic->name);
+  const struct image_topic *local = image_topic(sync->task.context->image, topic->name);
+  if (local)
+    return text_equal(local->mirror_name, source->mirror_name) &&
+           local->mirror_desired != DESIRED_STOPPED;
+  return name_filter_passes(&source->config.topics, topic->name);
+}
+
+static void on_metadata(void *context, const struct reply *reply) {
+  struct topic_sync *sync = ((struct task_call *)context)->task;
+  const struct metadata_response *response = reply->response;
+  struct arena *arena = &sync->task.arena;
+  struct error error;
+  if (!response) {
+    fail_to_reach(sync, reply);
+    return;
+  }
+  if (source_check_cluster(sync->options.source, response, &error)) {
+    finish(sync, error.code, error.message);
+    return;
+  }
+  sync->alter.topics = WIRE_NEW(arena, alter_mirror_request_topic, response->topics_count);
+  sync->result.topics = WIRE_NEW(arena, alter_mirror_response_topic, response->topics_count);
+  for (int32_t i = 0; i < response->topics_count; i++) {
+    const struct metadata_response_topic *topic = &response->topics[i];
+    if (is_selected(sync, topic))
+      sync->alter.topics[sync->alter.topics_count++] =
+          (struct alter_mirror_request_topic){.name = arena_text(arena, topic->name),
+                                              .topic_id = topic->topic_id,
+                                              .partition_count = topic->partitions_count};
+  }
+  struct describe_cluster_mirrors_request request = {.cluster_id =
+                                                         sync->task.context->image->cluster_id};
+  if (sync->options.filter)
+    ask_source(sync, &describe_cluster_mirrors_api, &request, on_reverse_mirrors);
+  else
+    ask_for_configs(sync);
+}
+
+struct task *topic_sync_start(const struct topic_sync_options *options) {
+  struct topic_sync *sync = task_new(options->source->context, sizeof *sync, options->timeout_ms);
+  sync->options = *options;
+  ask_source(sync, &metadata_api, &(struct metadata_request){.topics_count = WIRE_NULL},
+             on_metadata);
+  return &sync->task;
+}

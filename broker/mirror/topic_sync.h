@@ -1,0 +1,24 @@
+/* Brings a source's topics to the controller: their ids, partition counts and configs. */
+#pragma once
+
+#include "broker/mirror/source.h"
+#include "broker/wire/messages/mirror.h"
+
+struct topic_sync_options {
+  struct source *source;
+  /* For an operator's start: what to select, in place of the mirror's own filter, and the configs
+   * to store. Borrowed until the sync ends. Without a filter it is a refresh. */
+  const struct name_filter *filter;
+  const struct properties *configs;
+  int32_t timeout_ms;
+  /* Runs once, never inside the start, with an outcome for each topic. The task is freed after. */
+  void (*done)(void *context, const struct alter_mirror_response *outcome);
+  void *context;
+};
+
+/* Cancel it with task_free(). */
+struct task *topic_sync_start(const struct topic_sync_options *options);
+
+/* Sets the configs of an AlterMirror request. They borrow from `configs`. */
+void alter_mirror_set_configs(struct alter_mirror_request *request,
+                              const struct properties *configs, struct arena *arena);
