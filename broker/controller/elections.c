@@ -97,21 +97,48 @@ static bool is_longer(const struct log_claim *a, const struct log_claim *b) {
                                         : a->end_offset > b->end_offset;
 }
 
-enum election election_recover(const struct election_rules *rules,
-                               struct image_partition *partition, const struct log_claim *claims) {
+/* A replica that had left the ISR can have a tail that later leaders discarded. It is safe only if
+ * it continues the other log, or ends with records of the last leader. */
+static bool can_replace(const struct image_partition *partition, const struct log_claim *outsider,
+                        const struct log_claim *other) {
+  return is_longer(outsider, other) &&
+         (other->last_epoch < 0 || outsider->last_epoch == other->last_epoch ||
+          outsider->last_epoch >= partition->leader_since_epoch);
+}
+
+static bool has_spoken(const struct election_rules *rules, const struct image_partition *partition,
+                       const struct log_claim *claims, int32_t place) {
+  return claims[place].is_known &&
+         image_broker_is_live(rules->image, partition->replicas.ids[place]);
+}
+
+/* Its place among the replicas, or -1 until all have been heard. */
+static int32_t best_of_last_known_elr(const struct election_rules *rules,
+                                      const struct image_partition *partition,
+                                      const struct log_claim *claims) {
   int32_t best = -1;
   for (int32_t i = 0; i < partition->replicas.count; i++) {
     int32_t id = partition->replicas.ids[i];
-    if (!claims[i].is_known || !image_broker_is_live(rules->image, id)) {
-      if (node_list_has(&partition->last_known_elr, id))
-        return ELECTION_NONE;
-    } else if (best < 0 || is_longer(&claims[i], &claims[best]) ||
-               (id == partition->last_leader && !is_longer(&claims[best], &claims[i]))) {
+    if (!node_list_has(&partition->last_known_elr, id))
+      continue;
+    if (!has_spoken(rules, partition, claims, i))
+      return -1;
+    if (best < 0 || is_longer(&claims[i], &claims[best]) ||
+        (id == partition->last_leader && !is_longer(&claims[best], &claims[i])))
       best = i;
-    }
   }
+  return best;
+}
+
+enum election election_recover(const struct election_rules *rules,
+                               struct image_partition *partition, const struct log_claim *claims) {
+  int32_t best = best_of_last_known_elr(rules, partition, claims);
   if (best < 0)
     return ELECTION_NONE;
+  for (int32_t i = 0; i < partition->replicas.count; i++)
+    if (has_spoken(rules, partition, claims, i) &&
+        can_replace(partition, &claims[i], &claims[best]))
+      best = i;
   elect_uncleanly(partition, partition->replicas.ids[best]);
   return partition->leader == partition->last_leader ? ELECTION_LAST_KNOWN_LEADER
                                                      : ELECTION_LONGEST_LOG;

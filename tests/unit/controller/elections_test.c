@@ -124,6 +124,9 @@ static void recovery_waits_for_the_last_known_elr_and_takes_the_longest_log(void
   claims[1] = (struct log_claim){true, 4, 101};
   assert_int_equal(recovered_leader(fixture, claims), 2);
   claims[2] = (struct log_claim){true, 5, 90};
+  fixture->partition.leader_since_epoch = 6; /* so its epoch 5 may have been discarded */
+  assert_int_equal(recovered_leader(fixture, claims), 2);
+  fixture->partition.leader_since_epoch = 5;
   assert_int_equal(recovered_leader(fixture, claims), 3);
   claims[0] = claims[1] = claims[2];
   fixture->partition.last_leader = 2;
