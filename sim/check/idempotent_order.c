@@ -1,37 +1,56 @@
 /* idempotent-order. A batch that its producer gave up on may be missing or late, but not twice. */
 #include <inttypes.h>
 
+#include "broker/wire/batch.h"
 #include "sim/check/checkers.h"
 
-static bool is_stored(const struct shadow_partition *partition, const struct history_batch *sent) {
-  return sent->fate.offset >= 0 && ledger_holds(partition, sent, sent->fate.offset);
+/* Whether the partition holds the batch, and no mirror's stop has reset its producers since. */
+static bool is_remembered(const struct shadow_partition *partition,
+                          const struct history_batch *sent) {
+  return sent->fate.offset >= 0 && sent->fate.tenure == partition->stops &&
+         ledger_holds(partition, sent, sent->fate.offset);
+}
+
+/* A partition that has lost all it knew of a producer takes any sequence, as Kafka's do. A loss
+ * that was not lawful has been reported already. */
+static bool has_forgotten(const struct shadow_partition *partition,
+                          const struct history_batch *sent) {
+  bool once_knew = false;
+  for (const struct history_batch *earlier = sent->previous; earlier; earlier = earlier->previous) {
+    if (earlier->producer_id != sent->producer_id || earlier->fate.offset < 0)
+      continue;
+    if (is_remembered(partition, earlier))
+      return false;
+    once_knew = true;
+  }
+  return once_knew;
+}
+
+static bool may_be_late(const struct history_batch *sent) {
+  return sent->outcome == OUTCOME_FAILED || sent->fate.was_overtaken;
 }
 
 static bool overtakes_another(const struct history_batch *sent) {
   const struct history_batch *earlier = sent->previous;
-  while (earlier && earlier->fate.offset < 0 && earlier->outcome == OUTCOME_FAILED)
+  while (earlier && earlier->fate.offset < 0 && may_be_late(earlier))
     earlier = earlier->previous;
   return earlier && earlier->fate.offset < 0;
 }
 
-void idempotent_order_on_commit(struct checks *checks, const struct shadow_partition *partition,
-                                struct history_batch *sent, int64_t offset) {
-  struct history_stream *stream = sent->stream;
-  if (!sent->is_idempotent) {
-    stream->last_stored = sent;
-    return;
-  }
-  if (is_stored(partition, sent)) {
-    checks_violated(checks, CHECKER_IDEMPOTENT_ORDER,
-                    PLACE ": one batch of %s is stored twice, at offsets %" PRId64 " and %" PRId64,
-                    PLACE_OF(partition), stream->client->name, sent->fate.offset, offset);
-    return;
-  }
-  /* Each call of a script is a producer of its own. */
-  if (sent->outcome == OUTCOME_FAILED || stream->client->role == ROLE_SCRIPT)
-    return;
+/* Those that were lost before their answer came are sent again too. */
+static void let_overtake(const struct history_batch *sent) {
+  for (struct history_batch *earlier = sent->previous; earlier; earlier = earlier->previous)
+    earlier->fate.was_overtaken |= earlier->outcome == OUTCOME_OPEN;
+}
+
+static void check_order(struct checks *checks, const struct shadow_partition *partition,
+                        const struct history_batch *sent, int64_t offset) {
+  const struct history_stream *stream = sent->stream;
   const struct history_batch *last = stream->last_stored;
-  if (last && last->first_record > sent->first_record && is_stored(partition, last))
+  bool follows_last = last && is_remembered(partition, last);
+  if (UNLIKELY(!follows_last) && has_forgotten(partition, sent))
+    let_overtake(sent);
+  else if (follows_last && last->first_record > sent->first_record)
     checks_violated(checks, CHECKER_IDEMPOTENT_ORDER,
                     PLACE ": the batch of %s at offset %" PRId64
                           " was sent before the one at offset %" PRId64,
@@ -41,5 +60,23 @@ void idempotent_order_on_commit(struct checks *checks, const struct shadow_parti
                     PLACE ": the batch of %s at offset %" PRId64
                           " is stored ahead of one that was sent before it",
                     PLACE_OF(partition), stream->client->name, offset);
+}
+
+void idempotent_order_on_commit(struct checks *checks, const struct shadow_partition *partition,
+                                struct history_batch *sent, int64_t offset) {
+  struct history_stream *stream = sent->stream;
+  if (sent->producer_id != NO_PRODUCER_ID) {
+    if (is_remembered(partition, sent)) {
+      checks_violated(checks, CHECKER_IDEMPOTENT_ORDER,
+                      PLACE ": one batch of %s is stored twice, at offsets %" PRId64
+                            " and %" PRId64,
+                      PLACE_OF(partition), stream->client->name, sent->fate.offset, offset);
+      return;
+    }
+    if (may_be_late(sent))
+      return;
+    if (stream->client->role != ROLE_SCRIPT) /* whose calls are each a producer of their own */
+      check_order(checks, partition, sent, offset);
+  }
   stream->last_stored = sent;
 }

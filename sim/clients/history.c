@@ -151,7 +151,7 @@ static void grow_slots(struct history *history) {
 void history_batch_resealed(struct history_batch *batch, const uint8_t *bytes) {
   struct history *history = batch->stream->client->history;
   batch->fingerprint = history_fingerprint(bytes);
-  batch->is_idempotent = batch_producer_id(bytes) != NO_PRODUCER_ID;
+  batch->producer_id = batch_producer_id(bytes);
   if (++history->used_slots > history->slot_count / 2)
     grow_slots(history);
   place(history, (struct fingerprint_slot){batch->fingerprint, batch});

@@ -28,6 +28,7 @@ struct batch_fate {
   int8_t loss_cause;               /* if it was dropped */
   bool was_dropped;                /* by any cluster that had committed it */
   bool was_left_behind;            /* by a mirror that stopped without it */
+  bool was_overtaken;              /* lawfully, by a later batch of its producer */
 };
 
 struct history_batch {
@@ -35,12 +36,12 @@ struct history_batch {
   struct history_batch *previous;   /* of its stream */
   struct history_batch *next_acked; /* of the whole run */
   uint64_t fingerprint;
+  int64_t producer_id;  /* both as it was last sealed */
   int64_t first_record; /* all records of a run are numbered, in the order of their sending */
   int64_t acked_us;
   int32_t record_count;
   enum batch_outcome outcome;
   int16_t acks;
-  bool is_idempotent;
   struct batch_fate fate;
 };
 

@@ -359,6 +359,25 @@ static void overtaking_an_open_batch_fires(void **state) {
   assert_non_null(strstr(checks_violation(rig->checks, 1)->message, "was sent before the one"));
 }
 
+static void overtaking_passes_once_the_producer_is_lawfully_forgotten(void **state) {
+  struct rig *rig = *state;
+  rig_set_isr(&rig->a, "12");
+  rig_write(&rig->a);
+  rig_elect_uncleanly(&rig->a, 3);
+  rig->a.end = 0;
+  store_second_first(rig, false);
+  rig_expect_clean(rig);
+}
+
+static void overtaking_fires_after_a_loss_that_leaves_the_producer_known(void **state) {
+  struct rig *rig = *state;
+  leave_node_3_behind(rig);
+  rig_elect_uncleanly(&rig->a, 3);
+  rig->a.end = 2;
+  store_second_first(rig, false);
+  rig_expect_violation(rig, "idempotent-order", "at offset 2 is stored ahead");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       RIG_TEST(ack_after_commit_passes),
@@ -396,6 +415,8 @@ int main(void) {
       RIG_TEST(duplicate_under_another_producer_epoch_fires),
       RIG_TEST(overtaking_a_failed_batch_passes),
       RIG_TEST(overtaking_an_open_batch_fires),
+      RIG_TEST(overtaking_passes_once_the_producer_is_lawfully_forgotten),
+      RIG_TEST(overtaking_fires_after_a_loss_that_leaves_the_producer_known),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
