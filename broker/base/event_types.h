@@ -51,7 +51,8 @@ EVENT(REPLICA_ROLE, "replica_role", LEVEL_DEBUG,
       FIELDS_OF_PARTITION | FIELD_LEADER | FIELD_EPOCH | FIELD_OFFSET | FIELD_ISR | FIELD_TO,
       "A replica entered a leader epoch as leader or follower, with its log ending at offset.")
 EVENT(HIGH_WATERMARK, "high_watermark", LEVEL_TRACE,
-      FIELDS_OF_PARTITION | FIELD_EPOCH | FIELD_OFFSET, "A leader's high watermark moved.")
+      FIELDS_OF_PARTITION | FIELD_EPOCH | FIELD_OFFSET,
+      "A leader's high watermark moved, or its epoch began.")
 EVENT(LOG_TRUNCATED, "log_truncated", LEVEL_INFO,
       FIELDS_OF_PARTITION | FIELD_OFFSET | FIELD_PREVIOUS | FIELD_REASON,
       "A follower moved its log end, from previous to offset, to agree with its leader.")

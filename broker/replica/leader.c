@@ -27,6 +27,9 @@ void leader_begin_epoch(struct partition *partition) {
       };
   }
   partition->status.is_leader = true;
+  struct event event =
+      partition_event(partition, EVENT_HIGH_WATERMARK, partition->status.high_watermark);
+  env_emit(partition->replicas->env, &event);
   isr_check_lag(partition);
 }
 
