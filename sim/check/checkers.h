@@ -36,7 +36,7 @@ void offsets_monotonic_on_answer(struct checks *checks, const struct history_cli
 
 /* Before the batch enters the ledger, and its fate is noted. */
 void idempotent_order_on_commit(struct checks *checks, const struct shadow_partition *partition,
-                                struct history_batch *sent, int64_t offset);
+                                struct history_batch *sent, const struct stored_batch *batch);
 
 /* ---- group-offset-durable ---- */
 

@@ -96,7 +96,10 @@ void failover_no_skip_on_resume(struct checks *checks, const struct history_clie
   if (!partition || partition->topic->is_deleted)
     return;
   struct reading_group *group = reading_group_of(checks, answer->group);
-  pass_to(checks, group, partition, answer->offset);
+  /* What it may skip it need not: it can still detect the truncation, and move back. */
+  if (failover_no_skip_first_owed(checks, answer->group, partition) <
+      min_i64(answer->offset, ledger_end(partition)))
+    pass_to(checks, group, partition, answer->offset);
   int64_t last = answer->offset - 1;
   bool is_destination = partition->mirroring.mirror || partition->stops > 0;
   if (last < ledger_end(partition) || !is_destination || was_jumped_over(group, partition, last) ||

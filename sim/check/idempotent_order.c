@@ -26,6 +26,22 @@ static bool has_forgotten(const struct shadow_partition *partition,
   return once_knew;
 }
 
+/* A leader that lawfully lacked the first copy refused the retry, so the producer numbered it
+ * afresh. Then another unclean election brought the first copy back. */
+static bool was_renumbered_in_another_history(const struct shadow_partition *partition,
+                                              const struct history_batch *sent,
+                                              const struct stored_batch *second) {
+  const struct stored_batch *first = batch_list_at(&partition->ledger, sent->fate.offset);
+  for (size_t i = 0; first->fingerprint != second->fingerprint && i < partition->rewrites.count;
+       i++) {
+    const struct rewrite *loss = &partition->rewrites.items[i];
+    if (loss->cause != LOSS_FAILBACK_CUT && loss->offset <= first->base_offset &&
+        first->epoch < loss->epoch)
+      return true;
+  }
+  return false;
+}
+
 static bool may_be_late(const struct history_batch *sent) {
   return sent->outcome == OUTCOME_FAILED || sent->fate.was_overtaken;
 }
@@ -63,14 +79,16 @@ static void check_order(struct checks *checks, const struct shadow_partition *pa
 }
 
 void idempotent_order_on_commit(struct checks *checks, const struct shadow_partition *partition,
-                                struct history_batch *sent, int64_t offset) {
+                                struct history_batch *sent, const struct stored_batch *batch) {
   struct history_stream *stream = sent->stream;
+  int64_t offset = batch->base_offset;
   if (sent->producer_id != NO_PRODUCER_ID) {
     if (is_remembered(partition, sent)) {
-      checks_violated(checks, CHECKER_IDEMPOTENT_ORDER,
-                      PLACE ": one batch of %s is stored twice, at offsets %" PRId64
-                            " and %" PRId64,
-                      PLACE_OF(partition), stream->client->name, sent->fate.offset, offset);
+      if (!was_renumbered_in_another_history(partition, sent, batch))
+        checks_violated(checks, CHECKER_IDEMPOTENT_ORDER,
+                        PLACE ": one batch of %s is stored twice, at offsets %" PRId64
+                              " and %" PRId64,
+                        PLACE_OF(partition), stream->client->name, sent->fate.offset, offset);
       return;
     }
     if (may_be_late(sent))

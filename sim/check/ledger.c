@@ -33,7 +33,7 @@ static void commit_batch(struct checks *checks, struct shadow_replica *leader, s
   if (!partition->mirroring.mirror || !mirror_faithful_on_commit(checks, leader, index, &sent)) {
     sent = find_sent(checks, partition, batch);
     if (sent && sent->stream->cluster == partition->topic->cluster) {
-      idempotent_order_on_commit(checks, partition, sent, batch->base_offset);
+      idempotent_order_on_commit(checks, partition, sent, batch);
       note_stored(partition, sent, batch->base_offset);
       partition->topic->last_write_us = now_us;
     }

@@ -338,6 +338,19 @@ static void duplicate_under_another_producer_epoch_fires(void **state) {
   rig_expect_violation(*state, "idempotent-order", "twice, at offsets 0 and 2");
 }
 
+static void renumbered_duplicate_passes_when_an_unclean_election_revives_the_first(void **state) {
+  struct rig *rig = *state;
+  struct rig_batch batch = rig_send(rig, rig->producer, -1);
+  rig_append(&rig->a, "1", &batch, 0);
+  rig_elect_uncleanly(&rig->a, 3);
+  batch_set_producer(batch.bytes, 7, 1, 0);
+  history_batch_resealed(batch.sent, batch.bytes);
+  rig_elect_uncleanly(&rig->a, 1);
+  rig->a.end = 2;
+  rig_replicate(&rig->a, &batch);
+  rig_expect_clean(rig);
+}
+
 static void store_second_first(struct rig *rig, bool gives_up) {
   struct rig_batch first = rig_send(rig, rig->producer, -1);
   struct rig_batch second = rig_send(rig, rig->producer, -1);
@@ -413,6 +426,7 @@ int main(void) {
       RIG_TEST(high_watermark_that_goes_back_fires),
       RIG_TEST(duplicate_of_a_plain_producer_passes),
       RIG_TEST(duplicate_under_another_producer_epoch_fires),
+      RIG_TEST(renumbered_duplicate_passes_when_an_unclean_election_revives_the_first),
       RIG_TEST(overtaking_a_failed_batch_passes),
       RIG_TEST(overtaking_an_open_batch_fires),
       RIG_TEST(overtaking_passes_once_the_producer_is_lawfully_forgotten),
