@@ -55,6 +55,7 @@ static void learn_leader(struct outgoing_partition *partition, struct brokers *b
   struct outgoing_batch *first = partition->batches;
   if (leader != partition->leader && first && first->attempts > 0)
     first->due_ms = first->opened_ms;
+  partition->is_established &= leader == partition->leader;
   partition->leader = leader;
   partition->client = brokers_client(brokers, leader);
 }

@@ -36,7 +36,7 @@ struct outgoing_partition {
   /* Idempotence, which sequences.c keeps. */
   struct producer_identity identity;
   int32_t next_sequence;
-  bool is_established; /* a batch of this identity has been stored */
+  bool is_established; /* the last word from this leader was that it stored a batch */
   bool has_gap;
   bool must_renumber;
   struct outgoing_partition *prev, *next; /* among its topic's busy ones */

@@ -9,6 +9,7 @@ enum { MAX_REQUESTS_IN_FLIGHT = 5, MAX_REQUEST_BYTES = 1 << 20 };
 /* One Produce request. It carries one batch of each of its partitions. */
 struct flight {
   struct sender *sender;
+  struct client *client;
   VECTOR(struct outgoing_partition *) partitions;
   struct flight *prev, *next;
 };
@@ -135,12 +136,14 @@ static int64_t ensure_identity(struct sender *sender, int64_t now_ms) {
 
 /* ---- Sending ---- */
 
-/* The partition's batch whose turn it is, due or not. A retry waits until it is the oldest. */
+/* The partition's batch whose turn it is, due or not. A retry waits until it is the oldest, and
+ * nothing overtakes a batch that is on its way to a former leader. */
 static struct outgoing_batch *next_batch(struct sender *sender,
                                          struct outgoing_partition *partition) {
   struct outgoing_batch *batch = partition->batches;
-  while (batch && batch->flight)
-    batch = batch->next;
+  for (; batch && batch->flight; batch = batch->next)
+    if (batch->flight->client != partition->client)
+      return NULL;
   if (!batch || (batch->attempts > 0 && batch != partition->batches))
     return NULL;
   if (sender->options->idempotent && !sequences_admit(&sender->identity, partition, batch))
@@ -169,13 +172,14 @@ static void seal(struct sender *sender, struct outgoing_partition *partition,
                                      batch->bytes, sender->options->acks);
 }
 
-static struct flight *begin_flight(struct sender *sender) {
+static struct flight *begin_flight(struct sender *sender, struct client *client) {
   struct flight *flight = sender->spare_flights;
   if (flight)
     sender->spare_flights = flight->next;
   else
     flight = NEW(struct flight);
   flight->sender = sender;
+  flight->client = client;
   flight->partitions.count = 0;
   DL_APPEND(sender->flights, flight);
   return flight;
@@ -193,7 +197,7 @@ static size_t board(struct flight *flight, struct outgoing_partition *partition,
   return batch_size(batch->bytes);
 }
 
-static void send_flight(struct sender *sender, struct flight *flight, struct client *client) {
+static void send_flight(struct sender *sender, struct flight *flight) {
   size_t count = flight->partitions.count;
   arena_reset(&sender->arena);
   struct produce_request_partition *data = arena_allocate(&sender->arena, count * sizeof *data);
@@ -213,7 +217,7 @@ static void send_flight(struct sender *sender, struct flight *flight, struct cli
     }
     request.topic_data[request.topic_data_count - 1].partition_data_count++;
   }
-  client_send(client,
+  client_send(flight->client,
               &(struct exchange){.api = &produce_api,
                                  .request = &request,
                                  .timeout_ms = sender->options->request_timeout_ms,
@@ -225,7 +229,7 @@ static void send_flight(struct sender *sender, struct flight *flight, struct cli
 
 /* The batch that is due goes, and with it those of the same broker that only linger. */
 static void send_to_leader(struct sender *sender, struct outgoing_partition *due, int64_t now_ms) {
-  struct flight *flight = begin_flight(sender);
+  struct flight *flight = begin_flight(sender, due->client);
   size_t size_bytes = board(flight, due, next_batch(sender, due));
   size_t topic_count = sender->options->topics.count;
   size_t first_topic = (size_t)(due->topic - sender->accumulator.topics);
@@ -240,7 +244,7 @@ static void send_to_leader(struct sender *sender, struct outgoing_partition *due
         size_bytes += board(flight, other, batch);
     }
   }
-  send_flight(sender, flight, due->client);
+  send_flight(sender, flight);
 }
 
 /* Returns when its next batch is due, or INT64_MAX if only an answer can let it go on. */

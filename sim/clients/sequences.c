@@ -72,6 +72,7 @@ void sequences_note_failed(struct outgoing_partition *partition,
 
 bool sequences_note_refused(struct outgoing_partition *partition,
                             const struct outgoing_batch *batch, error_code error) {
+  partition->is_established = false; /* whatever went wrong may have cost the broker our state */
   if (error != ERR_OUT_OF_ORDER_SEQUENCE_NUMBER && error != ERR_UNKNOWN_PRODUCER_ID)
     return false;
   /* Behind an older batch, the cause may only be that the older one has yet to be stored. */

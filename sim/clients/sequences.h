@@ -20,6 +20,6 @@ void sequences_note_stored(struct outgoing_partition *partition);
 void sequences_note_failed(struct outgoing_partition *partition,
                            const struct outgoing_batch *batch);
 
-/* Whether the error is about the batch's number, so that a retry can succeed. */
+/* For any error. Returns whether it is about the batch's number, so that a retry can succeed. */
 bool sequences_note_refused(struct outgoing_partition *partition,
                             const struct outgoing_batch *batch, error_code error);

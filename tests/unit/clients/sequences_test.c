@@ -77,6 +77,19 @@ static void after_a_gap_a_batch_keeps_its_number_until_it_is_refused_as_the_olde
   assert_int_equal(queue.partition.identity.epoch, 1);
 }
 
+static void after_an_error_one_batch_goes_first_again(void **state) {
+  (void)state;
+  struct queue queue;
+  fill(&queue);
+  number(&queue, 0);
+  store(&queue, 0);
+  number(&queue, 1);
+  assert_false(sequences_note_refused(&queue.partition, &queue.batches[1], ERR_NETWORK_EXCEPTION));
+  assert_int_equal(number(&queue, 2), NOT_ADMITTED);
+  store(&queue, 1);
+  assert_int_equal(number(&queue, 2), 20);
+}
+
 static void the_last_epoch_is_followed_by_another_id(void **state) {
   (void)state;
   struct queue queue;
@@ -95,6 +108,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(one_batch_goes_first_and_then_five_at_a_time),
       cmocka_unit_test(after_a_gap_a_batch_keeps_its_number_until_it_is_refused_as_the_oldest),
+      cmocka_unit_test(after_an_error_one_batch_goes_first_again),
       cmocka_unit_test(the_last_epoch_is_followed_by_another_id),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
