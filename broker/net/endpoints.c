@@ -15,7 +15,8 @@ struct endpoint {
   bool is_bootstrap;
   bool is_broker;
   uint64_t picked_at; /* by the set's count */
-  int64_t shunned_until_ms;
+  bool has_failed;    /* since its last answer */
+  int64_t failed_ms;
   int32_t patience_ms;
   struct client *clients[MAX_CONNECTIONS];
   struct client *metadata_client;
@@ -38,10 +39,7 @@ struct endpoint *endpoints_at(struct endpoints *endpoints, const struct address 
     link = &(*link)->next;
   if (!*link) {
     *link = NEW(struct endpoint);
-    **link = (struct endpoint){.set = endpoints,
-                               .address = *address,
-                               .shunned_until_ms = INT64_MIN,
-                               .patience_ms = PATIENCE_MS};
+    **link = (struct endpoint){.set = endpoints, .address = *address, .patience_ms = PATIENCE_MS};
   }
   return *link;
 }
@@ -68,13 +66,16 @@ struct endpoint *endpoints_next(struct endpoints *endpoints) {
   int64_t now_ms = env_now_ms(endpoints->env);
   struct endpoint *healthy = NULL;
   struct endpoint *any = NULL;
+  bool have_all_failed = true;
   for (struct endpoint *endpoint = endpoints->all; endpoint; endpoint = endpoint->next) {
-    if (endpoint->is_broker && endpoint->shunned_until_ms <= now_ms)
+    have_all_failed &= !endpoint->is_broker || endpoint->has_failed;
+    if (endpoint->is_broker &&
+        (!endpoint->has_failed || now_ms - endpoint->failed_ms >= SHUNNED_MS))
       healthy = longest_unpicked(healthy, endpoint);
     if (endpoint->is_broker || endpoint->is_bootstrap)
       any = longest_unpicked(any, endpoint);
   }
-  struct endpoint *picked = healthy ? healthy : any;
+  struct endpoint *picked = have_all_failed ? any : healthy;
   ASSERT(picked);
   picked->picked_at = ++endpoints->pick_count;
   return picked;
@@ -86,13 +87,13 @@ struct endpoint *endpoints_current(struct endpoints *endpoints) {
 
 void endpoint_report(struct endpoint *endpoint, const struct reply *reply) {
   struct endpoints *set = endpoint->set;
-  if (reply->error == ERR_NONE) {
-    endpoint->shunned_until_ms = INT64_MIN;
+  endpoint->has_failed = reply->error != ERR_NONE;
+  if (!endpoint->has_failed) {
     endpoint->patience_ms = PATIENCE_MS;
     set->last_to_answer = endpoint;
     return;
   }
-  endpoint->shunned_until_ms = env_now_ms(set->env) + SHUNNED_MS;
+  endpoint->failed_ms = env_now_ms(set->env);
   if (reply->error == ERR_REQUEST_TIMED_OUT)
     endpoint->patience_ms = min_i32(endpoint->patience_ms + PATIENCE_MS / 2, MAX_PATIENCE_MS);
   if (set->last_to_answer == endpoint)

@@ -25,7 +25,7 @@ void endpoints_set_brokers(struct endpoints *endpoints, const struct metadata_re
 struct endpoint *endpoints_at(struct endpoints *endpoints, const struct address *address);
 
 /* Takes the brokers that have not failed lately in turn, so that one with a stale view is not asked
- * twice running. When there are none, the others and the bootstrap servers take turns. */
+ * twice running. Once all have failed, they take turns with the bootstrap servers. */
 struct endpoint *endpoints_next(struct endpoints *endpoints);
 
 /* The endpoint that answered last, unless it has failed since; otherwise the next. */

@@ -52,10 +52,13 @@ static error_code load_config(struct command_config *config, const char *path,
 
 static void on_reply(void *context, const struct reply *reply) {
   struct running_call *call = context;
-  if (reply->response)
+  if (reply->response) {
     call->response = wire_copy(call->spec->api->response, reply->response, call->arena);
-  else
-    print_failure(reply->error, reply->reason);
+  } else {
+    print_error(NULL, reply->error, reply->reason);
+    /* Silence is a matter of reaching the broker: one that runs out of time says so. */
+    print_advice(reply->error == ERR_REQUEST_TIMED_OUT ? ERR_NETWORK_EXCEPTION : reply->error);
+  }
   host_halt(call->host);
 }
 

@@ -60,8 +60,6 @@ static const char *advice_for(error_code code) {
   case ERR_TOPIC_ALREADY_EXISTS:
   case ERR_INCONSISTENT_TOPIC_ID:
     return "An unrelated topic has that name here: delete it, or leave it out with --exclude.";
-  case ERR_INVALID_REGULAR_EXPRESSION:
-    return "Patterns are regular expressions: '.*' matches every topic.";
   default:
     return error_is_retriable(code) ? "The cluster is not ready. Repeat the command." : NULL;
   }

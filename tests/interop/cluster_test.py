@@ -1,4 +1,4 @@
-"""Three processes, each a broker and a controller, lose a leader while kcat is writing."""
+"""Three processes, each a broker and a controller, that lose one of their number."""
 
 import json
 import re
@@ -81,6 +81,21 @@ class ClusterTest(InteropTest):
         self.cluster.produce("created-under-the-next-controller", ["one"])
         wait_for("equal replicas", lambda: len(
             {tuple(broker.stored_batches(TOPIC)) for broker in self.brokers}) == 1)
+
+    def test_a_mirror_outlives_its_leader_and_stops_with_a_replica_down(self):
+        source = self.broker("source").start()
+        written = records("mirrored", 200)
+        source.produce(TOPIC, written[:100])
+        self.cluster.mirrors("--create", "--mirror", "m", "--mirror-config", source.source_config)
+        self.cluster.mirrors("--start", "--mirror", "m")
+        self.cluster.await_mirrored("m", [100])
+        self.await_full_isr().kill()
+        source.produce(TOPIC, written[100:])
+        self.cluster.await_mirrored("m", [200])
+        source.kill()
+        self.cluster.mirrors("--stop", "--mirror", "m")
+        self.cluster.produce(TOPIC, ["after"])
+        self.assertEqual(self.cluster.consume(TOPIC), written + ["after"])
 
 
 if __name__ == "__main__":

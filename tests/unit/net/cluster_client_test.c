@@ -77,6 +77,20 @@ static void a_refresh_moves_on_from_a_silent_broker(void **state) {
   cluster_client_free(cluster);
 }
 
+static void rare_refreshes_return_to_the_bootstrap_servers(void **state) {
+  struct net_bench *bench = *state;
+  struct watcher watcher;
+  struct cluster_client *cluster = open_cluster(bench, &watcher);
+  bench->listed_count = 1;
+  for (int i = 0; i < 3; i++) {
+    cluster_client_refresh(cluster);
+    net_bench_run_ms(bench, LONG_MS);
+    toy_stop(&bench->brokers[0]);
+  }
+  assert_int_equal(bench->brokers[1].metadata_count, 1);
+  cluster_client_free(cluster);
+}
+
 static int32_t leader_after_refresh(struct net_bench *bench, struct cluster_client *cluster,
                                     int32_t leader, int32_t epoch) {
   bench->leader = leader;
@@ -185,6 +199,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(bootstrap_lists_are_checked),
       NET_TEST(a_refresh_moves_on_from_a_silent_broker),
+      NET_TEST(rare_refreshes_return_to_the_bootstrap_servers),
       NET_TEST(an_older_epoch_counts_only_for_another_topic_id),
       NET_TEST(requests_follow_a_leader_or_coordinator_that_moves),
       NET_TEST(the_last_outcome_is_given_when_time_is_up),

@@ -61,7 +61,7 @@ static void on_metadata(void *part, struct request *request) {
                                               .partitions_count = 2},
                                              {.name = "a"}};
   request_respond(request, &(struct metadata_response){.brokers = brokers,
-                                                       .brokers_count = TOY_COUNT,
+                                                       .brokers_count = bench->listed_count,
                                                        .topics = topics,
                                                        .topics_count = 2});
 }
@@ -124,6 +124,7 @@ int net_bench_set_up(void **state) {
   bench->env = bench->node->env;
   bench->leader = 1;
   bench->topic_id = 1;
+  bench->listed_count = TOY_COUNT;
   bench->observer = (struct world_observer){.context = bench, .on_event = on_event};
   world_observe(bench->world, &bench->observer);
   for (int32_t i = 0; i < TOY_COUNT; i++) {

@@ -38,6 +38,7 @@ struct net_bench {
   int32_t leader;
   int32_t leader_epoch;
   uint8_t topic_id;
+  int32_t listed_count; /* how many of the brokers their metadata names */
   struct world_observer observer;
   char *rejection; /* the reason of the latest connection_rejected */
 };
