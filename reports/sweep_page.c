@@ -80,7 +80,8 @@ static void render_probe_list(json_t *probes, bool reached, struct buffer *page)
 
 void sweep_page_render(const json_t *summary, struct buffer *page) {
   char *sentence = sentence_of_summary(summary);
-  page_begin(page, &(struct page_heading){"Sweep", summary_verdict(summary), sentence, summary});
+  page_begin(page,
+             &(struct page_heading){"Chaos sweep", summary_verdict(summary), sentence, summary});
   render_failures(json_object_get(summary, "failures"), page);
   render_measures(json_object_get(summary, "measures"), page);
   markup(page, "<h2>Run it again</h2>\n<pre><code>%s</code></pre>\n",

@@ -6,7 +6,7 @@ import unittest
 from pathlib import Path
 from xml.etree import ElementTree
 
-from harness import MIRRORED, STUCK, CommandTest, read_json
+from harness import MIRRORED, SCENARIOS, STUCK, CommandTest, read_json
 
 # Fails on two different lines, each for about a third of the seeds.
 DICE = """local roll = sim.random(1, 3)
@@ -48,8 +48,9 @@ class ChaosTest(CommandTest):
         self.assertIn("3 runs passed", (self.folder / "sweep/index.html").read_text())
 
     def test_a_planted_bug_gives_a_folder_that_replays(self):
-        summary = self.summary_of(MIRRORED, "--seeds", "1..3", "--bug", "mirror-epoch-not-bumped",
-                                  status=1)
+        sweep = (SCENARIOS / "high_epoch.lua", "--seeds", "1..3")
+        self.summary_of(*sweep)
+        summary = self.summary_of(*sweep, "--bug", "mirror-epoch-not-bumped", status=1)
         [failure] = summary["failures"]
         self.assertEqual((failure["checker"], failure["reproduced"]), ("epoch-order", True))
         replay = self.folder / "sweep" / failure["replay"]
