@@ -133,15 +133,15 @@ disaster:heal()
 local back = a:create_mirror("b-to-a", { source = b })
 back:start { topics = "topic-.*" }
 if one_in(2) then
-  -- An unclean election at the source would fail the mirror, which then waits for an operator.
-  faults.chaos { duration = sim.random("5s", "30s"), only = kinds, except = "unclean_election" }
+  chaos({ a, b }, "5s", "30s")
 end
-for _, producer in ipairs(producers) do
-  producer:stop()
-end
-back:await_caught_up "10m"
-for _, topic in ipairs(topics) do
-  sim.expect_same_log(a, b, topic)
+-- A source that lost records fails the mirror. Settling has the checkers judge whether it did.
+sim.settle()
+if #back:describe { failed = true } == 0 then
+  back:await_caught_up()
+  for _, topic in ipairs(topics) do
+    sim.expect_same_log(a, b, topic)
+  end
 end
 back:stop()
 move(producers, group, a)
