@@ -153,10 +153,10 @@ static error_code stop_topic(const struct alteration *alteration, const char *na
 static void alter_listed_topics(const struct alteration *alteration,
                                 struct alter_mirror_response *response) {
   const struct alter_mirror_request *asked = alteration->asked;
-  response->topics = WIRE_NEW(alteration->arena, alter_mirror_response_topic, asked->topics_count);
+  response->topics = WIRE_NEW(alteration->arena, topic_outcome, asked->topics_count);
   response->topics_count = asked->topics_count;
   for (int32_t i = 0; i < asked->topics_count; i++) {
-    struct alter_mirror_response_topic *answer = &response->topics[i];
+    struct topic_outcome *answer = &response->topics[i];
     struct error error;
     answer->name = asked->topics[i].name;
     if (asked->action == MIRROR_STOP)
@@ -171,8 +171,7 @@ static void alter_listed_topics(const struct alteration *alteration,
 static void stop_all_topics(const struct alteration *alteration,
                             struct alter_mirror_response *response) {
   struct arena *arena = alteration->arena;
-  response->topics =
-      WIRE_NEW(arena, alter_mirror_response_topic, HASH_COUNT(alteration->image->topics));
+  response->topics = WIRE_NEW(arena, topic_outcome, HASH_COUNT(alteration->image->topics));
   HASH_EACH (const struct image_topic, topic, alteration->image->topics)
     if (!stop_topic(alteration, topic->name, NULL))
       response->topics[response->topics_count++].name = arena_text(arena, topic->name);

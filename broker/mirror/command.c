@@ -19,26 +19,17 @@ static void release(void *task) {
   name_filter_free(&command->filter);
 }
 
-/* The three commands' responses are the leading fields of AlterMirror's. */
-#define ANSWER_WITH_TOPICS(api, command)                                                           \
-  do {                                                                                             \
-    const struct alter_mirror_response *from = &(command)->outcome;                                \
-    struct api##_response answer = {                                                               \
-        0, from->error_code, from->error_message,                                                  \
-        WIRE_NEW(&(command)->task.arena, api##_response_topic, from->topics_count),                \
-        from->topics_count};                                                                       \
-    for (int32_t i = 0; i < from->topics_count; i++)                                               \
-      answer.topics[i] = (struct api##_response_topic){                                            \
-          from->topics[i].name, from->topics[i].error_code, from->topics[i].error_message};        \
-    request_respond((command)->request, &answer);                                                  \
-  } while (0)
+/* Both have the same fields. */
+#define TOPICS_RESPONSE(type)                                                                      \
+  (&(struct type){0, outcome->error_code, outcome->error_message, outcome->topics,                 \
+                  outcome->topics_count, command->warnings, command->warning_count})
 
 void command_finish(struct command *command) {
   const struct alter_mirror_response *outcome = &command->outcome;
   if (command->request->api == &start_mirror_topics_api)
-    ANSWER_WITH_TOPICS(start_mirror_topics, command);
+    request_respond(command->request, TOPICS_RESPONSE(start_mirror_topics_response));
   else if (command->request->api == &stop_mirror_topics_api)
-    ANSWER_WITH_TOPICS(stop_mirror_topics, command);
+    request_respond(command->request, TOPICS_RESPONSE(stop_mirror_topics_response));
   else
     request_respond(command->request, &(struct create_cluster_mirror_response){
                                           0, outcome->error_code, outcome->error_message});

@@ -25,6 +25,8 @@ struct command {
   struct cluster_client *source;
   struct properties configs;
   struct name_filter filter;
+  const char *warnings[2];
+  int32_t warning_count;
 };
 
 struct command *command_new(struct mirror_registry *registry, struct request *request,

@@ -214,7 +214,7 @@ static const char *obstacle(const struct command *command, const struct image_to
 
 static void explain_unstopped(struct command *command) {
   for (int32_t i = 0; i < command->outcome.topics_count; i++) {
-    struct alter_mirror_response_topic *answer = &command->outcome.topics[i];
+    struct topic_outcome *answer = &command->outcome.topics[i];
     const struct image_topic *topic = image_topic(image_of(command), answer->name);
     int32_t index = first_read_only(topic);
     if (answer->error_code || index < 0)
@@ -259,9 +259,21 @@ static void stop(struct command *command) {
   command_ask_controller(command, &request, await_writable);
 }
 
-static void on_last_offset_sync(void *context, bool is_complete) {
+static void warn(struct command *command, const char *warning) {
+  command->warnings[command->warning_count++] = warning;
+  env_warn(command->task.context->env, "stopping mirror %s: %s", command->mirror_name, warning);
+}
+
+static void on_last_offset_sync(void *context, const struct offset_sync_outcome *outcome) {
   struct command *command = context;
   command->subtask = NULL;
+  if (outcome->has_gaps)
+    warn(command,
+         "Not all group offsets could be copied once more. Groups may read records again.");
+  if (outcome->active_groups)
+    warn(command, arena_format(&command->task.arena,
+                               "These groups have members here, and so keep their own offsets: %s.",
+                               outcome->active_groups));
   stop(command);
 }
 

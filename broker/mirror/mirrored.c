@@ -94,7 +94,8 @@ static void on_written(void *context, const struct reply *reply) {
     return;
   }
   int from = mirrored->stored.state;
-  bool is_news = from != mirrored->writing.state || mirrored->store_step != STORE_OURS;
+  bool is_news = from != mirrored->writing.state || mirrored->store_step != STORE_OURS ||
+                 mirrored->writing.retry_attempt == NOT_RETRIED;
   mirrored->stored = mirrored->writing;
   mirrored->store_step = STORE_OURS;
   mirrored->pause_count = 0;
@@ -372,6 +373,7 @@ void mirrored_free(struct mirrored *mirrored) {
   call_cancel(&mirrored->store_call);
   call_cancel(&mirrored->controller_call);
   commit_waiter_cancel(&mirrored->stopping.waiter);
+  log_job_cancel(&mirrored->stopping.sync);
   env_timer_stop(env, &mirrored->pause);
   env_timer_stop(env, &mirrored->failure.retry_timer);
   free(mirrored->failure.message);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "broker/controller/mirrors.h"
+#include "broker/log/log.h"
 #include "broker/mirror/joint.h"
 #include "broker/mirror/states.h"
 #include "broker/wire/messages/mirror.h"
@@ -50,7 +51,9 @@ struct stopping {
   int32_t min_epoch; /* that the stop's cut must reach; 0 until chosen */
   bool has_reset;
   bool is_committed;
+  bool is_synced;
   struct commit_waiter waiter;
+  struct log_job sync;
 };
 
 struct mirrored {

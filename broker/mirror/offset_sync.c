@@ -35,7 +35,7 @@ struct offset_sync {
   struct cluster_client *local;
   struct group *groups;
   struct bounds *bounds;
-  bool is_complete;
+  struct offset_sync_outcome outcome;
   void (*next_step)(struct offset_sync *sync);
 };
 
@@ -73,7 +73,7 @@ static const struct image_topic *syncable_topic(struct offset_sync *sync, const 
   if (!partition || topic->mirror_desired != DESIRED_MIRRORING ||
       !text_equal(topic->mirror_name, sync->options.source->mirror_name))
     return NULL;
-  sync->is_complete &= partition->mirror.aligned;
+  sync->outcome.has_gaps |= !partition->mirror.aligned;
   return partition->mirror.aligned ? topic : NULL;
 }
 
@@ -86,7 +86,7 @@ static struct bounds *find_bounds(struct offset_sync *sync, const struct image_t
 }
 
 static void finish(struct offset_sync *sync) {
-  sync->options.done(sync->options.context, sync->is_complete);
+  sync->options.done(sync->options.context, &sync->outcome);
   task_free(sync);
 }
 
@@ -104,13 +104,19 @@ static error_code commit_error(const void *reply) {
 static void on_committed(void *context, const struct reply *reply) {
   const struct task_call *call = context;
   struct offset_sync *sync = call->task;
+  const struct group *group = call->subject;
   error_code code = reply->response ? commit_error(reply->response) : reply->error;
   if (!code)
-    env_emit(sync->task.context->env,
-             &(struct event){.type = EVENT_MIRROR_OFFSETS_SYNCED,
-                             .mirror = sync->options.source->mirror_name,
-                             .group = ((struct group *)call->subject)->name});
-  sync->is_complete &= !code;
+    env_emit(sync->task.context->env, &(struct event){.type = EVENT_MIRROR_OFFSETS_SYNCED,
+                                                      .mirror = sync->options.source->mirror_name,
+                                                      .group = group->name});
+  else if (code != ERR_UNKNOWN_MEMBER_ID)
+    sync->outcome.has_gaps = true;
+  else if (sync->outcome.active_groups)
+    sync->outcome.active_groups =
+        arena_format(&sync->task.arena, "%s, %s", sync->outcome.active_groups, group->name);
+  else
+    sync->outcome.active_groups = group->name;
   end_call(sync);
 }
 
@@ -137,7 +143,7 @@ static void commit_group(struct offset_sync *sync, struct group *group) {
     const struct bounds *bounds = topic ? find_bounds(sync, topic, commit->partition_index) : NULL;
     if (!bounds || !bounds->is_known)
       continue;
-    sync->is_complete &= commit->committed_offset <= bounds->end;
+    sync->outcome.was_clamped |= commit->committed_offset > bounds->end;
     if (!env_planted_bug(sync->task.context->env, "synced-offset-not-clamped"))
       clamp(commit, bounds);
     request.topics[request.topics_count++] = group->topics[i];
@@ -177,7 +183,7 @@ static void on_epoch_end(void *context, const struct reply *reply) {
     bounds->end = response->topics->partitions->end_offset;
     bounds->end_epoch = response->topics->partitions->leader_epoch;
   }
-  sync->is_complete &= bounds->is_known;
+  sync->outcome.has_gaps |= !bounds->is_known;
   end_call(sync);
 }
 
@@ -218,7 +224,7 @@ static bool take_offset(struct offset_sync *sync, const struct reply *reply, int
                         int32_t *epoch) {
   const struct list_offsets_response *response = reply->response;
   if (!response || offset_error(response)) {
-    sync->is_complete = false;
+    sync->outcome.has_gaps = true;
     return false;
   }
   *offset = response->topics->partitions->offset;
@@ -286,7 +292,7 @@ static void on_offsets(void *context, const struct reply *reply) {
   struct group *group = call->subject;
   const struct offset_fetch_response *response = reply->response;
   int32_t topic_count = response && !response->error_code ? response->topics_count : 0;
-  sync->is_complete &= response && !response->error_code;
+  sync->outcome.has_gaps |= !response || response->error_code;
   int32_t partition_count = 0;
   for (int32_t t = 0; t < topic_count; t++)
     partition_count += response->topics[t].partitions_count;
@@ -322,7 +328,7 @@ static error_code list_error(const void *response) {
 static void on_groups(void *context, const struct reply *reply) {
   struct offset_sync *sync = ((struct task_call *)context)->task;
   const struct list_groups_response *response = reply->response;
-  sync->is_complete &= response && !response->error_code;
+  sync->outcome.has_gaps |= !response || response->error_code;
   for (int32_t i = 0; response && i < response->groups_count; i++) {
     const char *name = response->groups[i].group_id;
     struct group *group;
@@ -341,8 +347,8 @@ static void on_groups(void *context, const struct reply *reply) {
 static void on_brokers(void *context, const struct reply *reply) {
   struct offset_sync *sync = ((struct task_call *)context)->task;
   const struct metadata_response *response = reply->response;
-  sync->is_complete = response && !source_check_cluster(sync->options.source, response, NULL);
-  for (int32_t i = 0; sync->is_complete && i < response->brokers_count; i++)
+  sync->outcome.has_gaps = !response || source_check_cluster(sync->options.source, response, NULL);
+  for (int32_t i = 0; !sync->outcome.has_gaps && i < response->brokers_count; i++)
     ask(sync, sync->options.source->cluster,
         (struct destination){
             .kind = TO_BROKER, .number = response->brokers[i].node_id, .error_of = list_error},

@@ -5,12 +5,17 @@
 
 #include "broker/mirror/source.h"
 
+struct offset_sync_outcome {
+  bool has_gaps;             /* some offsets could not be read at the source, or stored here */
+  bool was_clamped;          /* some lay beyond what has been copied */
+  const char *active_groups; /* those left alone, as a phrase, or NULL */
+};
+
 struct offset_sync_options {
   struct source *source;
   int32_t timeout_ms;
-  /* Runs once, never inside the start. `is_complete` is false if another try could do better. The
-   * task is freed after. */
-  void (*done)(void *context, bool is_complete);
+  /* Runs once, never inside the start. The task is freed after. */
+  void (*done)(void *context, const struct offset_sync_outcome *outcome);
   void *context;
 };
 

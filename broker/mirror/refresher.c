@@ -19,8 +19,9 @@ static void run_within(struct refresher *refresher, int64_t delay_ms) {
     wait_until_due(refresher);
 }
 
-static void on_offsets_synced(void *context, bool is_complete) {
+static void on_offsets_synced(void *context, const struct offset_sync_outcome *outcome) {
   struct refresher *refresher = context;
+  bool is_complete = !outcome->has_gaps && !outcome->was_clamped && !outcome->active_groups;
   int64_t interval_ms = refresher->source->context->config->mirror_refresh_interval_ms;
   refresher->is_running = false;
   run_within(refresher,

@@ -43,9 +43,20 @@ static void on_committed(void *context, error_code result) {
     mirrored_advance(mirrored);
 }
 
+static void on_synced(void *context, error_code result) {
+  struct mirrored *mirrored = context;
+  if (result) {
+    env_fatal(mirrored->context->env, "cannot sync the log of %s-%d", mirrored->status->topic,
+              mirrored->status->index);
+    return;
+  }
+  mirrored->stopping.is_synced = true;
+  mirrored_advance(mirrored);
+}
+
 bool stopping_run(struct mirrored *mirrored) {
   struct stopping *stopping = &mirrored->stopping;
-  const struct log *log = mirrored->status->log;
+  struct log *log = mirrored->status->log;
   /* Always a bump: a follower may hold a mirrored batch of the present epoch that we lack. */
   if (stopping->min_epoch == 0)
     stopping->min_epoch = mirrored_bumped_epoch(mirrored, copying_source_epoch(mirrored));
@@ -62,5 +73,11 @@ bool stopping_run(struct mirrored *mirrored) {
     stopping->waiter = (struct commit_waiter){.done = on_committed, .context = mirrored};
     partition_await_commit(mirrored->partition, &stopping->waiter, log_end_offset(log));
   }
-  return stopping->is_committed;
+  /* The completed stop is durable in the metadata log and never runs again, so its records must
+   * outlast even a power loss of all replicas. */
+  if (!stopping->is_synced && !log_job_is_running(&stopping->sync)) {
+    stopping->sync = (struct log_job){.done = on_synced, .context = mirrored};
+    log_sync(log, &stopping->sync);
+  }
+  return stopping->is_committed && stopping->is_synced;
 }

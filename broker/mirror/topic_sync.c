@@ -46,7 +46,7 @@ static struct alter_mirror_request_topic *find_topic(struct topic_sync *sync, co
 static void refuse_topic(struct topic_sync *sync, struct alter_mirror_request_topic *topic,
                          error_code code, const char *message) {
   sync->result.topics[sync->result.topics_count++] =
-      (struct alter_mirror_response_topic){topic->name, code, message};
+      (struct topic_outcome){topic->name, code, message};
   size_t after = (size_t)(&sync->alter.topics[--sync->alter.topics_count] - topic);
   memmove(topic, topic + 1, after * sizeof *topic);
 }
@@ -192,7 +192,7 @@ static void on_metadata(void *context, const struct reply *reply) {
     return;
   }
   sync->alter.topics = WIRE_NEW(arena, alter_mirror_request_topic, response->topics_count);
-  sync->result.topics = WIRE_NEW(arena, alter_mirror_response_topic, response->topics_count);
+  sync->result.topics = WIRE_NEW(arena, topic_outcome, response->topics_count);
   for (int32_t i = 0; i < response->topics_count; i++) {
     const struct metadata_response_topic *topic = &response->topics[i];
     if (is_selected(sync, topic))

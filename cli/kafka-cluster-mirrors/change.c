@@ -57,7 +57,7 @@ bool create_mirror(const struct options *options, struct arena *arena) {
 
 /* Of a stop too. */
 typedef struct start_mirror_topics_response outcome;
-typedef struct start_mirror_topics_response_topic topic_outcome;
+typedef struct topic_outcome topic_outcome;
 
 static error_code error_of_topics(const void *response) {
   const outcome *whole = response;
@@ -95,6 +95,8 @@ static bool report_topics(outcome *response, const char *mirror, struct wording 
     print_error(NULL, response->error_code, response->error_message);
   else if (response->topics_count <= 0)
     print_line(stdout, "Mirror %s: %s.", mirror, wording.nothing_to_do);
+  for (int32_t i = 0; i < response->warnings_count; i++)
+    print_line(stderr, "Warning: %s", response->warnings[i]);
   print_advice(failure);
   return failure == ERR_NONE;
 }

@@ -45,7 +45,8 @@ end
 ---@param field Field
 ---@return string
 local function is_present(field)
-  return from_version(field.min) .. (field.max < parse.NEVER and " && version <= " .. field.max or "")
+  local upper = field.max < parse.NEVER and " && version <= " .. field.max or ""
+  return from_version(field.min) .. upper
 end
 
 ---The statement that handles the field, or item `i` if it is an array.
@@ -64,8 +65,10 @@ end
 ---@return string
 local function put(field)
   if not field.is_array then return statement(PUT, field) .. ";" end
-  return ("wire_put_count(out, m->%s_count, flexible, %s); for (int32_t i = 0; i < m->%s_count; i++) %s;")
-    :format(field.name, from_version(field.nullable_from), field.name, statement(PUT, field))
+  local template = "wire_put_count(out, $_count, flexible, %s); "
+    .. "for (int32_t i = 0; i < $_count; i++) %s;"
+  return template:gsub("%$", "m->" .. field.name)
+    :format(from_version(field.nullable_from), statement(PUT, field))
 end
 
 ---@param field Field
@@ -111,16 +114,19 @@ end
 ---@param struct Struct
 function functions.encoder(emit, schema, struct)
   local plain, tagged = split_fields(struct)
-  emit("static void encode_%s(struct packet *packet, const void *message, int16_t version) {", struct.name)
+  emit("static void encode_%s(struct packet *packet, const void *message, int16_t version) {",
+    struct.name)
   emit("  __attribute__((unused)) const struct %s *m = message;", struct.name)
-  emit("  struct buffer *out = &packet->buffer;\n  const bool flexible = %s;", from_version(struct.flexible))
+  emit "  struct buffer *out = &packet->buffer;"
+  emit("  const bool flexible = %s;", from_version(struct.flexible))
   for _, field in ipairs(plain) do
     emit("  if (%s) { %s }", is_present(field), put(field))
   end
   emit "  if (!flexible) return;"
   local count = "0"
   for _, field in ipairs(tagged) do
-    emit("  const bool has_%s = %s && (%s);", field.name, is_present(field), differs(schema, field, "m->"))
+    emit("  const bool has_%s = %s && (%s);", field.name, is_present(field),
+      differs(schema, field, "m->"))
     count = count .. " + has_" .. field.name
   end
   emit("  buffer_put_i8(out, (int8_t)(%s));", count)
@@ -147,8 +153,8 @@ end
 ---@param struct Struct
 function functions.decoder(emit, struct)
   local plain, tagged = split_fields(struct)
-  emit("static void decode_%s(struct reader *in, struct arena *arena, void *message, int16_t version) {",
-    struct.name)
+  emit("static void decode_%s(struct reader *in, struct arena *arena,", struct.name)
+  emit "    void *message, int16_t version) {"
   emit("  struct %s *m = message;\n  *m = %s_default;", struct.name, struct.name)
   emit("  const bool flexible = %s;", from_version(struct.flexible))
   for _, field in ipairs(plain) do

@@ -87,7 +87,8 @@ end
 ---@return Field
 local function parse_field(line)
   local words, default = line:match "^(.-)%s+=%s+(%S+)%s*$"
-  local name, array, type, nullable, options = (words or line):match "^%s*([%w_]+) (%[?%]?)([%w_]+)(%??)(.*)$"
+  local name, array, type, nullable, options =
+    (words or line):match "^%s*([%w_]+) (%[?%]?)([%w_]+)(%??)(.*)$"
   assert(name, "bad field: " .. line)
   ---@type Field
   local field = {
@@ -169,8 +170,9 @@ function parse.file(path)
   local function api(name)
     return function(options)
       local c_name = snake_case(name)
-      table.insert(messages, parse_message(schema, c_name .. "_request", options, options.request))
-      table.insert(messages, parse_message(schema, c_name .. "_response", options, options.response))
+      for _, side in ipairs { "request", "response" } do
+        table.insert(messages, parse_message(schema, c_name .. "_" .. side, options, options[side]))
+      end
       local min, max = parse_versions(options.versions)
       table.insert(schema.apis, {
         name = name, c_name = c_name, key = options.key, min = min, max = max,

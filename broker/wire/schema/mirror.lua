@@ -22,11 +22,21 @@ local OUTCOME = [[
     error_message string?
 ]]
 
+data "TopicOutcome" {
+  versions = "0", flexible = 0,
+  fields = [[
+    name string
+    error_code i16
+    error_message string?
+  ]],
+}
+
 local TOPIC_OUTCOMES = [[
-    topics []topic
-      name string
-      error_code i16
-      error_message string?
+    topics []topic_outcome
+]]
+
+local COMMAND_OUTCOME = TOPIC_OUTCOMES .. [[
+    warnings []string
 ]]
 
 ---@param name string
@@ -57,14 +67,14 @@ mirror_api("StartMirrorTopics", [[
     topic_patterns []string
     exclude_patterns []string
     timeout_ms i32
-]], TOPIC_OUTCOMES)
+]], COMMAND_OUTCOME)
 
 -- Without patterns it stops every topic, and discovery. Done once the topics are writable.
 mirror_api("StopMirrorTopics", [[
     mirror_name string
     topic_patterns []string
     timeout_ms i32
-]], TOPIC_OUTCOMES)
+]], COMMAND_OUTCOME)
 
 mirror_api("ListClusterMirrors", "", [[
     mirrors []mirror
