@@ -113,6 +113,11 @@ static void emit_snapshot(struct store *store, enum event_type type) {
                                        .offset = store->snapshot.end_offset});
 }
 
+static void emit_committed(struct store *store) {
+  env_emit(store->env,
+           &(struct event){.type = EVENT_METADATA_COMMITTED, .offset = store->image.end_offset});
+}
+
 static bool log_continues_snapshot(const struct store *store) {
   int64_t offset = store->snapshot.end_offset;
   return log_start_offset(store->log) == offset ||
@@ -135,8 +140,7 @@ static void note_image_is_snapshot(struct store *store) {
 }
 
 static void announce_image(struct store *store, const struct image_changes *changes) {
-  env_emit(store->env,
-           &(struct event){.type = EVENT_METADATA_COMMITTED, .offset = store->image.end_offset});
+  emit_committed(store);
   store->callbacks.on_image(store->callbacks.context, changes);
 }
 
@@ -329,6 +333,8 @@ error_code store_open(struct store *store, struct env *env, const struct broker_
     result = load_snapshot(store, error);
   if (result == ERR_NONE)
     result = log_sync_now(store->log, error);
+  if (result == ERR_NONE && store->image.end_offset > 0)
+    emit_committed(store);
   return result;
 }
 

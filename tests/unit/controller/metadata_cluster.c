@@ -126,7 +126,7 @@ static void on_event(void *context, struct sim_node *node, const struct event *e
   cluster->event_counts[event->type]++;
   if (event->type == EVENT_FATAL && !*cluster->problem)
     snprintf(cluster->problem, sizeof cluster->problem, "%s: %s", node->name, event->reason);
-  if (event->type == EVENT_METADATA_COMMITTED)
+  if (event->type == EVENT_METADATA_COMMITTED && running(node))
     compare_image(cluster, node);
 }
 
