@@ -5,6 +5,7 @@ local check = require "mirrorsim.check"
 local native = require "mirrorsim.native"
 local nodes = require "mirrorsim.nodes"
 local object = require "mirrorsim.object"
+local placement = require "mirrorsim.placement"
 local tasks = require "mirrorsim.tasks"
 local units = require "mirrorsim.units"
 
@@ -96,13 +97,12 @@ end
 
 ---@param mirror Mirror
 ---@param what string the call
----@param api string
----@param body table
+---@param request Request
 ---@return string[] topics that it touched
-local function command(mirror, what, api, body)
-  body.mirror_name, body.timeout_ms = mirror.name, COMMAND_WAIT_MS
+local function command(mirror, what, request)
+  request.body.mirror_name, request.body.timeout_ms = mirror.name, COMMAND_WAIT_MS
   local names = {}
-  for i, topic in ipairs(admin.call(mirror.cluster, what, { api = api, body = body }).topics) do
+  for i, topic in ipairs(admin.call(mirror.cluster, what, request).topics) do
     names[i] = topic.name
   end
   table.sort(names)
@@ -115,9 +115,13 @@ end
 function Mirror:start(options)
   local checks = { topics = check_patterns, exclude = check_patterns }
   local checked = check.options(options, "start", checks)
+  placement.await_boot(self.cluster)
   native.tell_mirror_start(self._history)
-  local body = { topic_patterns = checked.topics, exclude_patterns = checked.exclude }
-  return command(self, "start", "StartMirrorTopics", body)
+  return command(self, "start", {
+    api = "StartMirrorTopics",
+    body = { topic_patterns = checked.topics, exclude_patterns = checked.exclude },
+    retries = placement.retries(self.cluster, 1),
+  })
 end
 
 --- Fails over: stops those topics, or all. Returns their names once they are writable.
@@ -126,7 +130,8 @@ end
 function Mirror:stop(options)
   local checked = check.options(options, "stop", { topics = check_patterns })
   native.tell_mirror_stop(self._history)
-  return command(self, "stop", "StopMirrorTopics", { topic_patterns = checked.topics })
+  local body = { topic_patterns = checked.topics }
+  return command(self, "stop", { api = "StopMirrorTopics", body = body })
 end
 
 --- An offset or lag that could not be had is -1.

@@ -6,36 +6,15 @@ local check = require "mirrorsim.check"
 local errors = require "mirrorsim.errors"
 local native = require "mirrorsim.native"
 local nodes = require "mirrorsim.nodes"
+local placement = require "mirrorsim.placement"
 local tasks = require "mirrorsim.tasks"
 local units = require "mirrorsim.units"
 
 ---@class Cluster
 local Cluster = nodes.Cluster
 
-local BOOT_US = 30 * units.SECOND
 local LOOK_US = 2 * units.SECOND
 local TOPIC_RESOURCE = 2
-
----@param cluster Cluster
----@param counts_down_ones boolean
----@return boolean
-local function all_brokers_serve(cluster, counts_down_ones)
-  for _, broker in ipairs(cluster._brokers) do
-    if not nodes.is_serving(broker) and (counts_down_ones or broker:is_up()) then
-      return false
-    end
-  end
-  return true
-end
-
---- Otherwise the first brokers to register would get all of the first topic.
----@param cluster Cluster
-local function await_boot(cluster)
-  if not cluster._has_booted then
-    tasks.poll(function() return all_brokers_serve(cluster, false) end, BOOT_US)
-    cluster._has_booted = true
-  end
-end
 
 --- How many partitions the broker says that the topic has, or nil if it does not answer.
 ---@param broker Node
@@ -85,20 +64,6 @@ local function change_topic(cluster, what, topic, request, repeat_code, is_done)
   await_known(cluster, what, topic)
 end
 
---- Placement fails for good only if it would fail with every broker there.
----@param cluster Cluster
----@param replicas integer
----@return fun(failure: Failure): boolean?
-local function retries_placement(cluster, replicas)
-  local was_short = not all_brokers_serve(cluster, true)
-  return function(failure)
-    local lacked_brokers = was_short or not all_brokers_serve(cluster, true)
-    was_short = not all_brokers_serve(cluster, true)
-    local is_placement = failure.code:find "^INVALID_REPLICA"
-    return is_placement and lacked_brokers and replicas <= #cluster._brokers or nil
-  end
-end
-
 ---@class TopicOptions
 ---@field partitions integer? the cluster's num.partitions unless given
 ---@field replicas integer? 3 unless given, or as many as there are brokers
@@ -139,12 +104,12 @@ function Cluster:create_topic(name, options)
   })
   local body = { topics = { topic_to_create(name, checked) } }
   local wanted = checked.assignment and #checked.assignment or checked.partitions
-  await_boot(self)
+  placement.await_boot(self)
   if not native.partition_count(self._index, name) then
     native.tell_config(self._index, name, checked.config)
   end
   local request =
-    { api = "CreateTopics", body = body, retries = retries_placement(self, checked.replicas or 1) }
+    { api = "CreateTopics", body = body, retries = placement.retries(self, checked.replicas or 1) }
   change_topic(self, "create_topic", name, request, "TOPIC_ALREADY_EXISTS", function()
     local count = native.partition_count(self._index, name)
     return count ~= nil and count == (wanted or count)
@@ -172,7 +137,7 @@ function Cluster:add_partitions(name, total)
   change_topic(self, "add_partitions", name, {
     api = "CreatePartitions",
     body = { topics = { { name = name, count = total, assignments = false } } },
-    retries = retries_placement(self, 1),
+    retries = placement.retries(self, 1),
   }, "INVALID_PARTITIONS", function() return native.partition_count(self._index, name) == total end)
 end
 

@@ -1,4 +1,5 @@
 local sim = require "mirrorsim"
+local faults = require "mirrorsim.faults"
 local refused = require "refused"
 
 local a, b = sim.cluster "A", sim.cluster "B"
@@ -34,3 +35,9 @@ sim.expect_equal({ #records, records[2].value }, { 2, "after" }, "the reset mark
 sim.expect_equal(mirror:describe()[1].state, "MIRRORING")
 mirror:stop()
 mirror:await_state("STOPPED", "10s")
+
+-- A destination whose last broker comes late is waited for.
+local c = sim.cluster "C"
+faults.crash(c:broker(3), { duration = "10s" })
+c:create_mirror("m", { source = a }):start { topics = "c" }
+sim.expect_equal(#c:followers("c", 0), 2)
