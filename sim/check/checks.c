@@ -68,6 +68,7 @@ static void on_event(void *context, struct sim_node *node, const struct event *e
     on_partition_event(checks, node, event);
     break;
   case EVENT_METADATA_COMMITTED:
+  case EVENT_SNAPSHOT_LOADED:
     metadata_safe_on_commit(checks, node, event->offset);
     break;
   case EVENT_QUORUM_STATE:

@@ -71,6 +71,13 @@ static void snapshot_stands_for_the_records_below_it(void **state) {
   rig_expect_clean(rig);
 }
 
+static void snapshot_beyond_the_committed_log_fires(void **state) {
+  struct rig *rig = *state;
+  commit_on_nodes_1_and_2(rig);
+  rig_emit(&rig->a, 1, (struct event){EVENT_SNAPSHOT_LOADED, .offset = 4});
+  rig_expect_violation(rig, "metadata-safe", "A-1 applied the log below offset 4");
+}
+
 static void two_records_of_one_epoch_and_offset_fire(void **state) {
   append(*state, 2, "3");
   append(*state, 2, "1");
@@ -101,6 +108,7 @@ int main(void) {
       RIG_TEST(leader_that_lacks_a_committed_record_fires),
       RIG_TEST(late_leader_of_an_earlier_epoch_passes),
       RIG_TEST(applying_another_record_fires),
+      RIG_TEST(snapshot_beyond_the_committed_log_fires),
       RIG_TEST(snapshot_stands_for_the_records_below_it),
       RIG_TEST(two_records_of_one_epoch_and_offset_fire),
       RIG_TEST(power_loss_that_leaves_a_majority_passes),
