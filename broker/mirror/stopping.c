@@ -74,7 +74,7 @@ bool stopping_run(struct mirrored *mirrored) {
     partition_await_commit(mirrored->partition, &stopping->waiter, log_end_offset(log));
   }
   /* The completed stop is durable in the metadata log and never runs again, so its records must
-   * outlast even a power loss of all replicas. */
+   * outlast even a power loss of all replicas. Followers sync them before they acknowledge. */
   if (!stopping->is_synced && !log_job_is_running(&stopping->sync)) {
     stopping->sync = (struct log_job){.done = on_synced, .context = mirrored};
     log_sync(log, &stopping->sync);

@@ -118,6 +118,19 @@ static error_code append(struct partition *partition, const struct fetch_respons
   return code;
 }
 
+static void on_synced(void *context, error_code result) {
+  if (!partition_check_storage(context, result, NULL))
+    start_fetching(context);
+}
+
+/* A stop's records must be on disk before they count as committed, since a completed stop never
+ * runs again. */
+static void sync_before_fetching(struct partition *partition) {
+  fetch_target_remove(&partition->following.target);
+  partition->following.sync = (struct log_job){.done = on_synced, .context = partition};
+  log_sync(partition->status.log, &partition->following.sync);
+}
+
 static void on_answer(void *context, const struct fetch_response_partition *answer) {
   struct partition *partition = context;
   struct following *following = &partition->following;
@@ -141,8 +154,10 @@ static void on_answer(void *context, const struct fetch_response_partition *answ
     return;
   }
   following->failures = 0;
-  if (following->target.item.offset != log_end_offset(log) ||
-      following->target.item.log_start_offset != log_start_offset(log))
+  if (partition->is_stopping && answer->records.bytes.size > 0)
+    sync_before_fetching(partition);
+  else if (following->target.item.offset != log_end_offset(log) ||
+           following->target.item.log_start_offset != log_start_offset(log))
     fetch_target_continue(&following->target, log);
 }
 
@@ -171,4 +186,5 @@ void follower_begin_epoch(struct partition *partition) {
 void follower_end_epoch(struct partition *partition) {
   fetch_target_remove(&partition->following.target);
   env_timer_stop(partition->replicas->env, &partition->following.retry_timer);
+  log_job_cancel(&partition->following.sync);
 }

@@ -124,8 +124,8 @@ static void apply_missed_cuts(struct partition *partition,
 void partition_update(struct partition *partition) {
   struct replicas *replicas = partition->replicas;
   struct partition_status *status = &partition->status;
-  const struct image_partition *facts =
-      image_partition(image_topic_by_id(replicas->image, status->topic_id), status->index);
+  const struct image_topic *topic = image_topic_by_id(replicas->image, status->topic_id);
+  const struct image_partition *facts = image_partition(topic, status->index);
   ASSERT(facts && facts->leader_epoch >= status->leader_epoch);
   log_configure(status->log, log_config_of(replicas, partition->topic));
   if (facts->leader_epoch > status->leader_epoch)
@@ -134,6 +134,7 @@ void partition_update(struct partition *partition) {
   partition->leader = facts->leader;
   partition->assigned = facts->replicas;
   partition->read_only = facts->mirror.read_only;
+  partition->is_stopping = partition->read_only && topic->mirror_desired == DESIRED_STOPPED;
   isr_adopt(partition, facts->partition_epoch, &facts->isr);
 
   if (log_job_is_running(&partition->cut_job))

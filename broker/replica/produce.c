@@ -58,7 +58,7 @@ static void await_commit(struct produce *produce, struct partition *partition, i
 static error_code refuse_mirror_topic(const struct partition *partition, struct error *error) {
   const struct image_topic *topic =
       image_topic_by_id(partition->replicas->image, partition->status.topic_id);
-  if (topic->mirror_desired == DESIRED_STOPPED)
+  if (partition->is_stopping)
     return error_set(error, ERR_NOT_LEADER_OR_FOLLOWER, "Mirror %s is still stopping topic %s.",
                      topic->mirror_name, topic->name);
   return error_set(

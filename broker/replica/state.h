@@ -35,6 +35,7 @@ struct following {
   struct fetch_target target;
   struct env_timer retry_timer;
   int32_t failures;
+  struct log_job sync;
 };
 
 /* Lists of partitions that have something due. */
@@ -54,6 +55,7 @@ struct partition {
   struct node_list assigned;
   struct node_list isr;
   bool read_only;
+  bool is_stopping; /* its mirror is about to make it writable */
   struct log_job cut_job;
   struct leading leading;
   struct following following;
