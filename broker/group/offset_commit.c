@@ -10,7 +10,7 @@ static error_code check_committer(struct group *group, const struct request *req
   const struct offset_commit_request *body = request->body;
   int32_t generation = body->generation_id_or_member_epoch;
   if (generation < 0 && (!group || group->state == GROUP_EMPTY))
-    return ERR_NONE;
+    return group ? rebalance_store_emptiness(group) : ERR_NONE;
   if (!group)
     return request->version >= FIRST_VERSION_WITH_GROUP_NOT_FOUND ? ERR_GROUP_ID_NOT_FOUND
                                                                   : ERR_ILLEGAL_GENERATION;

@@ -2,6 +2,8 @@
 
 #include "broker/group/records.h"
 
+enum { STORE_RETRY_MS = 1000 };
+
 static void prepare(struct group *group, const char *reason);
 
 static void enter(struct group *group, enum group_state state, const char *reason) {
@@ -220,13 +222,27 @@ static const char *elect_protocol(const struct group *group) {
   return leader->protocols[winner].name;
 }
 
+static void retry_storing_emptiness(void *context) {
+  rebalance_store_emptiness(context);
+}
+
+error_code rebalance_store_emptiness(struct group *group) {
+  if (!group->is_emptiness_unstored)
+    return ERR_NONE;
+  group_records_add_membership(group);
+  error_code code = shard_write(group->shard->shard);
+  group->is_emptiness_unstored = code != ERR_NONE;
+  if (code != ERR_NONE)
+    start_timer(group, retry_storing_emptiness, STORE_RETRY_MS);
+  return code;
+}
+
 static void become_empty(struct group *group) {
   env_timer_stop(group->env, &group->timer);
   text_replace(&group->protocol_name, NULL);
   enter(group, GROUP_EMPTY, "no member is left");
-  group_records_add_membership(group);
-  /* If this fails, the next coordinator finds the old members, and their sessions expire. */
-  shard_write(group->shard->shard);
+  group->is_emptiness_unstored = true;
+  rebalance_store_emptiness(group);
 }
 
 /* Goes on without the members that have not joined. */

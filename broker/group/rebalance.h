@@ -23,6 +23,10 @@ void rebalance_expel(struct member *member, const char *reason);
 /* Starts the member's session timeout again. */
 void rebalance_note_alive(struct member *member);
 
+/* For an empty group whose record the log has so far refused: writes it, or the next coordinator
+ * would bring the members back. Fails as shard_write() does, and then keeps trying. */
+error_code rebalance_store_emptiness(struct group *group);
+
 /* For a shard that is being unloaded: answers the held requests with ERR_NOT_COORDINATOR. */
 void rebalance_abandon(struct group *group);
 

@@ -217,6 +217,29 @@ static void a_group_goes_on_under_another_coordinator(void **state) {
   assert_int_equal(describe(*state, "g", 6)->members_count, 1);
 }
 
+static void a_group_that_emptied_without_enough_replicas_stays_empty(void **state) {
+  struct group_bench *bench = *state;
+  struct peer peer;
+  form_group(bench, &peer, 1);
+  struct sim_node *coordinator = group_bench_coordinator(bench);
+  struct sim_nodes brokers = bench->cluster->brokers;
+  for (size_t i = 0; i < brokers.count; i++)
+    if (brokers.items[i] != coordinator)
+      sim_node_crash(brokers.items[i]);
+  for (int beat = 0; beat < 3; beat++) {
+    group_bench_sleep(bench, SESSION_S / 2);
+    assert_int_equal(heartbeat(&peer), ERR_NONE);
+  }
+  group_bench_sleep(bench, SESSION_S + 1);
+  assert_int_equal(group_line_commit(peer.line, "", -1, 5), ERR_COORDINATOR_NOT_AVAILABLE);
+  for (size_t i = 0; i < brokers.count; i++)
+    sim_node_start(brokers.items[i]);
+  group_bench_sleep(bench, 20);
+  sim_node_crash(coordinator);
+  group_bench_sleep(bench, 12);
+  assert_string_equal(describe(bench, "g", 6)->group_state, "Empty");
+}
+
 static int32_t count_listed(struct group_line *line, const char *state) {
   const struct list_groups_response *response = group_line_ask(
       line, &list_groups_api, 5, &(struct list_groups_request){&state, state != NULL, NULL, 0});
@@ -254,6 +277,7 @@ int main(void) {
       BENCH_TEST(a_follower_that_repeats_its_join_starts_no_rebalance),
       BENCH_TEST(an_outsider_commits_only_once_all_have_left),
       BENCH_TEST(a_group_goes_on_under_another_coordinator),
+      BENCH_TEST(a_group_that_emptied_without_enough_replicas_stays_empty),
       BENCH_TEST(groups_are_listed_described_and_found),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
