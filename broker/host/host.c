@@ -99,6 +99,7 @@ static size_t raise_descriptor_limit(void) {
 
 struct host *host_new(const struct host_options *options, struct error *error) {
   (void)signal(SIGPIPE, SIG_IGN);
+  (void)signal(SIGXFSZ, SIG_IGN);
   size_t file_share = raise_descriptor_limit();
   struct host *host = NEW(struct host);
   int status = loop_init(&host->loop);

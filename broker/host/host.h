@@ -18,8 +18,9 @@ struct host_options {
 
 struct host;
 
-/* Also makes the process ignore SIGPIPE, and raises its descriptor limit as far as it may. Returns
- * NULL with `error` set if the system gives it no event loop. */
+/* Also makes the process ignore SIGPIPE and SIGXFSZ, so that such writes fail as others do, and
+ * raises its descriptor limit as far as it may. Returns NULL with `error` set if the system gives
+ * it no event loop. */
 struct host *host_new(const struct host_options *options, struct error *error);
 
 /* Halts, and waits for the thread pool. Sockets, listeners and files must be closed by now. */

@@ -1,9 +1,10 @@
 """mirror-broker as a program: its arguments, start-up errors, log and shutdown."""
 
+import resource
 import signal
 import socket
 
-from harness import BIN, InteropTest, main, records, run, wait_for
+from harness import BIN, PATIENCE_SECONDS, InteropTest, main, records, run, wait_for
 
 
 class BrokerProgramTest(InteropTest):
@@ -50,6 +51,16 @@ class BrokerProgramTest(InteropTest):
             registrations = [line for line in broker.log().splitlines() if "_registered " in line]
             self.assertIn(f"unclean={unclean}", registrations[-1])
             self.assertEqual(broker.consume("orders"), written)
+
+    def test_a_failing_disk_stops_the_broker_and_loses_nothing_acknowledged(self):
+        broker = self.broker("a").start()
+        written = records("kept", 100)
+        broker.produce("orders", written)
+        resource.prlimit(broker.process.pid, resource.RLIMIT_FSIZE, (50000, 50000))
+        broker.produce("orders", ["x" * 50000], "-X", "message.timeout.ms=2000", status=1)
+        self.assertEqual(broker.process.wait(PATIENCE_SECONDS), 1)
+        self.assertRegex(broker.log(), "ERROR fatal .*File too large")
+        self.assertEqual(broker.start().consume("orders"), written)
 
     def test_the_log_warns_of_unknown_keys_and_foreign_protocols(self):
         broker = self.broker("a", {"num.io.thread": 8}).start("--log-level", "debug")

@@ -1,6 +1,5 @@
 #include "tests/unit/test.h"
 
-#include <signal.h>
 #include <sys/resource.h>
 
 #include "tests/unit/host/host_bench.h"
@@ -59,7 +58,6 @@ static void a_failed_append_leaves_nothing_behind(void **state) {
   struct env_file *file = text_file(bench, "f", "abc");
   struct rlimit usual;
   getrlimit(RLIMIT_FSIZE, &usual);
-  signal(SIGXFSZ, SIG_IGN);
   setrlimit(RLIMIT_FSIZE, &(struct rlimit){5, usual.rlim_max});
   error_code code = env_file_append(bench->env, file, bytes_of_text("defgh"));
   setrlimit(RLIMIT_FSIZE, &usual);
