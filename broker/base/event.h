@@ -35,6 +35,9 @@ struct event {
   const char *reason;
   const struct node_list *replicas;
   const struct node_list *isr;
+  /* For a controller's decision, one more than the offset of its batch in the metadata log, and
+   * otherwise 0. A deposed controller can report a decision after later ones have been. */
+  int64_t decision_number;
 };
 
 /* In the order in which they are shown. */

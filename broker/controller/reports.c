@@ -2,17 +2,22 @@
  * is lost when one controller decides and its successor commits. */
 #include "broker/controller/state.h"
 
+static void emit(struct env *env, const struct image *image, struct event event) {
+  event.decision_number = image->end_offset + 1;
+  env_emit(env, &event);
+}
+
 static void report_broker(struct env *env, const struct image *image,
                           const struct broker_record *record) {
   const struct image_broker *old = image_broker(image, record->broker_id);
   struct event event = {.broker = record->broker_id, .unclean = record->after_unclean_shutdown};
   if (image_broker_is_live(image, record->broker_id) == record->fenced) {
     event.type = record->fenced ? EVENT_BROKER_FENCED : EVENT_BROKER_UNFENCED;
-    env_emit(env, &event);
+    emit(env, image, event);
   }
   if (!old || old->epoch != record->broker_epoch) {
     event.type = EVENT_BROKER_REGISTERED;
-    env_emit(env, &event);
+    emit(env, image, event);
   }
 }
 
@@ -50,10 +55,11 @@ static bool has_all(const struct node_list *list, const struct node_list *ids) {
   return true;
 }
 
-static void emit_if(struct env *env, bool happened, enum event_type type, struct event event) {
+static void emit_if(struct env *env, const struct image *image, bool happened, enum event_type type,
+                    struct event event) {
   event.type = type;
   if (happened)
-    env_emit(env, &event);
+    emit(env, image, event);
 }
 
 static void report_partition(struct env *env, const struct image *image,
@@ -77,13 +83,13 @@ static void report_partition(struct env *env, const struct image *image,
                  election == ELECTION_LONGEST_LOG,
       .reason = reason_of(env, election),
   };
-  emit_if(env, election != ELECTION_NONE, EVENT_LEADER_ELECTED, event);
+  emit_if(env, image, election != ELECTION_NONE, EVENT_LEADER_ELECTED, event);
   if (!old)
     return;
-  emit_if(env, election == ELECTION_NONE && record->leader_epoch > old->leader_epoch,
+  emit_if(env, image, election == ELECTION_NONE && record->leader_epoch > old->leader_epoch,
           EVENT_EPOCH_BUMPED, event);
-  emit_if(env, !has_all(&isr, &old->isr), EVENT_ISR_SHRANK, event);
-  emit_if(env, !has_all(&old->isr, &isr), EVENT_ISR_EXPANDED, event);
+  emit_if(env, image, !has_all(&isr, &old->isr), EVENT_ISR_SHRANK, event);
+  emit_if(env, image, !has_all(&old->isr, &isr), EVENT_ISR_EXPANDED, event);
 }
 
 static void report_mirror_partition(struct env *env, const struct image *image,
@@ -100,16 +106,17 @@ static void report_mirror_partition(struct env *env, const struct image *image,
       .epoch = old->leader_epoch,
       .to = record->read_only ? "read-only" : "writable",
   };
-  emit_if(env, record->read_only != old->mirror.read_only, EVENT_PARTITION_ACCESS, event);
+  emit_if(env, image, record->read_only != old->mirror.read_only, EVENT_PARTITION_ACCESS, event);
   for (int32_t i = 0; i < record->cuts_count; i++) {
     event.epoch = record->cuts[i].leader_epoch;
     event.offset = record->cuts[i].offset;
-    emit_if(env, event.epoch > old->mirror.last_cut_epoch, EVENT_CUT_RECORDED, event);
+    emit_if(env, image, event.epoch > old->mirror.last_cut_epoch, EVENT_CUT_RECORDED, event);
   }
 }
 
-static void report_topic(struct env *env, enum event_type type, const char *name, struct uuid id) {
-  env_emit(env, &(struct event){.type = type, .topic = name, .topic_id = &id});
+static void report_topic(struct env *env, const struct image *image, enum event_type type,
+                         const char *name, struct uuid id) {
+  emit(env, image, (struct event){.type = type, .topic = name, .topic_id = &id});
 }
 
 void report_record(struct env *env, const struct image *image,
@@ -122,11 +129,11 @@ void report_record(struct env *env, const struct image *image,
     report_mirror_partition(env, image, record->body);
   } else if (record->type == &topic_record_type) {
     const struct topic_record *created = record->body;
-    report_topic(env, EVENT_TOPIC_CREATED, created->name, created->topic_id);
+    report_topic(env, image, EVENT_TOPIC_CREATED, created->name, created->topic_id);
   } else if (record->type == &remove_topic_record_type) {
     const struct remove_topic_record *removed = record->body;
     const struct image_topic *topic = image_topic_by_id(image, removed->topic_id);
     if (topic)
-      report_topic(env, EVENT_TOPIC_DELETED, topic->name, topic->id);
+      report_topic(env, image, EVENT_TOPIC_DELETED, topic->name, topic->id);
   }
 }

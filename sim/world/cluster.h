@@ -33,6 +33,7 @@ struct sim_cluster {
   struct sim_nodes brokers;
   struct sim_nodes controllers; /* the quorum's voters */
   struct sim_view *view;        /* see view.h */
+  int64_t newest_decision; /* older ones are not passed on when a controller reports them late */
 };
 
 /* Checks the spec and each node's settings, then starts the nodes. NULL on an error. */

@@ -33,6 +33,11 @@ static void emit(struct env *env, const struct event *event) {
   struct sim_node *node = &machine->node;
   if (UNLIKELY(event->type == EVENT_FATAL))
     machine_halt(machine, NODE_FAILED);
+  if (UNLIKELY(event->decision_number > 0) && node->cluster) {
+    if (event->decision_number < node->cluster->newest_decision)
+      return;
+    node->cluster->newest_decision = event->decision_number;
+  }
   if (node->cluster)
     view_apply(node->cluster->view, node, event);
   WORLD_NOTIFY(node->world, on_event, node, event);
