@@ -23,11 +23,12 @@ struct stored_batch stored_batch_of(const uint8_t *batch, size_t position) {
 }
 
 size_t batch_list_find(const struct batch_list *list, int64_t offset) {
+  enum { NEAR_END_BATCHES = 8 };
   size_t high = list->count;
-  size_t step = 1;
-  for (; step <= high && stored_end(&list->items[high - step]) > offset; step *= 2)
-    high -= step;
-  size_t low = step <= high ? high - step + 1 : 0;
+  for (size_t stop = high > NEAR_END_BATCHES ? high - NEAR_END_BATCHES : 0; high > stop; high--)
+    if (stored_end(&list->items[high - 1]) <= offset)
+      return high;
+  size_t low = 0;
   while (low < high) {
     size_t middle = low + (high - low) / 2;
     if (stored_end(&list->items[middle]) > offset)

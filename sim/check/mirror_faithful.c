@@ -155,17 +155,21 @@ void mirror_faithful_on_cut(struct checks *checks, const struct shadow_partition
 }
 
 /* Any loss of the source's that was not lawful has been reported there. */
-bool mirror_faithful_must_fail(const struct shadow_partition *partition) {
+enum source_loss mirror_faithful_source_loss(const struct shadow_partition *partition) {
   const struct shadow_partition *source = partition->mirroring.source;
   if (!source || source->topic->is_deleted)
-    return true;
+    return SOURCE_LACKS;
+  enum source_loss loss = SOURCE_INTACT;
   for (size_t i = 0; i < partition->replicas.count; i++) {
     const struct batch_list *batches = &partition->replicas.items[i]->batches;
     const struct stored_batch *last = batches->count ? &batches->items[batches->count - 1] : NULL;
-    if (last && !batch_list_match(&source->ledger, last) && ledger_find_dropped(source, last))
-      return true;
+    if (!last || !ledger_find_dropped(source, last))
+      continue;
+    if (!batch_list_match(&source->ledger, last))
+      return SOURCE_LACKS;
+    loss = SOURCE_REGAINED;
   }
-  return false;
+  return loss;
 }
 
 static enum mirror_phase phase_of(const char *state) {
@@ -185,7 +189,7 @@ void mirror_faithful_on_state(struct checks *checks, struct shadow_partition *pa
   mirroring->phase = phase_of(event->to);
   mirroring->failed_lawfully =
       had_failed_lawfully || (mirroring->phase == PHASE_FAILED && mirroring->is_aligned &&
-                              mirror_faithful_must_fail(partition));
+                              mirror_faithful_source_loss(partition) != SOURCE_INTACT);
   if (mirroring->phase == PHASE_MIRRORING && !mirroring->is_aligned) {
     mirroring->is_aligned = true;
     check_alignment(checks, partition);

@@ -53,8 +53,7 @@ void model_free(struct checks *checks) {
   for (size_t i = 0; i < checks->partitions.count; i++)
     partition_free(checks->partitions.items[i]);
   for (size_t i = 0; i < checks->clusters.count; i++)
-    if (checks->clusters.items[i])
-      cluster_free(checks->clusters.items[i]);
+    cluster_free(checks->clusters.items[i]);
   free(checks->nodes.items);
   free(checks->partitions.items);
   free(checks->clusters.items);
@@ -71,17 +70,18 @@ struct shadow_node *model_node(struct checks *checks, const struct sim_node *nod
   return *shadow;
 }
 
+__attribute__((noinline)) static void add_cluster(struct checks *checks) {
+  struct shadow_cluster *shadow = NEW(struct shadow_cluster);
+  shadow->metadata_topic.cluster = world_cluster(checks->world, checks->clusters.count);
+  shadow->metadata_topic.name = METADATA_TOPIC;
+  shadow->metadata = model_partition(checks, &shadow->metadata_topic, 0);
+  *VECTOR_PUSH(&checks->clusters) = shadow;
+}
+
 struct shadow_cluster *model_cluster(struct checks *checks, const struct sim_cluster *cluster) {
-  while (checks->clusters.count <= cluster->index)
-    *VECTOR_PUSH(&checks->clusters) = NULL;
-  struct shadow_cluster **shadow = &checks->clusters.items[cluster->index];
-  if (!*shadow) {
-    *shadow = NEW(struct shadow_cluster);
-    (*shadow)->metadata_topic.cluster = cluster;
-    (*shadow)->metadata_topic.name = METADATA_TOPIC;
-    (*shadow)->metadata = model_partition(checks, &(*shadow)->metadata_topic, 0);
-  }
-  return *shadow;
+  while (UNLIKELY(checks->clusters.count <= cluster->index))
+    add_cluster(checks);
+  return checks->clusters.items[cluster->index];
 }
 
 static void unbind(struct shadow_replica *replica) {

@@ -155,7 +155,7 @@ struct checks {
   struct history *history;
   struct world_observer observer;
   VECTOR(struct shadow_node *) nodes;       /* by the world's index; NULL until needed */
-  VECTOR(struct shadow_cluster *) clusters; /* likewise */
+  VECTOR(struct shadow_cluster *) clusters; /* by the world's index */
   VECTOR(struct shadow_partition *) partitions;
   VECTOR(struct reading_group *) groups; /* see reading.h */
   int64_t finished_us;                   /* when the run last settled, or NEVER_US */

@@ -15,8 +15,7 @@ static void register_free(struct offset_register *held) {
 
 void offset_registers_free(struct checks *checks) {
   for (size_t i = 0; i < checks->clusters.count; i++)
-    if (checks->clusters.items[i])
-      HASH_RELEASE(struct offset_register, checks->clusters.items[i]->offsets, register_free);
+    HASH_RELEASE(struct offset_register, checks->clusters.items[i]->offsets, register_free);
 }
 
 struct offset_register *offset_register_of(struct checks *checks, const struct sim_cluster *cluster,

@@ -1,6 +1,5 @@
-#include <xxhash.h>
-
 #include "broker/wire/batch.h"
+#include "broker/wire/crc32c.h"
 #include "sim/clients/history_facts.h"
 
 enum { FIRST_SLOT_COUNT = 256 };
@@ -124,8 +123,8 @@ void history_stamp(struct history_client *client, uint8_t *value, size_t size) {
 }
 
 uint64_t history_fingerprint(const uint8_t *batch) {
-  struct bytes fixed = bytes_skip(batch_bytes(batch), BATCH_AT_PRODUCER_ID);
-  return XXH3_64bits(fixed.data, fixed.size) + (uint64_t)batch_base_timestamp(batch);
+  uint32_t contents = crc32c(bytes_skip(batch_bytes(batch), BATCH_AT_PRODUCER_ID));
+  return (uint64_t)batch_base_timestamp(batch) * 0x9E3779B97F4A7C15 + contents;
 }
 
 static void place(struct history *history, struct fingerprint_slot slot) {

@@ -90,6 +90,21 @@ static void mirror_may_fail_when_its_source_lawfully_lost_records(void **state) 
   expect_settled(rig);
 }
 
+static void mirror_may_stay_failed_once_its_source_has_the_records_back(void **state) {
+  struct rig *rig = *state;
+  settle(rig);
+  rig_set_isr(&rig->a, "12");
+  struct rig_batch batch = rig_write(&rig->a);
+  rig_mirror(&rig->b, &batch);
+  rig_mirror_state(&rig->b, "FAILED");
+  rig_elect_uncleanly(&rig->a, 3);
+  rig_elect_uncleanly(&rig->a, 1);
+  rig_copy(&rig->a, "3", &batch);
+  rig_elect(&rig->a, 1, "123", false);
+  rig_claim(&rig->a, 4);
+  expect_settled(rig);
+}
+
 static void producer_that_cannot_flush_fires(void **state) {
   struct rig *rig = *state;
   settle(rig);
@@ -116,6 +131,7 @@ int main(void) {
       RIG_TEST(stopped_mirror_may_stay_behind),
       RIG_TEST(mirror_that_failed_for_no_reason_fires),
       RIG_TEST(mirror_may_fail_when_its_source_lawfully_lost_records),
+      RIG_TEST(mirror_may_stay_failed_once_its_source_has_the_records_back),
       RIG_TEST(producer_that_cannot_flush_fires),
       RIG_TEST(group_must_process_everything),
   };
