@@ -37,7 +37,5 @@ find_program(LUA_PROGRAM NAMES lua5.4 lua REQUIRED)
 
 enable_testing()
 foreach(folder broker sim faults lua reports cli tests)
-  if(EXISTS ${CMAKE_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+  add_subdirectory(${folder})
 endforeach()
