@@ -1,7 +1,6 @@
 /* mirror-faithful. Once aligned, each batch that a destination commits must be one that its source
  * committed, after the same predecessor. Only a stop adds control batches of its own. */
 #include <inttypes.h>
-#include <strings.h>
 
 #include "broker/wire/batch.h"
 #include "sim/check/checkers.h"
@@ -69,12 +68,14 @@ void mirror_faithful_on_access(struct checks *checks, struct shadow_partition *p
   }
   const struct history_mirror *mirror =
       history_find_mirror(checks->history, partition->topic->cluster, event->mirror);
-  if (mirror && !partition->mirroring.mirror)
-    partition->mirroring = (struct mirroring){
-        .mirror = mirror,
-        .source = model_counterpart(checks, partition, mirror->source),
-        .start = mirror->starts,
-    };
+  if (!mirror || partition->mirroring.mirror)
+    return;
+  history_copy_configs(checks->history, mirror, partition->topic->name);
+  partition->mirroring = (struct mirroring){
+      .mirror = mirror,
+      .source = model_counterpart(checks, partition, mirror->source),
+      .start = mirror->starts,
+  };
 }
 
 /* ---- Judging ---- */
@@ -122,11 +123,13 @@ bool mirror_faithful_on_commit(struct checks *checks, const struct shadow_replic
   return false;
 }
 
-static bool follows_unclean_source(const struct checks *checks,
-                                   const struct shadow_partition *partition) {
-  const char *option = properties_get(&partition->mirroring.mirror->config, UNCLEAN_OPTION);
-  return (option && strcasecmp(option, "true") == 0) ||
-         model_is_enabled(checks, partition->topic, UNCLEAN_OPTION);
+/* A source in a chain can lose a batch and copy it again while the cut is still on its way. */
+static bool source_has_kept(const struct shadow_partition *partition,
+                            const struct stored_batch *batch) {
+  const struct shadow_partition *source = partition->mirroring.source;
+  const struct dropped_batch *dropped = ledger_find_dropped(source, batch);
+  return batch_list_match(&source->ledger, batch) &&
+         !(dropped && dropped->dropped_us >= ledger_commit_of(partition, batch)->committed_us);
 }
 
 static const char *why_not_to_cut(const struct checks *checks,
@@ -137,9 +140,9 @@ static const char *why_not_to_cut(const struct checks *checks,
     return "no mirror into it is running";
   if (!mirroring->source)
     return "the source has no topic of this id";
-  if (batch_list_match(&mirroring->source->ledger, first))
+  if (source_has_kept(partition, first))
     return "the source still has the first of them";
-  if (mirroring->is_aligned && !follows_unclean_source(checks, partition))
+  if (mirroring->is_aligned && !model_is_enabled(checks, partition->topic, UNCLEAN_OPTION))
     return "it was aligned, and mirror.unclean.leader.election.enable is off";
   return NULL;
 }

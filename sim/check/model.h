@@ -74,7 +74,7 @@ struct dropped_batch {
   struct stored_batch stored;
   uint64_t previous_fingerprint; /* of the batch before it, or 0 */
   struct history_batch *sent;
-  enum loss_cause cause;
+  int64_t dropped_us;
 };
 
 /* A point from which a partition's history was lawfully rewritten. */

@@ -1,3 +1,4 @@
+#include "broker/mirror/config.h"
 #include "broker/wire/batch.h"
 #include "broker/wire/crc32c.h"
 #include "sim/clients/history_facts.h"
@@ -306,6 +307,21 @@ const char *history_config(const struct history *history, const struct sim_clust
       return value;
   }
   return properties_get(&cluster->brokers.items[0]->properties, key);
+}
+
+void history_copy_configs(struct history *history, const struct history_mirror *mirror,
+                          const char *topic) {
+  struct history_setting *copy = setting_of(history, mirror->destination, topic);
+  const struct history_setting *original = find_setting(history, mirror->source, topic);
+  const char *exclude = properties_get(&mirror->config, "topic.properties.exclude");
+  struct pattern_list excluded = {0};
+  if (original && !pattern_list_add(&excluded, exclude ? exclude : LOCAL_TOPIC_CONFIGS, NULL))
+    for (size_t i = 0; i < original->config.count; i++)
+      if (!pattern_list_matches(&excluded, original->config.items[i].key))
+        properties_set(&copy->config, original->config.items[i].key,
+                       original->config.items[i].value);
+  pattern_list_free(&excluded);
+  history->settings_version++;
 }
 
 void history_topic_deletion(struct history *history, struct sim_cluster *cluster,

@@ -143,6 +143,10 @@ struct history_batch *history_find_batch(const struct history *history, uint64_t
 const char *history_config(const struct history *history, const struct sim_cluster *cluster,
                            const char *topic, const char *key);
 
+/* The mirror has begun to copy the topic, and with it the configs that it does not exclude. */
+void history_copy_configs(struct history *history, const struct history_mirror *mirror,
+                          const char *topic);
+
 /* How often the operator has asked to delete a topic of this name. */
 int32_t history_deletions(const struct history *history, const struct sim_cluster *cluster,
                           const char *topic);

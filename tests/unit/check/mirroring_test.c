@@ -91,6 +91,17 @@ static void following_the_sources_loss_without_the_option_fires(void **state) {
   rig_expect_violation(rig, "mirror-faithful", "mirror.unclean.leader.election.enable is off");
 }
 
+static void cut_may_arrive_after_the_source_has_the_records_back(void **state) {
+  struct rig *rig = *state;
+  const char *option = "mirror.unclean.leader.election.enable";
+  history_config_set(rig->history, rig->b.cluster, "orders", option, "true");
+  rewrite_the_source(rig);
+  rig_elect_uncleanly(&rig->a, 1);
+  rig_claim(&rig->a, 2);
+  rig_cut(&rig->b, 0);
+  rig_expect_clean(rig);
+}
+
 /* ---- Failover and failback ---- */
 
 /* Both hold offsets 0 and 1. A has 2 to 5 besides, and B the reset at 2 and records at 3 and 4. */
@@ -255,6 +266,7 @@ int main(void) {
       RIG_TEST(following_the_sources_loss_with_the_option_passes),
       RIG_TEST(following_the_sources_loss_without_the_option_fires),
       RIG_TEST(failback_that_cuts_the_difference_passes),
+      RIG_TEST(cut_may_arrive_after_the_source_has_the_records_back),
       RIG_TEST(failback_that_cuts_too_much_fires),
       RIG_TEST(failback_that_cuts_too_little_fires),
       RIG_TEST(cut_that_no_start_explains_fires),
