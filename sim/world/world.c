@@ -1,4 +1,8 @@
 #include <xxhash.h>
+/* The same hashes, on the processor's widest vectors. */
+#if defined(__x86_64__) && __has_include(<xxh_x86dispatch.h>)
+#include <xxh_x86dispatch.h>
+#endif
 
 #include "sim/world/internal.h"
 #include "sim/world/transport.h"
