@@ -87,17 +87,6 @@ epoch_end_of(struct joint_search *search, const struct reply *reply) {
   return NULL;
 }
 
-/* ---- Last: if the logs part, whether the source has anything after the joint ---- */
-
-static void on_source_end(void *context, const struct reply *reply) {
-  struct joint_search *search = context;
-  const struct offset_for_leader_epoch_response_partition *answer = epoch_end_of(search, reply);
-  if (!answer)
-    return;
-  search->joint.source_end = answer->end_offset;
-  finish(search);
-}
-
 static void conclude(struct joint_search *search) {
   const struct log *log = search->query.partition->log;
   struct joint *joint = &search->joint;
@@ -109,13 +98,10 @@ static void conclude(struct joint_search *search) {
     joint->offset = joint->source_start; /* they differ from their start */
   else
     joint->offset = min_i64(search->low, search->epoch_bound);
-  if (joint->offset < log_end_offset(log))
-    ask_epoch_end(search, search->query.route.leader_epoch, on_source_end);
-  else
-    finish(search);
+  finish(search);
 }
 
-/* ---- Third: compare batches ---- */
+/* ---- Last: compare batches ---- */
 
 static void probe(void *context);
 
@@ -201,7 +187,7 @@ static void probe(void *context) {
   ask(search, &fetch_api, &request, on_probe);
 }
 
-/* ---- Second: the bound that the epochs give ---- */
+/* ---- Third: the bound that the epochs give ---- */
 
 static void on_epoch_end(void *context, const struct reply *reply) {
   struct joint_search *search = context;
@@ -216,6 +202,22 @@ static void on_epoch_end(void *context, const struct reply *reply) {
   int64_t guess = search->query.first_guess;
   search->guess = guess > search->low ? min_i64(guess, search->high) : search->high;
   probe(search);
+}
+
+/* ---- Second: where the source's log ends ---- */
+
+/* Before the comparison, or what a source that is catching up appends meanwhile would look like
+ * other records after the joint. */
+static void on_source_end(void *context, const struct reply *reply) {
+  struct joint_search *search = context;
+  const struct joint_query *query = &search->query;
+  const struct offset_for_leader_epoch_response_partition *answer = epoch_end_of(search, reply);
+  if (!answer)
+    return;
+  search->joint.source_end = answer->end_offset;
+  /* Kafka answers "undefined" above its own epoch. */
+  ask_epoch_end(search, min_i32(log_last_epoch(query->partition->log), query->route.leader_epoch),
+                on_epoch_end);
 }
 
 /* ---- First: where the source's log starts ---- */
@@ -237,9 +239,7 @@ static void on_source_start(void *context, const struct reply *reply) {
   search->joint.source_start = answer->offset;
   const struct log *log = search->query.partition->log;
   if (log_last_epoch(log) != LOG_NO_EPOCH) {
-    /* Kafka answers "undefined" above its own epoch. */
-    ask_epoch_end(search, min_i32(log_last_epoch(log), search->query.route.leader_epoch),
-                  on_epoch_end);
+    ask_epoch_end(search, search->query.route.leader_epoch, on_source_end);
     return;
   }
   search->joint.offset = log_end_offset(log); /* an empty log needs no proof */

@@ -14,7 +14,7 @@ struct joint {
   /* False if one side has cleaned away all that could show where they part. */
   bool is_proven;
   int64_t source_start;
-  int64_t source_end; /* known only if `offset` is below the local log's end */
+  int64_t source_end; /* before the comparison; unknown if the local log is empty */
 };
 
 struct joint_query {
