@@ -6,14 +6,29 @@
 #include "broker/mirror/states.h"
 #include "broker/mirror/task.h"
 
-enum { SOURCE_ATTEMPT_MS = 5000 };
+enum { SOURCE_ATTEMPT_MS = 5000, MAX_CHAIN_LENGTH = 16 };
+
+/* How far one topic has been followed up its chain of mirrors. */
+struct trail {
+  const char *topic;
+  const char *cluster_id; /* the next to ask, or NULL at the chain's end */
+  const char *servers;
+  int32_t length;
+};
 
 struct topic_sync {
   struct task task;
   struct topic_sync_options options;
   struct alter_mirror_request alter;   /* the topics that go to the controller */
   struct alter_mirror_response result; /* begins with those that do not */
+  struct trail *trails;
+  int32_t trail_count;
+  struct cluster_client *upstream; /* a cluster behind the source */
 };
+
+static void release(void *task) {
+  cluster_client_free(((struct topic_sync *)task)->upstream);
+}
 
 static void finish(struct topic_sync *sync, error_code code, const char *message) {
   sync->result.error_code = code;
@@ -141,25 +156,99 @@ static void ask_for_configs(struct topic_sync *sync) {
 
 /* ---- Second: loops, refused before the topic here is made read-only as well ---- */
 
-static void on_reverse_mirrors(void *context, const struct reply *reply) {
+static const struct describe_cluster_mirrors_response_mirror *
+mirror_copying(const struct describe_cluster_mirrors_response *response, const char *topic) {
+  for (int32_t m = 0; response && m < response->mirrors_count; m++) {
+    const struct describe_cluster_mirrors_response_mirror *mirror = &response->mirrors[m];
+    for (int32_t p = 0; p < mirror->partitions_count; p++)
+      if (text_equal(mirror->partitions[p].topic_name, topic) &&
+          !text_equal(mirror->partitions[p].state, mirror_state_name(MIRROR_STOPPED)))
+        return mirror;
+  }
+  return NULL;
+}
+
+static void refuse_loop(struct topic_sync *sync, const struct trail *trail, const char *mirror) {
+  struct arena *arena = &sync->task.arena;
+  struct alter_mirror_request_topic *topic = find_topic(sync, trail->topic);
+  const char *copier =
+      trail->length == 0
+          ? "The source"
+          : arena_format(arena, "The cluster at %s, which feeds the source,", trail->servers);
+  if (topic)
+    refuse_topic(sync, topic, ERR_INVALID_MIRROR,
+                 arena_format(arena, "%s copies topic %s from here. Stop its mirror %s first.",
+                              copier, topic->name, mirror));
+}
+
+static void extend_trail(struct topic_sync *sync, struct trail *trail,
+                         const struct describe_cluster_mirrors_response_mirror *mirror) {
+  const struct image *image = sync->task.context->image;
+  trail->cluster_id = NULL;
+  if (!mirror)
+    return;
+  if (text_equal(mirror->source_cluster_id, image->cluster_id)) {
+    refuse_loop(sync, trail, mirror->mirror_name);
+  } else if (image_topic(image, trail->topic) && ++trail->length < MAX_CHAIN_LENGTH &&
+             mirror->source_bootstrap &&
+             !cluster_client_check_bootstrap(mirror->source_bootstrap, NULL)) {
+    trail->cluster_id = arena_text(&sync->task.arena, mirror->source_cluster_id);
+    trail->servers = arena_text(&sync->task.arena, mirror->source_bootstrap);
+  }
+}
+
+static void ask_upstream(struct topic_sync *sync, struct trail *trail);
+
+/* Takes one cluster's mirrors. It may have none, or be too old for them, or be out of reach. */
+static void follow_trails(struct topic_sync *sync, const char *cluster_id,
+                          const struct describe_cluster_mirrors_response *response) {
+  struct trail *open = NULL;
+  for (int32_t i = 0; i < sync->trail_count; i++) {
+    struct trail *trail = &sync->trails[i];
+    if (text_equal(trail->cluster_id, cluster_id))
+      extend_trail(sync, trail, mirror_copying(response, trail->topic));
+    if (trail->cluster_id)
+      open = trail;
+  }
+  if (open)
+    ask_upstream(sync, open);
+  else
+    ask_for_configs(sync);
+}
+
+static void on_upstream_mirrors(void *context, const struct reply *reply) {
+  const struct task_call *call = context;
+  follow_trails(call->task, ((const struct trail *)call->subject)->cluster_id, reply->response);
+}
+
+static void ask_upstream(struct topic_sync *sync, struct trail *trail) {
+  cluster_client_free(sync->upstream);
+  sync->upstream =
+      cluster_client_new(sync->task.context->env,
+                         &(struct cluster_client_options){.bootstrap_servers = trail->servers,
+                                                          .client_id = "mirror-admin",
+                                                          .request_timeout_ms = SOURCE_ATTEMPT_MS});
+  struct describe_cluster_mirrors_request request = {0};
+  struct exchange exchange = task_exchange(&sync->task, &describe_cluster_mirrors_api, &request,
+                                           on_upstream_mirrors, trail);
+  /* Its silence must leave time for the start itself. */
+  exchange.timeout_ms = min_i32(exchange.timeout_ms / 2 + 1, 2 * SOURCE_ATTEMPT_MS);
+  cluster_client_send(sync->upstream, &(struct destination){.kind = TO_ANY_BROKER}, &exchange,
+                      task_handle(&exchange));
+}
+
+static void on_source_mirrors(void *context, const struct reply *reply) {
   struct topic_sync *sync = ((struct task_call *)context)->task;
-  const struct describe_cluster_mirrors_response *response = reply->response;
-  if (!response && reply->error != ERR_UNSUPPORTED_VERSION) {
+  if (!reply->response && reply->error != ERR_UNSUPPORTED_VERSION) {
     fail_to_reach(sync, reply);
     return;
   }
-  for (int32_t m = 0; response && m < response->mirrors_count; m++) {
-    const struct describe_cluster_mirrors_response_mirror *mirror = &response->mirrors[m];
-    for (int32_t p = 0; p < mirror->partitions_count; p++) {
-      struct alter_mirror_request_topic *topic = find_topic(sync, mirror->partitions[p].topic_name);
-      if (topic && !text_equal(mirror->partitions[p].state, mirror_state_name(MIRROR_STOPPED)))
-        refuse_topic(sync, topic, ERR_INVALID_MIRROR,
-                     arena_format(&sync->task.arena,
-                                  "The source copies topic %s from here. Stop its mirror %s first.",
-                                  topic->name, mirror->mirror_name));
-    }
-  }
-  ask_for_configs(sync);
+  const char *source_id = sync->options.source->config.source_cluster_id;
+  sync->trail_count = sync->alter.topics_count;
+  sync->trails = ARENA_NEW(&sync->task.arena, struct trail, sync->trail_count);
+  for (int32_t i = 0; i < sync->trail_count; i++)
+    sync->trails[i] = (struct trail){.topic = sync->alter.topics[i].name, .cluster_id = source_id};
+  follow_trails(sync, source_id, reply->response);
 }
 
 /* ---- First: which topics ---- */
@@ -201,16 +290,16 @@ static void on_metadata(void *context, const struct reply *reply) {
                                               .topic_id = topic->topic_id,
                                               .partition_count = topic->partitions_count};
   }
-  struct describe_cluster_mirrors_request request = {.cluster_id =
-                                                         sync->task.context->image->cluster_id};
+  struct describe_cluster_mirrors_request request = {0};
   if (sync->options.filter)
-    ask_source(sync, &describe_cluster_mirrors_api, &request, on_reverse_mirrors);
+    ask_source(sync, &describe_cluster_mirrors_api, &request, on_source_mirrors);
   else
     ask_for_configs(sync);
 }
 
 struct task *topic_sync_start(const struct topic_sync_options *options) {
   struct topic_sync *sync = task_new(options->source->context, sizeof *sync, options->timeout_ms);
+  sync->task.release = release;
   sync->options = *options;
   ask_source(sync, &metadata_api, &(struct metadata_request){.topics_count = WIRE_NULL},
              on_metadata);
