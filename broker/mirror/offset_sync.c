@@ -16,6 +16,7 @@ struct bounds {
     int32_t index;
   } key;
   const char *topic;
+  bool is_same_topic; /* as the one of that name at the source */
   bool is_known;
   int64_t start, end;
   int32_t start_epoch, end_epoch;
@@ -162,7 +163,7 @@ static void commit_groups(struct offset_sync *sync) {
   end_call(sync);
 }
 
-/* ---- Fourth: each partition's local start and end, and where its last epoch ends at the source */
+/* ---- Fifth: each partition's local start and end, and where its last epoch ends at the source */
 
 static error_code epoch_end_error(const void *reply) {
   const struct offset_for_leader_epoch_response *response = reply;
@@ -254,7 +255,42 @@ static void on_start(void *context, const struct reply *reply) {
 static void find_all_bounds(struct offset_sync *sync) {
   begin_step(sync, commit_groups);
   HASH_EACH (struct bounds, bounds, sync->bounds)
-    ask_offset(sync, bounds, TIMESTAMP_EARLIEST, on_start);
+    if (bounds->is_same_topic)
+      ask_offset(sync, bounds, TIMESTAMP_EARLIEST, on_start);
+  end_call(sync);
+}
+
+/* ---- Fourth: the topics' ids, since offsets come by name and a name can pass to a new topic */
+
+static void confirm_topic(struct offset_sync *sync, const struct metadata_response_topic *theirs) {
+  const struct image_topic *ours =
+      theirs->name ? image_topic(sync->task.context->image, theirs->name) : NULL;
+  if (!ours || theirs->error_code ||
+      (!uuid_is_zero(theirs->topic_id) && !uuid_equal(theirs->topic_id, ours->id)))
+    return;
+  for (int32_t i = 0; i < ours->partition_count; i++) {
+    struct bounds *bounds = find_bounds(sync, ours, i);
+    if (bounds)
+      bounds->is_same_topic = true;
+  }
+}
+
+static void on_topics(void *context, const struct reply *reply) {
+  struct offset_sync *sync = ((struct task_call *)context)->task;
+  const struct metadata_response *response = reply->response;
+  for (int32_t i = 0; response && i < response->topics_count; i++)
+    confirm_topic(sync, &response->topics[i]);
+  HASH_EACH (const struct bounds, bounds, sync->bounds)
+    sync->outcome.has_gaps |= !bounds->is_same_topic;
+  end_call(sync);
+}
+
+static void confirm_topics(struct offset_sync *sync) {
+  struct metadata_request request = {.topics_count = WIRE_NULL};
+  begin_step(sync, find_all_bounds);
+  if (sync->bounds)
+    ask(sync, sync->options.source->cluster, (struct destination){.kind = TO_ANY_BROKER},
+        task_exchange(&sync->task, &metadata_api, &request, on_topics, NULL));
   end_call(sync);
 }
 
@@ -304,7 +340,7 @@ static void on_offsets(void *context, const struct reply *reply) {
 }
 
 static void fetch_groups(struct offset_sync *sync) {
-  begin_step(sync, find_all_bounds);
+  begin_step(sync, confirm_topics);
   HASH_EACH (struct group, group, sync->groups) {
     struct offset_fetch_request request = {.group_id = group->name, .topics_count = WIRE_NULL};
     struct exchange exchange =
