@@ -19,20 +19,28 @@ static void release(void *task) {
   name_filter_free(&command->filter);
 }
 
-/* Both have the same fields. */
-#define TOPICS_RESPONSE(type)                                                                      \
-  (&(struct type){0, outcome->error_code, outcome->error_message, outcome->topics,                 \
-                  outcome->topics_count, command->warnings, command->warning_count})
+/* A start's response and a stop's have the same fields. */
+#define TOPICS_RESPONSE                                                                            \
+  {                                                                                                \
+    0, outcome->error_code, outcome->error_message, outcome->topics, outcome->topics_count,        \
+        command->warnings, command->warning_count                                                  \
+  }
+
+static void respond(struct command *command) {
+  const struct alter_mirror_response *outcome = &command->outcome;
+  struct create_cluster_mirror_response created = {0, outcome->error_code, outcome->error_message};
+  struct start_mirror_topics_response started = TOPICS_RESPONSE;
+  struct stop_mirror_topics_response stopped = TOPICS_RESPONSE;
+  if (command->request->api == &start_mirror_topics_api)
+    request_respond(command->request, &started);
+  else if (command->request->api == &stop_mirror_topics_api)
+    request_respond(command->request, &stopped);
+  else
+    request_respond(command->request, &created);
+}
 
 void command_finish(struct command *command) {
-  const struct alter_mirror_response *outcome = &command->outcome;
-  if (command->request->api == &start_mirror_topics_api)
-    request_respond(command->request, TOPICS_RESPONSE(start_mirror_topics_response));
-  else if (command->request->api == &stop_mirror_topics_api)
-    request_respond(command->request, TOPICS_RESPONSE(stop_mirror_topics_response));
-  else
-    request_respond(command->request, &(struct create_cluster_mirror_response){
-                                          0, outcome->error_code, outcome->error_message});
+  respond(command);
   task_free(command->subtask);
   task_free(command);
 }

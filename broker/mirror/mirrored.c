@@ -93,7 +93,7 @@ static void on_written(void *context, const struct reply *reply) {
     mirrored_advance_later(mirrored);
     return;
   }
-  int from = mirrored->stored.state;
+  int8_t from = mirrored->stored.state;
   bool is_news = from != mirrored->writing.state || mirrored->store_step != STORE_OURS ||
                  mirrored->writing.retry_attempt == NOT_RETRIED;
   mirrored->stored = mirrored->writing;
@@ -297,6 +297,12 @@ static int run_state(struct mirrored *mirrored) {
   }
 }
 
+static void run_and_move_on(struct mirrored *mirrored) {
+  int next = run_state(mirrored);
+  if (next != mirrored->stored.state)
+    enter(mirrored, next);
+}
+
 /* The state that a new leader stores first, which also fences the last leader's late writes. */
 static int resumed_state(struct mirrored *mirrored) {
   struct failure *failure = &mirrored->failure;
@@ -313,7 +319,7 @@ void mirrored_advance(struct mirrored *mirrored) {
     read_state(mirrored);
     return;
   }
-  int state = mirrored->stored.state;
+  int8_t state = mirrored->stored.state;
   bool is_resuming = mirrored->store_step != STORE_OURS;
   bool is_stopping = state == MIRROR_STOPPING || state == MIRROR_STOPPED;
   bool must_stop = mirrored_topic(mirrored)->mirror_desired == DESIRED_STOPPED;
@@ -325,8 +331,8 @@ void mirrored_advance(struct mirrored *mirrored) {
     enter(mirrored, resumed_state(mirrored));
   else if (!must_stop && mirrored->failure.is_unstored)
     enter(mirrored, MIRROR_FAILED);
-  else if ((state = run_state(mirrored)) != mirrored->stored.state)
-    enter(mirrored, state);
+  else
+    run_and_move_on(mirrored);
 }
 
 static void on_pause_over(void *context) {

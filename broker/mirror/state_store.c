@@ -1,6 +1,7 @@
 #include "broker/mirror/state_store.h"
 
 #include "broker/coordinator/coordinator.h"
+#include "broker/mirror/states.h"
 
 enum { RECORD_TYPE = 0, RECORD_VERSION = 0 };
 
@@ -122,6 +123,18 @@ static error_code look_up(struct mirror_context *context, struct mirror_state_ke
   return ERR_NONE;
 }
 
+/* If this broker cannot serve the key, it answers the request and returns false. */
+static bool find_slot(struct mirror_context *context, struct mirror_state_key key,
+                      struct request *request, void *response,
+                      void (*fail)(void *response, error_code code), struct slot *slot) {
+  error_code code = look_up(context, key, &request->arena, slot);
+  if (code) {
+    fail(response, code);
+    request_respond(request, response);
+  }
+  return !code;
+}
+
 static void fail_read(void *response, error_code code) {
   ((struct read_mirror_states_response *)response)->error_code = code;
 }
@@ -132,11 +145,8 @@ void state_store_handle_read(struct mirror_context *context, struct request *req
       WIRE_NEW(&request->arena, read_mirror_states_response, 1);
   struct mirror_state_key key = {asked->mirror_name, asked->topic_id, asked->partition_index};
   struct slot slot;
-  response->error_code = look_up(context, key, &request->arena, &slot);
-  if (response->error_code) {
-    request_respond(request, response);
+  if (!find_slot(context, key, request, response, fail_read, &slot))
     return;
-  }
   response->state = slot.value;
   shard_respond(slot.shard, request, response, fail_read);
 }
@@ -147,7 +157,7 @@ static error_code write_state(struct slot *slot, struct mirror_state_value value
     return ERR_FENCED_LEADER_EPOCH;
   if (value.state_epoch < slot->value.state_epoch)
     return ERR_FENCED_STATE_EPOCH;
-  if (value.state_epoch == INT32_MAX)
+  if (value.state_epoch == INT32_MAX || !mirror_state_may_enter(value.previous_state, value.state))
     return ERR_INVALID_REQUEST;
   value.state_epoch++;
   shard_add(slot->shard, slot->key,
@@ -168,11 +178,8 @@ void state_store_handle_write(struct mirror_context *context, struct request *re
       WIRE_NEW(&request->arena, write_mirror_states_response, 1);
   struct mirror_state_key key = {asked->mirror_name, asked->topic_id, asked->partition_index};
   struct slot slot;
-  response->error_code = look_up(context, key, &request->arena, &slot);
-  if (response->error_code) {
-    request_respond(request, response);
+  if (!find_slot(context, key, request, response, fail_write, &slot))
     return;
-  }
   response->error_code = write_state(&slot, asked->state, &request->arena);
   response->state_epoch = slot.value.state_epoch;
   shard_respond(slot.shard, request, response, fail_write);

@@ -136,6 +136,7 @@ static void look_at(struct fetch_entry *entry, struct look *look) {
 static void add_answer(struct fetch_response *response, const struct fetch_entry *entry,
                        struct fetch_response_partition *place) {
   *place = entry->answer;
+  ASSERT(response->responses);
   struct fetch_response_topic *last =
       response->responses_count > 0 ? &response->responses[response->responses_count - 1] : NULL;
   if (last && uuid_equal(last->topic_id, entry->topic.id) &&

@@ -78,8 +78,9 @@ static void free_session(struct fetch_session *session) {
 }
 
 void fetch_sessions_free(struct replicas *replicas) {
-  while (replicas->sessions_by_use)
-    free_session(replicas->sessions_by_use);
+  struct fetch_session *session, *next;
+  DL_FOREACH_SAFE (replicas->sessions_by_use, session, next)
+    free_session(session);
 }
 
 /* A request may still wait in it, on a connection that its client has given up. */

@@ -192,3 +192,18 @@ struct fetch_item *fetch_session_client_find(const struct fetch_session_client *
   }
   return slot && !slot->is_dirty ? slot->item : NULL;
 }
+
+bool fetch_answers_next(struct fetch_answers *answers) {
+  for (; answers->topic_index < answers->response->responses_count; answers->topic_index++) {
+    const struct fetch_response_topic *topic = &answers->response->responses[answers->topic_index];
+    while (answers->partition_index < topic->partitions_count) {
+      answers->answer = &topic->partitions[answers->partition_index++];
+      answers->item =
+          fetch_session_client_find(answers->session, topic, answers->answer->partition_index);
+      if (answers->item)
+        return true;
+    }
+    answers->partition_index = 0;
+  }
+  return false;
+}

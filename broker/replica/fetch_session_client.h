@@ -49,3 +49,15 @@ bool fetch_session_client_accept(struct fetch_session_client *session,
 struct fetch_item *fetch_session_client_find(const struct fetch_session_client *session,
                                              const struct fetch_response_topic *topic,
                                              int32_t partition);
+
+/* A walk through a response. Set `session` and `response`, and zero the rest. */
+struct fetch_answers {
+  const struct fetch_session_client *session;
+  const struct fetch_response *response;
+  int32_t topic_index, partition_index;
+  struct fetch_item *item;
+  const struct fetch_response_partition *answer;
+};
+
+/* Moves `item` and `answer` to the next part that answers an item. False at the end. */
+bool fetch_answers_next(struct fetch_answers *answers);

@@ -69,17 +69,10 @@ void fetch_target_continue(struct fetch_target *target, const struct log *log) {
 }
 
 static void deliver(struct fetcher *fetcher, const struct fetch_response *response) {
-  for (int32_t t = 0; t < response->responses_count; t++) {
-    const struct fetch_response_topic *topic = &response->responses[t];
-    for (int32_t p = 0; p < topic->partitions_count; p++) {
-      const struct fetch_response_partition *answer = &topic->partitions[p];
-      struct fetch_item *item =
-          fetch_session_client_find(fetcher->session, topic, answer->partition_index);
-      if (!item)
-        continue;
-      struct fetch_target *target = CONTAINER_OF(item, struct fetch_target, item);
-      target->on_answer(target->context, answer);
-    }
+  struct fetch_answers answers = {.session = fetcher->session, .response = response};
+  while (fetch_answers_next(&answers)) {
+    struct fetch_target *target = CONTAINER_OF(answers.item, struct fetch_target, item);
+    target->on_answer(target->context, answers.answer);
   }
 }
 

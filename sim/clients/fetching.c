@@ -188,17 +188,10 @@ static void take_answer(struct assigned_partition *partition,
 /* Returns whether the broker served any partition, or had nothing new to say. */
 static bool take_answers(struct fetcher *fetcher, const struct fetch_response *response) {
   bool has_success = response->responses_count == 0;
-  for (int32_t t = 0; t < response->responses_count; t++) {
-    const struct fetch_response_topic *topic = &response->responses[t];
-    for (int32_t p = 0; p < topic->partitions_count; p++) {
-      const struct fetch_response_partition *answer = &topic->partitions[p];
-      struct fetch_item *item =
-          fetch_session_client_find(fetcher->session, topic, answer->partition_index);
-      if (!item)
-        continue;
-      has_success |= answer->error_code == ERR_NONE;
-      take_answer(CONTAINER_OF(item, struct assigned_partition, item), answer);
-    }
+  struct fetch_answers answers = {.session = fetcher->session, .response = response};
+  while (fetch_answers_next(&answers)) {
+    has_success |= answers.answer->error_code == ERR_NONE;
+    take_answer(CONTAINER_OF(answers.item, struct assigned_partition, item), answers.answer);
   }
   return has_success;
 }
