@@ -2,6 +2,7 @@
 
 #include "broker/wire/messages/cluster.h"
 #include "broker/wire/messages/records.h"
+#include "tests/unit/wire/random_message.h"
 
 static struct bytes random_text(uint64_t *seed, struct arena *arena) {
   size_t size = (size_t)test_between(seed, 0, test_random(seed) % 8 == 0 ? 300 : 12);
@@ -11,52 +12,24 @@ static struct bytes random_text(uint64_t *seed, struct arena *arena) {
   return (struct bytes){text, size};
 }
 
-static void *random_message(const struct wire_type *type, int16_t version, uint64_t *seed,
-                            struct arena *arena);
-
-static void fill_value(const struct wire_field *field, int16_t version, void *value, uint64_t *seed,
-                       struct arena *arena) {
-  bool is_null = !field->is_array && version >= field->nullable_from && test_random(seed) % 4 == 0;
+static void fill_with_noise(struct message_maker *maker, const struct wire_field *field,
+                            void *value) {
   switch (field->kind) {
   case WIRE_BOOL:
-    *(bool *)value = test_random(seed) & 1;
+    *(bool *)value = test_random(&maker->seed) & 1;
     break;
   case WIRE_STRING:
-    *(const char **)value = is_null ? NULL : (const char *)random_text(seed, arena).data;
+    *(const char **)value = (const char *)random_text(&maker->seed, &maker->arena).data;
     break;
   case WIRE_RAW_STRING:
   case WIRE_BYTES:
   case WIRE_RECORDS:
-    *(struct bytes *)value = is_null ? (struct bytes){0} : random_text(seed, arena);
-    break;
-  case WIRE_STRUCT:
-    memcpy(value, random_message(field->type, version, seed, arena), field->item_size);
+    *(struct bytes *)value = random_text(&maker->seed, &maker->arena);
     break;
   default:
     for (size_t i = 0; i < field->item_size; i++)
-      ((uint8_t *)value)[i] = (uint8_t)test_random(seed);
+      ((uint8_t *)value)[i] = (uint8_t)test_random(&maker->seed);
   }
-}
-
-static void *random_message(const struct wire_type *type, int16_t version, uint64_t *seed,
-                            struct arena *arena) {
-  void *message = wire_new(arena, type, 1);
-  for (size_t i = 0; i < type->field_count; i++) {
-    const struct wire_field *field = &type->fields[i];
-    if (version < field->min_version || version > field->max_version)
-      continue;
-    if (field->is_array) {
-      int32_t count =
-          (int32_t)test_between(seed, version >= field->nullable_from ? WIRE_NULL : 0, 3);
-      wire_field_set_items(
-          field, message,
-          (struct wire_items){arena_zeroed(arena, (size_t)3 * field->item_size), count});
-    }
-    struct wire_items items = wire_field_items(field, message);
-    for (int32_t k = 0; k < items.count; k++)
-      fill_value(field, version, items.first + (size_t)k * field->item_size, seed, arena);
-  }
-  return message;
 }
 
 static void assert_same_message(const struct wire_type *type, int16_t version, const void *a,
@@ -87,11 +60,11 @@ static void check_damage(const struct wire_type *type, int16_t version, struct b
 }
 
 static void check_round_trip(const struct wire_type *type, int16_t version, uint64_t *seed) {
-  struct arena original = {0};
+  struct message_maker maker = {.seed = test_random(seed), .fill = fill_with_noise};
   struct arena arena = {0};
   struct buffer encoded = {0};
-  const void *message = wire_copy(type, random_message(type, version, seed, &original), &arena);
-  arena_free(&original);
+  const void *message = wire_copy(type, random_message(&maker, type, version), &arena);
+  arena_free(&maker.arena);
   wire_encode(type, version, message, &encoded);
   if (encoded.size > 0) {
     const void *decoded = wire_decode(type, version, buffer_bytes(&encoded), &arena);
