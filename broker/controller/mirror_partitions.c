@@ -27,8 +27,8 @@ static error_code check_claim(const struct controller *controller, struct claim 
   return partition->mirror.read_only ? ERR_NONE : ERR_INVALID_CLUSTER_MIRROR_STATE;
 }
 
-static void add_cut(struct mirror_partition_record *record, struct mirror_partition_record_cut cut,
-                    struct arena *arena) {
+void mirror_partition_add_cut(struct mirror_partition_record *record,
+                              struct mirror_partition_record_cut cut, struct arena *arena) {
   struct mirror_partition_record_cut *cuts =
       WIRE_NEW(arena, mirror_partition_record_cut, record->cuts_count + 1);
   for (int32_t i = 0; i < record->cuts_count; i++)
@@ -90,10 +90,11 @@ static error_code alter_partition(struct controller *controller,
     prune_cuts(&record);
   } else {
     int32_t epoch = controller_bump_leader_epoch(controller, topic, index, asked->min_leader_epoch);
-    add_cut(&record,
-            (struct mirror_partition_record_cut){epoch, asked->offset, asked->last_epoch,
-                                                 asked->action != CUT_TO_SEAL},
-            arena);
+    mirror_partition_add_cut(&record,
+                             (struct mirror_partition_record_cut){epoch, asked->offset,
+                                                                  asked->last_epoch,
+                                                                  asked->action != CUT_TO_SEAL},
+                             arena);
     record.aligned |= asked->action == CUT_TO_ALIGN;
   }
   controller_write(controller, &mirror_partition_record_type, &record);

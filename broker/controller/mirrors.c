@@ -43,18 +43,22 @@ static void write_desired_state(const struct alteration *alteration,
 }
 
 /* The new leader epoch ends the writes in flight, and dates what the coordinator has stored. */
-static void make_read_only(const struct alteration *alteration, const struct image_topic *topic) {
-  for (int32_t i = 0; i < topic->partition_count; i++) {
-    if (topic->partitions[i].mirror.read_only)
-      continue;
-    int32_t epoch = controller_bump_leader_epoch(alteration->controller, topic, i, 0);
-    struct mirror_partition_record record =
-        mirror_partition_record_of(topic->id, i, &topic->partitions[i].mirror, alteration->arena);
-    record.read_only = true;
-    record.aligned = false;
-    record.start_epoch = epoch;
-    controller_write(alteration->controller, &mirror_partition_record_type, &record);
-  }
+static void make_read_only(const struct alteration *alteration, const struct image_topic *topic,
+                           int32_t index, bool is_new) {
+  /* A topic that was deleted here comes back under the same id. Its epochs must not, and a replica
+   * that missed the deletion must drop what it holds. */
+  int32_t min_epoch =
+      is_new ? min_i32(alteration->image->unused_leader_epoch, MAX_REQUESTED_LEADER_EPOCH) : 0;
+  int32_t epoch = controller_bump_leader_epoch(alteration->controller, topic, index, min_epoch);
+  struct mirror_partition_record record = mirror_partition_record_of(
+      topic->id, index, &topic->partitions[index].mirror, alteration->arena);
+  record.read_only = true;
+  record.aligned = false;
+  record.start_epoch = epoch;
+  if (min_epoch > 0)
+    mirror_partition_add_cut(&record, (struct mirror_partition_record_cut){epoch, 0, -1, true},
+                             alteration->arena);
+  controller_write(alteration->controller, &mirror_partition_record_type, &record);
 }
 
 static bool belongs(const struct alteration *alteration, const struct image_topic *topic) {
@@ -127,6 +131,7 @@ static error_code start_topic(const struct alteration *alteration,
     return ERR_NONE;
   if (topic_is_internal(source->name))
     return error_set(error, ERR_INVALID_TOPIC_EXCEPTION, "Topic %s is internal.", source->name);
+  int32_t old_partition_count = topic ? topic->partition_count : 0;
   error_code code = topic ? check_existing(alteration, topic, source, error)
                           : create_topic(alteration, source, error);
   if (code)
@@ -135,7 +140,9 @@ static error_code start_topic(const struct alteration *alteration,
   if (!is_running(topic))
     write_desired_state(alteration, topic, DESIRED_MIRRORING);
   code = copy_shape(alteration, topic, source, error);
-  make_read_only(alteration, topic);
+  for (int32_t i = 0; i < topic->partition_count; i++)
+    if (!topic->partitions[i].mirror.read_only)
+      make_read_only(alteration, topic, i, i >= old_partition_count);
   return code;
 }
 

@@ -81,6 +81,8 @@ struct image {
   int64_t end_offset; /* it holds the records below this */
   char *cluster_id;   /* NULL until the first controller has chosen one */
   int64_t next_producer_id;
+  /* Above the leader epoch of every partition that was deleted, or 0 if none was. */
+  int32_t unused_leader_epoch;
   struct image_broker *brokers; /* in the order of their ids */
   struct image_topic *topics;
   struct image_topic *topics_by_id;

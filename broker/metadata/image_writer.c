@@ -112,6 +112,9 @@ void image_write(const struct image *image,
   struct writer writer = {.write = write, .context = context};
   if (image->cluster_id)
     put(&writer, &cluster_record_type, &(struct cluster_record){image->cluster_id});
+  if (image->unused_leader_epoch > 0)
+    put(&writer, &removed_epochs_record_type,
+        &(struct removed_epochs_record){image->unused_leader_epoch});
   put(&writer, &producer_ids_record_type, &(struct producer_ids_record){image->next_producer_id});
   HASH_EACH (struct image_broker, broker, image->brokers) {
     struct broker_record record = broker_record_of(broker, &writer.arena);

@@ -62,6 +62,13 @@ static const char *apply_cluster(struct image *image, const void *body,
   return NULL;
 }
 
+static const char *apply_removed_epochs(struct image *image, const void *body,
+                                        struct image_changes *changes) {
+  const struct removed_epochs_record *record = body;
+  image->unused_leader_epoch = record->unused_leader_epoch;
+  return NULL;
+}
+
 static const char *apply_producer_ids(struct image *image, const void *body,
                                       struct image_changes *changes) {
   const struct producer_ids_record *record = body;
@@ -124,6 +131,9 @@ static const char *apply_remove_topic(struct image *image, const void *body,
   if (!topic)
     return NO_SUCH_TOPIC;
   note_topic(changes, topic->id, WHOLE_TOPIC);
+  for (int32_t i = 0; i < topic->partition_count; i++)
+    image->unused_leader_epoch = max_i32(
+        image->unused_leader_epoch, min_i32(topic->partitions[i].leader_epoch, INT32_MAX - 1) + 1);
   HASH_DELETE(hh, image->topics, topic);
   HASH_DELETE(by_id, image->topics_by_id, topic);
   free_topic(topic);
@@ -260,6 +270,7 @@ static const struct record_kind {
     {107, &mirror_record_type, apply_mirror},
     {108, &mirror_topic_state_change_record_type, apply_mirror_topic},
     {109, &mirror_partition_record_type, apply_mirror_partition},
+    {110, &removed_epochs_record_type, apply_removed_epochs},
 };
 
 static const struct record_kind *kind_of_type(const struct wire_type *type) {

@@ -128,8 +128,11 @@ void partition_update(struct partition *partition) {
   const struct image_partition *facts = image_partition(topic, status->index);
   ASSERT(facts && facts->leader_epoch >= status->leader_epoch);
   log_configure(status->log, log_config_of(replicas, partition->topic));
-  if (facts->leader_epoch > status->leader_epoch)
+  if (facts->leader_epoch > status->leader_epoch) {
     leave_role(partition);
+    partition->partition_epoch =
+        -1; /* it starts over if the topic was deleted and mirrored again */
+  }
   status->leader_epoch = facts->leader_epoch;
   partition->leader = facts->leader;
   partition->assigned = facts->replicas;

@@ -117,7 +117,9 @@ static void update_topic(struct replicas *replicas, const struct image_topic *kn
   struct hosted_topic *topic = topic_by_id(replicas, known->id);
   if (topic)
     topic->config = topic_config_of(replicas->config, &known->configs);
-  for (int32_t i = 0; i < known->partition_count; i++)
+  /* A topic that was deleted and mirrored again keeps its id, and may have fewer partitions. */
+  int32_t count = max_i32(known->partition_count, topic ? (int32_t)topic->partitions.count : 0);
+  for (int32_t i = 0; i < count; i++)
     update_partition(replicas, known, i);
 }
 

@@ -12,6 +12,11 @@ record("ClusterRecord", [[
     cluster_id string
 ]])
 
+-- Only in snapshots, where it stands for the topics that were removed.
+record("RemovedEpochsRecord", [[
+    unused_leader_epoch i32
+]])
+
 record("ProducerIdsRecord", [[
     next_producer_id i64
 ]])
