@@ -27,9 +27,9 @@ look_up_partition(const struct lookup *lookup, const char *topic_name, int32_t i
   const struct image_partition *partition = image_partition(topic, index);
   if (!committed || !partition || !uuid_equal(committed->topic_id, topic->id))
     return answer;
-  struct commit_position position =
-      commit_within_cuts((struct commit_position){committed->offset, committed->leader_epoch},
-                         committed->committed_in_epoch, &partition->mirror);
+  struct commit_position position = {committed->offset, committed->leader_epoch};
+  if (!env_planted_bug(lookup->service->env, "synced-offset-not-clamped"))
+    position = commit_within_cuts(position, committed->committed_in_epoch, &partition->mirror);
   answer.committed_offset = position.offset;
   answer.committed_leader_epoch = position.leader_epoch;
   if (position.offset < committed->offset)
