@@ -184,6 +184,22 @@ static void stop_all_topics(const struct alteration *alteration,
       response->topics[response->topics_count++].name = arena_text(arena, topic->name);
 }
 
+/* A start or stop names the mirror's request id and replaces it, so that a copy which was stalled
+ * cannot undo a later command. */
+static error_code accept_command(const struct alteration *alteration,
+                                 const struct image_mirror *mirror, struct error *error) {
+  const struct alter_mirror_request *asked = alteration->asked;
+  struct env *env = controller_env(alteration->controller);
+  if (!uuid_equal(asked->request_id, mirror->request_id)) {
+    ENV_PROBE(env, "mirror.command-overtaken");
+    return error_set(error, ERR_FENCED_STATE_EPOCH, "Another command has changed mirror %s.",
+                     mirror->name);
+  }
+  write_mirror(alteration, env_random_uuid(env),
+               asked->action == MIRROR_STOP ? mirror->discovers : asked->action == MIRROR_START);
+  return ERR_NONE;
+}
+
 static error_code alter_mirror(const struct alteration *alteration,
                                struct alter_mirror_response *response, struct error *error) {
   const struct alter_mirror_request *asked = alteration->asked;
@@ -195,8 +211,9 @@ static error_code alter_mirror(const struct alteration *alteration,
   if (!mirror)
     return error_set(error, ERR_UNKNOWN_CLUSTER_MIRROR, "There is no mirror %s.",
                      asked->mirror_name);
-  if (asked->action == MIRROR_START || asked->action == MIRROR_STOP_ALL)
-    write_mirror(alteration, mirror->request_id, asked->action == MIRROR_START);
+  if (asked->action != MIRROR_CHECK && asked->action != MIRROR_REFRESH &&
+      accept_command(alteration, mirror, error))
+    return error->code;
   if (asked->action == MIRROR_STOP_ALL)
     stop_all_topics(alteration, response);
   else if (asked->action != MIRROR_CHECK)

@@ -71,8 +71,8 @@ struct image_topic {
 
 struct image_mirror {
   char *name;
-  struct uuid request_id;
-  bool discovers; /* whether new topics that match its patterns are started */
+  struct uuid request_id; /* of its creation, then a random one after each start or stop */
+  bool discovers;         /* whether new topics that match its patterns are started */
   struct properties configs;
   UT_hash_handle hh;
 };

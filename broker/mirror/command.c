@@ -79,6 +79,10 @@ int32_t command_step_ms(const struct command *command) {
 }
 
 bool command_take_outcome(struct command *command, const struct alter_mirror_response *outcome) {
+  if (outcome->error_code == ERR_FENCED_STATE_EPOCH) {
+    command_begin(command, command->plan);
+    return false;
+  }
   command->outcome = *(struct alter_mirror_response *)wire_copy(&alter_mirror_response_type,
                                                                 outcome, &command->task.arena);
   if (outcome->error_code)
@@ -121,4 +125,32 @@ void command_await_image(struct command *command, bool (*is_ready)(const struct 
   command->watcher = (struct quorum_watcher){.on_image = on_image, .context = command};
   quorum_watch(command->task.context->quorum, &command->watcher);
   on_image(command, NULL);
+}
+
+bool command_knows_mirror(const struct command *command) {
+  const struct image *image = command->task.context->image;
+  return image->end_offset >= command->outcome.metadata_offset &&
+         image_mirror(image, command->mirror_name);
+}
+
+/* A request that was stalled on its way arrives with its connection's end right behind it. */
+static void run_plan(struct command *command) {
+  if (!request_is_abandoned(command->request)) {
+    command->request_id =
+        image_mirror(command->task.context->image, command->mirror_name)->request_id;
+    command->plan(command);
+    return;
+  }
+  ENV_PROBE(command->task.context->env, "mirror.command-abandoned");
+  request_end_silently(command->request);
+  task_free(command);
+}
+
+static void catch_up(struct command *command) {
+  command_await_image(command, command_knows_mirror, OWN_METADATA, run_plan);
+}
+
+void command_begin(struct command *command, command_step plan) {
+  command->plan = plan;
+  command_ask_controller(command, &(struct alter_mirror_request){.action = MIRROR_CHECK}, catch_up);
 }

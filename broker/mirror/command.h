@@ -5,6 +5,8 @@
 #include "broker/mirror/registry.h"
 #include "broker/mirror/task.h"
 
+#define OWN_METADATA "this broker's metadata to catch up"
+
 struct command;
 typedef void (*command_step)(struct command *command);
 
@@ -16,6 +18,8 @@ struct command {
   struct alter_mirror_response outcome; /* the controller's latest, and then the answer */
   struct task *subtask;                 /* cancelled when the command ends */
   const char *awaited;                  /* what the operator is told on a timeout */
+  command_step plan;                    /* see command_begin() */
+  struct uuid request_id;               /* likewise */
   command_step next;
   command_step on_timeout; /* optional; may add to the outcome */
   bool (*is_ready)(const struct command *command);
@@ -39,7 +43,16 @@ int32_t command_step_ms(const struct command *command);
 void command_finish(struct command *command);
 void command_fail(struct command *command, const struct error *error);
 
-/* Copies an outcome. One that failed as a whole finishes the command, and false is returned. */
+/* Runs `plan` once this broker knows the mirror as the controller does. The plan's request to the
+ * controller must carry the mirror's request id of that moment, and if another command has changed
+ * that since, the plan runs again. So nothing is done late, for an operator who has given up. */
+void command_begin(struct command *command, command_step plan);
+
+/* Whether the image has the mirror, and all that came before the controller's latest answer. */
+bool command_knows_mirror(const struct command *command);
+
+/* Copies an outcome. One that failed as a whole finishes the command or begins it again, and false
+ * is returned. */
 bool command_take_outcome(struct command *command, const struct alter_mirror_response *outcome);
 
 /* Sends the request, with the mirror's name, and goes on to `next` if it is accepted. */

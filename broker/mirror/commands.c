@@ -12,19 +12,12 @@ enum {
   LAST_OFFSET_SYNC_MS = 6000,
 };
 
-static const char OWN_METADATA[] = "this broker's metadata to catch up";
-
 static const struct image *image_of(const struct command *command) {
   return command->task.context->image;
 }
 
 static struct source *source_of(const struct command *command) {
   return registry_mirror(command->registry, command->mirror_name)->source;
-}
-
-static bool knows_mirror(const struct command *command) {
-  return image_of(command)->end_offset >= command->outcome.metadata_offset &&
-         image_mirror(image_of(command), command->mirror_name);
 }
 
 static const char *joined(struct arena *arena, const char *first, const char **patterns,
@@ -37,7 +30,7 @@ static const char *joined(struct arena *arena, const char *first, const char **p
 /* ---- Create ---- */
 
 static void await_mirror(struct command *command) {
-  command_await_image(command, knows_mirror, OWN_METADATA, command_finish);
+  command_await_image(command, command_knows_mirror, OWN_METADATA, command_finish);
 }
 
 static void create(struct command *command) {
@@ -159,6 +152,7 @@ static void start(struct command *command) {
                   asked->topic_patterns_count);
   extend_patterns(command, TOPICS_EXCLUDE_KEY, source->config.topics_exclude,
                   asked->exclude_patterns, asked->exclude_patterns_count);
+  name_filter_free(&command->filter);
   struct error error;
   if (pattern_list_add(&command->filter.include, include ? include : stored, &error) ||
       pattern_list_add(&command->filter.exclude,
@@ -168,19 +162,13 @@ static void start(struct command *command) {
   }
   command->awaited = "the source";
   command->subtask = topic_sync_start(
-      &(struct topic_sync_options){source, &command->filter, &command->configs,
+      &(struct topic_sync_options){source, &command->filter, &command->configs, command->request_id,
                                    command_step_ms(command), on_topics_started, command});
-}
-
-static void catch_up_and_start(struct command *command) {
-  command_await_image(command, knows_mirror, OWN_METADATA, start);
 }
 
 void handle_start_mirror_topics(void *part, struct request *request) {
   const struct start_mirror_topics_request *asked = request->body;
-  command_ask_controller(command_new(part, request, asked->mirror_name, asked->timeout_ms),
-                         &(struct alter_mirror_request){.action = MIRROR_CHECK},
-                         catch_up_and_start);
+  command_begin(command_new(part, request, asked->mirror_name, asked->timeout_ms), start);
 }
 
 /* ---- Stop ---- */
@@ -240,7 +228,8 @@ static bool is_chosen(const struct command *command, const struct image_topic *t
 
 static void stop(struct command *command) {
   const struct image *image = image_of(command);
-  struct alter_mirror_request request = {.action = MIRROR_STOP_ALL};
+  struct alter_mirror_request request = {.action = MIRROR_STOP_ALL,
+                                         .request_id = command->request_id};
   if (command->filter.include.compiled.count > 0) {
     request.action = MIRROR_STOP;
     request.topics =
@@ -274,6 +263,7 @@ static void on_last_offset_sync(void *context, const struct offset_sync_outcome 
     warn(command, arena_format(&command->task.arena,
                                "These groups have members here, and so keep their own offsets: %s.",
                                outcome->active_groups));
+  command->plan = stop; /* or stops that run side by side would each wait for the source again */
   stop(command);
 }
 
@@ -290,10 +280,6 @@ static void sync_and_stop(struct command *command) {
     stop(command);
 }
 
-static void catch_up_and_stop(struct command *command) {
-  command_await_image(command, knows_mirror, OWN_METADATA, sync_and_stop);
-}
-
 void handle_stop_mirror_topics(void *part, struct request *request) {
   const struct stop_mirror_topics_request *asked = request->body;
   struct command *command = command_new(part, request, asked->mirror_name, asked->timeout_ms);
@@ -303,6 +289,5 @@ void handle_stop_mirror_topics(void *part, struct request *request) {
   if (pattern_list_add(&command->filter.include, patterns, &error))
     command_fail(command, &error);
   else
-    command_ask_controller(command, &(struct alter_mirror_request){.action = MIRROR_CHECK},
-                           catch_up_and_stop);
+    command_begin(command, sync_and_stop);
 }

@@ -245,6 +245,10 @@ static struct connection *connection_of(struct request *request) {
   return connection;
 }
 
+bool request_is_abandoned(struct request *request) {
+  return !connection_of(request)->socket;
+}
+
 void request_end_silently(struct request *request) {
   struct connection *connection = connection_of(request);
   struct env *env = connection->shared->env;

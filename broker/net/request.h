@@ -21,6 +21,9 @@ struct request {
   const struct listener_config *listener;
 };
 
+/* Whether its connection has closed, so that no answer can reach the client. */
+bool request_is_abandoned(struct request *request);
+
 /* Each of these ends the request. None runs a handler or any other callback. */
 void request_respond(struct request *request, const void *response);
 void request_end_silently(struct request *request);

@@ -157,7 +157,7 @@ mirror_api("BumpLeaderEpochs", [[
 mirror_api("AlterMirror", [[
     action i8 -- enum mirror_action
     mirror_name string
-    request_id uuid
+    request_id uuid -- a creation's own; for a start or stop, the mirror's as the broker last saw it
     configs []config
       name string
       value string?
