@@ -4,6 +4,7 @@
 #include "broker/metadata/snapshot.h"
 #include "broker/quorum/leadership.h"
 #include "broker/wire/messages/cluster.h"
+#include "broker/wire/messages/mirror.h"
 
 /* Below 2^53, so that tools which hold numbers as doubles show producer ids exactly. */
 #define MAX_PRODUCER_ID_BASE (INT64_C(1) << 52)
@@ -95,8 +96,19 @@ static void release_committed(struct controller *controller) {
   }
 }
 
+/* A controller that has been replaced without knowing it can refuse from old metadata. Brokers try
+ * again, but an operator takes a refusal as final. So such an answer waits for a record, if only
+ * one that restates a fact, and only the true leader can commit that. */
+static void prove_leadership(struct controller *controller, const struct request *request) {
+  bool is_for_operator = !request->api->is_internal || request->api == &alter_mirror_api;
+  if (is_for_operator && controller->pending.record_count == 0)
+    controller_write(controller, &producer_ids_record_type,
+                     &(struct producer_ids_record){controller->image.next_producer_id});
+}
+
 void controller_respond(struct controller *controller, struct request *request, void *response) {
   ASSERT(controller->is_active);
+  prove_leadership(controller, request);
   struct held_response *held = ARENA_NEW(&request->arena, struct held_response, 1);
   *held = (struct held_response){request, response, .end_offset = controller->image.end_offset};
   DL_APPEND(controller->held, held);
