@@ -40,8 +40,14 @@ void acked_durable_on_ack(struct checks *checks, struct history_batch *sent, int
     fate->origin = model_partition_named(checks, stream->cluster, stream->topic, stream->partition);
     fate->tenure = fate->origin ? fate->origin->stops : 0;
   }
-  if (sent->acks != ACKS_ALL || (fate->origin && was_committed_at(fate->origin, sent, base_offset)))
+  if (sent->acks != ACKS_ALL)
     return;
+  for (const struct shadow_topic *same = model_topic_named(checks, stream->cluster, stream->topic);
+       same; same = same->earlier) {
+    const struct shadow_partition *partition = model_partition_at(same, stream->partition);
+    if (partition && was_committed_at(partition, sent, base_offset))
+      return;
+  }
   checks_violated(checks, CHECKER_ACKED_DURABLE,
                   PLACE ": %s was told that offsets %" PRId64 " to %" PRId64
                         " hold its records, but they were never committed there",

@@ -16,9 +16,15 @@ static bool was_jumped_over(const struct reading_group *group,
   return false;
 }
 
-/* After a lawful loss a group may stand beyond the offsets that are written again. A mirror's stop
- * ends the excuse, since it clamps the commits. */
+/* After a lawful loss, or the deletion of a topic of the same name, a group may stand beyond the
+ * offsets that are written again. A mirror's stop ends a loss's excuse, since it clamps commits. */
 static bool is_reused(const struct shadow_partition *partition, int64_t offset, int32_t epoch) {
+  for (const struct shadow_topic *deleted = partition->topic->earlier; deleted;
+       deleted = deleted->earlier) {
+    const struct shadow_partition *earlier = model_partition_at(deleted, partition->index);
+    if (earlier && offset < ledger_end(earlier))
+      return true;
+  }
   for (size_t i = 0; i < partition->rewrites.count; i++) {
     const struct rewrite *loss = &partition->rewrites.items[i];
     if (loss->cause != LOSS_FAILBACK_CUT && loss->offset <= offset && offset < loss->end_offset &&

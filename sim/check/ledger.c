@@ -14,11 +14,12 @@ static struct history_batch *find_sent(struct checks *checks,
                             partition->index);
 }
 
-/* Of a batch that is stored twice, the first copy counts: it is the last to be lost. */
+/* Of a batch that is stored twice, the first copy counts: it is the last to be lost. A retry can
+ * also land in a later topic of the same name. */
 static void note_stored(struct shadow_partition *partition, struct history_batch *sent,
                         int64_t offset) {
   struct batch_fate *fate = &sent->fate;
-  if (fate->offset >= 0 && ledger_holds(fate->origin, sent, fate->offset))
+  if (fate->origin == partition && ledger_holds(partition, sent, fate->offset))
     return;
   fate->origin = partition;
   fate->offset = offset;

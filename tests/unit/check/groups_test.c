@@ -247,6 +247,17 @@ static void lawful_loss_excuses_only_the_offsets_that_are_reused(void **state) {
   rig_expect_violation(rig, "failover-no-skip", "never processed offsets 2 to 3");
 }
 
+static void deletion_excuses_only_the_offsets_that_are_reused(void **state) {
+  struct rig *rig = *state;
+  rig_write(&rig->a);
+  rig_recreate_topic(&rig->a);
+  struct rig_batch batch;
+  for (int i = 0; i < 3; i++)
+    batch = rig_write(&rig->a);
+  rig_process(rig_client(rig, ROLE_CONSUMER, "billing", rig->a.cluster), &batch);
+  rig_expect_violation(rig, "failover-no-skip", "never processed offsets 2 to 3");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       RIG_TEST(fetching_the_last_commit_passes),
@@ -266,6 +277,7 @@ int main(void) {
       RIG_TEST(reading_a_mirrored_record_again_is_reprocessing),
       RIG_TEST(skipping_by_the_policy_latest_is_counted),
       RIG_TEST(skipping_for_no_reason_fires),
+      RIG_TEST(deletion_excuses_only_the_offsets_that_are_reused),
       RIG_TEST(starting_at_the_latest_offset_skips_nothing),
       RIG_TEST(lawful_loss_excuses_only_the_offsets_that_are_reused),
   };

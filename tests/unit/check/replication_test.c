@@ -207,11 +207,11 @@ static void one_power_loss_is_excused_with_min_insync_replicas_1(void **state) {
 static void deletion_that_was_asked_for_passes(void **state) {
   struct rig *rig = *state;
   rig_write(&rig->a);
-  history_topic_deletion(rig->history, rig->a.cluster, "orders");
-  rig_emit(&rig->a, 1, (struct event){.type = EVENT_TOPIC_DELETED});
-  rig_truncate(&rig->a, "123", 0);
-  rig->a = rig_create_topic(rig, rig->a.cluster, "orders");
-  rig_write(&rig->a);
+  struct rig_batch retried = rig_send(rig, rig->producer, -1);
+  rig_replicate(&rig->a, &retried);
+  rig_recreate_topic(&rig->a);
+  rig_replicate(&rig->a, &retried);
+  history_batch_acked(retried.sent, 0);
   rig_expect_clean(rig);
   assert_int_equal(rig_measures(rig).lost, 0);
 }

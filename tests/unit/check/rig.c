@@ -92,6 +92,13 @@ struct rig_log rig_create_topic(struct rig *rig, struct sim_cluster *cluster, co
   return log;
 }
 
+void rig_recreate_topic(struct rig_log *log) {
+  history_topic_deletion(log->rig->history, log->cluster, log->topic);
+  rig_emit(log, 1, (struct event){.type = EVENT_TOPIC_DELETED});
+  rig_truncate(log, "123", 0);
+  *log = rig_create_topic(log->rig, log->cluster, log->topic);
+}
+
 void rig_enter_epoch(const struct rig_log *log, int32_t node) {
   struct node_list isr = nodes_of(log->isr);
   rig_emit(log, node,

@@ -58,6 +58,9 @@ struct history_client *rig_client(struct rig *rig, enum history_role role, const
 void rig_emit(const struct rig_log *log, int32_t node, struct event event);
 struct rig_log rig_create_topic(struct rig *rig, struct sim_cluster *cluster, const char *topic);
 
+/* The operator deletes the topic, and creates another of its name. */
+void rig_recreate_topic(struct rig_log *log);
+
 /* Starts the next epoch, which the members of the ISR enter. */
 void rig_elect(struct rig_log *log, int32_t leader, const char *isr, bool unclean);
 
