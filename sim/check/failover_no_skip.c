@@ -76,6 +76,8 @@ void failover_no_skip_on_processed(struct checks *checks, const struct history_c
   for (int64_t i = from_offset - base_offset; i < to_offset - base_offset; i++) {
     if (marks[i] & MARK_PROCESSED)
       reading_note(checks, &group->repeats, sent, i);
+    else
+      group->advanced_us = world_now_us(checks->world);
     marks[i] |= MARK_PROCESSED;
   }
   const struct shadow_partition *partition =

@@ -36,7 +36,8 @@ static void commit_batch(struct checks *checks, struct shadow_replica *leader, s
     if (sent && sent->stream->cluster == partition->topic->cluster) {
       idempotent_order_on_commit(checks, partition, sent, batch);
       note_stored(partition, sent, batch->base_offset);
-      partition->topic->last_write_us = now_us;
+      /* An old source that comes back commits its old tail, and is not written to for all that. */
+      partition->topic->last_write_us = max_i64(partition->topic->last_write_us, sent->sent_us);
     }
   }
   *VECTOR_PUSH(&partition->ledger) = *batch;

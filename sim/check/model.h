@@ -134,7 +134,7 @@ struct shadow_topic {
   bool is_deleted;
   bool holds_group_offsets;
   VECTOR(struct shadow_partition *) partitions;
-  int64_t last_write_us; /* when it last took a client's write, or became writable */
+  int64_t last_write_us; /* when its latest write was sent, or it became writable */
   int32_t min_isr;
   uint32_t settings_version; /* that min_isr was read at */
 

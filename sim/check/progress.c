@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "sim/check/checkers.h"
+#include "sim/check/reading.h"
 
 static bool nodes_settled(struct checks *checks, const struct sim_cluster *cluster,
                           struct buffer *what) {
@@ -80,11 +81,19 @@ static bool group_settled(struct checks *checks, const struct history_client *cl
   return true;
 }
 
+/* It takes up fresh records as fast as its own processing time lets it. */
+static bool is_busy(struct checks *checks, const struct history_client *client) {
+  int64_t idle_us =
+      world_now_us(checks->world) - reading_group_of(checks, client->name)->advanced_us;
+  return client->processing_time_us > 0 && idle_us <= 2 * client->processing_time_us;
+}
+
 static bool client_settled(struct checks *checks, const struct history_client *client,
-                           struct buffer *what) {
+                           bool may_be_busy, struct buffer *what) {
   if (client->role == ROLE_PRODUCER && !client->has_flushed)
     return amiss(what, "%s has not flushed its records to %s", client->name, client->cluster->name);
-  return client->role != ROLE_CONSUMER || client->is_stopped || group_settled(checks, client, what);
+  return client->role != ROLE_CONSUMER || client->is_stopped ||
+         (may_be_busy && is_busy(checks, client)) || group_settled(checks, client, what);
 }
 
 static bool is_live(const struct shadow_partition *partition) {
@@ -92,7 +101,7 @@ static bool is_live(const struct shadow_partition *partition) {
 }
 
 /* Causes come before their effects, so that the first thing amiss is the one to look into. */
-bool checks_settled(struct checks *checks, struct buffer *what) {
+static bool all_settled(struct checks *checks, bool groups_may_be_busy, struct buffer *what) {
   for (size_t i = 0; i < world_cluster_count(checks->world); i++)
     if (!nodes_settled(checks, world_cluster(checks->world, i), what))
       return false;
@@ -104,9 +113,13 @@ bool checks_settled(struct checks *checks, struct buffer *what) {
     if (is_live(checks->partitions.items[i]) && !mirror_settled(checks->partitions.items[i], what))
       return false;
   for (size_t i = 0; i < checks->history->clients.count; i++)
-    if (!client_settled(checks, checks->history->clients.items[i], what))
+    if (!client_settled(checks, checks->history->clients.items[i], groups_may_be_busy, what))
       return false;
   return true;
+}
+
+bool checks_settled(struct checks *checks, struct buffer *what) {
+  return all_settled(checks, false, what);
 }
 
 void checks_finish(struct checks *checks, int64_t waited_us) {
@@ -119,7 +132,7 @@ void checks_finish(struct checks *checks, int64_t waited_us) {
     }
   }
   struct buffer what = {0};
-  if (!checks_settled(checks, &what))
+  if (!all_settled(checks, true, &what))
     checks_violated(checks, CHECKER_PROGRESS, "%" PRId64 " s after the last fault was healed, %s",
                     waited_us / SECOND_US, buffer_text(&what));
   buffer_free(&what);

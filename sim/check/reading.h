@@ -34,6 +34,7 @@ struct reading_group {
   char *name;
   struct buffer marks;                       /* a byte for each record of the run */
   VECTOR(struct reading_position) positions; /* by the partition's number */
+  int64_t advanced_us; /* when it last processed a record for the first time, or 0 */
   struct reading_incidents repeats;
   struct reading_incidents skips;
   VECTOR(struct reading_jump) jumps;

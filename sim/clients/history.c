@@ -197,6 +197,7 @@ struct history_batch *history_batch_sent(struct history_client *client, const ch
       .stream = stream,
       .previous = stream->last_sent,
       .first_record = history->record_count,
+      .sent_us = world_now_us(history->world),
       .record_count = batch_record_count(bytes),
       .acks = acks,
       .fate.offset = -1,
@@ -224,6 +225,10 @@ void history_batch_failed(struct history_batch *batch) {
 }
 
 /* ---- Consuming and offsets ---- */
+
+void history_set_processing_time(struct history_client *client, int64_t each_us) {
+  client->processing_time_us = each_us;
+}
 
 void history_fetch_succeeded(struct history_client *client) {
   note_success(client);

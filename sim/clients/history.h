@@ -62,6 +62,9 @@ void history_batch_failed(struct history_batch *batch);
 
 /* ---- Consuming ---- */
 
+/* Each record takes a member this long, so the group can be slow without being stuck. */
+void history_set_processing_time(struct history_client *client, int64_t each_us);
+
 /* A fetch was answered without an error, with records or not. Once a response is enough. */
 void history_fetch_succeeded(struct history_client *client);
 

@@ -38,6 +38,7 @@ struct history_batch {
   uint64_t fingerprint;
   int64_t producer_id;  /* both as it was last sealed */
   int64_t first_record; /* all records of a run are numbered, in the order of their sending */
+  int64_t sent_us;
   int64_t acked_us;
   int32_t record_count;
   enum batch_outcome outcome;
@@ -64,6 +65,7 @@ struct history_client {
   char *name;
   struct sim_cluster *cluster;
   struct history_topic *topics;
+  int64_t processing_time_us;
   uint32_t stamp_count;
   bool is_stopped;
   bool has_flushed;

@@ -197,6 +197,20 @@ static void writes_on_the_old_source_after_the_stop_are_cut(void **state) {
   assert_int_equal(rig_measures(rig).lost_by_cause[LOSS_FAILBACK_CUT], 2);
 }
 
+static void old_source_that_commits_its_tail_does_not_take_the_writes_back(void **state) {
+  struct rig *rig = *state;
+  rig_start_mirror(rig);
+  struct rig_batch tail = rig_send(rig, rig->producer, -1);
+  rig_append(&rig->a, "123", &tail, 0);
+  rig_wait(rig, 1000);
+  rig_stop_mirror(&rig->b);
+  history_client_moved(rig->producer, rig->b.cluster);
+  rig_write(&rig->b);
+  rig_wait(rig, 1000);
+  rig_claim(&rig->a, 2);
+  assert_int_equal(rig_measures(rig).lost, 0);
+}
+
 static void measures_are_filtered(void **state) {
   struct rig *rig = *state;
   fail_over(rig, (struct rig_batch[2]){0});
@@ -273,6 +287,7 @@ int main(void) {
       RIG_TEST(write_before_the_stop_fires),
       RIG_TEST(becoming_writable_without_a_stop_fires),
       RIG_TEST(writes_on_the_old_source_after_the_stop_are_cut),
+      RIG_TEST(old_source_that_commits_its_tail_does_not_take_the_writes_back),
       RIG_TEST(measures_are_filtered),
       RIG_TEST(batch_of_the_destinations_own_epoch_passes),
       RIG_TEST(batch_of_a_higher_epoch_fires),

@@ -121,6 +121,19 @@ static void group_must_process_everything(void **state) {
   expect_stuck(rig, "B orders-0: group audit has not processed offset 0");
 }
 
+static void slow_group_passes_only_while_it_advances(void **state) {
+  struct rig *rig = *state;
+  struct rig_batch batch = settle(rig);
+  struct history_client *slow = rig_client(rig, ROLE_CONSUMER, "slow", rig->a.cluster);
+  history_set_processing_time(slow, SECOND_US);
+  rig_wait(rig, 10000);
+  history_processed(slow, history_delivered(slow, "orders", 0, batch.bytes), 0, 0, 1);
+  checks_finish(rig->checks, 0);
+  rig_expect_clean(rig);
+  rig_wait(rig, 10000);
+  expect_stuck(rig, "group slow has not processed offset 1");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       RIG_TEST(converged_run_passes),
@@ -134,6 +147,7 @@ int main(void) {
       RIG_TEST(mirror_may_stay_failed_once_its_source_has_the_records_back),
       RIG_TEST(producer_that_cannot_flush_fires),
       RIG_TEST(group_must_process_everything),
+      RIG_TEST(slow_group_passes_only_while_it_advances),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
