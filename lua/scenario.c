@@ -118,6 +118,9 @@ static void free_results(struct scenario_run *run) {
     free(run->parameters.items[i].name);
     free(run->parameters.items[i].value);
   }
+  for (size_t i = 0; i < run->warnings.count; i++)
+    free(run->warnings.items[i]);
+  free(run->warnings.items);
   free(run->violations.items);
   free(run->parameters.items);
 }

@@ -44,7 +44,8 @@ struct scenario_run {
   /* The causes of SCENARIO_FAIL, oldest first: the checkers' violations that the script did not
    * expect, and those named "expectation", "invariant", "timeout" and "hang". */
   VECTOR(struct violation) violations;
-  char *error; /* with SCENARIO_ERROR: "FILE:LINE: what is wrong" */
+  char *error;             /* with SCENARIO_ERROR: "FILE:LINE: what is wrong" */
+  VECTOR(char *) warnings; /* signs that the scenario did not do what it was written for */
   VECTOR(struct scenario_parameter) parameters; /* those that the script asked for, in order */
   uint32_t client_count;                        /* skipped ones too */
   struct script *script;                        /* private */

@@ -49,6 +49,7 @@ json_t *result_create(const struct run_inputs *inputs, const char *command) {
   json_object_update_new(result, json_pack("{s:s, s:f, s:f, s:i, s:i, s:i, s:[]}", "digest", "",
                                            "sim_seconds", 0.0, "cpu_seconds", 0.0, "events", 0,
                                            "messages", 0, "faults", 0, "violations"));
+  set(result, "warnings", json_array());
   set_measures(result, &(struct measures){0});
   set(result, "probes", json_object());
   return result;
@@ -90,6 +91,9 @@ void result_take_run(json_t *result, const struct scenario_run *run, double cpu_
         json_of_parameter(&run->parameters.items[i]));
   for (size_t i = 0; i < run->violations.count; i++)
     append_violation(result, &run->violations.items[i]);
+  for (size_t i = 0; i < run->warnings.count; i++)
+    json_array_append_new(json_object_get(result, "warnings"),
+                          json_of_text(run->warnings.items[i]));
   struct measures measures = checks_measure(run->checks, NULL);
   set_measures(result, &measures);
   take_probes(json_object_get(result, "probes"), run->world);

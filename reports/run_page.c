@@ -69,6 +69,12 @@ static void render_violations(const json_t *violations, struct buffer *page) {
   page_table_end(page);
 }
 
+static void render_warnings(const json_t *warnings, struct buffer *page) {
+  for (size_t i = 0; i < json_array_size(warnings); i++)
+    markup(page, "<p><strong>Warning:</strong> %s</p>\n",
+           json_string_value(json_array_get(warnings, i)));
+}
+
 static void render_recording(const json_t *result, const json_t *recording, struct buffer *page) {
   markup(page, "<noscript><p>The timeline, charts and events need JavaScript.</p></noscript>\n"
                "<div id=\"recording\"></div>\n");
@@ -83,6 +89,7 @@ void run_page_render(const json_t *result, const json_t *recording, struct buffe
   char *sentence = sentence_of_result(result);
   page_begin(page, &(struct page_heading){title, result_verdict(result), sentence, result});
   render_violations(json_object_get(result, "violations"), page);
+  render_warnings(json_object_get(result, "warnings"), page);
   if (result_verdict(result) != SCENARIO_PASS)
     markup(page, "<h2>Measures when the run stopped</h2>\n");
   render_measures(result, page);

@@ -64,6 +64,8 @@ struct measure_wording measure_wording(const char *name) {
 static char *sentence_of_pass(const json_t *measures) {
   double lost = json_number_at(measures, "lost");
   double acked = json_number_at(measures, "acked");
+  if (acked == 0)
+    return text_format("Every check held, but no record was acknowledged.");
   if (lost == 0)
     return text_format("Every check held, and no acknowledged record was lost.");
   return text_format("Every check held; %s of %s %s lost in a way that Kafka allows.",

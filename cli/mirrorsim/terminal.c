@@ -66,6 +66,11 @@ static void print_violations(const json_t *violations) {
   }
 }
 
+static void print_warnings(const json_t *warnings) {
+  for (size_t i = 0; i < json_array_size(warnings); i++)
+    terminal_print(stdout, "Warning: %s\n", json_string_value(json_array_get(warnings, i)));
+}
+
 static void print_digest(const json_t *result) {
   const json_t *replay = json_object_get(result, "replay");
   printf("Digest:    %s", json_text_at(result, "digest"));
@@ -85,6 +90,7 @@ void terminal_print_result(const json_t *result) {
   if (verdict == SCENARIO_PASS)
     print_sentence(sentence_of_result(result));
   print_violations(json_object_get(result, "violations"));
+  print_warnings(json_object_get(result, "warnings"));
   if (verdict != SCENARIO_ERROR) {
     putchar('\n');
     print_measures(result);

@@ -1,6 +1,7 @@
 /* Tells the history what the script writes, commits and commands, so that checkers cover it. */
 #include "lua/bindings/bindings.h"
 #include "lua/bindings/values.h"
+#include "sim/clients/history_facts.h"
 
 static int native_tell_batch_sent(lua_State *lua) {
   struct script *script = script_of(lua);
@@ -84,6 +85,41 @@ static int native_tell_mirror_stop(lua_State *lua) {
   return 0;
 }
 
+static void push_topic_use(lua_State *lua, const struct history_client *client,
+                           const struct history_topic *topic) {
+  int64_t sent = 0, acked = 0;
+  for (size_t i = 0; i < topic->streams.count; i++) {
+    const struct history_stream *stream = topic->streams.items[i];
+    for (const struct history_batch *batch = stream ? stream->last_sent : NULL; batch;
+         batch = batch->previous) {
+      sent += batch->record_count;
+      acked += batch->outcome == OUTCOME_ACKED ? batch->record_count : 0;
+    }
+  }
+  lua_newtable(lua);
+  set_text(lua, "client", client->name);
+  set_integer(lua, "cluster", (lua_Integer)client->cluster->index);
+  set_text(lua, "topic", topic->name);
+  set_integer(lua, "sent", sent);
+  set_integer(lua, "acked", acked);
+}
+
+static int native_topic_uses(lua_State *lua) {
+  const struct history *history = script_of(lua)->history;
+  lua_Integer count = 0;
+  lua_newtable(lua);
+  for (size_t i = 0; i < history->clients.count; i++) {
+    const struct history_client *client = history->clients.items[i];
+    if (client->role == ROLE_SCRIPT)
+      continue;
+    HASH_EACH (struct history_topic, topic, client->topics) {
+      push_topic_use(lua, client, topic);
+      lua_rawseti(lua, -2, ++count);
+    }
+  }
+  return 1;
+}
+
 const luaL_Reg history_functions[] = {
     {"tell_batch_sent", native_tell_batch_sent},
     {"tell_batch_answered", native_tell_batch_answered},
@@ -93,5 +129,6 @@ const luaL_Reg history_functions[] = {
     {"tell_mirror_created", native_tell_mirror_created},
     {"tell_mirror_start", native_tell_mirror_start},
     {"tell_mirror_stop", native_tell_mirror_stop},
+    {"topic_uses", native_topic_uses},
     {0},
 };

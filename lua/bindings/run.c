@@ -2,6 +2,8 @@
 #include "lua/bindings/bindings.h"
 #include "lua/bindings/values.h"
 
+enum { MAX_WARNINGS = 20 };
+
 static int native_now(lua_State *lua) {
   lua_pushinteger(lua, world_now_us(script_of(lua)->run->world));
   return 1;
@@ -68,6 +70,14 @@ static int native_print(lua_State *lua) {
   return 0;
 }
 
+static int native_warn(lua_State *lua) {
+  struct scenario_run *run = script_of(lua)->run;
+  const char *text = luaL_checkstring(lua, 1);
+  if (run->warnings.count < MAX_WARNINGS)
+    *VECTOR_PUSH(&run->warnings) = text_copy(text);
+  return 0;
+}
+
 static int native_fail(lua_State *lua) {
   static const char *const kinds[] = {"expectation", "invariant", "timeout", NULL};
   struct script *script = script_of(lua);
@@ -89,6 +99,7 @@ const luaL_Reg run_functions[] = {
     {"phase", native_phase},
     {"note", native_note},
     {"print", native_print},
+    {"warn", native_warn},
     {"fail", native_fail},
     {"finish", native_finish},
     {0},

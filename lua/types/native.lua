@@ -28,6 +28,14 @@
 ---@field is_control boolean
 ---@field records Record[]
 
+--- One client's dealings with one topic since it last moved.
+---@class TopicUse
+---@field client string
+---@field cluster integer
+---@field topic string
+---@field sent integer records
+---@field acked integer
+
 ---@alias Settings { name: string, value: string }[]
 ---@alias EventType { number: integer, is_frequent: boolean, example: table }
 
@@ -50,6 +58,7 @@
 ---@field phase fun(name: string)
 ---@field note fun(text: string)
 ---@field print fun(line: string)
+---@field warn fun(text: string) goes into the result, and leaves the verdict alone
 ---@field fail fun(kind: string, message: string) never returns
 ---@field finish fun() never returns
 --- task.c
@@ -92,6 +101,7 @@
 ---@field tell_mirror_created fun(to: integer, name: string, from: integer, ...): integer
 ---@field tell_mirror_start fun(mirror: integer)
 ---@field tell_mirror_stop fun(mirror: integer)
+---@field topic_uses fun(): TopicUse[] of the producers and groups
 --- checks.c
 ---@field checkers fun(): table<string, integer>
 ---@field expect_violation fun(checker: integer)

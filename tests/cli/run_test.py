@@ -29,6 +29,36 @@ class RunTest(CommandTest):
                                                    "torn_transactions", "rpo_seconds",
                                                    "rto_seconds"})
 
+    def test_a_pass_warns_of_what_came_to_nothing(self):
+        output = self.mirrorsim("run", self.scenario("""
+            local c = sim.cluster("C", { brokers = 1 })
+            c:create_topic("t", { config = { ["max.message.bytes"] = 100 } })
+            sim.producer { cluster = c, topic = "t" }
+            sim.consumer_group("<g>", { cluster = c, topic = "typo" })
+            sim.on("broker_fenced", { broker = 7 }, print)
+            sim.sleep "2s" """))
+        warnings = read_json(self.folder / "out/scenario-1/result.json")["warnings"]
+        self.assertEqual(len(warnings), 3)
+        self.assertRegex(warnings[0], r"lua:\d+: sim.on never ran.* matched { broker = 7 }")
+        self.assertRegex(warnings[1], r"producer-1 wrote to 't' on C, but none of its \d+ records")
+        self.assertEqual(warnings[2], "<g> ended on C, which has no topic 'typo'")
+        self.assertIn("but no record was acknowledged.\nWarning: " + warnings[0], output.stdout)
+        page = (self.folder / "out/scenario-1/report.html").read_text()
+        self.assertIn("&lt;g&gt; ended on C", page)
+
+    def test_a_scenario_that_works_gets_no_warning(self):
+        result = self.result_of("run", self.scenario("""
+            sim.on("broker_ready", function() end)
+            sim.invariant("true", function() return true end)
+            sim.producer { cluster = sim.cluster "C", topic = "t" }
+            sim.sleep "5s" """))
+        self.assertEqual(result["warnings"], [])
+
+    def test_an_unknown_parameter_names_the_scenario_once(self):
+        result = self.result_of("run", self.scenario(""), "--set", "x=1", status=2)
+        self.assertEqual(result["error"],
+                         "scenario.lua: --set: unknown parameter 'x'; there are none")
+
     def test_no_report_leaves_no_earlier_report(self):
         self.result_of("run", self.scenario(""))
         self.result_of("run", "scenario.lua", "--no-report")

@@ -91,6 +91,14 @@ end
 check.compression = check.one_of("none", "gzip", "snappy", "lz4", "zstd")
 check.isolation = check.one_of("read_uncommitted", "read_committed")
 
+---@alias MirrorState
+---| "UNKNOWN" | "LOG_ALIGNMENT" | "EPOCH_FENCING" | "MIRRORING" | "ULE_RECOVERY" | "PAUSING"
+---| "PAUSED" | "STOPPING" | "STOPPED" | "FAILED"
+check.mirror_state = check.one_of(
+  "UNKNOWN", "LOG_ALIGNMENT", "EPOCH_FENCING", "MIRRORING", "ULE_RECOVERY", "PAUSING",
+  "PAUSED", "STOPPING", "STOPPED", "FAILED"
+)
+
 ---@type Check
 function check.acks(value, what)
   local acks = value == "all" and -1 or tonumber(tostring(value))

@@ -3,6 +3,7 @@ local check = require "mirrorsim.check"
 local native = require "mirrorsim.native"
 local nodes = require "mirrorsim.nodes"
 local object = require "mirrorsim.object"
+local slips = require "mirrorsim.slips"
 local tasks = require "mirrorsim.tasks"
 local units = require "mirrorsim.units"
 
@@ -43,7 +44,11 @@ end
 local function client_options(what, options, checks)
   checks.cluster, checks.at = check_cluster_index, check_cluster_index
   checks.topic = check.one_or_more(check.name)
-  return check.options(options, what, checks, { "cluster", "topic" })
+  local checked = check.options(options, what, checks, { "cluster", "topic" })
+  for _, topic in ipairs(checked.topic) do
+    slips.note_used("topic", topic)
+  end
+  return checked
 end
 
 ---@generic T
@@ -81,7 +86,7 @@ local function stop_client(client, stop, is_stopped)
   end
 end
 
-local check_rate = check.number(0, 1e7)
+local check_rate = check.number(0, 10000000)
 
 ---@class ProducerOptions
 ---@field cluster Cluster
@@ -195,6 +200,7 @@ function clients.consumer_group(name, options)
     processing_time = units.duration,
   })
   checked.group_id, checked.name = name, unused_name(name)
+  slips.note_used("group", name)
   return start(ConsumerGroup, native.create_group, checked)
 end
 

@@ -23,6 +23,9 @@ local FETCH_BYTES = 1 << 20
 ---@field epoch integer the leader epoch of its batch
 
 local check_records = check.list(function(record, what)
+  if type(record) ~= "table" or record[1] ~= nil then
+    check.refuse(record, what, 'a record with named fields, such as { key = "k", value = "v" }')
+  end
   return check.options(record, what, { key = check.bytes, value = check.bytes })
 end)
 

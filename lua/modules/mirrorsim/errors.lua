@@ -4,6 +4,7 @@ local native = require "mirrorsim.native"
 local errors = {}
 
 local MAX_SHOWN_BYTES, MAX_SHOWN_ITEMS, MAX_SHOWN_DEPTH = 80, 12, 3
+local MAX_LISTED_NAMES = 24
 
 ---@param format string
 function errors.raise(format, ...)
@@ -63,23 +64,31 @@ local function distance(a, b)
 end
 
 --- The end of a message about an unknown name. A name that contains the other counts as near.
+--- If none is near enough to be a slip of the hand, it lists them all.
 ---@param name any
 ---@param known table<string, any> names that start with "_" are private
 ---@return string
 function errors.suggestion(name, known)
   local wrong = tostring(name):sub(1, MAX_SHOWN_BYTES):lower()
-  local nearest, least = nil, math.huge
+  local names, nearest, least = {}, nil, math.huge
   for candidate in pairs(known) do
     if type(candidate) == "string" and candidate:sub(1, 1) ~= "_" then
       local right = candidate:lower()
       local overlaps = right:find(wrong, 1, true) or wrong:find(right, 1, true)
       local cost = distance(wrong, right) / (overlaps and 3 or 1)
+      table.insert(names, candidate)
       if cost < least then
         nearest, least = candidate, cost
       end
     end
   end
-  return nearest and ("; did you mean '%s'?"):format(nearest) or "; there are none"
+  if not nearest then
+    return "; there are none"
+  elseif least <= math.max(2, #wrong / 3) or nearest:lower():find(wrong, 1, true) then
+    return ("; did you mean '%s'?"):format(nearest)
+  end
+  local all = #names > 1 and #names <= MAX_LISTED_NAMES and ", of " .. table.concat(names, ", ")
+  return ("; the nearest is '%s'%s"):format(nearest, all or "")
 end
 
 ---@param what string the call

@@ -23,6 +23,7 @@ local types = native.event_types()
 ---@field package _filter table<string, any>
 ---@field package _fn fun(event: Event): boolean?
 ---@field package _is_cancelled boolean
+---@field package _unused_at string|false the scenario's line that made it, until an event matches
 local Reaction = object.class "reaction"
 
 --- By event. A list is replaced and never changed, since reactions come and go while it is walked.
@@ -47,6 +48,7 @@ local function offer(reaction, event)
       return
     end
   end
+  reaction._unused_at = false
   native.spawn(function()
     if not reaction._is_cancelled and reaction._fn(event) == false then
       reaction:cancel()
@@ -97,6 +99,9 @@ local function filter_checks(name)
   for field, example in pairs(types[name].example) do
     checks[field] = FIELD_CHECKS[type(example)]
   end
+  if name == "mirror_state" then
+    checks.from, checks.to = check.mirror_state, check.mirror_state
+  end
   return checks
 end
 
@@ -119,6 +124,7 @@ function events.on(name, filter, fn)
     _filter = check.options(filter, "sim.on " .. name, filter_checks(name)),
     _fn = check.callback(fn, "sim.on: the reaction"),
     _is_cancelled = false,
+    _unused_at = native.where(),
   })
   local list = { table.unpack(reactions[name] or {}) }
   table.insert(list, reaction)
@@ -131,13 +137,20 @@ end
 function events.on_any_change(fn)
   for name, event_type in pairs(types) do
     if not event_type.is_frequent then
-      events.on(name, fn)
+      events.on(name, fn)._unused_at = false
     end
   end
 end
 
+--- Warns of those that never ran, since a fault that one was to inject has not been tested.
 function events.cancel_all()
-  for name in pairs(reactions) do
+  for name, list in pairs(reactions) do
+    for _, reaction in ipairs(list) do
+      if reaction._unused_at then
+        local format = "%s: sim.on never ran, because no %s event matched %s"
+        native.warn(format:format(reaction._unused_at, name, errors.show(reaction._filter)))
+      end
+    end
     set_reactions(name, {})
   end
 end

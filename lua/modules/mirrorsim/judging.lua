@@ -6,6 +6,7 @@ local events = require "mirrorsim.events"
 local native = require "mirrorsim.native"
 local nodes = require "mirrorsim.nodes"
 local object = require "mirrorsim.object"
+local slips = require "mirrorsim.slips"
 local tasks = require "mirrorsim.tasks"
 local units = require "mirrorsim.units"
 
@@ -22,7 +23,9 @@ local last_judgements = {}
 ---@param condition any
 ---@param message string? what should have been so
 function judging.expect(condition, message)
-  if not condition then
+  if type(condition) == "function" then
+    errors.raise "sim.expect: a function is always true; call it, or give it to sim.await"
+  elseif not condition then
     errors.fail("expectation", nil, "expected: %s", message or "a true condition")
   end
 end
@@ -79,7 +82,9 @@ function judging.expect_same_log(one, other, topic)
     nodes.check_cluster(other, "sim.expect_same_log: the second argument")._index,
     check.name(topic, "sim.expect_same_log: the topic")
   )
-  if not is_same then
+  if one == other then
+    errors.raise("sim.expect_same_log: it would compare %s with itself", one.name)
+  elseif not is_same then
     local format = "expected the same log of '%s' on %s and %s: %s"
     errors.fail("expectation", nil, format, topic, one.name, other.name, found)
   end
@@ -114,7 +119,9 @@ local MEASURE_OPTIONS = { topic = check.name, group = check.name, since = units.
 ---@param filter { topic: string?, group: string?, since: Duration? }? `since` is as sim.now()
 ---@return Measures
 function judging.measures(filter)
-  local measures = native.measures(check.options(filter, "sim.measures", MEASURE_OPTIONS))
+  local checked = check.options(filter, "sim.measures", MEASURE_OPTIONS)
+  slips.note_measured(checked)
+  local measures = native.measures(checked)
   object.strict("sim.measures", "cause", measures.lost_by_cause)
   return object.strict("sim.measures", "measure", measures)
 end
@@ -162,8 +169,10 @@ end
 
 --- What follows the scenario's last line.
 function judging.conclude()
+  slips.check_measured()
   native.phase "Settling"
   judging.settle()
+  slips.warn_of_clients()
   for _, judge in ipairs(last_judgements) do
     judge()
   end

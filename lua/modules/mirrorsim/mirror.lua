@@ -22,14 +22,6 @@ local Mirror = object.class "mirror"
 local COMMAND_WAIT_MS = 15000
 local DESCRIBE_US = 10 * units.SECOND
 
----@alias MirrorState
----| "LOG_ALIGNMENT" | "EPOCH_FENCING" | "MIRRORING" | "ULE_RECOVERY" | "PAUSING" | "PAUSED"
----| "STOPPING" | "STOPPED" | "FAILED"
-local check_state = check.one_of(
-  "LOG_ALIGNMENT", "EPOCH_FENCING", "MIRRORING", "ULE_RECOVERY", "PAUSING", "PAUSED",
-  "STOPPING", "STOPPED", "FAILED"
-)
-
 --- A list, or one string with commas between the patterns. A comma in brackets belongs to one.
 ---@type Check
 local function check_patterns(value, what)
@@ -142,7 +134,7 @@ end
 ---@field sourceOffset integer
 ---@field destinationOffset integer
 ---@field lag integer
----@field state MirrorState|"UNKNOWN"
+---@field state MirrorState
 ---@field retryAttempt integer
 ---@field errorMessage string?
 
@@ -214,7 +206,7 @@ end
 ---@param state MirrorState
 ---@param timeout Duration?
 function Mirror:await_state(state, timeout)
-  check_state(state, "await_state: the state")
+  check.mirror_state(state, "await_state: the state")
   local what = ("mirror '%s' to be %s"):format(self.name, state)
   tasks.await(what, function() return is_wholly_in(self, state) end, timeout)
 end

@@ -7,6 +7,7 @@ local errors = require "mirrorsim.errors"
 local native = require "mirrorsim.native"
 local nodes = require "mirrorsim.nodes"
 local placement = require "mirrorsim.placement"
+local slips = require "mirrorsim.slips"
 local tasks = require "mirrorsim.tasks"
 local units = require "mirrorsim.units"
 
@@ -102,6 +103,7 @@ function Cluster:create_topic(name, options)
     assignment = check.list(check.list(nodes.check_broker(self))),
     config = units.config,
   })
+  slips.note_used("topic", name)
   local body = { topics = { topic_to_create(name, checked) } }
   local wanted = checked.assignment and #checked.assignment or checked.partitions
   placement.await_boot(self)

@@ -19,6 +19,7 @@ local SIZES = {
 local BANDWIDTHS = {
   ["bit/s"] = 1 / 8, ["kbit/s"] = 1e3 / 8, ["Kbit/s"] = 1e3 / 8,
   ["Mbit/s"] = 1e6 / 8, ["Gbit/s"] = 1e9 / 8,
+  kbps = 1e3 / 8, Kbps = 1e3 / 8, Mbps = 1e6 / 8, Gbps = 1e9 / 8,
 }
 for name, bytes in pairs(SIZES) do
   BANDWIDTHS[name .. "/s"] = bytes

@@ -65,7 +65,9 @@ end
 function variation.check_overrides()
   for name in pairs(overrides) do
     if parameters[name] == nil then
-      errors.unknown("--set", "parameter", name, parameters)
+      -- No line of the scenario is at fault, so it names none.
+      local suggestion = errors.suggestion(name, parameters)
+      error(("--set: unknown parameter '%s'%s"):format(name, suggestion), 0)
     end
   end
 end

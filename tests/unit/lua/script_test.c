@@ -143,6 +143,30 @@ static void unknown_names_come_with_the_nearest(void **state) {
   ASSERT_ERROR("faults.crash(nil)", "the target must be a node, a client, a cluster or a list");
 }
 
+static void a_name_far_from_all_comes_with_the_list(void **state) {
+  ASSERT_ERROR("sim.cluster('A', { size = 3 })",
+               ", of brokers, config, controllers, racks, version");
+}
+
+static void what_could_never_fail_is_an_error(void **state) {
+  ASSERT_ERROR("sim.expect(function() return false end)", "a function is always true");
+  ASSERT_ERROR("local a = sim.cluster 'A' sim.expect_same_log(a, a, 't')", "compare A with itself");
+  ASSERT_ERROR("sim.on('mirror_state', { to = 'STOPING' }, print)", "did you mean 'STOPPING'?");
+  ASSERT_ERROR(
+      "sim.measures { topic = 'order' }\nsim.cluster('A'):create_topic 'orders'",
+      "test.lua:1: sim.measures: the scenario has no topic 'order'; did you mean 'orders'?");
+  ASSERT_ERROR("sim.measures { group = 'g' }", "the scenario has no group 'g'");
+  ASSERT_PASSES("sim.measures { topic = 't', group = 'g' }\n"
+                "sim.consumer_group('g', { cluster = sim.cluster 'A', topic = 't' })");
+}
+
+static void megabits_are_not_megabytes(void **state) {
+  ASSERT_PASSES("local a = sim.cluster('A', { brokers = 1 }) a:create_topic 't'\n"
+                "sim.link(a, a, { bandwidth = '1Mbps' }) local began = sim.now()\n"
+                "a:produce('t', 0, { { value = ('x'):rep(125000) } })\n"
+                "sim.expect_equal(math.floor(sim.now() - began), 1)");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(durations_take_units_or_seconds),
@@ -157,6 +181,9 @@ int main(void) {
       cmocka_unit_test(draws_stay_within_their_bounds),
       cmocka_unit_test(the_story_is_recorded),
       cmocka_unit_test(unknown_names_come_with_the_nearest),
+      cmocka_unit_test(a_name_far_from_all_comes_with_the_list),
+      cmocka_unit_test(what_could_never_fail_is_an_error),
+      cmocka_unit_test(megabits_are_not_megabytes),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

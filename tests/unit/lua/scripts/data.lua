@@ -41,6 +41,7 @@ faults.heal()
 
 refused("MESSAGE_TOO_LARGE", a, "produce", "t", 0, { { value = ("x"):rep(1100000) } })
 refused("unknown option 'val'; did you mean 'value'?", a, "produce", "t", 0, { { val = "x" } })
+refused("must be a record with named fields", a, "produce", "t", 0, { { "k", "v" } })
 refused("must not be empty", a, "produce", "t", 0, {})
 
 sim.expect_equal(a:committed("g", "t", 0), nil)
