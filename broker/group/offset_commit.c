@@ -2,7 +2,11 @@
 #include "broker/group/rebalance.h"
 #include "broker/group/records.h"
 
-enum { FIRST_VERSION_WITH_GROUP_NOT_FOUND = 9, MAX_TOMBSTONES_A_WRITE = 16 };
+enum {
+  FIRST_VERSION_WITH_GROUP_NOT_FOUND = 9,
+  FIRST_VERSION_WITH_TOPIC_IDS = 10,
+  MAX_TOMBSTONES_A_WRITE = 16
+};
 
 /* A commit from outside the group is taken only while the group is empty. The mirror's offset sync
  * relies on that to leave active groups alone. */
@@ -24,8 +28,20 @@ static error_code check_committer(struct group *group, const struct request *req
   return ERR_NONE;
 }
 
-static error_code check_partition(const struct groups *service, const struct image_topic *topic,
+/* By id, a late commit for a deleted topic cannot land on another of the same name. */
+static const struct image_topic *find_topic(const struct groups *service,
+                                            const struct request *request,
+                                            const struct offset_commit_request_topic *asked) {
+  return request->version >= FIRST_VERSION_WITH_TOPIC_IDS
+             ? image_topic_by_id(service->image, asked->topic_id)
+             : image_topic(service->image, asked->name);
+}
+
+static error_code check_partition(const struct groups *service, const struct request *request,
+                                  const struct image_topic *topic,
                                   const struct offset_commit_request_partition *commit) {
+  if (!topic && request->version >= FIRST_VERSION_WITH_TOPIC_IDS)
+    return ERR_UNKNOWN_TOPIC_ID;
   if (!image_partition(topic, commit->partition_index))
     return ERR_UNKNOWN_TOPIC_OR_PARTITION;
   if (commit->committed_metadata.size > (size_t)service->config->offset_metadata_max_bytes)
@@ -42,14 +58,17 @@ static struct offset_commit_response *check_partitions(const struct groups *serv
   response->topics_count = body->topics_count;
   for (int32_t t = 0; t < body->topics_count; t++) {
     const struct offset_commit_request_topic *asked = &body->topics[t];
-    const struct image_topic *topic = image_topic(service->image, asked->name);
+    const struct image_topic *topic = find_topic(service, request, asked);
     struct offset_commit_response_partition *answers =
         WIRE_NEW(&request->arena, offset_commit_response_partition, asked->partitions_count);
-    response->topics[t] = (struct offset_commit_response_topic){
-        .name = asked->name, .partitions = answers, .partitions_count = asked->partitions_count};
+    response->topics[t] =
+        (struct offset_commit_response_topic){.name = asked->name,
+                                              .topic_id = asked->topic_id,
+                                              .partitions = answers,
+                                              .partitions_count = asked->partitions_count};
     for (int32_t p = 0; p < asked->partitions_count; p++) {
       answers[p].partition_index = asked->partitions[p].partition_index;
-      answers[p].error_code = check_partition(service, topic, &asked->partitions[p]);
+      answers[p].error_code = check_partition(service, request, topic, &asked->partitions[p]);
     }
   }
   return response;
@@ -79,10 +98,11 @@ static void add_offset(struct group_shard *shard, const char *group_id,
   group_records_add_offset(shard, &key, &value);
 }
 
-static error_code write_offsets(struct group_shard *shard, const struct offset_commit_request *body,
+static error_code write_offsets(struct group_shard *shard, const struct request *request,
                                 const struct offset_commit_response *checked) {
+  const struct offset_commit_request *body = request->body;
   for (int32_t t = 0; t < body->topics_count; t++) {
-    const struct image_topic *topic = image_topic(shard->service->image, body->topics[t].name);
+    const struct image_topic *topic = find_topic(shard->service, request, &body->topics[t]);
     for (int32_t p = 0; p < body->topics[t].partitions_count; p++)
       if (checked->topics[t].partitions[p].error_code == ERR_NONE)
         add_offset(shard, body->group_id, topic, &body->topics[t].partitions[p]);
@@ -103,7 +123,7 @@ void handle_offset_commit(void *part, struct request *request) {
   }
   code = check_committer(group_find(shard, body->group_id), request);
   if (code == ERR_NONE)
-    code = write_offsets(shard, body, response);
+    code = write_offsets(shard, request, response);
   set_commit_error(response, code);
   shard_respond(shard->shard, request, response, set_commit_error);
 }

@@ -315,7 +315,7 @@ static void take_commit(struct offset_sync *sync, struct group *group, const cha
       fetched->partition_index, fetched->committed_offset, fetched->committed_leader_epoch,
       arena_bytes(arena, fetched->metadata)};
   group->topics[group->topic_count++] =
-      (struct offset_commit_request_topic){bounds->topic, commit, 1};
+      (struct offset_commit_request_topic){bounds->topic, topic->id, commit, 1};
 }
 
 static error_code fetch_error(const void *response) {

@@ -12,13 +12,16 @@ static struct history_offset offset_of(const struct assigned_partition *partitio
                                  .asked_us = origin.asked_us};
 }
 
-/* Answers usually come in the order of the questions, so the search goes on from `*cursor`. */
+/* By `topic_id` if `topic` is NULL. Answers usually come in the order of the questions, so the
+ * search goes on from `*cursor`. */
 static struct assigned_partition *find_assigned(const struct consumer *consumer, const char *topic,
-                                                int32_t index, int32_t *cursor) {
+                                                struct uuid topic_id, int32_t index,
+                                                int32_t *cursor) {
   for (int32_t tried = 0; tried < consumer->partition_count; tried++) {
     struct assigned_partition *partition = &consumer->partitions[*cursor];
     *cursor = (*cursor + 1) % consumer->partition_count;
-    if (partition->index == index && text_equal(partition->topic, topic))
+    if (partition->index == index && (topic ? text_equal(partition->topic, topic)
+                                            : uuid_equal(partition->item.topic_id, topic_id)))
       return partition;
   }
   return NULL;
@@ -33,11 +36,12 @@ bool commits_prepare(struct consumer *consumer, struct offset_commit_request *re
   for (int32_t i = 0; i < consumer->partition_count; i++) {
     struct assigned_partition *partition = &consumer->partitions[i];
     struct position position = partition->committing = partition->processed;
-    if (position.offset < 0)
+    if (position.offset < 0 || uuid_is_zero(partition->item.topic_id))
       continue;
-    if (!topic || topic->name != partition->topic) {
+    if (!topic || !uuid_equal(topic->topic_id, partition->item.topic_id)) {
       topic = &request->topics[request->topics_count++];
-      *topic = (struct offset_commit_request_topic){partition->topic, next, 0};
+      *topic =
+          (struct offset_commit_request_topic){partition->topic, partition->item.topic_id, next, 0};
     }
     topic->partitions_count++;
     *next++ = (struct offset_commit_request_partition){partition->index, position.offset,
@@ -58,7 +62,8 @@ error_code commits_take_acknowledgement(struct consumer *consumer,
     for (int32_t p = 0; p < topic->partitions_count; p++) {
       const struct offset_commit_response_partition *answer = &topic->partitions[p];
       const struct assigned_partition *partition =
-          find_assigned(consumer, topic->name, answer->partition_index, &cursor);
+          find_assigned(consumer, *topic->name ? topic->name : NULL, topic->topic_id,
+                        answer->partition_index, &cursor);
       if (first_error == ERR_NONE)
         first_error = answer->error_code;
       if (!partition || answer->error_code != ERR_NONE)
@@ -114,8 +119,8 @@ error_code commits_take_positions(struct consumer *consumer,
   for (int32_t t = 0; code == ERR_NONE && t < group->topics_count; t++) {
     for (int32_t p = 0; p < group->topics[t].partitions_count; p++) {
       const struct offset_fetch_response_group_partition *answer = &group->topics[t].partitions[p];
-      struct assigned_partition *partition =
-          find_assigned(consumer, group->topics[t].name, answer->partition_index, &cursor);
+      struct assigned_partition *partition = find_assigned(
+          consumer, group->topics[t].name, (struct uuid){{0}}, answer->partition_index, &cursor);
       if (!partition)
         continue;
       struct history_offset fetched = offset_of(partition, answer->committed_offset, origin);

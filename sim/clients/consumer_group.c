@@ -108,6 +108,7 @@ static struct consumer_group *create_checked(struct history *history,
   group->history = history_client_started(
       history,
       &(struct history_client_spec){ROLE_CONSUMER, group->id, options->cluster, options->topics});
+  history_set_processing_time(group->history, options->processing_time_us);
   group->count = names.count;
   group->members = NEW_ARRAY(struct group_member, names.count);
   group->nodes = NEW_ARRAY(struct sim_node *, names.count);

@@ -380,7 +380,8 @@ static void on_committed(void *context, const struct reply *reply) {
     handle_error(membership, error);
   step_soon(membership);
   /* A topic that is gone must not hold up a rebalance. */
-  if (error_is_retriable(error) && error != ERR_UNKNOWN_TOPIC_OR_PARTITION)
+  if (error_is_retriable(error) && error != ERR_UNKNOWN_TOPIC_OR_PARTITION &&
+      error != ERR_UNKNOWN_TOPIC_ID)
     membership->is_commit_due = true;
 }
 

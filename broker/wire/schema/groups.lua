@@ -112,7 +112,7 @@ api "LeaveGroup" {
 }
 
 api "OffsetCommit" {
-  key = 8, versions = "2-9", flexible = 8,
+  key = 8, versions = "2-10", flexible = 8,
   request = [[
     group_id string
     generation_id_or_member_epoch i32 = -1
@@ -120,7 +120,8 @@ api "OffsetCommit" {
     group_instance_id string? 7+
     retention_time_ms i64 2-4 = -1
     topics []topic
-      name string
+      name string 2-9
+      topic_id uuid 10+
       partitions []partition
         partition_index i32
         committed_offset i64
@@ -130,7 +131,8 @@ api "OffsetCommit" {
   response = [[
     throttle_time_ms i32 3+
     topics []topic
-      name string
+      name string 2-9
+      topic_id uuid 10+
       partitions []partition
         partition_index i32
         error_code i16

@@ -11,7 +11,7 @@ local units = require "mirrorsim.units"
 local Cluster = nodes.Cluster
 
 -- The newest versions that take one topic by name, and one group.
-local PRODUCE_VERSION, FETCH_VERSION, OFFSET_FETCH_VERSION = 12, 12, 7
+local PRODUCE_VERSION, FETCH_VERSION, OFFSET_COMMIT_VERSION, OFFSET_FETCH_VERSION = 12, 12, 9, 7
 local EARLIEST, LATEST = -2, -1
 local READ_UNCOMMITTED, READ_COMMITTED = 0, 1
 local FETCH_BYTES = 1 << 20
@@ -246,7 +246,7 @@ function Cluster:commit(group, topic, partition, offset)
     body = { group_id = group, member_id = "", topics = topics },
     route = function()
       native.tell_offset(self._index, "sent", told)
-      return { group = group }
+      return { group = group, max_version = OFFSET_COMMIT_VERSION }
     end,
   })
   native.tell_offset(self._index, "acked", told)

@@ -63,7 +63,7 @@ const void *group_line_ask(struct group_line *line, const struct wire_api *api, 
 void group_line_send_commit(struct group_line *line, int16_t version, const char *member_id,
                             int32_t generation, int64_t offset) {
   struct offset_commit_request_partition partition = {0, offset, 0, bytes_of_text("note")};
-  struct offset_commit_request_topic topic = {"t", &partition, 1};
+  struct offset_commit_request_topic topic = {"t", .partitions = &partition, 1};
   struct offset_commit_request request = {.group_id = "g",
                                           .generation_id_or_member_epoch = generation,
                                           .member_id = member_id,
@@ -79,7 +79,7 @@ error_code group_line_await_commit(struct group_line *line) {
 
 error_code group_line_commit(struct group_line *line, const char *member_id, int32_t generation,
                              int64_t offset) {
-  group_line_send_commit(line, offset_commit_api.max_version, member_id, generation, offset);
+  group_line_send_commit(line, 9, member_id, generation, offset);
   return group_line_await_commit(line);
 }
 

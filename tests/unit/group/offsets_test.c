@@ -52,7 +52,7 @@ static void bad_partitions_are_refused_one_by_one(void **state) {
   static const uint8_t long_note[4097];
   struct offset_commit_request_partition partitions[] = {
       {0, 5, -1, {0}}, {1, 5, -1, {long_note, sizeof long_note}}, {2, 5, -1, {0}}};
-  struct offset_commit_request_topic topic = {"t", partitions, 3};
+  struct offset_commit_request_topic topic = {"t", .partitions = partitions, 3};
   struct offset_commit_request request = {"g", OUTSIDER, .topics = &topic, 1};
   const struct offset_commit_response *response =
       group_line_ask(line, &offset_commit_api, 9, &request);
