@@ -215,6 +215,15 @@ static error_code check_values(const struct broker_config *config, struct error 
   return ERR_NONE;
 }
 
+static error_code check_ids_agree(const struct broker_config *config,
+                                  const struct properties *properties, struct error *error) {
+  const char *older = properties_get(properties, "broker.id");
+  if (older && strtol(older, NULL, 10) != config->node_id)
+    return error_set(error, ERR_INVALID_CONFIG, "node.id is %d and broker.id is %s; give only one",
+                     config->node_id, older);
+  return ERR_NONE;
+}
+
 error_code broker_config_load(struct broker_config *config, const struct properties *properties,
                               struct error *error) {
   *config = (struct broker_config){0};
@@ -224,7 +233,7 @@ error_code broker_config_load(struct broker_config *config, const struct propert
   properties_set_all(&resolved, properties);
   bool failed = config_load(&broker_config_table, &resolved, config, error) ||
                 parse_items(config, config->process_roles, parse_role, error) ||
-                check_values(config, error) ||
+                check_values(config, error) || check_ids_agree(config, properties, error) ||
                 parse_items(config, config->listeners_text, parse_listener, error) ||
                 parse_items(config, config->advertised_listeners_text, parse_advertised, error) ||
                 parse_items(config, config->voters_text, parse_voter, error) ||

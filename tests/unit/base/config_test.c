@@ -63,6 +63,7 @@ static void bad_settings_name_their_key(void **state) {
   static const char *const CASES[][2] = {
       {"log.dirs=", "log.dirs"},
       {"log.dirs=/a,/b", "log.dirs"},
+      {"node.id=1\nbroker.id=2", "give only one"},
       {"num.partitions=0", "num.partitions must be a whole number from 1"},
       {"num.partitions=2147483648", "num.partitions"},
       {"auto.create.topics.enable=yes", "true or false"},
