@@ -73,10 +73,12 @@ bool mirror_faithful_on_commit(struct checks *checks, const struct shadow_replic
 void mirror_faithful_on_cut(struct checks *checks, const struct shadow_partition *partition,
                             const struct stored_batch *first);
 
-/* Whether the source is gone, or has lost a batch that the partition holds. A partition may stay
- * FAILED even if the source has since got that batch back. */
-enum source_loss { SOURCE_INTACT, SOURCE_REGAINED, SOURCE_LACKS };
-enum source_loss mirror_faithful_source_loss(const struct shadow_partition *partition);
+/* Whether the source is gone, or has lost a batch that the partition holds and not got it back. */
+bool mirror_faithful_source_lacks(const struct shadow_partition *partition);
+
+/* Whether the partition may wait for the operator whatever the source holds by now: the source was
+ * deleted, or has had another batch in the place of one that the partition holds. */
+bool mirror_faithful_may_stay_failed(const struct shadow_partition *partition);
 
 /* At the end, a partition that is MIRRORING must not differ from its source. */
 void mirror_faithful_finish(struct checks *checks, const struct shadow_partition *partition);

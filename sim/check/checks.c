@@ -25,7 +25,11 @@ static void on_isr_expanded(struct checks *checks, struct shadow_partition *part
 
 static void on_partition_event(struct checks *checks, struct sim_node *node,
                                const struct event *event) {
-  struct shadow_topic *topic = model_topic_by_id(checks, node->cluster, event->topic_id);
+  bool is_brokers_own = event->type == EVENT_HIGH_WATERMARK || event->type == EVENT_REPLICA_ROLE ||
+                        event->type == EVENT_MIRROR_STATE;
+  struct shadow_topic *topic = is_brokers_own
+                                   ? model_topic_known_to(checks, node, event->topic_id)
+                                   : model_topic_by_id(checks, node->cluster, event->topic_id);
   if (!topic)
     return;
   struct shadow_partition *partition = model_partition(checks, topic, event->partition);
@@ -112,10 +116,13 @@ static void on_disk(void *context, struct sim_node *node, const struct disk_chan
   struct shadow_append append = shadow_disk_changed(checks, node, change);
   if (!append.replica || !append.replica->partition)
     return;
-  if (append.replica->partition->topic->view)
-    epoch_order_check(checks, append.replica);
-  else
+  if (!append.replica->partition->topic->view) {
     metadata_safe_on_append(checks, append);
+    return;
+  }
+  epoch_order_check(checks, append.replica);
+  if (append.replica->leads)
+    ledger_on_tail(append.replica, append.first_batch);
 }
 
 static void on_fault(void *context, const struct fault_report *fault) {

@@ -60,12 +60,11 @@ static bool commit_below(struct checks *checks, struct shadow_replica *leader, i
 
 /* ---- Losing ---- */
 
-static void note_dropped(const struct checks *checks, struct shadow_partition *partition,
-                         const struct batch_list *list, size_t index, struct history_batch *sent,
-                         enum loss_cause cause) {
-  struct dropped_batch dropped = {list->items[index], fingerprint_before(list, index), sent,
-                                  world_now_us(checks->world)};
-  *VECTOR_PUSH(&partition->dropped) = dropped;
+static void note_dropped(struct shadow_partition *partition, const struct batch_list *list,
+                         size_t index, struct history_batch *sent, enum loss_cause cause) {
+  ledger_add_dropped(
+      partition,
+      (struct dropped_batch){list->items[index], fingerprint_before(list, index), .sent = sent});
   if (sent) {
     sent->fate.was_dropped = true;
     sent->fate.loss_cause = (int8_t)cause;
@@ -102,12 +101,25 @@ static enum loss_cause drop_missing(struct checks *checks, const struct shadow_r
       unlawful_from = min_i64(unlawful_from, batch->base_offset);
       unlawful_to = stored_end(batch);
     }
-    note_dropped(checks, partition, ledger, i, partition->commits.items[i].sent, cause);
+    note_dropped(partition, ledger, i, partition->commits.items[i].sent, cause);
   }
   if (unlawful_to > 0)
     acked_durable_report(checks, leader, "which leads", unlawful_from, unlawful_to);
   shorten(checks, partition, kept_count);
   return cause;
+}
+
+void ledger_on_tail(const struct shadow_replica *leader, size_t first_batch) {
+  struct shadow_partition *partition = leader->partition;
+  const struct batch_list *batches = &leader->batches;
+  for (size_t i = first_batch;
+       i < batches->count && batches->items[i].base_offset < partition->dropped_end; i++) {
+    for (size_t j = 0; j < partition->dropped.count; j++) {
+      struct dropped_batch *dropped = &partition->dropped.items[j];
+      if (dropped->stored.base_offset == batches->items[i].base_offset)
+        dropped->was_replaced |= !stored_equal(&dropped->stored, &batches->items[i]);
+    }
+  }
 }
 
 static void take_over(struct checks *checks, struct shadow_replica *leader) {
@@ -121,6 +133,7 @@ static void take_over(struct checks *checks, struct shadow_replica *leader) {
     partition->leader->deposed_us = world_now_us(checks->world);
   partition->leader = leader;
   partition->epoch = leader->epoch;
+  ledger_on_tail(leader, batch_list_find(&leader->batches, ledger_end(partition)));
   excuses_on_isr(checks, partition);
 }
 
@@ -138,7 +151,7 @@ static void drop_deposed_batch(struct checks *checks, const struct shadow_replic
   struct history_batch *sent = find_sent(checks, partition, batch);
   if (sent && sent->fate.offset < 0)
     note_stored(partition, sent, batch->base_offset);
-  note_dropped(checks, partition, &deposed->batches, index, sent, cause);
+  note_dropped(partition, &deposed->batches, index, sent, cause);
   if (partition->topic->holds_group_offsets)
     offset_registers_glimpse(checks, partition, shadow_batch_bytes(deposed, index));
 }
@@ -162,6 +175,8 @@ static void on_deposed_claim(struct checks *checks, struct shadow_replica *depos
     if (cause == LOSS_UNLAWFUL && unlawful_from < 0)
       unlawful_from = batches->items[i].base_offset;
     drop_deposed_batch(checks, deposed, i, cause);
+    if (leader)
+      ledger_on_tail(leader, batch_list_find(&leader->batches, batches->items[i].base_offset));
   }
   if (unlawful_from >= 0 && leader)
     acked_durable_report(checks, leader, "whose predecessor went on committing", unlawful_from,

@@ -59,6 +59,28 @@ static void end(struct checks *checks, struct shadow_partition *partition) {
   partition->topic->last_write_us = world_now_us(checks->world);
 }
 
+/* A copy that is deleted and made again is the source of the mirrors that read the earlier one. To
+ * them it has lost all that the earlier one had. */
+static void succeed_deleted_copy(struct checks *checks, struct shadow_partition *partition) {
+  const struct shadow_topic *deleted = partition->topic->earlier;
+  const struct shadow_partition *earlier = model_partition_at(deleted, partition->index);
+  if (!earlier || !uuid_equal(deleted->id, partition->topic->id) || partition->stops > 0)
+    return;
+  for (size_t i = 0; i < earlier->dropped.count; i++)
+    ledger_add_dropped(partition, earlier->dropped.items[i]);
+  for (size_t i = 0; i < earlier->ledger.count; i++)
+    ledger_add_dropped(partition, (struct dropped_batch){earlier->ledger.items[i],
+                                                         fingerprint_before(&earlier->ledger, i),
+                                                         .sent = earlier->commits.items[i].sent});
+  for (size_t i = 0; i < checks->partitions.count; i++) {
+    struct mirroring *reader = &checks->partitions.items[i]->mirroring;
+    if (reader->source == earlier) {
+      reader->source = partition;
+      reader->may_stay_failed = true;
+    }
+  }
+}
+
 void mirror_faithful_on_access(struct checks *checks, struct shadow_partition *partition,
                                const struct event *event) {
   if (text_equal(event->to, "writable")) {
@@ -70,11 +92,13 @@ void mirror_faithful_on_access(struct checks *checks, struct shadow_partition *p
       history_find_mirror(checks->history, partition->topic->cluster, event->mirror);
   if (!mirror || partition->mirroring.mirror)
     return;
+  succeed_deleted_copy(checks, partition);
   history_copy_configs(checks->history, mirror, partition->topic->name);
   partition->mirroring = (struct mirroring){
       .mirror = mirror,
       .source = model_counterpart(checks, partition, mirror->source),
       .start = mirror->starts,
+      .started_us = world_now_us(checks->world),
   };
 }
 
@@ -123,13 +147,15 @@ bool mirror_faithful_on_commit(struct checks *checks, const struct shadow_replic
   return false;
 }
 
-/* A source in a chain can lose a batch and copy it again while the cut is still on its way. */
+/* A source that is a mirror itself can gain a batch, or get it back, after the logs were compared
+ * and while the cut is on its way. */
 static bool source_has_kept(const struct shadow_partition *partition,
                             const struct stored_batch *batch) {
   const struct shadow_partition *source = partition->mirroring.source;
-  const struct dropped_batch *dropped = ledger_find_dropped(source, batch);
-  return batch_list_match(&source->ledger, batch) &&
-         !(dropped && dropped->dropped_us >= ledger_commit_of(partition, batch)->committed_us);
+  const struct stored_batch *original = batch_list_match(&source->ledger, batch);
+  int64_t comparable_us =
+      max_i64(partition->mirroring.started_us, ledger_commit_of(partition, batch)->committed_us);
+  return original && ledger_commit_of(source, original)->committed_us <= comparable_us;
 }
 
 static const char *why_not_to_cut(const struct checks *checks,
@@ -158,21 +184,28 @@ void mirror_faithful_on_cut(struct checks *checks, const struct shadow_partition
 }
 
 /* Any loss of the source's that was not lawful has been reported there. */
-enum source_loss mirror_faithful_source_loss(const struct shadow_partition *partition) {
+bool mirror_faithful_source_lacks(const struct shadow_partition *partition) {
   const struct shadow_partition *source = partition->mirroring.source;
   if (!source || source->topic->is_deleted)
-    return SOURCE_LACKS;
-  enum source_loss loss = SOURCE_INTACT;
+    return true;
   for (size_t i = 0; i < partition->replicas.count; i++) {
     const struct batch_list *batches = &partition->replicas.items[i]->batches;
     const struct stored_batch *last = batches->count ? &batches->items[batches->count - 1] : NULL;
-    if (!last || !ledger_find_dropped(source, last))
-      continue;
-    if (!batch_list_match(&source->ledger, last))
-      return SOURCE_LACKS;
-    loss = SOURCE_REGAINED;
+    if (last && !batch_list_match(&source->ledger, last) && ledger_find_dropped(source, last))
+      return true;
   }
-  return loss;
+  return false;
+}
+
+bool mirror_faithful_may_stay_failed(const struct shadow_partition *partition) {
+  const struct shadow_partition *source = partition->mirroring.source;
+  for (size_t i = 0; source && i < source->dropped.count; i++) {
+    const struct dropped_batch *dropped = &source->dropped.items[i];
+    for (size_t j = 0; dropped->was_replaced && j < partition->replicas.count; j++)
+      if (batch_list_match(&partition->replicas.items[j]->batches, &dropped->stored))
+        return true;
+  }
+  return partition->mirroring.may_stay_failed;
 }
 
 static enum mirror_phase phase_of(const char *state) {
@@ -188,11 +221,12 @@ void mirror_faithful_on_state(struct checks *checks, struct shadow_partition *pa
   struct mirroring *mirroring = &partition->mirroring;
   if (!mirroring->mirror || event->epoch < partition->epoch)
     return;
-  bool had_failed_lawfully = mirroring->phase != PHASE_MIRRORING && mirroring->failed_lawfully;
   mirroring->phase = phase_of(event->to);
-  mirroring->failed_lawfully =
-      had_failed_lawfully || (mirroring->phase == PHASE_FAILED && mirroring->is_aligned &&
-                              mirror_faithful_source_loss(partition) != SOURCE_INTACT);
+  /* A later leader may drop the tail that showed the difference. */
+  if (mirroring->phase == PHASE_FAILED)
+    mirroring->may_stay_failed = mirror_faithful_may_stay_failed(partition);
+  else if (mirroring->phase == PHASE_MIRRORING)
+    mirroring->may_stay_failed = false;
   if (mirroring->phase == PHASE_MIRRORING && !mirroring->is_aligned) {
     mirroring->is_aligned = true;
     check_alignment(checks, partition);

@@ -155,6 +155,7 @@ void model_add_topic(struct checks *checks, const struct sim_cluster *cluster,
   topic->name = topic->view->name;
   topic->id = *event->topic_id;
   topic->earlier = earlier;
+  topic->created_after = ledger_end(shadow->metadata);
   topic->holds_group_offsets = text_equal(topic->name, OFFSETS_TOPIC);
   topic->last_write_us = NEVER_US;
   if (earlier)
@@ -192,6 +193,15 @@ struct shadow_topic *model_topic_by_id(struct checks *checks, const struct sim_c
                                        const struct uuid *id) {
   struct shadow_topic *topic;
   HASH_FIND(hh, model_cluster(checks, cluster)->topics, id, sizeof *id, topic);
+  return topic;
+}
+
+struct shadow_topic *model_topic_known_to(struct checks *checks, const struct sim_node *broker,
+                                          const struct uuid *id) {
+  struct shadow_topic *topic = model_topic_by_id(checks, broker->cluster, id);
+  while (topic && topic->earlier && uuid_equal(topic->earlier->id, *id) &&
+         model_node(checks, broker)->metadata_committed <= topic->created_after)
+    topic = topic->earlier;
   return topic;
 }
 
@@ -270,6 +280,11 @@ bool ledger_holds(const struct shadow_partition *partition, const struct history
                   int64_t offset) {
   const struct stored_batch *batch = batch_list_at(&partition->ledger, offset);
   return batch && batch->base_offset == offset && ledger_commit_of(partition, batch)->sent == sent;
+}
+
+void ledger_add_dropped(struct shadow_partition *partition, struct dropped_batch dropped) {
+  *VECTOR_PUSH(&partition->dropped) = dropped;
+  partition->dropped_end = max_i64(partition->dropped_end, stored_end(&dropped.stored));
 }
 
 const struct dropped_batch *ledger_find_dropped(const struct shadow_partition *partition,

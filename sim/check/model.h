@@ -74,7 +74,7 @@ struct dropped_batch {
   struct stored_batch stored;
   uint64_t previous_fingerprint; /* of the batch before it, or 0 */
   struct history_batch *sent;
-  int64_t dropped_us;
+  bool was_replaced; /* a leader has since held another batch in its place */
 };
 
 /* A point from which a partition's history was lawfully rewritten. */
@@ -103,8 +103,9 @@ struct mirroring {
   struct shadow_partition *source;     /* NULL if the source has no topic of this id */
   int32_t start;                       /* which of the mirror's starts began it */
   enum mirror_phase phase;
+  int64_t started_us;
   bool is_aligned;
-  bool failed_lawfully;
+  bool may_stay_failed;
 };
 
 struct shadow_partition {
@@ -118,6 +119,7 @@ struct shadow_partition {
   struct batch_list ledger;
   VECTOR(struct commit) commits; /* one for each batch of the ledger */
   VECTOR(struct dropped_batch) dropped;
+  int64_t dropped_end; /* the greatest of their ends */
   VECTOR(struct rewrite) rewrites;
   struct unclean_elections unclean;
 
@@ -131,6 +133,7 @@ struct shadow_topic {
   struct uuid id;
   const struct topic_view *view; /* NULL for the metadata log */
   struct shadow_topic *earlier;  /* of the same name */
+  int64_t created_after;         /* the end of the committed metadata before its creation */
   bool is_deleted;
   bool holds_group_offsets;
   VECTOR(struct shadow_partition *) partitions;
@@ -198,6 +201,11 @@ struct shadow_partition *model_partition_named(struct checks *checks,
                                                int32_t index);
 struct shadow_replica *model_replica_on(const struct shadow_partition *partition, int32_t node_id);
 
+/* The topic that a broker's own event is about. A mirror's copy can be deleted and made again under
+ * one id, and a broker that lags still means the earlier one. */
+struct shadow_topic *model_topic_known_to(struct checks *checks, const struct sim_node *broker,
+                                          const struct uuid *id);
+
 /* The same partition of the same topic id in another cluster, or NULL. */
 struct shadow_partition *model_counterpart(struct checks *checks,
                                            const struct shadow_partition *partition,
@@ -239,6 +247,8 @@ static inline struct commit *ledger_commit_of(const struct shadow_partition *par
 /* Whether the ledger has the client's batch at this offset. */
 bool ledger_holds(const struct shadow_partition *partition, const struct history_batch *sent,
                   int64_t offset);
+
+void ledger_add_dropped(struct shadow_partition *partition, struct dropped_batch dropped);
 
 /* The latest drop of this very batch, or NULL. */
 const struct dropped_batch *ledger_find_dropped(const struct shadow_partition *partition,

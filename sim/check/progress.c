@@ -51,14 +51,14 @@ static bool mirror_settled(const struct shadow_partition *partition, struct buff
   const struct mirroring *mirroring = &partition->mirroring;
   if (!mirroring->mirror || mirroring->phase == PHASE_PAUSED)
     return true;
-  enum source_loss loss = mirror_faithful_source_loss(partition);
+  bool source_lacks = mirror_faithful_source_lacks(partition);
   if (mirroring->phase == PHASE_FAILED)
-    return mirroring->failed_lawfully || loss != SOURCE_INTACT ||
-           amiss(what, PLACE " is FAILED, although its source has lost nothing that it holds",
+    return source_lacks || mirror_faithful_may_stay_failed(partition) ||
+           amiss(what, PLACE " is FAILED, although its source has all that it holds",
                  PLACE_OF(partition));
   if (mirroring->phase != PHASE_MIRRORING)
     return amiss(what, PLACE " is neither MIRRORING nor STOPPED", PLACE_OF(partition));
-  if (loss == SOURCE_LACKS)
+  if (source_lacks)
     return amiss(what, PLACE " is MIRRORING, although its source has lost what it holds",
                  PLACE_OF(partition));
   return ledger_end(partition) == ledger_end(mirroring->source) ||

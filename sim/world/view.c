@@ -143,8 +143,10 @@ static void apply_high_watermark(struct partition_view *partition, const struct 
 
 /* A mirror's copy can come back under the same id, with its epochs starting over. */
 static void apply_existence(struct topic_view *topic, bool exists) {
-  if (exists && topic->deleted)
+  if (exists && topic->deleted) {
     topic->partitions.count = 0;
+    topic->has_returned = true;
+  }
   topic->deleted = !exists;
 }
 
@@ -168,7 +170,9 @@ void view_apply(struct sim_view *view, struct sim_node *node, const struct event
     apply_decision(partition_of(view, event), event);
     break;
   case EVENT_REPLICA_ROLE:
-    apply_role(partition_of(view, event), node, event);
+    /* A broker that lags may speak of the deleted copy, in epochs that this one has not reached. */
+    if (!topic_of(view, event)->has_returned)
+      apply_role(partition_of(view, event), node, event);
     break;
   case EVENT_TOPIC_CREATED:
   case EVENT_TOPIC_DELETED:

@@ -18,6 +18,7 @@ struct topic_view {
   struct uuid id;
   VECTOR(struct partition_view) partitions;
   bool deleted;
+  bool has_returned; /* it was deleted, and a mirror made it again under the same id */
   UT_hash_handle hh; /* by id */
 };
 

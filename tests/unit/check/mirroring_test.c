@@ -1,6 +1,7 @@
 /* mirror-faithful and epoch-order, mirror lag, and the measures of a failover. */
 #include "sim/check/lag.h"
 #include "sim/check/lookup.h"
+#include "sim/world/view.h"
 #include "tests/unit/check/rig.h"
 
 static struct rig_batch write_and_mirror(struct rig *rig) {
@@ -96,6 +97,7 @@ static void cut_may_arrive_after_the_source_has_the_records_back(void **state) {
   const char *option = "mirror.unclean.leader.election.enable";
   history_config_set(rig->history, rig->b.cluster, "orders", option, "true");
   rewrite_the_source(rig);
+  rig_wait(rig, 1);
   rig_elect_uncleanly(&rig->a, 1);
   rig_claim(&rig->a, 2);
   rig_cut(&rig->b, 0);
@@ -160,6 +162,48 @@ static void failback_that_cuts_too_little_fires(void **state) {
   rig_cut(&rig->a, 4);
   rig_mirror_state(&rig->a, "MIRRORING");
   rig_expect_violation(rig, "mirror-faithful", "A orders-0: the batch at offsets 2 to 3");
+}
+
+static void alignment_may_cut_what_the_source_gained_since_it_began(void **state) {
+  struct rig *rig = *state;
+  rig_start_mirror(rig);
+  struct rig_batch batch = rig_write(&rig->a);
+  rig_begin_alignment(&rig->a, &rig->b);
+  rig_wait(rig, 1);
+  rig_mirror(&rig->b, &batch);
+  rig_cut(&rig->a, 0);
+  rig_expect_clean(rig);
+}
+
+static void mirror_follows_a_source_that_is_copied_afresh(void **state) {
+  struct rig *rig = *state;
+  rig_start_mirror(rig);
+  struct rig_batch first = write_and_mirror(rig);
+  struct rig_log origin = rig_create_copy(&rig->a, rig_add_cluster(rig, "C"));
+  rig_mirror(&origin, &first);
+  struct rig_batch second = rig_send(rig, rig->producer, 1);
+  rig_replicate(&origin, &second);
+
+  rig_copy_afresh(&rig->a, &origin);
+  rig_mirror(&rig->a, &first);
+  rig_mirror(&rig->a, &second);
+  rig_mirror(&rig->b, &second);
+  rig_expect_clean(rig);
+}
+
+static void lagging_broker_speaks_of_the_deleted_copy(void **state) {
+  struct rig *rig = *state;
+  rig_start_mirror(rig);
+  struct rig_batch batch = write_and_mirror(rig);
+  rig_stop_mirror(&rig->b);
+  struct rig_log deleted = rig->b;
+  rig_copy_afresh(&rig->b, &rig->a);
+  deleted.leader = 3;
+  rig_enter_epoch(&deleted, 3);
+  rig_mirror(&rig->b, &batch);
+  rig_expect_clean(rig);
+  assert_int_equal(view_partition(rig->b.cluster, "orders", 0)->epoch, rig->b.epoch);
+  assert_true(checks_same_log(rig->checks, rig->a.cluster, rig->b.cluster, "orders", NULL));
 }
 
 static void cut_that_no_start_explains_fires(void **state) {
@@ -283,6 +327,9 @@ int main(void) {
       RIG_TEST(cut_may_arrive_after_the_source_has_the_records_back),
       RIG_TEST(failback_that_cuts_too_much_fires),
       RIG_TEST(failback_that_cuts_too_little_fires),
+      RIG_TEST(alignment_may_cut_what_the_source_gained_since_it_began),
+      RIG_TEST(mirror_follows_a_source_that_is_copied_afresh),
+      RIG_TEST(lagging_broker_speaks_of_the_deleted_copy),
       RIG_TEST(cut_that_no_start_explains_fires),
       RIG_TEST(write_before_the_stop_fires),
       RIG_TEST(becoming_writable_without_a_stop_fires),

@@ -90,19 +90,33 @@ static void mirror_may_fail_when_its_source_lawfully_lost_records(void **state) 
   expect_settled(rig);
 }
 
-static void mirror_may_stay_failed_once_its_source_has_the_records_back(void **state) {
-  struct rig *rig = *state;
+/* A loses a batch that B holds, and gets it back. */
+static void lose_and_regain(struct rig *rig, bool replaces_it_meanwhile) {
   settle(rig);
   rig_set_isr(&rig->a, "12");
   struct rig_batch batch = rig_write(&rig->a);
   rig_mirror(&rig->b, &batch);
-  rig_mirror_state(&rig->b, "FAILED");
   rig_elect_uncleanly(&rig->a, 3);
+  rig_mirror_state(&rig->b, "FAILED");
+  if (replaces_it_meanwhile) {
+    struct rig_batch other = rig_send(rig, rig->producer, 1);
+    rig_append(&rig->a, "3", &other, 2);
+  }
   rig_elect_uncleanly(&rig->a, 1);
+  rig_truncate(&rig->a, "3", 2);
   rig_copy(&rig->a, "3", &batch);
   rig_elect(&rig->a, 1, "123", false);
   rig_claim(&rig->a, 4);
-  expect_settled(rig);
+}
+
+static void mirror_may_stay_failed_if_its_source_had_other_records(void **state) {
+  lose_and_regain(*state, true);
+  expect_settled(*state);
+}
+
+static void mirror_that_stays_failed_after_its_source_caught_up_fires(void **state) {
+  lose_and_regain(*state, false);
+  expect_stuck(*state, "B orders-0 is FAILED");
 }
 
 static void producer_that_cannot_flush_fires(void **state) {
@@ -144,7 +158,8 @@ int main(void) {
       RIG_TEST(stopped_mirror_may_stay_behind),
       RIG_TEST(mirror_that_failed_for_no_reason_fires),
       RIG_TEST(mirror_may_fail_when_its_source_lawfully_lost_records),
-      RIG_TEST(mirror_may_stay_failed_once_its_source_has_the_records_back),
+      RIG_TEST(mirror_may_stay_failed_if_its_source_had_other_records),
+      RIG_TEST(mirror_that_stays_failed_after_its_source_caught_up_fires),
       RIG_TEST(producer_that_cannot_flush_fires),
       RIG_TEST(group_must_process_everything),
       RIG_TEST(slow_group_passes_only_while_it_advances),

@@ -6,9 +6,9 @@
 
 static const char MIRROR_NAME[] = "mirror";
 
-static struct sim_cluster *create_cluster(struct world *world, const char *name) {
+struct sim_cluster *rig_add_cluster(struct rig *rig, const char *name) {
   struct error error;
-  return sim_cluster_create(world, &(struct sim_cluster_spec){name, .brokers = 3}, &error);
+  return sim_cluster_create(rig->world, &(struct sim_cluster_spec){name, .brokers = 3}, &error);
 }
 
 int rig_set_up(void **state) {
@@ -16,8 +16,8 @@ int rig_set_up(void **state) {
   rig->world = world_create(&(struct world_options){.seed = 1, .no_perturbations = true});
   rig->history = history_create(rig->world);
   rig->checks = checks_create(rig->world, rig->history);
-  rig->a = rig_create_topic(rig, create_cluster(rig->world, "A"), "orders");
-  rig->b.cluster = create_cluster(rig->world, "B");
+  rig->a = rig_create_topic(rig, rig_add_cluster(rig, "A"), "orders");
+  rig->b.cluster = rig_add_cluster(rig, "B");
   rig->producer = rig_client(rig, ROLE_PRODUCER, "shop", rig->a.cluster);
   return 0;
 }
@@ -92,10 +92,20 @@ struct rig_log rig_create_topic(struct rig *rig, struct sim_cluster *cluster, co
   return log;
 }
 
-void rig_recreate_topic(struct rig_log *log) {
+struct rig_log rig_create_copy(const struct rig_log *original, struct sim_cluster *cluster) {
+  struct rig_log log = {original->rig, cluster, original->topic, .id = original->id};
+  create(&log);
+  return log;
+}
+
+static void delete_topic(const struct rig_log *log) {
   history_topic_deletion(log->rig->history, log->cluster, log->topic);
   rig_emit(log, 1, (struct event){.type = EVENT_TOPIC_DELETED});
   rig_truncate(log, "123", 0);
+}
+
+void rig_recreate_topic(struct rig_log *log) {
+  delete_topic(log);
   *log = rig_create_topic(log->rig, log->cluster, log->topic);
 }
 
@@ -330,11 +340,31 @@ void rig_begin_alignment(struct rig_log *log, const struct rig_log *source) {
 }
 
 void rig_start_mirror(struct rig *rig) {
-  rig->b = (struct rig_log){rig, rig->b.cluster, rig->a.topic, .id = rig->a.id};
-  create(&rig->b);
+  rig->b = rig_create_copy(&rig->a, rig->b.cluster);
   rig_begin_alignment(&rig->b, &rig->a);
   rig_cut(&rig->b, 0);
   rig_mirror_state(&rig->b, "MIRRORING");
+}
+
+void rig_copy_afresh(struct rig_log *log, const struct rig_log *source) {
+  struct rig *rig = log->rig;
+  delete_topic(log);
+  log->epoch = -1;
+  rig_emit(log, 1, (struct event){.type = EVENT_TOPIC_CREATED});
+
+  /* The brokers learn of it from the metadata log. */
+  struct rig_log metadata = {rig, log->cluster, .topic = "__cluster_metadata"};
+  batch_builder_begin(&rig->builder, (struct batch_options){0});
+  batch_builder_add(&rig->builder, 0, (struct bytes){0}, bytes_of_text(log->topic));
+  struct rig_batch record = rig_batch_of(batch_builder_finish(&rig->builder, NULL));
+  rig_append(&metadata, "12", &record, 0);
+  for (int32_t node = 1; node <= 2; node++)
+    rig_emit(log, node, (struct event){EVENT_METADATA_COMMITTED, .offset = 1});
+
+  rig_elect(log, 1, "12", false);
+  rig_begin_alignment(log, source);
+  rig_cut(log, 0);
+  rig_mirror_state(log, "MIRRORING");
 }
 
 void rig_mirror(struct rig_log *log, const struct rig_batch *batch) {

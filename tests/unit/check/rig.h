@@ -52,6 +52,8 @@ void rig_wait(struct rig *rig, int64_t duration_ms);
 struct history_client *rig_client(struct rig *rig, enum history_role role, const char *name,
                                   struct sim_cluster *cluster);
 
+struct sim_cluster *rig_add_cluster(struct rig *rig, const char *name);
+
 /* ---- Events ---- */
 
 /* Fills in the log's topic and partition. */
@@ -60,6 +62,9 @@ struct rig_log rig_create_topic(struct rig *rig, struct sim_cluster *cluster, co
 
 /* The operator deletes the topic, and creates another of its name. */
 void rig_recreate_topic(struct rig_log *log);
+
+/* An empty topic of the same id. */
+struct rig_log rig_create_copy(const struct rig_log *original, struct sim_cluster *cluster);
 
 /* Starts the next epoch, which the members of the ISR enter. */
 void rig_elect(struct rig_log *log, int32_t leader, const char *isr, bool unclean);
@@ -113,6 +118,10 @@ void rig_begin_alignment(struct rig_log *log, const struct rig_log *source);
 
 /* Makes rig->b, MIRRORING from rig->a. */
 void rig_start_mirror(struct rig *rig);
+
+/* The operator deletes the topic, and a mirror from `source` makes it again under the same id. Node
+ * 3 lags, and has heard of neither. Once a cluster. */
+void rig_copy_afresh(struct rig_log *log, const struct rig_log *source);
 
 /* Copies the batch to the ISR, and commits it. */
 void rig_mirror(struct rig_log *log, const struct rig_batch *batch);
