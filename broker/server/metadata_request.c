@@ -70,23 +70,45 @@ static error_code handle_missing(const struct descriptions *descriptions, const 
   return ERR_UNKNOWN_TOPIC_OR_PARTITION;
 }
 
+struct described_topic {
+  UT_hash_handle hh; /* by the topic's id */
+};
+
+/* Adds the topic to the set, and says whether it was not in it. */
+static bool note_described(struct described_topic **set, const struct image_topic *topic,
+                           struct arena *arena) {
+  struct described_topic *described;
+  HASH_FIND(hh, *set, &topic->id, sizeof topic->id, described);
+  if (described)
+    return false;
+  described = ARENA_NEW(arena, struct described_topic, 1);
+  HASH_ADD_KEYPTR(hh, *set, &topic->id, sizeof topic->id, described);
+  return true;
+}
+
+/* As in Kafka, each topic is described once, so that repeating a name cannot exhaust the memory. */
 static void describe_named_topics(const struct descriptions *descriptions, struct request *request,
                                   struct metadata_response *response) {
   const struct metadata_request *asked = request->body;
   const struct image *image = quorum_image(descriptions->quorum);
+  struct described_topic *described = NULL;
   response->topics = WIRE_NEW(&request->arena, metadata_response_topic, asked->topics_count);
-  response->topics_count = asked->topics_count;
   for (int32_t i = 0; i < asked->topics_count; i++) {
-    struct metadata_response_topic *answer = &response->topics[i];
-    answer->topic_id = asked->topics[i].topic_id;
-    answer->name = uuid_is_zero(answer->topic_id) ? asked->topics[i].name : NULL;
-    const struct image_topic *topic = answer->name ? image_topic(image, answer->name)
-                                                   : image_topic_by_id(image, answer->topic_id);
+    struct uuid id = asked->topics[i].topic_id;
+    const char *name = uuid_is_zero(id) ? asked->topics[i].name : NULL;
+    const struct image_topic *topic =
+        name ? image_topic(image, name) : image_topic_by_id(image, id);
+    if (topic && !note_described(&described, topic, &request->arena))
+      continue;
+    struct metadata_response_topic *answer = &response->topics[response->topics_count++];
+    answer->topic_id = id;
+    answer->name = name;
     if (topic)
       describe_topic(image, topic, request, answer);
     else
-      answer->error_code = handle_missing(descriptions, answer->name, request);
+      answer->error_code = handle_missing(descriptions, name, request);
   }
+  HASH_CLEAR(hh, described);
 }
 
 void handle_metadata(void *part, struct request *request) {
