@@ -35,6 +35,12 @@ static void pause_accepting(struct env_listener *listener, int cause) {
 
 /* Returns whether more may be waiting. */
 static bool accept_one(struct env_listener *listener) {
+  const struct sockets *sockets = listener->loop->sockets;
+  /* Clients must not take the last descriptor: a file that cannot be opened stops the broker. */
+  if (sockets->accepted_count >= sockets->max_accepted_count) {
+    pause_accepting(listener, EMFILE);
+    return false;
+  }
   struct sockaddr_storage peer;
   socklen_t size = sizeof peer;
   int descriptor = accept4(listener->watcher->descriptor, (struct sockaddr *)&peer, &size,

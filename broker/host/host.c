@@ -88,19 +88,20 @@ static void fill_ops(struct env_ops *ops) {
   disk_jobs_add_ops(ops);
 }
 
-/* Returns how many descriptors files may have. The other half is for sockets. */
+/* Returns the limit that then holds. */
 static size_t raise_descriptor_limit(void) {
   struct rlimit limit = {0};
   getrlimit(RLIMIT_NOFILE, &limit);
   if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) == 0)
     limit.rlim_cur = limit.rlim_max;
-  return max_size(min_size(limit.rlim_cur / 2, MAX_OPEN_FILES), 1);
+  return limit.rlim_cur;
 }
 
 struct host *host_new(const struct host_options *options, struct error *error) {
   (void)signal(SIGPIPE, SIG_IGN);
   (void)signal(SIGXFSZ, SIG_IGN);
-  size_t file_share = raise_descriptor_limit();
+  size_t descriptor_limit = raise_descriptor_limit();
+  size_t file_share = max_size(min_size(descriptor_limit / 2, MAX_OPEN_FILES), 1);
   struct host *host = NEW(struct host);
   int status = loop_init(&host->loop);
   if (status < 0) {
@@ -113,6 +114,8 @@ struct host *host_new(const struct host_options *options, struct error *error) {
   host->options = *options;
   host->files.loop = &host->loop;
   host->files.max_closable_count = options->max_open_files ? options->max_open_files : file_share;
+  /* The last quarter is for outgoing connections, and files that cannot be closed. */
+  host->sockets.max_accepted_count = (descriptor_limit - file_share) / 4 * 3;
   host->loop.env.ops = &host->ops;
   host->loop.sockets = &host->sockets;
   host->loop.files = &host->files;

@@ -13,6 +13,7 @@ struct env_socket {
   struct dialer *dialer;   /* until it is connected */
   struct watcher *watcher; /* from then until it is broken */
   struct send_queue queue;
+  bool is_accepted;
   bool is_reading;
   const char *break_reason;
   struct env_timer break_timer;
@@ -109,6 +110,8 @@ void sockets_adopt(struct loop *loop, int descriptor, const char *peer_host,
   if (!watcher)
     return;
   struct env_socket *socket = socket_new(loop);
+  socket->is_accepted = true;
+  loop->sockets->accepted_count++;
   attach(socket, watcher);
   loop->sockets->being_accepted = socket;
   const struct env_socket_handler *handler = NULL;
@@ -164,6 +167,8 @@ static void close_socket(struct env *env, struct env_socket *socket) {
   struct sockets *sockets = socket->loop->sockets;
   if (sockets->being_accepted == socket)
     sockets->being_accepted = NULL;
+  if (socket->is_accepted)
+    sockets->accepted_count--;
   DL_DELETE(sockets->all, socket);
   free(socket);
 }

@@ -6,8 +6,10 @@
 
 enum { SOCKET_READ_BYTES = 256 << 10 };
 
-/* A zeroed one is empty. */
 struct sockets {
+  size_t max_accepted_count;
+  /* The rest starts zeroed. */
+  size_t accepted_count;
   struct env_socket *all;
   struct env_socket *being_accepted; /* NULL if the accepting callback closed it */
   uint8_t received[SOCKET_READ_BYTES];

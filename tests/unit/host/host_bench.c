@@ -46,6 +46,17 @@ void host_bench_await(struct host_bench *bench, const bool *flag) {
   assert_true(*flag);
 }
 
+uint16_t host_bench_listen(struct host_bench *bench, env_accept_callback on_accept, void *context,
+                           struct env_listener **listener) {
+  for (int i = 0; i < 100; i++) {
+    uint16_t port = (uint16_t)env_random_between(bench->env, 10000, 19999);
+    if (env_listen(bench->env, "127.0.0.1", port, on_accept, context, listener, NULL) == ERR_NONE)
+      return port;
+  }
+  fail_msg("no port is free");
+  return 0;
+}
+
 const char *host_bench_path(struct host_bench *bench, const char *name) {
   return arena_format(&bench->arena, "%s/%s", bench->folder, name);
 }

@@ -26,5 +26,9 @@ int host_bench_tear_down(void **state);
 /* Runs the loop until the flag is set. The test fails if that takes a minute. */
 void host_bench_await(struct host_bench *bench, const bool *flag);
 
+/* Listens on a free port of 127.0.0.1, which it returns. */
+uint16_t host_bench_listen(struct host_bench *bench, env_accept_callback on_accept, void *context,
+                           struct env_listener **listener);
+
 const char *host_bench_path(struct host_bench *bench, const char *name);
 struct env_file *host_bench_file(struct host_bench *bench, const char *name, struct bytes contents);

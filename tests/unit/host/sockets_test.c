@@ -48,10 +48,7 @@ static void *on_accept(void *context, struct env_socket *socket, const char *pee
 static void open_pair(struct host_bench *bench, struct pair *pair, const char *host) {
   struct env *env = bench->env;
   *pair = (struct pair){.env = env};
-  for (int i = 0; i < 100 && !pair->listener; i++) {
-    pair->port = (uint16_t)env_random_between(env, 10000, 19999);
-    env_listen(env, "127.0.0.1", pair->port, on_accept, pair, &pair->listener, NULL);
-  }
+  pair->port = host_bench_listen(bench, on_accept, pair, &pair->listener);
   pair->client.socket = env_connect(env, host, pair->port, &HANDLER, &pair->client);
   host_bench_await(bench, &pair->client.is_connected);
   host_bench_await(bench, &pair->server.is_connected);
