@@ -298,6 +298,16 @@ static error_code check_fetch(const struct quorum *quorum, const struct fetch_re
   return ERR_NONE;
 }
 
+/* An observer can hear of an epoch from a candidate that no voter then hears from. It cannot go
+ * back, and only its fetch can tell us. It is one ahead at most, since the epoch after that takes
+ * the majority that this leader has. */
+static void give_way_to_later_epoch(struct quorum *quorum, int32_t replica_id, int32_t epoch) {
+  if (!quorum_is_leader(quorum) || replica_id < 0 || epoch != (int64_t)quorum_epoch(quorum) + 1)
+    return;
+  ENV_PROBE(quorum->env, "quorum-fetch-from-later-epoch");
+  election_learn(quorum, epoch, NO_NODE);
+}
+
 void quorum_handle_fetch(void *part, struct request *request) {
   struct quorum *quorum = part;
   const struct fetch_request *body = request->body;
@@ -307,6 +317,7 @@ void quorum_handle_fetch(void *part, struct request *request) {
     return;
   }
   const struct fetch_request_partition *wanted = wanted_by(request);
+  give_way_to_later_epoch(quorum, body->replica_state.replica_id, wanted->current_leader_epoch);
   struct fetch_response_partition answer = fetch_response_partition_default;
   answer.error_code = check_epoch(quorum, wanted->current_leader_epoch);
   struct replica_progress *replica =
