@@ -23,6 +23,7 @@ struct topic_key {
   const char *broker_key; /* gives the default in place of `fallback` */
   int64_t minimum;
   int64_t maximum;
+  bool refuses_zero;
   const char *choices; /* of a string or a list's items; a list without them names replicas */
 };
 
@@ -33,7 +34,8 @@ struct topic_key {
 /* Sorted by name. */
 static const struct topic_key KEYS[] = {
     {"cleanup.policy", .type = TYPE_LIST, .fallback = "delete", .choices = "compact, delete"},
-    {"compression.gzip.level", .type = TYPE_INT, .fallback = "-1", .minimum = -1, .maximum = 9},
+    {"compression.gzip.level", .type = TYPE_INT, .fallback = "-1", .minimum = -1, .maximum = 9,
+     .refuses_zero = true},
     {"compression.lz4.level", .type = TYPE_INT, .fallback = "9", .minimum = 1, .maximum = 17},
     {"compression.type", .type = TYPE_STRING, .fallback = "producer",
      .choices = "uncompressed, zstd, lz4, snappy, gzip, producer"},
@@ -183,7 +185,8 @@ static bool is_valid(const struct topic_key *key, const char *text) {
     return list_has(key->choices, text);
   case TYPE_INT:
   case TYPE_LONG:
-    return text_to_i64(text, &number) && number >= key->minimum && number <= key->maximum;
+    return text_to_i64(text, &number) && number >= key->minimum && number <= key->maximum &&
+           !(key->refuses_zero && number == 0);
   case TYPE_DOUBLE:
     return is_ratio(text);
   case TYPE_LIST:
@@ -202,7 +205,8 @@ static char *describe_valid(const struct topic_key *key) {
     return text_copy("true or false");
   if (key->type == TYPE_DOUBLE)
     return text_copy("a number from 0 to 1");
-  return text_format("a whole number from %" PRId64 " to %" PRId64, key->minimum, key->maximum);
+  return text_format("a whole number from %" PRId64 " to %" PRId64 "%s", key->minimum, key->maximum,
+                     key->refuses_zero ? " other than 0" : "");
 }
 
 error_code topic_config_check(const char *key, const char *value, struct error *error) {

@@ -10,6 +10,7 @@ static void values_are_checked_by_their_type(void **state) {
   } cases[] = {
       {"cleanup.policy", "compact, delete", "compact,shred"},
       {"compression.type", "zstd", "ZSTD"},
+      {"compression.gzip.level", "-1", "0"},
       {"compression.lz4.level", "17", "18"},
       {"min.insync.replicas", " 2 ", "0"},
       {"segment.bytes", "2147483647", "2147483648"},
