@@ -112,11 +112,14 @@ error_code controller_grow_topic(struct controller *controller, const struct ima
 /* ---- Creating ---- */
 
 /* Kafka's metrics cannot tell '.' from '_'. */
-static bool names_collide(const char *a, const char *b) {
-  for (; *a && *b; a++, b++)
-    if (*a != *b && !(strchr("._", *a) && strchr("._", *b)))
-      return false;
-  return *a == *b;
+static const char *colliding_name(const struct image *image, const char *name) {
+  char *metric_name = topic_metric_name(name);
+  bool is_reserved = text_equal(metric_name, METADATA_TOPIC);
+  const struct image_topic *other = image_topic_by_metric_name(image, metric_name);
+  free(metric_name);
+  if (is_reserved)
+    return METADATA_TOPIC;
+  return other ? other->name : NULL;
 }
 
 static error_code check_identity(const struct image *image, const struct new_topic *topic,
@@ -131,15 +134,11 @@ static error_code check_identity(const struct image *image, const struct new_top
   if (holder)
     return error_set(error, ERR_TOPIC_ALREADY_EXISTS, "the topic id %s belongs to topic %s",
                      uuid_format(topic->id).text, holder->name);
-  if (names_collide(METADATA_TOPIC, topic->name))
-    return error_set(error, ERR_INVALID_TOPIC_EXCEPTION, "topic %s collides with " METADATA_TOPIC,
-                     topic->name);
-  HASH_EACH (const struct image_topic, other, image->topics) {
-    if (names_collide(other->name, topic->name))
-      return error_set(error, ERR_INVALID_TOPIC_EXCEPTION,
-                       "topic %s collides with topic %s: they differ only in '.' and '_'",
-                       topic->name, other->name);
-  }
+  const char *other = colliding_name(image, topic->name);
+  if (other)
+    return error_set(error, ERR_INVALID_TOPIC_EXCEPTION,
+                     "topic %s collides with topic %s: they differ only in '.' and '_'",
+                     topic->name, other);
   return ERR_NONE;
 }
 

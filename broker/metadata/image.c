@@ -20,6 +20,12 @@ const struct image_topic *image_topic_by_id(const struct image *image, struct uu
   return topic;
 }
 
+const struct image_topic *image_topic_by_metric_name(const struct image *image, const char *name) {
+  struct image_topic *topic;
+  HASH_FIND(by_metric_name, image->topics_by_metric_name, name, strlen(name), topic);
+  return topic;
+}
+
 const struct image_mirror *image_mirror(const struct image *image, const char *name) {
   struct image_mirror *mirror;
   HASH_FIND_STR(image->mirrors, name, mirror);

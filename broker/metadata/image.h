@@ -59,6 +59,7 @@ enum mirror_desired_state { DESIRED_MIRRORING, DESIRED_PAUSED, DESIRED_STOPPED }
 
 struct image_topic {
   char *name;
+  char *metric_name; /* with '_' for each '.' */
   struct uuid id;
   struct properties configs; /* overrides only */
   struct image_partition *partitions;
@@ -67,6 +68,7 @@ struct image_topic {
   enum mirror_desired_state mirror_desired;
   UT_hash_handle hh; /* by name */
   UT_hash_handle by_id;
+  UT_hash_handle by_metric_name;
 };
 
 struct image_mirror {
@@ -86,6 +88,7 @@ struct image {
   struct image_broker *brokers; /* in the order of their ids */
   struct image_topic *topics;
   struct image_topic *topics_by_id;
+  struct image_topic *topics_by_metric_name;
   struct image_mirror *mirrors;
 };
 
@@ -96,6 +99,7 @@ void image_free(struct image *image);
 const struct image_broker *image_broker(const struct image *image, int32_t id);
 const struct image_topic *image_topic(const struct image *image, const char *name);
 const struct image_topic *image_topic_by_id(const struct image *image, struct uuid id);
+const struct image_topic *image_topic_by_metric_name(const struct image *image, const char *name);
 const struct image_mirror *image_mirror(const struct image *image, const char *name);
 const struct address *image_broker_address(const struct image *image, int32_t id,
                                            const char *listener_name);

@@ -23,6 +23,7 @@ static void free_topic(struct image_topic *topic) {
   free(topic->partitions);
   properties_free(&topic->configs);
   free(topic->mirror_name);
+  free(topic->metric_name);
   free(topic->name);
   free(topic);
 }
@@ -35,6 +36,7 @@ static void free_mirror(struct image_mirror *mirror) {
 
 void image_free(struct image *image) {
   HASH_CLEAR(by_id, image->topics_by_id);
+  HASH_CLEAR(by_metric_name, image->topics_by_metric_name);
   HASH_RELEASE(struct image_topic, image->topics, free_topic);
   HASH_RELEASE(struct image_broker, image->brokers, free_broker);
   HASH_RELEASE(struct image_mirror, image->mirrors, free_mirror);
@@ -117,9 +119,12 @@ static const char *apply_topic(struct image *image, const void *body,
     return "its name is not legal";
   struct image_topic *topic = NEW(struct image_topic);
   topic->name = text_copy(record->name);
+  topic->metric_name = topic_metric_name(record->name);
   topic->id = record->topic_id;
   HASH_ADD_KEYPTR(hh, image->topics, topic->name, strlen(topic->name), topic);
   HASH_ADD(by_id, image->topics_by_id, id, sizeof topic->id, topic);
+  HASH_ADD_KEYPTR(by_metric_name, image->topics_by_metric_name, topic->metric_name,
+                  strlen(topic->metric_name), topic);
   note_topic(changes, topic->id, WHOLE_TOPIC);
   return NULL;
 }
@@ -136,6 +141,7 @@ static const char *apply_remove_topic(struct image *image, const void *body,
         image->unused_leader_epoch, min_i32(topic->partitions[i].leader_epoch, INT32_MAX - 1) + 1);
   HASH_DELETE(hh, image->topics, topic);
   HASH_DELETE(by_id, image->topics_by_id, topic);
+  HASH_DELETE(by_metric_name, image->topics_by_metric_name, topic);
   free_topic(topic);
   return NULL;
 }

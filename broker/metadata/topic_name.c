@@ -28,3 +28,10 @@ error_code topic_name_check(const char *name, struct error *error) {
                        name);
   return ERR_NONE;
 }
+
+char *topic_metric_name(const char *name) {
+  char *copy = text_copy(name);
+  for (char *dot = copy; (dot = strchr(dot, '.'));)
+    *dot = '_';
+  return copy;
+}

@@ -13,3 +13,6 @@ bool topic_is_internal(const char *name);
 
 /* Kafka's rules. Fails with ERR_INVALID_TOPIC_EXCEPTION. */
 error_code topic_name_check(const char *name, struct error *error);
+
+/* The name as Kafka's metrics show it, with '_' for each '.'. On the heap. */
+char *topic_metric_name(const char *name);
