@@ -55,6 +55,7 @@ static void free_session(struct session *session) {
 static void on_session_expired(void *context) {
   struct session *session = context;
   set_fenced(session->controller, session->broker_id, true);
+  controller_end_decision(session->controller);
   HASH_DEL(session->controller->sessions, session);
   free_session(session);
 }

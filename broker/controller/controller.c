@@ -9,6 +9,9 @@
 /* Below 2^53, so that tools which hold numbers as doubles show producer ids exactly. */
 #define MAX_PRODUCER_ID_BASE (INT64_C(1) << 52)
 
+/* A replica fetches a batch whole, and must do so within the quorum's request timeout. */
+enum { FULL_BATCH_BYTES = 512 * 1024 };
+
 const struct route controller_routes[] = {
     {&broker_registration_api, handle_broker_registration},
     {&broker_heartbeat_api, handle_broker_heartbeat},
@@ -27,6 +30,12 @@ struct held_response {
   void *response;
   int64_t end_offset; /* of the image that it was decided on */
   struct held_response *prev, *next;
+};
+
+/* It takes no more records, and waits for its turn. */
+struct full_batch {
+  struct batch_builder builder;
+  struct full_batch *prev, *next;
 };
 
 struct env *controller_env(const struct controller *controller) {
@@ -63,11 +72,38 @@ void controller_write(struct controller *controller, const struct wire_type *typ
   env_timer_ensure(controller->env, &controller->flush_timer, 0);
 }
 
+void controller_end_decision(struct controller *controller) {
+  if (batch_builder_size(&controller->pending) < FULL_BATCH_BYTES)
+    return;
+  struct full_batch *full = NEW(struct full_batch);
+  full->builder = controller->pending;
+  DL_APPEND(controller->full_batches, full);
+  controller->pending = (struct batch_builder){0};
+  batch_builder_begin(&controller->pending, (struct batch_options){0});
+}
+
+static void drop_first_full_batch(struct controller *controller) {
+  struct full_batch *full = controller->full_batches;
+  DL_DELETE(controller->full_batches, full);
+  batch_builder_free(&full->builder);
+  free(full);
+}
+
+static bool has_records_to_append(const struct controller *controller) {
+  return controller->full_batches || controller->pending.record_count > 0;
+}
+
 /* One batch is under way at a time, and what is decided meanwhile gathers in the next. */
 static void flush(void *context) {
   struct controller *controller = context;
-  if (controller->pending.record_count == 0 || !quorum_can_append(controller->quorum))
+  if (!has_records_to_append(controller) || !quorum_can_append(controller->quorum))
     return;
+  if (controller->full_batches) {
+    quorum_append(controller->quorum,
+                  batch_builder_finish(&controller->full_batches->builder, NULL));
+    drop_first_full_batch(controller);
+    return;
+  }
   ASSERT(quorum_image(controller->quorum)->end_offset + controller->pending.record_count ==
          controller->image.end_offset);
   quorum_append(controller->quorum, batch_builder_finish(&controller->pending, NULL));
@@ -109,6 +145,7 @@ static void prove_leadership(struct controller *controller, const struct request
 void controller_respond(struct controller *controller, struct request *request, void *response) {
   ASSERT(controller->is_active);
   prove_leadership(controller, request);
+  controller_end_decision(controller);
   struct held_response *held = ARENA_NEW(&request->arena, struct held_response, 1);
   *held = (struct held_response){request, response, .end_offset = controller->image.end_offset};
   DL_APPEND(controller->held, held);
@@ -141,6 +178,8 @@ static void deactivate(struct controller *controller) {
   sessions_end(controller);
   recoveries_end(controller);
   env_timer_stop(controller->env, &controller->flush_timer);
+  while (controller->full_batches)
+    drop_first_full_batch(controller);
   image_free(&controller->image);
 }
 
@@ -149,7 +188,7 @@ static void on_image(void *context, const struct image_changes *changes) {
   if (!controller->is_active && quorum_can_append(controller->quorum))
     activate(controller);
   release_committed(controller);
-  if (controller->is_active && controller->pending.record_count > 0)
+  if (controller->is_active && has_records_to_append(controller))
     env_timer_ensure(controller->env, &controller->flush_timer, 0);
 }
 

@@ -5,8 +5,8 @@
  *   ... check all against controller_image(), and only then write ...
  *   controller_respond(controller, request, response);
  *
- * All that one callback writes goes into one batch, which is committed and applied atomically.
- * Events are derived from the records as they are committed. */
+ * All that is written up to the response goes into one batch, which is committed and applied
+ * atomically. Events are derived from the records as they are committed. */
 #pragma once
 
 #include "broker/controller/controller.h"

@@ -22,12 +22,18 @@ struct controller {
   /* The rest is empty unless it is active. */
   bool is_active;
   struct image image;
+  struct full_batch *full_batches; /* oldest first, and all before the pending one */
   struct batch_builder pending;
   struct env_timer flush_timer;
   struct held_response *held; /* in the order of their offsets */
   struct session *sessions;
   struct recovery *recoveries;
 };
+
+/* ---- controller.c ---- */
+
+/* Says that what was written so far may be committed without what follows. Responding does too. */
+void controller_end_decision(struct controller *controller);
 
 /* ---- brokers.c ---- */
 

@@ -170,6 +170,7 @@ void handle_create_topics(void *part, struct request *request) {
     result->error_code = check_named_once(&mentions, result->name, &request->arena, &error);
     if (result->error_code == ERR_NONE)
       result->error_code = create_topic(controller, request, i, result, &error);
+    controller_end_decision(controller);
     result->error_message = message_of(result->error_code, &error, &request->arena);
   }
   HASH_CLEAR(hh, mentions);

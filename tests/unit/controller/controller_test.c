@@ -48,6 +48,12 @@ static const void *ask_controller(struct metadata_cluster *cluster, const struct
   return response;
 }
 
+static void restart_cleanly(struct metadata_cluster *cluster, int32_t id) {
+  sim_node_shut_down(broker(cluster, id));
+  sim_node_start(broker(cluster, id));
+  assert_true(metadata_cluster_settle(cluster, 2 * SECOND_US));
+}
+
 /* ---- Topics ---- */
 
 static void bad_topics_get_kafkas_codes(void **state) {
@@ -62,6 +68,7 @@ static void bad_topics_get_kafkas_codes(void **state) {
       {{"t", 1, .replication_factor = 1}, ERR_TOPIC_ALREADY_EXISTS},
       {{"a.b", 1, .replication_factor = 1}, ERR_NONE},
       {{"a_b", 1, .replication_factor = 1}, ERR_INVALID_TOPIC_EXCEPTION},
+      {{"__cluster.metadata", 1, .replication_factor = 1}, ERR_INVALID_TOPIC_EXCEPTION},
       {{"../x", 1, .replication_factor = 1}, ERR_INVALID_TOPIC_EXCEPTION},
       {{METADATA_TOPIC, 1, .replication_factor = 1}, ERR_INVALID_REQUEST},
       {{"x", 0, .replication_factor = 1}, ERR_INVALID_PARTITIONS},
@@ -96,6 +103,28 @@ static void validating_creates_nothing_and_a_repeated_name_is_refused(void **sta
   assert_int_equal(response->topics[1].num_partitions, 4);
   assert_true(response->topics[1].configs_count > 30);
   assert_null(image_topic(image_of(*state), "y"));
+}
+
+/* Broker 3 can fetch a third of it within the quorum's request timeout. */
+static void a_large_request_reaches_a_broker_on_a_slow_link(void **state) {
+  enum { TOPIC_COUNT = 200, VALUE_BYTES = 30000 };
+  struct metadata_cluster *cluster = *state;
+  char *replicas = ARENA_NEW(&cluster->arena, char, VALUE_BYTES);
+  for (size_t i = 0; i < VALUE_BYTES - 1; i++)
+    replicas[i] = "0:1,"[i % 4];
+  struct create_topics_request_config config = {"leader.replication.throttled.replicas", replicas};
+  struct create_topics_request_topic topics[TOPIC_COUNT];
+  for (int i = 0; i < TOPIC_COUNT; i++)
+    topics[i] = (struct create_topics_request_topic){arena_format(&cluster->arena, "large-%d", i),
+                                                     1, 1, .configs = &config, 1};
+  sim_node_move(broker(cluster, 3), "far");
+  network_set_link(cluster->world, cluster->cluster->name, "far",
+                   (struct link_settings){.latency_us = 100, .bytes_per_second = 1000000});
+  restart_cleanly(cluster, 3);
+  ask_broker(cluster, &create_topics_api,
+             &(struct create_topics_request){topics, TOPIC_COUNT, 5000, false});
+  assert_true(metadata_cluster_settle(cluster, 60 * SECOND_US));
+  assert_int_equal(HASH_COUNT(metadata_node_image(broker(cluster, 3))->topics), TOPIC_COUNT + 1);
 }
 
 static error_code grow(struct metadata_cluster *cluster, const char *name, int32_t count) {
@@ -149,12 +178,6 @@ static error_code propose(struct metadata_cluster *cluster, int32_t leader_epoch
       cluster, &alter_partition_api,
       &(struct alter_partition_request){1, metadata_node_epoch(broker(cluster, 1)), &topic, 1});
   return response->topics[0].partitions[0].error_code;
-}
-
-static void restart_cleanly(struct metadata_cluster *cluster, int32_t id) {
-  sim_node_shut_down(broker(cluster, id));
-  sim_node_start(broker(cluster, id));
-  assert_true(metadata_cluster_settle(cluster, 2 * SECOND_US));
 }
 
 static void an_isr_change_needs_every_epoch_right(void **state) {
@@ -262,6 +285,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       TEST(bad_topics_get_kafkas_codes),
       TEST(validating_creates_nothing_and_a_repeated_name_is_refused),
+      TEST(a_large_request_reaches_a_broker_on_a_slow_link),
       TEST(the_answering_broker_knows_of_growth_and_deletion),
       TEST(without_a_controller_a_request_times_out),
       TEST(an_isr_change_needs_every_epoch_right),
