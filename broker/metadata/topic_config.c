@@ -19,11 +19,11 @@ enum value_type {
 struct topic_key {
   const char *name;
   enum value_type type;
+  bool refuses_zero;
   const char *fallback;
   const char *broker_key; /* gives the default in place of `fallback` */
   int64_t minimum;
   int64_t maximum;
-  bool refuses_zero;
   const char *choices; /* of a string or a list's items; a list without them names replicas */
 };
 

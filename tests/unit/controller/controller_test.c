@@ -113,7 +113,8 @@ static void a_large_request_reaches_a_broker_on_a_slow_link(void **state) {
   for (size_t i = 0; i < VALUE_BYTES - 1; i++)
     replicas[i] = "0:1,"[i % 4];
   struct create_topics_request_config config = {"leader.replication.throttled.replicas", replicas};
-  struct create_topics_request_topic topics[TOPIC_COUNT];
+  struct create_topics_request_topic *topics =
+      WIRE_NEW(&cluster->arena, create_topics_request_topic, TOPIC_COUNT);
   for (int i = 0; i < TOPIC_COUNT; i++)
     topics[i] = (struct create_topics_request_topic){arena_format(&cluster->arena, "large-%d", i),
                                                      1, 1, .configs = &config, 1};
