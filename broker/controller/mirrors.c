@@ -205,6 +205,8 @@ static error_code alter_mirror(const struct alteration *alteration,
   const struct alter_mirror_request *asked = alteration->asked;
   if (asked->action == MIRROR_CREATE)
     return create_mirror(alteration, error);
+  if (asked->action == MIRROR_CHECK && !*asked->mirror_name)
+    return ERR_NONE;
   if (asked->action < 0 || asked->action > MIRROR_STOP_ALL)
     return error_set(error, ERR_INVALID_REQUEST, "There is no mirror action %d.", asked->action);
   const struct image_mirror *mirror = image_mirror(alteration->image, asked->mirror_name);

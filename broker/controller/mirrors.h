@@ -6,7 +6,7 @@
 
 /* AlterMirror's action. */
 enum mirror_action {
-  MIRROR_CHECK, /* only that it exists */
+  MIRROR_CHECK, /* only that it exists; with no name, nothing */
   MIRROR_CREATE,
   MIRROR_START,    /* the topics, stopped ones too; stores the patterns and begins discovery */
   MIRROR_REFRESH,  /* creates new topics, and updates running ones; touches no other */

@@ -29,12 +29,15 @@ static void release(void *task) {
 static void respond(struct command *command) {
   const struct alter_mirror_response *outcome = &command->outcome;
   struct create_cluster_mirror_response created = {0, outcome->error_code, outcome->error_message};
+  struct confirm_metadata_response confirmed = {0, outcome->error_code, outcome->error_message};
   struct start_mirror_topics_response started = TOPICS_RESPONSE;
   struct stop_mirror_topics_response stopped = TOPICS_RESPONSE;
   if (command->request->api == &start_mirror_topics_api)
     request_respond(command->request, &started);
   else if (command->request->api == &stop_mirror_topics_api)
     request_respond(command->request, &stopped);
+  else if (command->request->api == &confirm_metadata_api)
+    request_respond(command->request, &confirmed);
   else
     request_respond(command->request, &created);
 }
@@ -151,6 +154,10 @@ static void catch_up(struct command *command) {
 }
 
 void command_begin(struct command *command, command_step plan) {
+  if (!*command->mirror_name) {
+    command_fail(command, &(struct error){ERR_UNKNOWN_CLUSTER_MIRROR, "The mirror has no name."});
+    return;
+  }
   command->plan = plan;
   command_ask_controller(command, &(struct alter_mirror_request){.action = MIRROR_CHECK}, catch_up);
 }

@@ -1,4 +1,4 @@
-/* Create, start and stop. Each reads from its handler upwards. */
+/* The requests that go through the controller. Each reads from its handler upwards. */
 #include "broker/metadata/topic_config.h"
 #include "broker/mirror/command.h"
 #include "broker/mirror/handlers.h"
@@ -25,6 +25,22 @@ static const char *joined(struct arena *arena, const char *first, const char **p
   for (int32_t i = 0; i < count; i++)
     first = first && *first ? arena_format(arena, "%s,%s", first, patterns[i]) : patterns[i];
   return first;
+}
+
+/* ---- Confirm ---- */
+
+static bool has_caught_up(const struct command *command) {
+  return image_of(command)->end_offset >= command->outcome.metadata_offset;
+}
+
+static void await_catching_up(struct command *command) {
+  command_await_image(command, has_caught_up, OWN_METADATA, command_finish);
+}
+
+void handle_confirm_metadata(void *part, struct request *request) {
+  const struct confirm_metadata_request *asked = request->body;
+  command_ask_controller(command_new(part, request, "", asked->timeout_ms),
+                         &(struct alter_mirror_request){.action = MIRROR_CHECK}, await_catching_up);
 }
 
 /* ---- Create ---- */

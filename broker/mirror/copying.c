@@ -9,6 +9,8 @@
 /* A moved leader or a reset connection is no failure, unless it keeps happening. */
 enum { MAX_INTERRUPTIONS = 3 };
 
+enum { CONFIRM_TIMEOUT_MS = 3000 };
+
 int32_t copying_source_epoch(const struct mirrored *mirrored) {
   return max_i32(max_i32(source_leader_epoch(mirrored->source, mirrored->status),
                          mirrored->copying.blocking_epoch),
@@ -174,16 +176,32 @@ static void search_joint(struct mirrored *mirrored, int64_t first_guess) {
                                                .context = mirrored});
 }
 
+/* Apache Kafka has none of these APIs, which is no failure. */
+static bool lookup_failed(struct mirrored *mirrored, const struct reply *reply) {
+  if (!reply->error || reply->error == ERR_UNSUPPORTED_VERSION)
+    return false;
+  mirrored->copying.route.link->is_down = true;
+  mirrored_fail(mirrored, true, "The source does not answer: %s.", reply->reason);
+  return true;
+}
+
+static void look_up(struct mirrored *mirrored, const struct wire_api *api, const void *request,
+                    reply_callback on_reply) {
+  struct exchange exchange = {.api = api,
+                              .request = request,
+                              .timeout_ms = mirrored->source->config.request_timeout_ms,
+                              .on_reply = on_reply,
+                              .context = mirrored};
+  client_send(mirrored->copying.route.link->client, &exchange, &mirrored->copying.lookup);
+}
+
 /* The source's own mirrors of this cluster: one that runs is a loop, and one that stopped knows
  * how far it had copied. */
 static void on_reverse_mirrors(void *context, const struct reply *reply) {
   struct mirrored *mirrored = context;
   const struct describe_cluster_mirrors_response *response = reply->response;
-  if (reply->error && reply->error != ERR_UNSUPPORTED_VERSION) {
-    mirrored->copying.route.link->is_down = true;
-    mirrored_fail(mirrored, true, "The source does not answer: %s.", reply->reason);
+  if (lookup_failed(mirrored, reply))
     return;
-  }
   int64_t guess = -1;
   for (int32_t m = 0; response && m < response->mirrors_count; m++) {
     const struct describe_cluster_mirrors_response_mirror *mirror = &response->mirrors[m];
@@ -207,12 +225,21 @@ static void ask_for_reverse_mirrors(struct mirrored *mirrored) {
           &(struct describe_cluster_mirrors_request_topic){mirrored->status->topic, &index, 1},
       .topics_count = 1,
       .cluster_id = mirrored->context->image->cluster_id};
-  struct exchange exchange = {.api = &describe_cluster_mirrors_api,
-                              .request = &request,
-                              .timeout_ms = mirrored->source->config.request_timeout_ms,
-                              .on_reply = on_reverse_mirrors,
-                              .context = mirrored};
-  client_send(mirrored->copying.route.link->client, &exchange, &mirrored->copying.lookup);
+  look_up(mirrored, &describe_cluster_mirrors_api, &request, on_reverse_mirrors);
+}
+
+/* A deposed leader lacks what its successors committed, and an alignment would cut that here. Once
+ * it has caught up with its cluster, it refuses the comparison's leader epoch. */
+static void on_source_confirmed(void *context, const struct reply *reply) {
+  struct mirrored *mirrored = context;
+  const struct confirm_metadata_response *response = reply->response;
+  if (response && response->error_code) {
+    mirrored->copying.route.link->is_down = true; /* so that its next answer ends the backoff */
+    mirrored_fail(mirrored, true,
+                  "The source's leader cannot reach its controller, and may be deposed.");
+  } else if (!lookup_failed(mirrored, reply)) {
+    ask_for_reverse_mirrors(mirrored);
+  }
 }
 
 /* One broker's old metadata can lack a topic, so it must stay away for a whole refresh interval. */
@@ -239,7 +266,8 @@ static void begin_comparing(struct mirrored *mirrored) {
   copying->is_missing = false;
   copying->step = COPY_COMPARES;
   if (!mirrored_facts(mirrored)->aligned && log_last_epoch(mirrored->status->log) != LOG_NO_EPOCH)
-    ask_for_reverse_mirrors(mirrored);
+    look_up(mirrored, &confirm_metadata_api, &(struct confirm_metadata_request){CONFIRM_TIMEOUT_MS},
+            on_source_confirmed);
   else
     search_joint(mirrored, -1);
 }

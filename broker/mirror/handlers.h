@@ -1,4 +1,4 @@
-/* An operator's requests. The part of each is a struct mirror_registry. */
+/* The requests of operators and other clusters. The part of each is a struct mirror_registry. */
 #pragma once
 
 #include "broker/net/request.h"
@@ -7,6 +7,7 @@
 void handle_create_mirror(void *part, struct request *request);
 void handle_start_mirror_topics(void *part, struct request *request);
 void handle_stop_mirror_topics(void *part, struct request *request);
+void handle_confirm_metadata(void *part, struct request *request);
 
 /* describe.c */
 void handle_list_mirrors(void *part, struct request *request);

@@ -23,6 +23,7 @@ const struct route mirror_routes[] = {
     {&create_cluster_mirror_api, handle_create_mirror},
     {&start_mirror_topics_api, handle_start_mirror_topics},
     {&stop_mirror_topics_api, handle_stop_mirror_topics},
+    {&confirm_metadata_api, handle_confirm_metadata},
     {&list_cluster_mirrors_api, handle_list_mirrors},
     {&describe_cluster_mirrors_api, handle_describe_mirrors},
     {&read_mirror_offsets_api, handle_read_mirror_offsets},

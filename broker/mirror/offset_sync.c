@@ -172,18 +172,18 @@ static error_code epoch_end_error(const void *reply) {
   return response->topics[0].partitions->error_code;
 }
 
-/* If the source has replaced the local tail, offsets in it name other records there. */
+/* If the source has replaced the local tail, offsets in it name other records there. If it lacks
+ * the last epoch altogether, they may do so from anywhere on, and none is copied. */
 static void on_epoch_end(void *context, const struct reply *reply) {
   const struct task_call *call = context;
   struct offset_sync *sync = call->task;
   struct bounds *bounds = call->subject;
   const struct offset_for_leader_epoch_response *response = reply->response;
-  bounds->is_known =
-      response && !epoch_end_error(response) && response->topics->partitions->end_offset >= 0;
-  if (bounds->is_known && response->topics->partitions->end_offset < bounds->end) {
-    bounds->end = response->topics->partitions->end_offset;
-    bounds->end_epoch = response->topics->partitions->leader_epoch;
-  }
+  bounds->is_known = response && !epoch_end_error(response) &&
+                     response->topics->partitions->end_offset >= 0 &&
+                     response->topics->partitions->leader_epoch == bounds->end_epoch;
+  if (bounds->is_known)
+    bounds->end = min_i64(bounds->end, response->topics->partitions->end_offset);
   sync->outcome.has_gaps |= !bounds->is_known;
   end_call(sync);
 }

@@ -20,6 +20,7 @@ struct admin {
   struct sim_node *node;
   struct history_client *history_client;
   struct admin_connection *connections;
+  size_t connection_count; /* ever made */
   struct admin *next;
 };
 
@@ -55,17 +56,31 @@ struct history_client *admin_history_client(struct script *script, struct sim_cl
   return admin_of(script, cluster)->history_client;
 }
 
+/* Each connection begins at the next broker, so that one which is cut off from its cluster and
+ * refuses everything does not get every retry. */
+static void list_brokers(struct admin *admin, struct buffer *servers) {
+  struct sim_nodes brokers = admin->cluster->brokers;
+  for (size_t i = 0; i < brokers.count; i++)
+    buffer_printf(servers, "%s%s:%d", i > 0 ? "," : "",
+                  brokers.items[(admin->connection_count + i) % brokers.count]->host,
+                  SIM_BROKER_PORT);
+  admin->connection_count++;
+}
+
 static struct admin_connection *take_connection(struct admin *admin) {
   struct admin_connection *connection;
   LL_SEARCH_SCALAR(admin->connections, connection, is_busy, false);
   if (!connection) {
+    struct buffer servers = {0};
+    list_brokers(admin, &servers);
     struct cluster_client_options options = {
-        .bootstrap_servers = admin->cluster->bootstrap,
+        .bootstrap_servers = buffer_text(&servers),
         .client_id = "scenario",
         .request_timeout_ms = REQUEST_TIMEOUT_MS,
     };
     connection = NEW(struct admin_connection);
     connection->client = cluster_client_new(admin->node->env, &options);
+    buffer_free(&servers);
     LL_APPEND(admin->connections, connection);
   }
   connection->is_busy = true;

@@ -14,6 +14,7 @@ local KEYS = {
   BumpLeaderEpochs = 12798,
   AlterMirror = 12799,
   AlterMirrorPartitions = 12800,
+  ConfirmMetadata = 12801,
 }
 
 local OUTCOME = [[
@@ -112,6 +113,12 @@ mirror_api("DescribeClusterMirrors", [[
         last_mirror_epoch i32 = -1
         last_mirror_offset i64 = -1
 ]])
+
+-- From a destination to a broker of its source. Answered once that broker knows all that its
+-- cluster had decided before the request, and so whether it still leads.
+mirror_api("ConfirmMetadata", [[
+    timeout_ms i32
+]], "")
 
 -- Between the brokers of the destination.
 
