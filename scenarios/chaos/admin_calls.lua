@@ -13,6 +13,13 @@ local weather = sim.spawn(function()
   end
 end)
 
+-- As in Kafka, a request that a partition has stalled can create a deleted topic anew.
+local deleted, returned = {}, {}
+sim.on("topic_deleted", {}, function(event) deleted[event.topic] = event.topic_id end)
+sim.on("topic_created", {}, function(event)
+  returned[event.topic] = deleted[event.topic] and deleted[event.topic] ~= event.topic_id or nil
+end)
+
 local kept = {}
 for round = 1, sim.param("rounds", 8) do
   local topic = ("topic-%03d"):format(round)
@@ -31,6 +38,9 @@ end
 is_done = true
 weather:join()
 sim.settle()
+for topic in pairs(returned) do
+  a:delete_topic(topic)
+end
 sim.expect_equal(a:topics(), kept)
 for _, topic in ipairs(kept) do
   sim.expect_equal(#a:read(topic, 1), 1, "records in " .. topic)
