@@ -55,14 +55,19 @@ static void settling_heals_and_flushes(void **state) {
   assert_result(result, SCENARIO_PASS, "");
 }
 
-/* A group cannot get through a second of records that take it a minute each. */
-#define OVERLOADED                                                                                 \
-  WITH_TOPIC "sim.consumer_group('g', { cluster = a, topic = 't', processing_time = '1m' })\n"     \
-             "sim.producer { cluster = a, topic = 't' } sim.sleep(1)\n"
+/* Under the bug, the new leader shows less than the old one had committed. */
+#define OFFSET_GOES_BACK                                                                           \
+  "local a = sim.cluster('A', { controllers = 1 })\n"                                              \
+  "a:create_topic('t', { assignment = { { 1, 2, 3 } } }) a:produce('t', 0, { { value = 'v' } })\n" \
+  "faults.crash(a:broker(1)) faults.partition(a:broker(2), a:broker(3))\n"                         \
+  "sim.sleep(15) a:offsets('t', 0)\n"
 
 static void a_violation_fails_the_run_unless_it_is_expected(void **state) {
-  ASSERT_FAILS(OVERLOADED "sim.settle() error 'a consequence'", "progress: ");
-  ASSERT_PASSES(OVERLOADED "sim.expect_violation 'progress'");
+  struct scenario_options options = {.seed = 1, .planted_bug = "latest-offset-goes-back"};
+  assert_result(run_script(OFFSET_GOES_BACK "error 'a consequence'", options), SCENARIO_FAIL,
+                "offsets-monotonic: ");
+  assert_result(run_script(OFFSET_GOES_BACK "sim.expect_violation 'offsets-monotonic'", options),
+                SCENARIO_PASS, "");
 }
 
 static void skipped_faults_and_clients_never_happen(void **state) {
