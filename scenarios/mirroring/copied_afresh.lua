@@ -1,5 +1,6 @@
--- A stopped topic is deleted at the destination and mirrored again, under the same topic id. Neither
--- its stored state nor the log of a replica that missed the deletion may pass for the new topic's.
+-- A stopped topic is deleted at the destination and mirrored again, under the same topic id.
+-- Neither its stored state nor the log of a replica that missed the deletion may pass for the new
+-- topic's.
 local sim = require "mirrorsim"
 local faults = require "mirrorsim.faults"
 local story = require "lib.story"

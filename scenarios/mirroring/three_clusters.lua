@@ -1,5 +1,5 @@
--- Under unending chaos, an operator keeps rearranging three clusters: fails over, restarts a mirror,
--- chains it behind the other, or deletes its copy and begins afresh.
+-- Under unending chaos, an operator keeps rearranging three clusters: fails over, restarts a
+-- mirror, chains it behind the other, or deletes its copy and begins afresh.
 local sim = require "mirrorsim"
 local faults = require "mirrorsim.faults"
 
