@@ -129,7 +129,7 @@ static void dispatch(struct connection *connection) {
     reject(connection, "a %s request of version %d is malformed", api->name, request->version);
   } else {
     connection->has_request = true;
-    bound->route.handle(bound->part, request);
+    router_serve(bound, request);
   }
 }
 
@@ -212,6 +212,8 @@ void *connections_accept(void *context, struct env_socket *socket, const char *p
   connection->socket = socket;
   connection->peer_host = text_copy(peer_host);
   connection->request.client_host = connection->peer_host;
+  connection->request.principal = ANONYMOUS_PRINCIPAL;
+  connection->request.authorizer = shared->router.authorizer;
   connection->request.listener = shared->listener;
   connection->resume_timer = env_timer_of(serve_ahead, connection);
   connection->idle_timer = env_timer_of(check_idleness, connection);

@@ -20,6 +20,10 @@ void listener_add_routes(struct listener *listener, const struct route *routes, 
   router_add(&listener->connections.router, routes, part);
 }
 
+void listener_set_authorizer(struct listener *listener, struct authorizer *authorizer) {
+  listener->connections.router.authorizer = authorizer;
+}
+
 error_code listener_bind(struct listener *listener, struct error *error) {
   struct connections *connections = &listener->connections;
   const struct address *address = &connections->listener->bound;

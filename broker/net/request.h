@@ -5,6 +5,7 @@
  * its parts drop their requests unanswered, and the listeners, which go last, release them. */
 #pragma once
 
+#include "broker/base/acl_types.h"
 #include "broker/base/broker_config.h"
 #include "broker/base/env.h"
 #include "broker/wire/codec.h"
@@ -18,7 +19,9 @@ struct request {
   struct arena arena;
   const char *client_id; /* never NULL */
   const char *client_host;
+  const char *principal; /* "User:NAME", never NULL */
   const struct listener_config *listener;
+  struct authorizer *authorizer; /* NULL if there is none. Handlers ask through access.h. */
 };
 
 /* Whether its connection has closed, so that no answer can reach the client. */
@@ -29,8 +32,25 @@ void request_respond(struct request *request, const void *response);
 void request_end_silently(struct request *request);
 void request_end_by_closing(struct request *request);
 
+/* What a request must be allowed to do on the cluster before its handler sees it. The router
+ * refuses it otherwise, with CLUSTER_AUTHORIZATION_FAILED as the response's top-level error_code.
+ */
+enum route_need {
+  NEEDS_CLUSTER_ACTION, /* first, so that a route that says nothing is closed to users */
+  NEEDS_CLUSTER_ALTER,
+  NEEDS_CLUSTER_DESCRIBE,
+  NEEDS_CLUSTER_ALTER_CONFIGS,
+  NEEDS_CLUSTER_DESCRIBE_CONFIGS,
+  HANDLER_AUTHORIZES, /* by access.h, or by forwarding the request with its principal */
+  OPEN_TO_ALL,
+};
+
+/* Until every route says what it needs. */
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+
 /* A part offers an array of these that ends with a zeroed one. */
 struct route {
   const struct wire_api *api;
   void (*handle)(void *part, struct request *request);
+  enum route_need need;
 };

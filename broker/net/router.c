@@ -1,5 +1,7 @@
 #include "broker/net/router.h"
 
+#include "broker/base/text.h"
+#include "broker/net/access.h"
 #include "broker/net/client.h"
 #include "broker/wire/messages/cluster.h"
 
@@ -35,7 +37,8 @@ void router_refuse_api_versions(struct request *request) {
 
 void router_init(struct router *router) {
   *router = (struct router){0};
-  router_add(router, (struct route[]){{&api_versions_api, answer_api_versions}, {0}}, router);
+  router_add(router, (struct route[]){{&api_versions_api, answer_api_versions, OPEN_TO_ALL}, {0}},
+             router);
 }
 
 void router_free(struct router *router) {
@@ -61,4 +64,44 @@ const struct bound_route *router_find(const struct router *router, int16_t api_k
     if (router->routes.items[i].route.api->key == api_key)
       return &router->routes.items[i];
   return NULL;
+}
+
+/* NULL if the request's version of the response lacks the field. */
+static void *response_field(const struct request *request, void *response, const char *name) {
+  const struct wire_type *type = request->api->response;
+  for (const struct wire_field *field = type->fields; field < type->fields + type->field_count;
+       field++)
+    if (text_equal(field->name, name) && request->version >= field->min_version &&
+        request->version <= field->max_version)
+      return (uint8_t *)response + field->offset;
+  return NULL;
+}
+
+static void refuse_unauthorized(struct request *request) {
+  void *response = wire_new(&request->arena, request->api->response, 1);
+  int16_t *code = response_field(request, response, "error_code");
+  const char **message = response_field(request, response, "error_message");
+  if (!code) {
+    request_end_by_closing(request);
+    return;
+  }
+  *code = ERR_CLUSTER_AUTHORIZATION_FAILED;
+  if (message)
+    *message = "Cluster authorization failed.";
+  request_respond(request, response);
+}
+
+void router_serve(const struct bound_route *bound, struct request *request) {
+  static const enum acl_operation OPERATIONS[] = {
+      [NEEDS_CLUSTER_ACTION] = ACL_CLUSTER_ACTION,
+      [NEEDS_CLUSTER_ALTER] = ACL_ALTER,
+      [NEEDS_CLUSTER_DESCRIBE] = ACL_DESCRIBE,
+      [NEEDS_CLUSTER_ALTER_CONFIGS] = ACL_ALTER_CONFIGS,
+      [NEEDS_CLUSTER_DESCRIBE_CONFIGS] = ACL_DESCRIBE_CONFIGS,
+  };
+  enum route_need need = bound->route.need;
+  if (need >= HANDLER_AUTHORIZES || request_may_on_cluster(request, OPERATIONS[need]))
+    bound->route.handle(bound->part, request);
+  else
+    refuse_unauthorized(request);
 }

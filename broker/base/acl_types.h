@@ -1,0 +1,55 @@
+/* The words of an ACL, under Kafka's numbers. They are sent and stored. */
+#pragma once
+
+enum acl_resource {
+  ACL_RESOURCE_UNKNOWN,
+  ACL_RESOURCE_ANY, /* only in a filter, as is every other ANY */
+  ACL_TOPIC,
+  ACL_GROUP,
+  ACL_CLUSTER,
+  ACL_TRANSACTIONAL_ID,
+  ACL_DELEGATION_TOKEN,
+  ACL_USER,
+  ACL_MIRROR, /* KIP-1279 */
+  ACL_RESOURCE_COUNT
+};
+
+enum acl_operation {
+  ACL_OPERATION_UNKNOWN,
+  ACL_OPERATION_ANY,
+  ACL_ALL,
+  ACL_READ,
+  ACL_WRITE,
+  ACL_CREATE,
+  ACL_DELETE,
+  ACL_ALTER,
+  ACL_DESCRIBE,
+  ACL_CLUSTER_ACTION,
+  ACL_DESCRIBE_CONFIGS,
+  ACL_ALTER_CONFIGS,
+  ACL_IDEMPOTENT_WRITE,
+  ACL_CREATE_TOKENS,
+  ACL_DESCRIBE_TOKENS,
+  ACL_TWO_PHASE_COMMIT,
+  ACL_OPERATION_COUNT
+};
+
+enum acl_pattern {
+  ACL_PATTERN_UNKNOWN,
+  ACL_PATTERN_ANY,
+  ACL_MATCH, /* a filter for every ACL that bears on a name */
+  ACL_LITERAL,
+  ACL_PREFIXED,
+  ACL_PATTERN_COUNT
+};
+
+enum acl_permission {
+  ACL_PERMISSION_UNKNOWN,
+  ACL_PERMISSION_ANY,
+  ACL_DENY,
+  ACL_ALLOW,
+  ACL_PERMISSION_COUNT
+};
+
+#define ACL_CLUSTER_NAME "kafka-cluster"
+#define ANONYMOUS_PRINCIPAL "User:ANONYMOUS"
