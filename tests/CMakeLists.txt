@@ -48,3 +48,14 @@ foreach(kind cli interop)
                          ENVIRONMENT MIRRORSIM_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
   endforeach()
 endforeach()
+
+# These need what interop/install.sh fetches, so they run only with `ctest -C clients`.
+file(GLOB client_tests CONFIGURE_DEPENDS interop/clients/*_test.py)
+foreach(script ${client_tests})
+  get_filename_component(name ${script} NAME_WE)
+  add_test(NAME clients_${name} CONFIGURATIONS clients
+           COMMAND ${CMAKE_SOURCE_DIR}/.cache/interop/venv/bin/python -B -m unittest clients.${name}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/interop)
+  set_tests_properties(clients_${name} PROPERTIES LABELS clients TIMEOUT 900
+                       ENVIRONMENT MIRRORSIM_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+endforeach()

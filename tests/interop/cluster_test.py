@@ -4,8 +4,7 @@ import json
 import re
 import subprocess
 
-from harness import (PATIENCE_SECONDS, Endpoint, InteropTest, as_lines, main, records, spawn,
-                     wait_for)
+from harness import PATIENCE_SECONDS, InteropTest, as_lines, main, records, spawn, wait_for
 
 TOPIC = "orders"
 
@@ -13,22 +12,7 @@ TOPIC = "orders"
 class ClusterTest(InteropTest):
     def setUp(self):
         super().setUp()
-        ports = {node: (self.free_port(), self.free_port()) for node in (1, 2, 3)}
-        voters = ",".join(f"{node}@127.0.0.1:{pair[1]}" for node, pair in ports.items())
-        self.nodes = {}
-        for node, (port, controller_port) in ports.items():
-            self.nodes[node] = self.broker(f"node-{node}", port=port, settings={
-                "node.id": node,
-                "listeners": f"PLAINTEXT://127.0.0.1:{port},"
-                             f"CONTROLLER://127.0.0.1:{controller_port}",
-                "controller.quorum.voters": voters,
-                "default.replication.factor": 3,
-                "min.insync.replicas": 2,
-            })
-            self.nodes[node].launch()
-        for broker in self.brokers:
-            broker.await_ready()
-        self.cluster = Endpoint(",".join(broker.address for broker in self.brokers))
+        self.cluster = self.start_cluster()
 
     def await_full_isr(self):
         """Returns the partition's leader."""
@@ -38,7 +22,7 @@ class ClusterTest(InteropTest):
             for topic in topics:
                 for partition in topic["partitions"]:
                     if len(partition["isrs"]) == 3:
-                        return self.nodes.get(partition["leader"])
+                        return self.cluster.nodes.get(partition["leader"])
             return None
         return wait_for("a full ISR", leader)
 

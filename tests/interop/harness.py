@@ -68,6 +68,11 @@ def as_lines(values):
     return "".join(f"{value}\n" for value in values)
 
 
+def write_properties(path, settings):
+    path.write_text(as_lines(f"{key}={value}" for key, value in settings.items()))
+    return path
+
+
 class Endpoint:
     """What a client can do with a bootstrap address."""
 
@@ -104,6 +109,9 @@ class Endpoint:
 class Broker(Endpoint):
     """A mirror-broker, which keeps its port and data folder from one process to the next."""
 
+    READY = " broker_ready "
+    CLEAN_EXIT = 0
+
     def __init__(self, folder, port, settings):
         super().__init__(f"127.0.0.1:{port}")
         self.port = port
@@ -114,24 +122,26 @@ class Broker(Endpoint):
         self.process = None
         folder.mkdir()
         self.log_path.touch()
-        settings = {**QUICK, "listeners": f"PLAINTEXT://{self.address}", "log.dirs": self.data,
-                    **settings}
-        self.properties.write_text(as_lines(f"{key}={value}" for key, value in settings.items()))
+        write_properties(self.properties, {**QUICK, "listeners": f"PLAINTEXT://{self.address}",
+                                           "log.dirs": self.data, **settings})
         self.source_config.write_text(f"bootstrap.servers={self.address}\n")
         self.log_size_at_launch = 0
 
     def log(self):
         return self.log_path.read_text(errors="replace")
 
+    def command(self):
+        return [BIN / "mirror-broker", self.properties]
+
     def launch(self, *arguments):
         self.log_size_at_launch = len(self.log())
         with self.log_path.open("a") as log:
-            self.process = spawn([BIN / "mirror-broker", self.properties, *arguments], stderr=log)
+            self.process = spawn([*self.command(), *arguments], stdout=log, stderr=log)
 
     def await_ready(self):
         def is_ready():
             assert self.process.poll() is None, f"the broker exited:\n{self.log()}"
-            return " broker_ready " in self.log()[self.log_size_at_launch:]
+            return self.READY in self.log()[self.log_size_at_launch:]
         wait_for(f"{self.address} to be ready", is_ready)
 
     def start(self, *arguments):
@@ -178,6 +188,14 @@ class Broker(Endpoint):
         return struct.unpack_from(">q", response, 8 + len(string(topic)) + 8)[0]
 
 
+class Cluster(Endpoint):
+    """Running nodes, by id."""
+
+    def __init__(self, nodes):
+        super().__init__(",".join(node.address for node in nodes.values()))
+        self.nodes = nodes
+
+
 class InteropTest(unittest.TestCase):
     """Ends by stopping its brokers, which must exit cleanly, and shows their logs on a failure."""
 
@@ -195,9 +213,10 @@ class InteropTest(unittest.TestCase):
         return result
 
     def tearDown(self):
-        statuses = [broker.stop() for broker in self.brokers if broker.process]
+        running = [broker for broker in self.brokers if broker.process]
+        statuses = [broker.stop() for broker in running]
         self.logs = "".join(f"\n---- {broker.log_path}\n{broker.log()}" for broker in self.brokers)
-        self.assertEqual(statuses, [0] * len(statuses))
+        self.assertEqual(statuses, [broker.CLEAN_EXIT for broker in running])
         self.assertIsNone(SANITIZER_REPORT.search(self.logs))
 
     def free_port(self):
@@ -208,10 +227,36 @@ class InteropTest(unittest.TestCase):
         holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         return holder.getsockname()[1]
 
-    def broker(self, name, settings=None, port=None):
+    def broker(self, name, settings=None, port=None, kind=Broker):
         """One that is yet to be started."""
-        self.brokers.append(Broker(self.folder / name, port or self.free_port(), settings or {}))
+        self.brokers.append(kind(self.folder / name, port or self.free_port(), settings or {}))
         return self.brokers[-1]
+
+    def start_cluster(self, name="node", size=3, settings=None, kind=Broker, listener="PLAINTEXT"):
+        """Starts nodes 1 to `size`, each a broker and a controller."""
+        ports = {node: (self.free_port(), self.free_port()) for node in range(1, size + 1)}
+        voters = ",".join(f"{node}@127.0.0.1:{pair[1]}" for node, pair in ports.items())
+        nodes = {}
+        for node, (port, controller_port) in ports.items():
+            nodes[node] = self.broker(f"{name}-{node}", port=port, kind=kind, settings={
+                "node.id": node,
+                "process.roles": "broker,controller",
+                "listeners": f"{listener}://127.0.0.1:{port},"
+                             f"CONTROLLER://127.0.0.1:{controller_port}",
+                "controller.listener.names": "CONTROLLER",
+                "controller.quorum.voters": voters,
+                "default.replication.factor": size,
+                "offsets.topic.replication.factor": size,
+                "min.insync.replicas": size // 2 + 1,
+                "transaction.state.log.num.partitions": 2,
+                "transaction.state.log.replication.factor": size,
+                "transaction.state.log.min.isr": size // 2 + 1,
+                **(settings or {}),
+            })
+            nodes[node].launch()
+        for broker in nodes.values():
+            broker.await_ready()
+        return Cluster(nodes)
 
 
 def main():

@@ -1,0 +1,3 @@
+package interop
+
+import _ "github.com/twmb/franz-go/pkg/kgo"
