@@ -3,6 +3,7 @@
 #include "broker/controller/state.h"
 #include "broker/metadata/snapshot.h"
 #include "broker/quorum/leadership.h"
+#include "broker/wire/messages/administration.h"
 #include "broker/wire/messages/cluster.h"
 #include "broker/wire/messages/mirror.h"
 
@@ -13,14 +14,15 @@
 enum { FULL_BATCH_BYTES = 512 * 1024 };
 
 const struct route controller_routes[] = {
-    {&broker_registration_api, handle_broker_registration},
-    {&broker_heartbeat_api, handle_broker_heartbeat},
-    {&allocate_producer_ids_api, handle_allocate_producer_ids},
-    {&alter_partition_api, handle_alter_partition},
-    {&elect_leaders_api, handle_elect_leaders},
-    {&create_topics_api, handle_create_topics},
-    {&delete_topics_api, handle_delete_topics},
-    {&create_partitions_api, handle_create_partitions},
+    {&broker_registration_api, handle_broker_registration, NEEDS_CLUSTER_ACTION},
+    {&broker_heartbeat_api, handle_broker_heartbeat, NEEDS_CLUSTER_ACTION},
+    {&allocate_producer_ids_api, handle_allocate_producer_ids, NEEDS_CLUSTER_ACTION},
+    {&alter_partition_api, handle_alter_partition, NEEDS_CLUSTER_ACTION},
+    {&elect_leaders_api, handle_elect_leaders, HANDLER_AUTHORIZES},
+    {&create_topics_api, handle_create_topics, HANDLER_AUTHORIZES},
+    {&delete_topics_api, handle_delete_topics, HANDLER_AUTHORIZES},
+    {&create_partitions_api, handle_create_partitions, HANDLER_AUTHORIZES},
+    {&describe_quorum_api, handle_describe_quorum, HANDLER_AUTHORIZES},
     {0},
 };
 

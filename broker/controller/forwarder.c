@@ -1,12 +1,16 @@
 #include "broker/controller/forwarder.h"
 
-#include "broker/controller/elections.h"
 #include "broker/controller/errand.h"
 #include "broker/controller/responses.h"
+#include "broker/net/frame.h"
+#include "broker/wire/messages/administration.h"
 #include "broker/wire/messages/cluster.h"
 
-/* A later change can undo a result before the image has shown it, so the wait has a bound. */
+/* The result stands even if this broker cannot learn of it, so the wait has a bound. */
 enum { MAX_CATCH_UP_MS = 2000 };
+
+/* Before it, DeleteTopics names its topics in another field. */
+enum { DELETE_BY_ID_VERSION = 6 };
 
 struct forwarder {
   struct env *env;
@@ -16,72 +20,18 @@ struct forwarder {
   struct forward *forwards;
 };
 
-/* Whether an image shows what a response says was done. */
-typedef bool (*result_check)(const struct image *image, const void *body, const void *response);
-
 /* Lies in its request's arena. */
 struct forward {
   struct forwarder *forwarder;
   struct request *request;
-  result_check is_shown;
+  struct request_origin origin;
+  bool changes_metadata;
   struct call call;
-  const void *response; /* once the controller has answered */
+  const void *response;   /* once the controller has answered */
+  int64_t awaited_offset; /* where an image that holds the result ends */
   struct env_timer catch_up_timer;
   struct forward *prev, *next;
 };
-
-/* ---- Results. A response has the request's entries, in their order. ---- */
-
-static bool shows_creation(const struct image *image, const void *body, const void *message) {
-  const struct create_topics_response *response = message;
-  for (int32_t i = 0; i < response->topics_count; i++) {
-    const struct create_topics_response_topic *topic = &response->topics[i];
-    if ((topic->error_code == ERR_TOPIC_ALREADY_EXISTS && !image_topic(image, topic->name)) ||
-        (!uuid_is_zero(topic->topic_id) && !image_topic_by_id(image, topic->topic_id)))
-      return false;
-  }
-  return true;
-}
-
-static bool shows_deletion(const struct image *image, const void *body, const void *message) {
-  const struct delete_topics_response *response = message;
-  for (int32_t i = 0; i < response->responses_count; i++) {
-    const struct delete_topics_response_topic *topic = &response->responses[i];
-    if (topic->error_code == ERR_NONE && topic->name && image_topic(image, topic->name))
-      return false;
-  }
-  return true;
-}
-
-static bool shows_growth(const struct image *image, const void *body, const void *message) {
-  const struct create_partitions_request *asked = body;
-  const struct create_partitions_response *response = message;
-  int32_t count = asked->validate_only ? 0 : min_i32(asked->topics_count, response->results_count);
-  for (int32_t i = 0; i < count; i++)
-    if (response->results[i].error_code == ERR_NONE &&
-        !image_partition(image_topic(image, asked->topics[i].name), asked->topics[i].count - 1))
-      return false;
-  return true;
-}
-
-static bool shows_election(const struct image *image, const void *body, const void *message) {
-  const struct elect_leaders_request *asked = body;
-  const struct elect_leaders_response *response = message;
-  for (int32_t i = 0; i < response->replica_election_results_count; i++) {
-    const struct elect_leaders_response_topic *listed = &response->replica_election_results[i];
-    const struct image_topic *topic = image_topic(image, listed->topic);
-    for (int32_t j = 0; j < listed->partition_result_count; j++) {
-      const struct image_partition *partition =
-          image_partition(topic, listed->partition_result[j].partition_id);
-      if (partition && listed->partition_result[j].error_code == ERR_NONE &&
-          election_is_needed(partition, (enum election_type)asked->election_type))
-        return false;
-    }
-  }
-  return true;
-}
-
-/* ---- Forwarding ---- */
 
 static void drop(struct forward *forward) {
   call_cancel(&forward->call);
@@ -95,11 +45,43 @@ static void answer(void *context) {
   request_respond(forward->request, forward->response);
 }
 
-static void answer_if_shown(struct forward *forward) {
-  const struct image *image = quorum_image(forward->forwarder->quorum);
-  if (forward->response && forward->is_shown(image, forward->request->body, forward->response))
+/* ---- Waiting for the image ---- */
+
+static void answer_if_caught_up(struct forward *forward) {
+  if (quorum_image(forward->forwarder->quorum)->end_offset >= forward->awaited_offset)
     answer(forward);
 }
+
+static void on_image(void *context, const struct image_changes *changes) {
+  struct forwarder *forwarder = context;
+  struct forward *forward, *next;
+  DL_FOREACH_SAFE (forwarder->forwards, forward, next) {
+    answer_if_caught_up(forward);
+  }
+}
+
+static void on_quorum_described(void *context, const struct reply *reply) {
+  struct forward *forward = context;
+  const struct describe_quorum_response *response = reply->response;
+  bool is_known =
+      response && response->topics_count == 1 && response->topics->partitions_count == 1;
+  forward->awaited_offset = is_known ? response->topics->partitions->high_watermark : 0;
+  answer_if_caught_up(forward);
+}
+
+/* The controller answers only with what is committed, so its high watermark covers the result. */
+static void catch_up(struct forward *forward) {
+  struct forwarder *forwarder = forward->forwarder;
+  struct describe_quorum_request_partition partition = {0};
+  struct describe_quorum_request_topic topic = {METADATA_TOPIC, &partition, 1};
+  struct describe_quorum_request request = {&topic, 1};
+  struct exchange exchange = {&describe_quorum_api, &request, MAX_CATCH_UP_MS,
+                              .on_reply = on_quorum_described, .context = forward};
+  errand_send(forwarder->env, forwarder->quorum, &exchange, &forward->call);
+  env_timer_start(forwarder->env, &forward->catch_up_timer, MAX_CATCH_UP_MS);
+}
+
+/* ---- Forwarding ---- */
 
 static void on_reply(void *context, const struct reply *reply) {
   struct forward *forward = context;
@@ -111,64 +93,61 @@ static void on_reply(void *context, const struct reply *reply) {
     response_fail(request->api, failure, reply->error, arena_text(&request->arena, reply->reason));
     forward->response = failure;
   }
-  env_timer_start(forward->forwarder->env, &forward->catch_up_timer, MAX_CATCH_UP_MS);
-  answer_if_shown(forward);
+  if (reply->response && forward->changes_metadata)
+    catch_up(forward);
+  else
+    answer(forward);
 }
 
-static void on_image(void *context, const struct image_changes *changes) {
-  struct forwarder *forwarder = context;
-  struct forward *forward, *next;
-  DL_FOREACH_SAFE (forwarder->forwards, forward, next) {
-    answer_if_shown(forward);
-  }
+/* Older clients send no timeout when they mean "do not wait for leaders". */
+static int32_t timeout_of(const struct forwarder *forwarder, const struct request *request) {
+  const struct wire_field *field = field_named(request->api->request, "timeout_ms");
+  int32_t timeout_ms = 0;
+  if (field)
+    memcpy(&timeout_ms, wire_field_items(field, request->body).first, sizeof timeout_ms);
+  return timeout_ms > 0 ? timeout_ms : forwarder->config->request_timeout_ms;
 }
 
-/* Older clients send no timeout when they mean "do not wait for leaders". `max_version` is as in an
- * exchange. */
 static void forward_request(struct forwarder *forwarder, struct request *request,
-                            int32_t timeout_ms, int16_t max_version, result_check is_shown) {
+                            bool changes_metadata) {
+  const struct wire_api *api = request->api;
   struct forward *forward = ARENA_NEW(&request->arena, struct forward, 1);
-  *forward = (struct forward){forwarder, request, is_shown,
+  *forward = (struct forward){forwarder,
+                              request,
+                              {request->principal, request->client_host},
+                              changes_metadata,
+                              .awaited_offset = INT64_MAX,
                               .catch_up_timer = env_timer_of(answer, forward)};
   DL_APPEND(forwarder->forwards, forward);
+  bool deletes_by_name = api == &delete_topics_api && request->version < DELETE_BY_ID_VERSION;
   struct exchange exchange = {
-      .api = request->api,
+      .api = api,
       .request = request->body,
-      .timeout_ms = timeout_ms > 0 ? timeout_ms : forwarder->config->request_timeout_ms,
-      .min_version = request->version,
-      .max_version = max_version,
+      .timeout_ms = timeout_of(forwarder, request),
+      /* Only a flexible version has room for the origin. */
+      .min_version = (int16_t)max_i32(request->version, api->flexible_from),
+      .max_version = deletes_by_name ? DELETE_BY_ID_VERSION - 1 : 0,
       .on_reply = on_reply,
       .context = forward,
+      .origin = &forward->origin,
   };
   errand_send(forwarder->env, forwarder->quorum, &exchange, &forward->call);
 }
 
-static void forward_create_topics(void *part, struct request *request) {
-  const struct create_topics_request *body = request->body;
-  forward_request(part, request, body->timeout_ms, 0, shows_creation);
+void forward_to_controller(void *part, struct request *request) {
+  forward_request(part, request, true);
 }
 
-/* Its versions name topics in different fields. */
-static void forward_delete_topics(void *part, struct request *request) {
-  const struct delete_topics_request *body = request->body;
-  forward_request(part, request, body->timeout_ms, request->version, shows_deletion);
-}
-
-static void forward_create_partitions(void *part, struct request *request) {
-  const struct create_partitions_request *body = request->body;
-  forward_request(part, request, body->timeout_ms, 0, shows_growth);
-}
-
-static void forward_elect_leaders(void *part, struct request *request) {
-  const struct elect_leaders_request *body = request->body;
-  forward_request(part, request, body->timeout_ms, 0, shows_election);
+static void forward_question(void *part, struct request *request) {
+  forward_request(part, request, false);
 }
 
 const struct route forwarder_routes[] = {
-    {&create_topics_api, forward_create_topics},
-    {&delete_topics_api, forward_delete_topics},
-    {&create_partitions_api, forward_create_partitions},
-    {&elect_leaders_api, forward_elect_leaders},
+    {&create_topics_api, forward_to_controller, HANDLER_AUTHORIZES},
+    {&delete_topics_api, forward_to_controller, HANDLER_AUTHORIZES},
+    {&create_partitions_api, forward_to_controller, HANDLER_AUTHORIZES},
+    {&elect_leaders_api, forward_to_controller, HANDLER_AUTHORIZES},
+    {&describe_quorum_api, forward_question, HANDLER_AUTHORIZES},
     {0},
 };
 

@@ -27,16 +27,6 @@ static void *for_delete_topics(const struct delete_topics_request *body, struct 
   return response;
 }
 
-static void *for_create_partitions(const struct create_partitions_request *body,
-                                   struct arena *arena) {
-  struct create_partitions_response *response = WIRE_NEW(arena, create_partitions_response, 1);
-  response->results = WIRE_NEW(arena, create_partitions_response_result, body->topics_count);
-  response->results_count = body->topics_count;
-  for (int32_t i = 0; i < body->topics_count; i++)
-    response->results[i].name = body->topics[i].name;
-  return response;
-}
-
 static void *for_elect_leaders(const struct elect_leaders_request *body, struct arena *arena) {
   struct elect_leaders_response *response = WIRE_NEW(arena, elect_leaders_response, 1);
   int32_t count = max_i32(0, body->topic_partitions_count);
@@ -54,16 +44,80 @@ static void *for_elect_leaders(const struct elect_leaders_request *body, struct 
   return response;
 }
 
+const struct wire_field *field_named(const struct wire_type *type, const char *name) {
+  for (size_t i = 0; i < type->field_count; i++)
+    if (text_equal(type->fields[i].name, name))
+      return &type->fields[i];
+  return NULL;
+}
+
+static bool lists_entries(const struct wire_field *field) {
+  return field->is_array && field->kind == WIRE_STRUCT;
+}
+
+static int32_t count_entries(const struct wire_field *field, const void *owner) {
+  return lists_entries(field) ? max_i32(0, wire_field_items(field, owner).count) : 0;
+}
+
+static void echo_fields(const struct wire_type *from_type, const void *from,
+                        const struct wire_type *to_type, void *to, struct arena *arena);
+
+/* Appends to `echoes`, which has room, an entry for each of the field's. */
+static void echo_items(const struct wire_field *asked, const void *from,
+                       const struct wire_field *answered, struct wire_items *echoes,
+                       struct arena *arena) {
+  for (int32_t i = 0; i < count_entries(asked, from); i++)
+    echo_fields(asked->type, wire_field_items(asked, from).first + (size_t)i * asked->item_size,
+                answered->type, echoes->first + (size_t)echoes->count++ * answered->item_size,
+                arena);
+}
+
+static void echo_fields(const struct wire_type *from_type, const void *from,
+                        const struct wire_type *to_type, void *to, struct arena *arena) {
+  for (size_t i = 0; i < to_type->field_count; i++) {
+    const struct wire_field *answered = &to_type->fields[i];
+    const struct wire_field *asked = field_named(from_type, answered->name);
+    if (asked && lists_entries(asked) && lists_entries(answered)) {
+      struct wire_items echoes = {
+          wire_new(arena, answered->type, (size_t)count_entries(asked, from)), 0};
+      echo_items(asked, from, answered, &echoes, arena);
+      wire_field_set_items(answered, to, echoes);
+    } else if (asked && asked->kind == answered->kind && asked->kind != WIRE_STRUCT &&
+               !asked->is_array && !answered->is_array) {
+      memcpy(wire_field_items(answered, to).first, wire_field_items(asked, from).first,
+             asked->item_size);
+    }
+  }
+}
+
+static void echo_entries(const struct wire_type *from_type, const void *from,
+                         const struct wire_type *to_type, void *to, struct arena *arena) {
+  size_t place = 0, count = 0;
+  while (place < to_type->field_count && !lists_entries(&to_type->fields[place]))
+    place++;
+  if (place == to_type->field_count)
+    return;
+  const struct wire_field *answered = &to_type->fields[place];
+  for (size_t i = 0; i < from_type->field_count; i++)
+    count += (size_t)count_entries(&from_type->fields[i], from);
+  struct wire_items echoes = {wire_new(arena, answered->type, count), 0};
+  for (size_t i = 0; i < from_type->field_count; i++)
+    echo_items(&from_type->fields[i], from, answered, &echoes, arena);
+  wire_field_set_items(answered, to, echoes);
+}
+
 void *response_for(struct request *request) {
   if (request->api == &create_topics_api)
     return for_create_topics(request->body, &request->arena);
   if (request->api == &delete_topics_api)
     return for_delete_topics(request->body, &request->arena);
-  if (request->api == &create_partitions_api)
-    return for_create_partitions(request->body, &request->arena);
   if (request->api == &elect_leaders_api)
     return for_elect_leaders(request->body, &request->arena);
-  return wire_new(&request->arena, request->api->response, 1);
+  void *response = wire_new(&request->arena, request->api->response, 1);
+  if (!request->api->is_internal)
+    echo_entries(request->api->request, request->body, request->api->response, response,
+                 &request->arena);
+  return response;
 }
 
 /* ---- Error codes at any depth ---- */
@@ -99,6 +153,10 @@ void response_fail(const struct wire_api *api, void *response, error_code code,
   visit_fields(api->response, response, (struct field_visitor){"error_code", set_code, &code});
   visit_fields(api->response, response,
                (struct field_visitor){"error_message", set_message, (void *)message});
+}
+
+void response_fail_unauthorized(const struct wire_api *api, void *response) {
+  response_fail(api, response, ERR_CLUSTER_AUTHORIZATION_FAILED, "Cluster authorization failed.");
 }
 
 struct code_search {

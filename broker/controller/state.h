@@ -91,6 +91,10 @@ void handle_create_topics(void *part, struct request *request);
 void handle_delete_topics(void *part, struct request *request);
 void handle_create_partitions(void *part, struct request *request);
 
+/* ---- quorum_admin.c ---- */
+
+void handle_describe_quorum(void *part, struct request *request);
+
 /* ---- reports.c ---- */
 
 /* Emits the events of a committed record. `image` is as it was before the record. */

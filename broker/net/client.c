@@ -304,7 +304,7 @@ static struct pending *enqueue(struct client *client, const struct exchange *exc
   client->spare = pending->next;
   pending->exchange = *exchange;
   pending->call = call;
-  pending->header = (struct frame_header){.api = exchange->api};
+  pending->header = (struct frame_header){.api = exchange->api, .origin = exchange->origin};
   pending->deadline_ms = now_ms(client) + exchange->timeout_ms;
   pending->error = ERR_NONE;
   pending->reason = NULL;

@@ -53,6 +53,8 @@ struct exchange {
   bool has_no_response; /* acks=0: the callback runs, with no response, once the request is sent */
   reply_callback on_reply;
   void *context;
+  /* Whose request this is, if it is forwarded: see frame.h. Borrowed while the call runs. */
+  const struct request_origin *origin;
 };
 
 struct client;

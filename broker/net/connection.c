@@ -1,6 +1,7 @@
 #include "broker/net/connection.h"
 
 #include "broker/base/containers.h"
+#include "broker/net/access.h"
 #include "broker/net/frame.h"
 #include "broker/wire/messages/cluster.h"
 #include "broker/wire/primitives.h"
@@ -12,6 +13,7 @@ enum { READ_AHEAD_BYTES = 64 << 10 };
 struct connection {
   struct request request;
   int32_t correlation_id;
+  struct request_origin sender; /* while the request runs in the name of a forwarded client */
   bool has_request;
   bool is_dispatching; /* serve() is on the stack */
   bool is_draining;    /* the last response is partly unsent */
@@ -95,15 +97,33 @@ static void refuse_version(struct connection *connection) {
 }
 
 /* Reads what follows the correlation id. */
-static bool decode(struct request *request, struct reader *in) {
+static bool decode(struct request *request, struct reader *in,
+                   const struct request_origin **origin) {
   const char *client_id = wire_get_string(in, &request->arena, false, true);
   request->client_id = client_id ? client_id : "";
   if (request->version >= request->api->flexible_from)
-    wire_skip_tags(in);
+    *origin = frame_get_request_tags(in, &request->arena);
   const struct wire_type *type = request->api->request;
   request->body = arena_allocate(&request->arena, type->size);
   type->decode(in, &request->arena, request->body, request->version);
   return !in->failed;
+}
+
+/* Only a broker may speak for a client, and only to a controller. */
+static bool adopt_origin(struct connection *connection, const struct request_origin *origin) {
+  struct request *request = &connection->request;
+  if (!request->listener->serves_controller || !request_may_on_cluster(request, ACL_CLUSTER_ACTION))
+    return false;
+  connection->sender = (struct request_origin){request->principal, request->client_host};
+  request->principal = origin->principal;
+  request->client_host = origin->host;
+  return true;
+}
+
+static void restore_sender(struct connection *connection) {
+  connection->request.principal = connection->sender.principal;
+  connection->request.client_host = connection->sender.host;
+  connection->sender = (struct request_origin){0};
 }
 
 /* Every request passes here, so this is where a connection is judged fit to make it. */
@@ -123,10 +143,13 @@ static void dispatch(struct connection *connection) {
     return;
   }
   const struct wire_api *api = request->api = bound->route.api;
+  const struct request_origin *origin = NULL;
   if (request->version < api->min_version || request->version > api->max_version) {
     refuse_version(connection);
-  } else if (!decode(request, &in)) {
+  } else if (!decode(request, &in, &origin)) {
     reject(connection, "a %s request of version %d is malformed", api->name, request->version);
+  } else if (origin && !adopt_origin(connection, origin)) {
+    reject(connection, "%s may not forward a %s request here", request->principal, api->name);
   } else {
     connection->has_request = true;
     router_serve(bound, request);
@@ -256,6 +279,8 @@ void request_end_silently(struct request *request) {
   struct env *env = connection->shared->env;
   connection->has_request = false;
   connection->active_ms = env_now_ms(env);
+  if (UNLIKELY(connection->sender.principal))
+    restore_sender(connection);
   arena_reset(&request->arena);
   frame_recycle(&connection->frame);
   if (!connection->is_dispatching && bytes_ahead(connection) > 0 && can_take_request(connection))
@@ -267,7 +292,8 @@ void request_respond(struct request *request, const void *response) {
   struct connection *connection = connection_of(request);
   struct connections *shared = connection->shared;
   if (connection->socket) {
-    struct frame_header header = {request->api, request->version, connection->correlation_id};
+    struct frame_header header = {request->api, request->version,
+                                  .correlation_id = connection->correlation_id};
     frame_put_response(&shared->response, &header, response);
     env_send(shared->env, connection->socket, &shared->response);
     frame_recycle_packet(&shared->response);

@@ -3,6 +3,9 @@
 #include "broker/wire/messages/cluster.h"
 #include "broker/wire/primitives.h"
 
+/* Far from the numbers that Kafka gives out. */
+enum { ORIGIN_TAG = 12800 };
+
 /* Returns whether the buffer reached `size`. */
 static bool fill_to(struct buffer *frame, struct bytes *input, size_t size) {
   if (frame->size >= size)
@@ -30,6 +33,31 @@ static void put_size(struct packet *packet) {
   store_i32(packet->buffer.data, (int32_t)(packet_size(packet) - FRAME_PREFIX_BYTES));
 }
 
+static void put_request_tags(struct buffer *out, const struct request_origin *origin) {
+  buffer_put_uvarint(out, origin ? 1 : 0);
+  if (!origin)
+    return;
+  size_t start = wire_begin_tag(out, ORIGIN_TAG);
+  wire_put_string(out, origin->principal, true, false);
+  wire_put_string(out, origin->host, true, false);
+  wire_end_tag(out, start);
+}
+
+const struct request_origin *frame_get_request_tags(struct reader *in, struct arena *arena) {
+  struct request_origin *origin = NULL;
+  for (uint64_t count = reader_uvarint(in); UNLIKELY(count > 0) && !in->failed; count--) {
+    struct reader value;
+    if (wire_get_tag(in, &value) != ORIGIN_TAG || in->failed)
+      continue;
+    origin = ARENA_NEW(arena, struct request_origin, 1);
+    origin->principal = wire_get_string(&value, arena, true, false);
+    origin->host = wire_get_string(&value, arena, true, false);
+    if (value.failed)
+      reader_fail(in);
+  }
+  return origin;
+}
+
 void frame_put_request(struct packet *packet, const struct frame_header *header,
                        struct bytes client_id, const void *request) {
   uint8_t *fixed = buffer_extend(&packet->buffer, FRAME_PREFIX_BYTES + 8) + FRAME_PREFIX_BYTES;
@@ -39,7 +67,7 @@ void frame_put_request(struct packet *packet, const struct frame_header *header,
   /* Never compact, so that any broker can read the header of any ApiVersions request. */
   wire_put_raw_string(&packet->buffer, client_id, false, true);
   if (header->version >= header->api->flexible_from)
-    buffer_put_i8(&packet->buffer, 0);
+    put_request_tags(&packet->buffer, header->origin);
   header->api->request->encode(packet, request, header->version);
   put_size(packet);
 }

@@ -36,10 +36,18 @@ static inline void frame_recycle(struct buffer *frame) {
     buffer_free(frame);
 }
 
+/* The client whose request a broker passes on to the controller. Kafka wraps such a request in an
+ * Envelope. Here this is a tagged field of its header, so the frame still shows the real API. */
+struct request_origin {
+  const char *principal;
+  const char *host;
+};
+
 struct frame_header {
   const struct wire_api *api;
   int16_t version;
   int32_t correlation_id;
+  const struct request_origin *origin; /* only for a flexible version of a request; may be NULL */
 };
 
 /* These fill an empty packet with one frame. */
@@ -47,6 +55,9 @@ void frame_put_request(struct packet *packet, const struct frame_header *header,
                        struct bytes client_id, const void *request);
 void frame_put_response(struct packet *packet, const struct frame_header *header,
                         const void *response);
+
+/* Reads the tagged fields of a request's header. The origin is NULL unless it was forwarded. */
+const struct request_origin *frame_get_request_tags(struct reader *in, struct arena *arena);
 
 /* Whether the header of a response ends with tagged fields. */
 bool frame_response_has_tags(const struct frame_header *header);

@@ -7,15 +7,6 @@
 
 enum { MAX_RESPONSE_BYTES = 1 << 20, SHORT_SNAPSHOT_PART_BYTES = 100 };
 
-/* A voter or observer that has fetched in this epoch. */
-struct replica_progress {
-  int32_t id;
-  int64_t synced_offset; /* below it, its log is durable and agrees with ours */
-  int64_t told_commit_offset;
-  int64_t fetched_at_ms;
-  UT_hash_handle hh;
-};
-
 /* Lies in its request's arena. */
 struct waiting_fetch {
   struct quorum *quorum;
@@ -29,7 +20,7 @@ static int64_t commit_offset(const struct quorum *quorum) {
   return quorum->store.image.end_offset;
 }
 
-static struct replica_progress *find_replica(const struct quorum *quorum, int32_t id) {
+struct replica_progress *quorum_find_replica(const struct quorum *quorum, int32_t id) {
   struct replica_progress *replica;
   HASH_FIND(hh, quorum->leader.replicas, &id, sizeof id, replica);
   return replica;
@@ -128,7 +119,7 @@ static int64_t synced_offset_of(const struct quorum *quorum, size_t voter_index)
   int32_t id = quorum->config->voters[voter_index].id;
   if (id == quorum->config->node_id)
     return quorum->leader.synced_offset;
-  const struct replica_progress *replica = find_replica(quorum, id);
+  const struct replica_progress *replica = quorum_find_replica(quorum, id);
   return replica ? replica->synced_offset : 0;
 }
 
@@ -214,7 +205,7 @@ static void on_majority_silent(void *context) {
 }
 
 static struct replica_progress *note_fetch(struct quorum *quorum, int32_t id) {
-  struct replica_progress *replica = find_replica(quorum, id);
+  struct replica_progress *replica = quorum_find_replica(quorum, id);
   if (!replica) {
     replica = NEW(struct replica_progress);
     replica->id = id;
@@ -259,7 +250,7 @@ static void announce(void *context) {
   int64_t interval_ms = quorum->config->quorum_fetch_timeout_ms / 2 + 1;
   for (size_t i = 0; i < quorum->peer_count; i++) {
     struct peer *peer = &quorum->peers[i];
-    const struct replica_progress *replica = find_replica(quorum, peer->id);
+    const struct replica_progress *replica = quorum_find_replica(quorum, peer->id);
     if (!call_is_running(&peer->control_call) &&
         (!replica || env_now_ms(quorum->env) - replica->fetched_at_ms > interval_ms))
       announce_to(peer);
@@ -325,6 +316,10 @@ void quorum_handle_fetch(void *part, struct request *request) {
   if (!replica || !check_position(quorum, wanted, &answer)) {
     respond_to_fetch(quorum, request, &answer);
     return;
+  }
+  if (wanted->fetch_offset == log_end_offset(quorum->store.log)) {
+    replica->has_caught_up = true;
+    replica->caught_up_at_ms = replica->fetched_at_ms;
   }
   if (replica->synced_offset != wanted->fetch_offset) {
     replica->synced_offset = wanted->fetch_offset;

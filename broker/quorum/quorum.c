@@ -3,10 +3,10 @@
 #include "broker/wire/messages/records.h"
 
 const struct route quorum_routes[] = {
-    {&vote_api, quorum_handle_vote},
-    {&begin_quorum_epoch_api, quorum_handle_begin_epoch},
-    {&fetch_api, quorum_handle_fetch},
-    {&fetch_snapshot_api, quorum_handle_fetch_snapshot},
+    {&vote_api, quorum_handle_vote, NEEDS_CLUSTER_ACTION},
+    {&begin_quorum_epoch_api, quorum_handle_begin_epoch, NEEDS_CLUSTER_ACTION},
+    {&fetch_api, quorum_handle_fetch, NEEDS_CLUSTER_ACTION},
+    {&fetch_snapshot_api, quorum_handle_fetch_snapshot, NEEDS_CLUSTER_ACTION},
     {0},
 };
 

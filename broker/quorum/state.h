@@ -48,6 +48,17 @@ struct election_state {
   bool hears_leader; /* a fetch has succeeded since it began to follow */
 };
 
+/* A voter or observer that has fetched in this epoch. */
+struct replica_progress {
+  int32_t id;
+  bool has_caught_up;
+  int64_t synced_offset; /* below it, its log is durable and agrees with ours */
+  int64_t told_commit_offset;
+  int64_t fetched_at_ms;
+  int64_t caught_up_at_ms;
+  UT_hash_handle hh;
+};
+
 struct leader_state {
   int64_t epoch_start_offset;
   int64_t decided_from;
@@ -135,6 +146,9 @@ void quorum_handle_vote(void *part, struct request *request);
 void quorum_handle_begin_epoch(void *part, struct request *request);
 
 /* ---- leader.c ---- */
+
+/* NULL unless it has fetched in this epoch. */
+struct replica_progress *quorum_find_replica(const struct quorum *quorum, int32_t id);
 
 void quorum_leader_begin(struct quorum *quorum);
 
