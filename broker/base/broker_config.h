@@ -64,6 +64,18 @@
   X(I32, group_min_session_timeout_ms, "group.min.session.timeout.ms", "6000", 1) \
   X(I32, group_max_session_timeout_ms, "group.max.session.timeout.ms", "1800000", 1) \
   X(I32, group_max_size, "group.max.size", "2147483647", 1) \
+  X(I32, offsets_retention_minutes, "offsets.retention.minutes", "10080", 1) \
+  X(I64, offsets_retention_check_ms, "offsets.retention.check.interval.ms", "600000", 1) \
+  X(I32, consumer_session_ms, "group.consumer.session.timeout.ms", "45000", 1) \
+  X(I32, consumer_min_session_ms, "group.consumer.min.session.timeout.ms", "45000", 1) \
+  X(I32, consumer_max_session_ms, "group.consumer.max.session.timeout.ms", "60000", 1) \
+  X(I32, consumer_heartbeat_ms, "group.consumer.heartbeat.interval.ms", "5000", 1) \
+  X(I32, consumer_min_heartbeat_ms, "group.consumer.min.heartbeat.interval.ms", "5000", 1) \
+  X(I32, consumer_max_heartbeat_ms, "group.consumer.max.heartbeat.interval.ms", "15000", 1) \
+  X(I32, consumer_max_size, "group.consumer.max.size", "2147483647", 1) \
+  X(TEXT, consumer_assignors, "group.consumer.assignors", "uniform,range", 0) \
+  X(TEXT, consumer_migration_policy, "group.consumer.migration.policy", "bidirectional", 0) \
+  X(I32, consumer_regex_refresh_ms, "group.consumer.regex.refresh.interval.ms", "600000", 1) \
   /* Mirroring */ \
   X(I32, mirror_topic_partitions, "mirror.state.topic.num.partitions", "50", 1) \
   X(I32, mirror_topic_replicas, "mirror.state.topic.replication.factor", "3", 1) \

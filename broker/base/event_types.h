@@ -70,6 +70,20 @@ EVENT(COORDINATOR_STATE, "coordinator_state", LEVEL_DEBUG,
 EVENT(GROUP_STATE, "group_state", LEVEL_INFO,
       FIELD_GROUP | FIELD_EPOCH | FIELD_FROM | FIELD_TO | FIELD_REASON,
       "A consumer group changed state; epoch is its generation.")
+EVENT(GROUP_MEMBER_FENCED, "group_member_fenced", LEVEL_INFO,
+      FIELD_GROUP | FIELD_EPOCH | FIELD_FROM | FIELD_REASON,
+      "The member named by from lost all that it was assigned up to this generation or epoch.")
+EVENT(GROUP_DELETED, "group_deleted", LEVEL_INFO, FIELD_GROUP | FIELD_REASON,
+      "An empty group was deleted, or expired.")
+EVENT(GROUP_OFFSET_DELETED, "group_offset_deleted", LEVEL_DEBUG,
+      FIELD_GROUP | FIELD_TOPIC | FIELD_PARTITION | FIELD_REASON,
+      "A committed offset was deleted, or expired.")
+EVENT(CONSUMER_ASSIGNED, "consumer_assigned", LEVEL_DEBUG,
+      FIELD_GROUP | FIELD_TOPIC | FIELD_PARTITION | FIELD_EPOCH | FIELD_FROM | FIELD_TO,
+      "A simulated consumer took a partition; to is its member id, and from its cluster.")
+EVENT(CONSUMER_RELEASED, "consumer_released", LEVEL_DEBUG,
+      FIELD_GROUP | FIELD_TOPIC | FIELD_PARTITION | FIELD_REASON,
+      "A simulated consumer gave up a partition, which was revoked or lost.")
 
 /* Mirroring */
 EVENT(MIRROR_STATE, "mirror_state", LEVEL_INFO,

@@ -32,7 +32,8 @@ struct text_list pattern_split(const char *text) {
   return (struct text_list){items.items, items.count};
 }
 
-static error_code add_pattern(struct pattern_list *list, const char *pattern, struct error *error) {
+error_code pattern_list_add_one(struct pattern_list *list, const char *pattern,
+                                struct error *error) {
   int code;
   PCRE2_SIZE position;
   pcre2_code *compiled =
@@ -53,7 +54,7 @@ error_code pattern_list_add(struct pattern_list *list, const char *patterns, str
   struct text_list items = pattern_split(patterns);
   error_code code = ERR_NONE;
   for (size_t i = 0; i < items.count && !code; i++)
-    code = add_pattern(list, items.items[i], error);
+    code = pattern_list_add_one(list, items.items[i], error);
   text_list_free(&items);
   return code;
 }

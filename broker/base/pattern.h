@@ -15,6 +15,8 @@ struct text_list pattern_split(const char *text);
 
 /* Adds comma-separated patterns. Fails with ERR_INVALID_REGULAR_EXPRESSION. NULL adds none. */
 error_code pattern_list_add(struct pattern_list *list, const char *patterns, struct error *error);
+error_code pattern_list_add_one(struct pattern_list *list, const char *pattern,
+                                struct error *error);
 void pattern_list_free(struct pattern_list *list);
 
 /* A pattern that takes too many steps on a name does not match it. */

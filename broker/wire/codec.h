@@ -6,6 +6,7 @@
  *   raw_string   struct bytes (may hold NULs)       data == NULL
  *   bytes        struct bytes                       data == NULL
  *   records      struct wire_records                never written
+ *   T? (struct)  T *name; int32_t name_count        count == 0, and otherwise it is 1
  *   []T          T *name; int32_t name_count        count == WIRE_NULL
  *
  * Null in a field that cannot be null is written as empty. A field that a version lacks is not
@@ -55,6 +56,7 @@ struct wire_field {
   int16_t max_version;
   int16_t nullable_from; /* INT16_MAX if never */
   bool is_array;
+  bool is_optional; /* an array of at most one struct */
 };
 
 struct wire_type {

@@ -70,10 +70,10 @@ local function emit_fields(emit, struct)
   for _, field in ipairs(struct.fields) do
     local kind = parse.KINDS[field.type]
     local place = ("offsetof(struct %s, %s%%s)"):format(struct.name, field.name)
-    emit('  {"%s", %s, %s, %s, %s, sizeof(%s), %d, %d, %d, %s},', field.name,
+    emit('  {"%s", %s, %s, %s, %s, sizeof(%s), %d, %d, %d, %s, %s},', field.name,
       kind and "NULL" or "&" .. field.type .. "_type", kind and kind.enum or "WIRE_STRUCT",
       place:format "", field.is_array and place:format "_count" or "0", declarations.c_type(field),
-      field.min, field.max, field.nullable_from, field.is_array)
+      field.min, field.max, field.nullable_from, field.is_array, field.is_optional or false)
   end
   emit "  {0},\n};"
 end

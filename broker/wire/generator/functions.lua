@@ -65,6 +65,10 @@ end
 ---@return string
 local function put(field)
   if not field.is_array then return statement(PUT, field) .. ";" end
+  if field.is_optional then
+    return ("buffer_put_i8(out, $_count > 0 ? 1 : -1); if ($_count > 0) { int i = 0; %s; }")
+      :gsub("%$", "m->" .. field.name):format(statement(PUT, field))
+  end
   local template = "wire_put_count(out, $_count, flexible, %s); "
     .. "for (int32_t i = 0; i < $_count; i++) %s;"
   return template:gsub("%$", "m->" .. field.name)
@@ -75,6 +79,11 @@ end
 ---@return string
 local function get(field)
   if not field.is_array then return statement(GET, field) .. ";" end
+  if field.is_optional then
+    local optional = "$_count = reader_i8(in) > 0; "
+      .. "if ($_count) { int i = 0; $ = arena_allocate(arena, sizeof *$); %s; }"
+    return optional:gsub("%$", "m->" .. field.name):format(statement(GET, field))
+  end
   local template = "$ = wire_get_array(in, arena, &$_count, sizeof *$, flexible, %s); "
     .. "for (int32_t i = 0; i < $_count && !in->failed; i++) %s;"
   return template:gsub("%$", "m->" .. field.name)

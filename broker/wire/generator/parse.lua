@@ -40,6 +40,7 @@ parse.KINDS = {
 ---@field name string
 ---@field type string a key of KINDS, or the C name of a struct
 ---@field is_array boolean
+---@field is_optional boolean? a struct that can be null, held as an array of at most one
 ---@field min integer
 ---@field max integer
 ---@field nullable_from integer
@@ -95,6 +96,9 @@ local function parse_field(line)
     name = name, type = type, is_array = array ~= "", default = default,
     min = 0, max = parse.NEVER, nullable_from = nullable ~= "" and 0 or parse.NEVER,
   }
+  if nullable ~= "" and not field.is_array and not parse.KINDS[type] then
+    field.is_array, field.is_optional, field.nullable_from = true, true, parse.NEVER
+  end
   for option in options:gmatch "%S+" do
     local key, value = option:match "^(%a+)=(.+)$"
     if key == "tag" then

@@ -22,8 +22,8 @@ void *random_message(struct message_maker *maker, const struct wire_type *type, 
     if (version < field->min_version || version > field->max_version)
       continue;
     if (field->is_array) {
-      int64_t count =
-          test_between(&maker->seed, version >= field->nullable_from ? WIRE_NULL : 0, MAX_ITEMS);
+      int64_t count = test_between(&maker->seed, version >= field->nullable_from ? WIRE_NULL : 0,
+                                   field->is_optional ? 1 : MAX_ITEMS);
       uint8_t *room = arena_zeroed(&maker->arena, (size_t)MAX_ITEMS * field->item_size);
       wire_field_set_items(field, message, (struct wire_items){room, (int32_t)count});
     }
