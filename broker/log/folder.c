@@ -8,8 +8,10 @@
 enum { OFFSET_DIGITS = 20 };
 
 static const char *const SUFFIXES[FILE_KIND_COUNT] = {
-    [FILE_BATCHES] = ".log",       [FILE_OFFSET_INDEX] = ".index", [FILE_TIME_INDEX] = ".timeindex",
-    [FILE_SNAPSHOT] = ".snapshot", [FILE_START_MARKER] = ".start", [FILE_SYNCED_MARKER] = ".synced",
+    [FILE_BATCHES] = ".log",          [FILE_OFFSET_INDEX] = ".index",
+    [FILE_TIME_INDEX] = ".timeindex", [FILE_ABORTED_INDEX] = ".txnindex",
+    [FILE_SNAPSHOT] = ".snapshot",    [FILE_START_MARKER] = ".start",
+    [FILE_SYNCED_MARKER] = ".synced",
 };
 
 struct file_name file_name_of(enum file_kind kind, int64_t offset) {

@@ -12,6 +12,7 @@ enum file_kind {
   FILE_BATCHES,
   FILE_OFFSET_INDEX,
   FILE_TIME_INDEX,
+  FILE_ABORTED_INDEX,
   FILE_SNAPSHOT,
   /* Markers are empty. Their name is their value, so that no power loss can tear it. */
   FILE_START_MARKER,
@@ -21,7 +22,8 @@ enum file_kind {
 
 /* Sets of kinds. */
 enum {
-  SEGMENT_FILES = 1 << FILE_BATCHES | 1 << FILE_OFFSET_INDEX | 1 << FILE_TIME_INDEX,
+  SEGMENT_FILES =
+      1 << FILE_BATCHES | 1 << FILE_OFFSET_INDEX | 1 << FILE_TIME_INDEX | 1 << FILE_ABORTED_INDEX,
   SNAPSHOT_FILES = 1 << FILE_SNAPSHOT,
 };
 

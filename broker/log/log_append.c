@@ -7,6 +7,8 @@
 
 error_code log_save_active(struct log *log) {
   error_code result = segment_save_index(log->active, &log->folder);
+  if (result == ERR_NONE)
+    result = aborted_index_save(&log->active->aborted, &log->folder, log->active->base_offset);
   return result != ERR_NONE ? result : log_save_producers(log, log->bounds.end_offset);
 }
 
@@ -115,6 +117,8 @@ static void note_batch(struct log *log, const uint8_t *batch) {
     epoch_cache_add(&log->epochs, batch_leader_epoch(batch), batch_base_offset(batch));
     log_epochs_changed(log);
   }
+  if (UNLIKELY(batch_is_control(batch)))
+    producer_state_index_abort(&log->producers, batch, &active->aborted);
   producer_state_apply(&log->producers, log->folder.env, batch);
 }
 

@@ -111,7 +111,8 @@ void log_expire_producers(struct log *log);
 error_code log_save_producers(struct log *log, int64_t offset);
 
 /* From the newest valid snapshot and the batches after it. Snapshots that unsynced segments lack
- * are written, since one is all that is left of a segment's producers once it is deleted. */
+ * are written, since one is all that is left of a segment's producers once it is deleted. It also
+ * brings the aborted indexes in line with the batches. */
 error_code log_rebuild_producers(struct log *log);
 
 /* Removes the snapshots that neither the log's end nor a segment's base needs. */

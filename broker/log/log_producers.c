@@ -42,13 +42,15 @@ static error_code load_newest_snapshot(struct log *log, int64_t max_offset, int6
   return result;
 }
 
-static error_code replay(struct log *log, const struct segment *segment, int64_t offset) {
+static error_code replay(struct log *log, struct segment *segment, int64_t offset) {
   struct env *env = log->folder.env;
   struct segment_cursor cursor =
       segment_cursor_at(env, segment, segment_position_before(segment, offset));
   for (const uint8_t *batch; (batch = segment_cursor_seek(&cursor, offset));) {
     if (batch_is_control(batch))
       batch = segment_cursor_batch(&cursor);
+    if (batch && segment->aborted.is_unknown)
+      producer_state_index_abort(&log->producers, batch, &segment->aborted);
     if (batch)
       producer_state_apply(&log->producers, env, batch);
   }
@@ -61,7 +63,8 @@ static error_code restore_through(struct log *log, size_t index) {
   const struct segment *last = log->segments.items[index];
   int64_t offset = log->segments.items[0]->base_offset;
   producer_state_clear(&log->producers);
-  error_code result = load_newest_snapshot(log, last->end_offset, &offset);
+  int64_t max_offset = last->aborted.is_unknown ? last->base_offset : last->end_offset;
+  error_code result = load_newest_snapshot(log, max_offset, &offset);
   if (offset == last->end_offset)
     return result;
   for (size_t i = log_segment_index(log, offset); result == ERR_NONE && i <= index; i++)
@@ -71,11 +74,38 @@ static error_code restore_through(struct log *log, size_t index) {
   return log_save_producers(log, last->end_offset);
 }
 
+/* Below the recovery point no sync will follow, and a torn file might pass for a whole one. */
+static error_code save_aborted(struct log *log, const struct segment *segment) {
+  if (segment->base_offset >= log->recovery_point || segment->aborted.entries.count == 0)
+    return aborted_index_save(&segment->aborted, &log->folder, segment->base_offset);
+  struct buffer file = {0};
+  aborted_index_encode(&segment->aborted, &file);
+  error_code result = small_file_replace_now(
+      log->folder.env, log->folder.path,
+      file_name_of(FILE_ABORTED_INDEX, segment->base_offset).text, buffer_bytes(&file), NULL);
+  buffer_free(&file);
+  return result;
+}
+
+static error_code rebuild_segment(struct log *log, size_t index) {
+  struct segment *segment = log->segments.items[index];
+  struct aborted_index *aborted = &segment->aborted;
+  size_t kept_count = aborted_index_count_below(aborted, segment->end_offset);
+  bool is_changed = aborted->is_unknown || kept_count < aborted->entries.count;
+  aborted->entries.count = kept_count;
+  error_code result = restore_through(log, index);
+  aborted->is_unknown = false;
+  /* A segment that a truncation took out of the active role has not been saved as it stands. */
+  bool must_save = is_changed || (kept_count > 0 && segment != log->active);
+  return result == ERR_NONE && must_save ? save_aborted(log, segment) : result;
+}
+
 error_code log_rebuild_producers(struct log *log) {
+  size_t first_unsynced = log_segment_index(log, log->recovery_point);
   error_code result = ERR_NONE;
-  for (size_t i = log_segment_index(log, log->recovery_point);
-       result == ERR_NONE && i < log->segments.count; i++)
-    result = restore_through(log, i);
+  for (size_t i = 0; result == ERR_NONE && i < log->segments.count; i++)
+    if (i >= first_unsynced || log->segments.items[i]->aborted.is_unknown)
+      result = rebuild_segment(log, i);
   return result;
 }
 

@@ -163,13 +163,14 @@ static error_code load_segment(struct recovery *recovery, int64_t base_offset, i
     return result;
   if (base_offset < recovery->trusted_below) {
     int32_t last_epoch = recovery->last_epoch;
-    if (load_from_index(recovery, segment, next_base))
+    if (load_from_index(recovery, segment, next_base) &&
+        aborted_index_load(&segment->aborted, &log->folder, base_offset, segment->end_offset))
       return ERR_NONE;
     recovery->last_epoch = last_epoch;
     ENV_PROBE(log->folder.env, "log: synced segment read through");
     segment_rewind(segment, base_offset);
   }
-  recovery->rebuilt = true;
+  recovery->rebuilt = segment->aborted.is_unknown = true;
   result = scan(recovery, segment, next_base);
   return result != ERR_NONE ? result : segment_save_index(segment, &log->folder);
 }

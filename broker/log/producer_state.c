@@ -8,6 +8,7 @@
 void producer_state_clear(struct producer_state *state) {
   HASH_RELEASE(struct producer, state->producers, free);
   free(state->transactions.items);
+  free(state->ended.items);
   *state = (struct producer_state){0};
 }
 
@@ -26,6 +27,7 @@ static struct producer *find_or_add(struct producer_state *state, int64_t id) {
     producer = NEW(struct producer);
     producer->id = id;
     producer->coordinator_epoch = -1;
+    producer->last_marker_offset = -1;
     HASH_ADD(hh, state->producers, id, sizeof id, producer);
   }
   return producer;
@@ -59,11 +61,68 @@ static void open_transaction(struct producer_state *state, struct producer *prod
   producer->in_transaction = true;
 }
 
+/* One that began later and ended sooner can no longer be the first that is unsettled. */
+static void note_ended(struct producer_state *state, struct ended_transaction ended) {
+  while (state->ended.count > 0 &&
+         state->ended.items[state->ended.count - 1].first_offset >= ended.first_offset)
+    state->ended.count--;
+  *VECTOR_PUSH(&state->ended) = ended;
+}
+
 static void close_transaction(struct producer_state *state, struct producer *producer) {
   struct log_transaction *place = transaction_of(state, producer);
+  note_ended(state, (struct ended_transaction){place->first_offset, producer->last_marker_offset});
   const struct log_transaction *last = &state->transactions.items[--state->transactions.count];
   memmove(place, place + 1, (size_t)(last - place) * sizeof *place);
   producer->in_transaction = false;
+}
+
+void producer_state_index_abort(struct producer_state *state, const uint8_t *batch,
+                                struct aborted_index *index) {
+  struct transaction_marker marker;
+  if (!batch_read_marker(batch, &marker) || marker.commit)
+    return;
+  const struct producer *producer = find(state, marker.producer_id);
+  if (!producer || !producer->in_transaction)
+    return;
+  const struct log_transaction *aborted = transaction_of(state, producer);
+  size_t oldest_other = aborted == state->transactions.items ? 1 : 0;
+  *VECTOR_PUSH(&index->entries) = (struct aborted_transaction){
+      .producer_id = producer->id,
+      .first_offset = aborted->first_offset,
+      .last_offset = batch_last_offset(batch),
+      .last_stable_offset = oldest_other < state->transactions.count
+                                ? state->transactions.items[oldest_other].first_offset
+                                : batch_next_offset(batch)};
+}
+
+int64_t producer_state_first_unsettled(struct producer_state *state, int64_t high_watermark) {
+  size_t settled = 0;
+  while (settled < state->ended.count && state->ended.items[settled].marker_offset < high_watermark)
+    settled++;
+  if (settled > 0) {
+    state->ended.count -= settled;
+    memmove(state->ended.items, state->ended.items + settled,
+            state->ended.count * sizeof *state->ended.items);
+  }
+  int64_t open =
+      state->transactions.count > 0 ? state->transactions.items[0].first_offset : INT64_MAX;
+  return state->ended.count > 0 ? min_i64(open, state->ended.items[0].first_offset) : open;
+}
+
+struct log_producer producer_state_describe(const struct producer_state *state,
+                                            const struct producer *producer) {
+  bool has_batch = producer->batch_count > 0;
+  return (struct log_producer){
+      .id = producer->id,
+      .last_timestamp = producer->last_timestamp,
+      .last_data_offset = has_batch ? producer->batches[0].last_offset : -1,
+      .last_marker_offset = producer->last_marker_offset,
+      .transaction_offset =
+          producer->in_transaction ? transaction_of(state, producer)->first_offset : -1,
+      .last_sequence = has_batch ? producer->batches[0].last_sequence : NO_SEQUENCE,
+      .coordinator_epoch = producer->coordinator_epoch,
+      .epoch = producer->epoch};
 }
 
 /* ---- Checking ---- */
@@ -170,6 +229,7 @@ static void apply_control(struct producer_state *state, struct env *env, const u
   if (batch_read_marker(batch, &marker) && marker.producer_id >= 0) {
     struct producer *producer = note_write(state, batch);
     producer->coordinator_epoch = marker.coordinator_epoch;
+    producer->last_marker_offset = batch_last_offset(batch);
     if (producer->in_transaction)
       close_transaction(state, producer);
   } else if (batch_control_type(batch, NULL) == CONTROL_MIRROR_PID_RESET &&

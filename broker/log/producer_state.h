@@ -4,7 +4,7 @@
 #pragma once
 
 #include "broker/base/containers.h"
-#include "broker/log/log.h"
+#include "broker/log/log_transactions.h"
 
 /* As many as a producer may have in flight. */
 enum { REMEMBERED_BATCHES = 5 };
@@ -19,6 +19,7 @@ struct producer_batch {
 struct producer {
   int64_t id;
   int64_t last_timestamp;
+  int64_t last_marker_offset; /* or -1; no snapshot keeps it */
   int32_t coordinator_epoch;
   int16_t epoch;
   bool in_transaction;
@@ -28,10 +29,17 @@ struct producer {
   UT_hash_handle hh;
 };
 
+/* A transaction whose marker may not be committed yet. */
+struct ended_transaction {
+  int64_t first_offset;
+  int64_t marker_offset;
+};
+
 struct producer_state {
   struct producer *producers;
   struct producer *last_used;                  /* spares most appends the hashing */
   VECTOR(struct log_transaction) transactions; /* the open ones, oldest first */
+  VECTOR(struct ended_transaction) ended;      /* both offsets ascend */
 };
 
 /* Forgets everything, and frees it. */
@@ -48,6 +56,16 @@ error_code producer_state_check(struct producer_state *state, struct env *env, c
 
 /* Accounts for a batch in the log. Of a data batch it needs only the header. */
 void producer_state_apply(struct producer_state *state, struct env *env, const uint8_t *batch);
+
+/* If the batch, which is about to be applied, aborts an open transaction, adds that to `index`. */
+void producer_state_index_abort(struct producer_state *state, const uint8_t *batch,
+                                struct aborted_index *index);
+
+/* Where the first transaction begins that has no marker below `high_watermark`, or INT64_MAX. */
+int64_t producer_state_first_unsettled(struct producer_state *state, int64_t high_watermark);
+
+struct log_producer producer_state_describe(const struct producer_state *state,
+                                            const struct producer *producer);
 
 /* Forgets the producers whose last timestamp is below `timestamp`. It spares those in a
  * transaction, and those that wrote since the previous call, whose records may just carry old

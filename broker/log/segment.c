@@ -15,6 +15,7 @@ void segment_free(struct segment *segment, struct env *env) {
   if (segment->file)
     env_file_close(env, segment->file);
   segment_index_free(&segment->index);
+  aborted_index_free(&segment->aborted);
   free(segment);
 }
 

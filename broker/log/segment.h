@@ -1,6 +1,7 @@
 /* One .log file with its indexes, and a cursor that walks its batches. */
 #pragma once
 
+#include "broker/log/aborted_index.h"
 #include "broker/log/segment_index.h"
 #include "broker/wire/batch.h"
 
@@ -16,6 +17,7 @@ struct segment {
   int64_t first_timestamp;  /* the first batch's maximum; known if this is the active segment */
   struct time_entry latest;
   struct segment_index index;
+  struct aborted_index aborted;
 };
 
 /* An empty segment that has no files. */

@@ -1,0 +1,31 @@
+/* What a log tells of its producers and of their finished transactions. */
+#pragma once
+
+#include "broker/log/aborted_index.h"
+#include "broker/log/log.h"
+
+/* Below it every transaction has its marker below `high_watermark`. It also lets the log forget the
+ * transactions that are settled by then, so every replica calls it as its high watermark moves. */
+int64_t log_last_stable_offset(struct log *log, int64_t high_watermark);
+
+/* Adds to `found` each aborted transaction that begins below `limit_offset` and has its marker at
+ * or above `from_offset`, in the order of the markers. It touches no file. */
+void log_collect_aborted(const struct log *log, int64_t from_offset, int64_t limit_offset,
+                         struct aborted_index *found);
+
+struct log_producer {
+  int64_t id;
+  int64_t last_timestamp;
+  int64_t last_data_offset;   /* of its last batch with a sequence in this epoch, or -1 */
+  int64_t last_marker_offset; /* or -1; sure only of markers appended since the last rebuild */
+  int64_t transaction_offset; /* where its open transaction begins, or -1 */
+  int32_t last_sequence;      /* or -1 */
+  int32_t coordinator_epoch;  /* of its last marker, or -1 */
+  int16_t epoch;
+};
+
+/* Fails if the log does not know the producer, or has forgotten it. */
+bool log_find_producer(const struct log *log, int64_t id, struct log_producer *found);
+
+/* All that it knows, in an array for the caller to free. */
+struct log_producer *log_list_producers(const struct log *log, size_t *count);
