@@ -1,0 +1,1 @@
+"""Conversations that are held with Apache Kafka and with our broker alike."""
