@@ -50,9 +50,9 @@ static void open_libraries(lua_State *lua) {
 
 static void push_native_module(lua_State *lua) {
   static const luaL_Reg *const parts[] = {
-      call_functions,   check_functions, client_functions,  cluster_functions,
-      event_functions,  fault_functions, history_functions, language_functions,
-      record_functions, run_functions,   task_functions,
+      call_functions,     check_functions,  client_functions,  cluster_functions,
+      event_functions,    fault_functions,  history_functions, transaction_functions,
+      language_functions, record_functions, run_functions,     task_functions,
   };
   lua_newtable(lua);
   for (size_t i = 0; i < COUNT_OF(parts); i++)
@@ -108,6 +108,7 @@ static void free_script(struct script *script) {
   free(script->faults.items);
   free(script->mirrors.items);
   free(script->batches.items);
+  free(script->transactions.items);
   free(script);
 }
 

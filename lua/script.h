@@ -39,6 +39,8 @@ struct script {
   VECTOR(struct consumer_group *) groups;
   VECTOR(struct history_mirror *) mirrors;
   VECTOR(struct history_batch *) batches;
+  VECTOR(struct history_transaction *) transactions;
+  VECTOR(struct processor *) processors;
 };
 
 /* For a function that Lua has called. It does not return if the run has ended. */

@@ -14,10 +14,10 @@ enum {
   MAX_FIND_COORDINATOR_VERSION = 3,
 };
 
-struct group_coordinator {
+struct known_coordinator {
   struct endpoint *endpoint; /* NULL when it has to be found */
   UT_hash_handle hh;
-  char group[];
+  char key[]; /* its key type, then its name */
 };
 
 /* One cluster_client_send(). Either its call is running or its timer is armed. */
@@ -46,7 +46,7 @@ struct cluster_client {
   int32_t request_timeout_ms;
   void (*on_metadata)(void *context, const char *failure);
   void *context;
-  struct group_coordinator *coordinators;
+  struct known_coordinator *coordinators;
   struct delivery *deliveries;
 };
 
@@ -99,16 +99,28 @@ static void retry_later(struct delivery *delivery, const struct reply *outcome) 
 
 /* ---- Attempts ---- */
 
-static struct group_coordinator *coordinator_of(struct delivery *delivery) {
+static bool is_to_coordinator(const struct destination *destination) {
+  return destination->kind == TO_GROUP_COORDINATOR ||
+         destination->kind == TO_TRANSACTION_COORDINATOR;
+}
+
+/* As FindCoordinator numbers it. */
+static int8_t key_type_of(const struct destination *destination) {
+  return destination->kind == TO_TRANSACTION_COORDINATOR ? 1 : 0;
+}
+
+static struct known_coordinator *coordinator_of(struct delivery *delivery) {
   struct cluster_client *cluster = delivery->cluster;
-  const char *group = delivery->destination.name;
-  size_t size = strlen(group);
-  struct group_coordinator *coordinator;
-  HASH_FIND(hh, cluster->coordinators, group, size, coordinator);
+  size_t size = 1 + strlen(delivery->destination.name);
+  char *key = arena_allocate(&delivery->outcome_arena, size);
+  key[0] = (char)key_type_of(&delivery->destination);
+  memcpy(key + 1, delivery->destination.name, size - 1);
+  struct known_coordinator *coordinator;
+  HASH_FIND(hh, cluster->coordinators, key, size, coordinator);
   if (!coordinator) {
-    coordinator = memory_zeroed(1, sizeof *coordinator + size + 1);
-    memcpy(coordinator->group, group, size + 1);
-    HASH_ADD_KEYPTR(hh, cluster->coordinators, coordinator->group, size, coordinator);
+    coordinator = memory_zeroed(1, sizeof *coordinator + size);
+    memcpy(coordinator->key, key, size);
+    HASH_ADD_KEYPTR(hh, cluster->coordinators, coordinator->key, size, coordinator);
   }
   return coordinator;
 }
@@ -118,13 +130,16 @@ static void on_response(void *context, const struct reply *reply) {
   const struct destination *destination = &delivery->destination;
   endpoint_report(delivery->asked, reply);
   error_code code = reply->error;
+  if (code != ERR_NONE && destination->unanswered_count)
+    ++*destination->unanswered_count;
   if (reply->response && destination->error_of)
     code = destination->error_of(reply->response);
   if (!error_is_retriable(code)) {
     finish(delivery, reply);
     return;
   }
-  if (destination->kind == TO_GROUP_COORDINATOR && code != ERR_COORDINATOR_LOAD_IN_PROGRESS)
+  if (is_to_coordinator(destination) && code != ERR_COORDINATOR_LOAD_IN_PROGRESS &&
+      code != ERR_CONCURRENT_TRANSACTIONS)
     coordinator_of(delivery)->endpoint = NULL;
   if (reply->error != ERR_NONE || destination->kind == TO_LEADER)
     cluster_view_refresh(&delivery->cluster->view);
@@ -171,7 +186,9 @@ static void on_coordinator(void *context, const struct reply *reply) {
     failure.error = response->error_code;
     if (failure.error == ERR_NONE)
       failure.error = ERR_COORDINATOR_NOT_AVAILABLE;
-    failure.reason = "the group's coordinator was not found";
+    failure.reason = delivery->destination.kind == TO_GROUP_COORDINATOR
+                         ? "the group's coordinator was not found"
+                         : "the transaction's coordinator was not found";
   }
   if (error_is_retriable(failure.error))
     retry_later(delivery, &failure);
@@ -182,6 +199,7 @@ static void on_coordinator(void *context, const struct reply *reply) {
 static void find_coordinator(struct delivery *delivery) {
   struct find_coordinator_request request = find_coordinator_request_default;
   request.key = delivery->destination.name;
+  request.key_type = key_type_of(&delivery->destination);
   delivery->asked = any_broker(delivery);
   int32_t timeout_ms = min_i32(endpoint_patience_ms(delivery->asked), time_left_ms(delivery));
   client_send(endpoint_client(delivery->asked),
@@ -232,7 +250,7 @@ static void send_by_metadata(struct delivery *delivery) {
 static void attempt(struct delivery *delivery) {
   if (delivery->destination.kind == TO_ANY_BROKER)
     send_to(delivery, any_broker(delivery));
-  else if (delivery->destination.kind != TO_GROUP_COORDINATOR)
+  else if (!is_to_coordinator(&delivery->destination))
     send_by_metadata(delivery);
   else if (coordinator_of(delivery)->endpoint)
     send_to(delivery, coordinator_of(delivery)->endpoint);
@@ -316,7 +334,7 @@ void cluster_client_free(struct cluster_client *cluster) {
   struct delivery *delivery, *next;
   DL_FOREACH_SAFE (cluster->deliveries, delivery, next)
     cancel(delivery);
-  HASH_RELEASE(struct group_coordinator, cluster->coordinators, free);
+  HASH_RELEASE(struct known_coordinator, cluster->coordinators, free);
   cluster_view_free(&cluster->view);
   free(cluster->client_id);
   free(cluster);

@@ -49,9 +49,16 @@ bool cluster_client_address(const struct cluster_client *cluster, int32_t broker
                             struct address *address);
 
 struct destination {
-  enum { TO_ANY_BROKER, TO_BROKER, TO_LEADER, TO_GROUP_COORDINATOR } kind;
-  int32_t number;   /* a broker or a partition */
-  const char *name; /* a topic, which is watched from now on, or a group; copied */
+  enum {
+    TO_ANY_BROKER,
+    TO_BROKER,
+    TO_LEADER,
+    TO_GROUP_COORDINATOR,
+    TO_TRANSACTION_COORDINATOR
+  } kind;
+  int32_t number; /* a broker or a partition */
+  const char
+      *name; /* a topic, which is watched from now on, a group or a transactional id; copied */
   /* Optional. Gives the code in the response that decides whether to retry, if it is retriable. */
   error_code (*error_of)(const void *response);
   /* Optional. Tells the copy of the request how long the coming attempt may take. */
@@ -60,6 +67,8 @@ struct destination {
   int32_t attempt_timeout_ms;
   /* How long to wait beyond a limit, for a broker that answers only when its time is up. */
   int32_t grace_ms;
+  /* Optional. Rises with each attempt that gets no answer, and so may yet be served. */
+  int32_t *unanswered_count;
 };
 
 /* Sends until there is a response that needs no retry, refreshing metadata or the coordinator and

@@ -14,6 +14,7 @@ extern const luaL_Reg history_functions[];
 extern const luaL_Reg language_functions[];
 extern const luaL_Reg record_functions[];
 extern const luaL_Reg run_functions[];
+extern const luaL_Reg transaction_functions[];
 
 /* Starts calling the script's listeners. */
 void events_observe(struct script *script);
@@ -23,6 +24,9 @@ void violations_observe(struct script *script);
 
 /* The scenario's own client of a cluster, as the history knows it. */
 struct history_client *admin_history_client(struct script *script, struct sim_cluster *cluster);
+
+/* From a table with its fields. */
+struct history_offset argument_history_offset(lua_State *lua, int index);
 
 /* Closes the scenario's own connections. Only while the world exists. */
 void admins_free(struct script *script);

@@ -12,6 +12,7 @@ enum { REQUEST_TIMEOUT_MS = 30000 };
 struct admin_connection {
   struct cluster_client *client;
   bool is_busy;
+  int32_t unanswered_count; /* of its present call */
   struct admin_connection *next;
 };
 
@@ -129,6 +130,9 @@ static struct destination argument_destination(lua_State *lua, int index) {
   } else if (field(lua, index, "group")) {
     destination.kind = TO_GROUP_COORDINATOR;
     destination.name = luaL_checkstring(lua, -1);
+  } else if (field(lua, index, "transactional_id")) {
+    destination.kind = TO_TRANSACTION_COORDINATOR;
+    destination.name = luaL_checkstring(lua, -1);
   }
   return destination;
 }
@@ -149,12 +153,13 @@ static int finish_call(lua_State *lua, int status, lua_KContext context) {
   task->connection->is_busy = false;
   if (task->response) {
     wire_table_push(lua, task->api->response, task->response);
-    return 1;
+  } else {
+    lua_pushnil(lua);
   }
-  lua_pushnil(lua);
   lua_pushinteger(lua, task->error.code);
   lua_pushstring(lua, task->error.message);
-  return 3;
+  lua_pushinteger(lua, task->connection->unanswered_count);
+  return 4;
 }
 
 static int native_call(lua_State *lua) {
@@ -172,6 +177,8 @@ static int native_call(lua_State *lua) {
   struct destination destination = argument_destination(lua, ROUTE);
 
   task->connection = take_connection(admin_of(task->script, cluster));
+  task->connection->unanswered_count = 0;
+  destination.unanswered_count = &task->connection->unanswered_count;
   cluster_client_send(task->connection->client, &destination, &exchange, &task->call);
   return task_block(task, finish_call);
 }

@@ -27,19 +27,24 @@ static int native_tell_batch_answered(lua_State *lua) {
   return 0;
 }
 
+struct history_offset argument_history_offset(lua_State *lua, int index) {
+  struct history_offset offset = {0};
+  offset.group = field_text(lua, index, "group");
+  offset.topic = field_text(lua, index, "topic");
+  offset.partition = field_i32(lua, index, "partition", 0);
+  offset.offset = field_integer(lua, index, "offset", -1);
+  offset.broker = field_i32(lua, index, "broker", NO_NODE);
+  offset.asked_us = field_integer(lua, index, "asked_us", 0);
+  return offset;
+}
+
 static int native_tell_offset(lua_State *lua) {
   static const char *const steps[] = {"sent", "acked", "fetched", "latest", NULL};
   static void (*const tell[])(struct history_client *, const struct history_offset *) = {
       history_commit_sent, history_commit_acked, history_commit_fetched, history_latest_offset};
   struct sim_cluster *cluster = argument_cluster(lua, 1);
   int step = luaL_checkoption(lua, 2, NULL, steps);
-  struct history_offset offset = {0};
-  offset.group = field_text(lua, 3, "group");
-  offset.topic = field_text(lua, 3, "topic");
-  offset.partition = field_i32(lua, 3, "partition", 0);
-  offset.offset = field_integer(lua, 3, "offset", -1);
-  offset.broker = field_i32(lua, 3, "broker", NO_NODE);
-  offset.asked_us = field_integer(lua, 3, "asked_us", 0);
+  struct history_offset offset = argument_history_offset(lua, 3);
   tell[step](admin_history_client(script_of(lua), cluster), &offset);
   return 0;
 }
@@ -110,7 +115,7 @@ static int native_topic_uses(lua_State *lua) {
   lua_newtable(lua);
   for (size_t i = 0; i < history->clients.count; i++) {
     const struct history_client *client = history->clients.items[i];
-    if (client->role == ROLE_SCRIPT)
+    if (client->role == ROLE_SCRIPT || client->role == ROLE_OUTPUT)
       continue;
     HASH_EACH (struct history_topic, topic, client->topics) {
       push_topic_use(lua, client, topic);

@@ -17,6 +17,8 @@ static int native_build_batch(lua_State *lua) {
   options.compression = field_compression(lua, OPTIONS, COMPRESSION_NONE);
   options.producer_id = field_integer(lua, OPTIONS, "producer_id", NO_PRODUCER_ID);
   options.producer_epoch = (int16_t)field_i32(lua, OPTIONS, "producer_epoch", 0);
+  options.base_sequence = field_i32(lua, OPTIONS, "sequence", 0);
+  options.transactional = field_flag(lua, OPTIONS, "transactional", false);
   options.has_producer = options.producer_id != NO_PRODUCER_ID;
 
   int64_t timestamp = WORLD_START_WALL_MS + world_now_us(script->run->world) / MILLISECOND_US;
@@ -62,16 +64,35 @@ static void push_batch(lua_State *lua, const uint8_t *batch) {
   lua_setfield(lua, -2, "records");
 }
 
+/* Asks the filter about the batch on top of the stack. */
+static bool is_shown(lua_State *lua, int filter) {
+  lua_pushvalue(lua, filter);
+  lua_pushvalue(lua, -2);
+  lua_call(lua, 1, 1);
+  bool answer = lua_toboolean(lua, -1);
+  lua_pop(lua, 1);
+  return answer;
+}
+
+/* A reader of committed records passes its filter, so that the checkers learn what it was shown. */
 static int native_take_delivery(lua_State *lua) {
+  enum { FILTER = 5 };
+  bool is_read_committed = lua_isfunction(lua, FILTER);
   struct sim_cluster *cluster = argument_cluster(lua, 1);
   const char *topic = luaL_checkstring(lua, 2);
   int32_t partition = argument_i32(lua, 3);
   struct bytes run = argument_bytes(lua, 4);
   struct history_client *client = admin_history_client(script_of(lua), cluster);
+  history_set_read_committed(client, is_read_committed);
   lua_newtable(lua);
   for (const uint8_t *batch; (batch = batch_next(&run));) {
-    history_delivered(client, topic, partition, batch);
     push_batch(lua, batch);
+    bool is_withheld = is_read_committed && !is_shown(lua, FILTER) && !batch_is_control(batch);
+    if (is_withheld)
+      history_withheld(client, topic, partition, batch);
+    else
+      history_delivered(client, topic, partition, batch);
+    set_flag(lua, "is_shown", !is_withheld && !batch_is_control(batch));
     append(lua);
   }
   struct error error;

@@ -13,6 +13,7 @@ local variation = require "mirrorsim.variation"
 require "mirrorsim.data"
 require "mirrorsim.mirror"
 require "mirrorsim.topics"
+require "mirrorsim.transactions"
 
 ---@class mirrorsim
 local sim = {

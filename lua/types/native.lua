@@ -26,6 +26,7 @@
 ---@field producer_id integer
 ---@field is_transactional boolean
 ---@field is_control boolean
+---@field is_shown boolean it is neither a control batch nor filtered out
 ---@field records Record[]
 
 --- One client's dealings with one topic since it last moved.
@@ -83,7 +84,8 @@
 ---@field topic_names fun(cluster: integer): string[]
 ---@field partition fun(cluster: integer, topic: string, partition: integer): PartitionFacts
 ---@field java_hash fun(text: string): integer
---- calls.c. Without a response, call() gives an error code and a reason.
+--- calls.c. Without a response, call() gives an error code and a reason. Its fourth result
+--- counts the attempts that got no answer.
 ---@field call fun(cluster: integer, api: string, body: table, route: Route, limit_ms: integer): ...
 ---@field disconnect fun(cluster: integer) drops the idle connections, and what they have learnt
 ---@field describe_error fun(code: integer): string, boolean
@@ -102,6 +104,12 @@
 ---@field tell_mirror_start fun(mirror: integer)
 ---@field tell_mirror_stop fun(mirror: integer)
 ---@field topic_uses fun(): TopicUse[] of the producers and groups
+--- transactions.c
+---@field tell_transaction_begun fun(cluster: integer, producer: Transaction): integer
+---@field tell_transaction_wrote fun(transaction: integer, batch: integer)
+---@field tell_transaction_offset fun(transaction: integer, offset: table)
+---@field tell_transaction_end fun(transaction: integer, step: "sent"|"acked", commit: boolean)
+---@field tell_transaction_unanswered fun(transaction: integer, request: string, count: integer)
 --- checks.c
 ---@field checkers fun(): table<string, integer>
 ---@field expect_violation fun(checker: integer)

@@ -5,10 +5,6 @@
 
 enum { FIRST_SLOT_COUNT = 256 };
 
-#define TELL(history, callback, ...)                                                               \
-  ((history)->listener ? (history)->listener->callback((history)->listener_context, __VA_ARGS__)   \
-                       : (void)0)
-
 struct history *history_create(struct world *world) {
   struct history *history = NEW(struct history);
   history->world = world;
@@ -216,7 +212,7 @@ void history_batch_acked(struct history_batch *batch, int64_t base_offset) {
   *(history->last_acked ? &history->last_acked->next_acked : &history->first_acked) = batch;
   history->last_acked = batch;
   note_success(batch->stream->client);
-  TELL(history, on_acked, batch, base_offset);
+  HISTORY_TELL(history, on_acked, batch, base_offset);
 }
 
 void history_batch_failed(struct history_batch *batch) {
@@ -228,6 +224,10 @@ void history_batch_failed(struct history_batch *batch) {
 
 void history_set_processing_time(struct history_client *client, int64_t each_us) {
   client->processing_time_us = each_us;
+}
+
+void history_set_read_committed(struct history_client *client, bool is_read_committed) {
+  client->is_read_committed = is_read_committed;
 }
 
 void history_fetch_succeeded(struct history_client *client) {
@@ -243,35 +243,40 @@ struct history_batch *history_delivered(struct history_client *client, const cha
                                          bytes);
 }
 
+void history_withheld(struct history_client *client, const char *topic, int32_t partition,
+                      const uint8_t *bytes) {
+  HISTORY_TELL(client->history, on_withheld, client, topic, partition, bytes);
+}
+
 void history_processed(struct history_client *client, struct history_batch *batch,
                        int64_t base_offset, int64_t from_offset, int64_t to_offset) {
   if (!batch || from_offset >= to_offset)
     return;
   ASSERT(base_offset <= from_offset && to_offset <= base_offset + batch->record_count);
-  TELL(client->history, on_processed, client, batch, base_offset, from_offset, to_offset);
+  HISTORY_TELL(client->history, on_processed, client, batch, base_offset, from_offset, to_offset);
 }
 
 void history_reset_to_latest(struct history_client *client, const char *topic, int32_t partition,
                              int64_t offset) {
   struct history_offset position = {
       .group = client->name, .topic = topic, .partition = partition, .offset = offset};
-  TELL(client->history, on_reset, client, &position);
+  HISTORY_TELL(client->history, on_reset, client, &position);
 }
 
 void history_commit_sent(struct history_client *client, const struct history_offset *commit) {
-  TELL(client->history, on_commit_sent, client, commit);
+  HISTORY_TELL(client->history, on_commit_sent, client, commit);
 }
 
 void history_commit_acked(struct history_client *client, const struct history_offset *commit) {
-  TELL(client->history, on_commit_acked, client, commit);
+  HISTORY_TELL(client->history, on_commit_acked, client, commit);
 }
 
 void history_commit_fetched(struct history_client *client, const struct history_offset *answer) {
-  TELL(client->history, on_commit_fetched, client, answer);
+  HISTORY_TELL(client->history, on_commit_fetched, client, answer);
 }
 
 void history_latest_offset(struct history_client *client, const struct history_offset *answer) {
-  TELL(client->history, on_latest_offset, client, answer);
+  HISTORY_TELL(client->history, on_latest_offset, client, answer);
 }
 
 /* ---- The operator ---- */

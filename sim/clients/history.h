@@ -14,10 +14,11 @@ void history_free(struct history *history);
 
 /* ---- Clients ---- */
 
-/* A producer, a whole consumer group, or the scenario's own calls to one cluster. */
+/* A producer, a whole consumer group, the scenario's own calls to one cluster, or the writes
+ * of one process of a processor. */
 struct history_client;
 
-enum history_role { ROLE_PRODUCER, ROLE_CONSUMER, ROLE_SCRIPT };
+enum history_role { ROLE_PRODUCER, ROLE_CONSUMER, ROLE_SCRIPT, ROLE_OUTPUT };
 
 struct history_client_spec {
   enum history_role role;
@@ -65,6 +66,9 @@ void history_batch_failed(struct history_batch *batch);
 /* Each record takes a member this long, so the group can be slow without being stuck. */
 void history_set_processing_time(struct history_client *client, int64_t each_us);
 
+/* From now on it must be delivered only what is stable and not aborted. */
+void history_set_read_committed(struct history_client *client, bool is_read_committed);
+
 /* A fetch was answered without an error, with records or not. Once a response is enough. */
 void history_fetch_succeeded(struct history_client *client);
 
@@ -72,6 +76,10 @@ void history_fetch_succeeded(struct history_client *client);
  * history_processed(), or NULL if it is none. */
 struct history_batch *history_delivered(struct history_client *client, const char *topic,
                                         int32_t partition, const uint8_t *bytes);
+
+/* In place of history_delivered(), for a data batch that the fetch declared aborted. */
+void history_withheld(struct history_client *client, const char *topic, int32_t partition,
+                      const uint8_t *bytes);
 
 /* The group has finished the records from `from_offset` up to, but without, `to_offset`, of the
  * delivered batch that began at `base_offset`. Does nothing for a NULL batch. */

@@ -3,7 +3,7 @@
 
 #include "broker/base/arena.h"
 #include "broker/base/containers.h"
-#include "sim/clients/history.h"
+#include "sim/clients/history_transactions.h"
 #include "sim/clients/producer.h"
 
 enum { NEVER_US = -1 };
@@ -23,6 +23,7 @@ enum batch_outcome { OUTCOME_OPEN, OUTCOME_ACKED, OUTCOME_FAILED };
 /* What the checkers have learnt of a batch from the disks. */
 struct batch_fate {
   struct shadow_partition *origin; /* where it was written, or NULL */
+  struct history_input *uses;      /* the committed transactions that consumed from it */
   int64_t offset;                  /* where it was committed, or -1 */
   int32_t tenure;                  /* how many mirrors into the origin had stopped by then */
   int8_t loss_cause;               /* if it was dropped */
@@ -33,8 +34,10 @@ struct batch_fate {
 
 struct history_batch {
   struct history_stream *stream;
-  struct history_batch *previous;   /* of its stream */
-  struct history_batch *next_acked; /* of the whole run */
+  struct history_batch *previous;          /* of its stream */
+  struct history_batch *next_acked;        /* of the whole run */
+  struct history_transaction *transaction; /* or NULL */
+  struct history_batch *next_of_transaction;
   uint64_t fingerprint;
   int64_t producer_id;  /* both as it was last sealed */
   int64_t first_record; /* all records of a run are numbered, in the order of their sending */
@@ -44,6 +47,56 @@ struct history_batch {
   enum batch_outcome outcome;
   int16_t acks;
   struct batch_fate fate;
+};
+
+/* Records of one batch that a transaction consumed. */
+struct history_input {
+  struct history_transaction *transaction;
+  const struct history_client *group;
+  struct history_batch *batch;
+  int64_t base_offset;
+  int64_t from_offset;
+  int64_t to_offset;
+  struct history_input *next;     /* of its transaction */
+  struct history_input *next_use; /* of its batch, for the checkers */
+};
+
+struct history_sent_offset {
+  struct history_offset commit;
+  struct history_sent_offset *next;
+  const struct shadow_partition *log; /* where the checkers last found it stored, or NULL */
+  int64_t log_offset;
+};
+
+/* A marker that decided a part of a transaction. */
+struct transaction_verdict {
+  const struct shadow_partition *partition; /* NULL if there is none */
+  int64_t offset;
+  bool is_of_same_epoch; /* as the transaction, which in the older flow only an EndTxn gives */
+};
+
+/* What the checkers have learnt of a transaction. Its arrays are for an abort, then a commit. */
+struct transaction_fate {
+  struct transaction_verdict verdicts[2];
+  bool was_hit_by_late_end[2];
+  bool is_excused; /* it may be torn */
+  bool is_reported;
+  bool has_counted_inputs;
+};
+
+struct history_transaction {
+  struct history_transaction_spec spec;
+  struct history_client *client;
+  const struct sim_cluster *cluster;
+  struct history_transaction *previous; /* of the whole run */
+  int64_t begun_us;
+  struct history_batch *batches;
+  struct history_sent_offset *offsets;
+  struct history_input *inputs, *last_input;
+  bool was_end_sent[2]; /* an abort, then a commit */
+  bool was_end_acked[2];
+  int32_t unanswered_counts[REQUEST_KIND_COUNT];
+  struct transaction_fate fate;
 };
 
 struct history_topic {
@@ -67,6 +120,7 @@ struct history_client {
   struct history_topic *topics;
   int64_t processing_time_us;
   uint32_t stamp_count;
+  bool is_read_committed;
   bool is_stopped;
   bool has_flushed;
   int64_t last_success_us; /* its start, until it has had one */
@@ -95,6 +149,9 @@ struct history_listener {
   void (*on_acked)(void *context, struct history_batch *batch, int64_t base_offset);
   struct history_batch *(*on_delivered)(void *context, const struct history_client *client,
                                         const char *topic, int32_t partition, const uint8_t *bytes);
+  void (*on_withheld)(void *context, const struct history_client *client, const char *topic,
+                      int32_t partition, const uint8_t *bytes);
+  void (*on_transaction_ended)(void *context, struct history_transaction *transaction);
   void (*on_processed)(void *context, const struct history_client *client,
                        const struct history_batch *batch, int64_t base_offset, int64_t from_offset,
                        int64_t to_offset);
@@ -109,6 +166,11 @@ struct history_listener {
   void (*on_latest_offset)(void *context, const struct history_client *client,
                            const struct history_offset *answer);
 };
+
+#define HISTORY_TELL(history, callback, ...)                                                       \
+  ((history)->listener && (history)->listener->callback                                            \
+       ? (history)->listener->callback((history)->listener_context, __VA_ARGS__)                   \
+       : (void)0)
 
 struct fingerprint_slot {
   uint64_t fingerprint;
@@ -127,6 +189,7 @@ struct history {
   int64_t record_count;
   struct history_batch *first_acked;
   struct history_batch *last_acked;
+  struct history_transaction *last_transaction;
   struct fingerprint_slot *slots; /* open addressing, a power of two, at most half full */
   size_t slot_count;
   size_t used_slots;

@@ -15,12 +15,13 @@ local TRAVEL_MS = 3000
 local ATTEMPTS_PER_SEND = 3
 local FIRST_BACKOFF_US, LONGEST_BACKOFF_US = 20000, units.SECOND
 
---- With neither broker, topic nor group, it goes to any broker.
+--- With neither broker, topic, group nor transactional id, it goes to any broker.
 ---@class Route
 ---@field broker integer?
 ---@field topic string? for the leader of `partition`
 ---@field partition integer?
 ---@field group string? for its coordinator
+---@field transactional_id string? for its coordinator
 ---@field max_version integer?
 ---@field has_no_response boolean?
 ---@field attempt_ms integer?
@@ -35,6 +36,7 @@ local FIRST_BACKOFF_US, LONGEST_BACKOFF_US = 20000, units.SECOND
 ---@field body table
 ---@field route? Route|fun(): Route
 ---@field timeout_us integer?
+---@field unanswered_count integer? set here: how many of its copies got no answer
 ---@field retries (fun(failure: Failure): boolean?)? overrides `is_retriable` unless it gives nil
 
 ---@param number integer
@@ -72,8 +74,9 @@ function admin.send(cluster, request, limit_us)
   route.attempt_ms = (request.body.timeout_ms or admin.WAIT_MS) + TRAVEL_MS
   local limit_ms = route.attempt_ms * (route.broker and 1 or ATTEMPTS_PER_SEND)
   limit_ms = math.max(1, math.min(limit_ms, limit_us // 1000))
-  local response, code, reason =
+  local response, code, reason, unanswered_count =
     native.call(cluster._index, request.api, request.body, route, limit_ms)
+  request.unanswered_count = (request.unanswered_count or 0) + unanswered_count
   if not response then
     return nil, failure_of(code, reason)
   end

@@ -1,5 +1,6 @@
 -- Writing and reading single partitions, and groups' offsets. The checkers are told of it all.
 local admin = require "mirrorsim.admin"
+local batches = require "mirrorsim.batches"
 local building = require "mirrorsim.cluster"
 local check = require "mirrorsim.check"
 local errors = require "mirrorsim.errors"
@@ -11,7 +12,7 @@ local units = require "mirrorsim.units"
 local Cluster = nodes.Cluster
 
 -- The newest versions that take one topic by name, and one group.
-local PRODUCE_VERSION, FETCH_VERSION, OFFSET_COMMIT_VERSION, OFFSET_FETCH_VERSION = 12, 12, 9, 7
+local FETCH_VERSION, OFFSET_COMMIT_VERSION, OFFSET_FETCH_VERSION = 12, 9, 7
 local EARLIEST, LATEST = -2, -1
 local READ_UNCOMMITTED, READ_COMMITTED = 0, 1
 local FETCH_BYTES = 1 << 20
@@ -21,13 +22,6 @@ local FETCH_BYTES = 1 << 20
 ---@field key string?
 ---@field value string?
 ---@field epoch integer the leader epoch of its batch
-
-local check_records = check.list(function(record, what)
-  if type(record) ~= "table" or record[1] ~= nil then
-    check.refuse(record, what, 'a record with named fields, such as { key = "k", value = "v" }')
-  end
-  return check.options(record, what, { key = check.bytes, value = check.bytes })
-end)
 
 local PRODUCE_OPTIONS = {
   acks = check.acks,
@@ -60,6 +54,7 @@ local function build_batch(cluster, records, options)
 end
 
 --- Writes the records as one batch, and returns the offset of the first, or nil with acks = 0.
+--- A record without a value is a tombstone.
 ---@param topic string
 ---@param partition integer
 ---@param records { key: string?, value: string? }[]
@@ -67,27 +62,20 @@ end
 ---@return integer?
 function Cluster:produce(topic, partition, records, options)
   building.partition(self, "produce", topic, partition)
-  records = check_records(records, "produce: records")
+  records = batches.check_records(records, "produce: records")
   local checked = check.options(options, "produce", PRODUCE_OPTIONS)
   checked.acks = checked.acks or -1
-  local batch = build_batch(self, records, checked)
-  local sent = native.tell_batch_sent(self._index, topic, partition, batch, checked.acks)
-  local data = { name = topic, partition_data = { { index = partition, records = batch } } }
-  local route = { topic = topic, partition = partition, max_version = PRODUCE_VERSION }
-  route.has_no_response = checked.acks == 0
-  local response, failure = admin.try(self, {
-    api = "Produce",
-    body = { acks = checked.acks, timeout_ms = admin.WAIT_MS, topic_data = { data } },
-    route = route,
+  local offset, failure = batches.send(self, {
+    topic = topic,
+    partition = partition,
+    batch = build_batch(self, records, checked),
+    acks = checked.acks,
     timeout_us = checked.timeout,
   })
-  if not response then
-    native.tell_batch_answered(sent)
-    return admin.raise("produce", failure --[[@as Failure]])
+  if failure then
+    admin.raise("produce", failure)
   end
-  local offset = checked.acks ~= 0 and response.responses[1].partition_responses[1].base_offset
-  native.tell_batch_answered(sent, offset or -1)
-  return offset or nil
+  return checked.acks ~= 0 and offset or nil
 end
 
 ---@class Place
@@ -147,25 +135,6 @@ function Cluster:offsets(topic, partition)
     { start = start, last_stable = last_stable, high_watermark = high_watermark, log_end = log_end }
 end
 
----@param place Place
----@param offset integer
----@param isolation integer
----@return Batch[]
----@return { producer_id: integer, first_offset: integer }[] aborted
-local function fetch(place, offset, isolation)
-  local wanted =
-    { partition = place.partition, fetch_offset = offset, partition_max_bytes = FETCH_BYTES }
-  local topics = { { topic = place.topic, partitions = { wanted } } }
-  local answer = admin.call(place.cluster, place.what, {
-    api = "Fetch",
-    body = { max_wait_ms = 500, min_bytes = 1, isolation_level = isolation, topics = topics },
-    route = { topic = place.topic, partition = place.partition, max_version = FETCH_VERSION },
-  }).responses[1].partitions[1]
-  local batches =
-    native.take_delivery(place.cluster._index, place.topic, place.partition, answer.records or "")
-  return batches, answer.aborted_transactions or {}
-end
-
 --- Whether an application is shown the batch. A producer's marker ends its aborted transaction.
 ---@param batch Batch
 ---@param aborted { producer_id: integer, first_offset: integer }[] loses those that end here
@@ -184,6 +153,26 @@ local function is_shown(batch, aborted)
 end
 
 ---@param place Place
+---@param offset integer
+---@param isolation integer
+---@return Batch[]
+local function fetch(place, offset, isolation)
+  local wanted =
+    { partition = place.partition, fetch_offset = offset, partition_max_bytes = FETCH_BYTES }
+  local topics = { { topic = place.topic, partitions = { wanted } } }
+  local answer = admin.call(place.cluster, place.what, {
+    api = "Fetch",
+    body = { max_wait_ms = 500, min_bytes = 1, isolation_level = isolation, topics = topics },
+    route = { topic = place.topic, partition = place.partition, max_version = FETCH_VERSION },
+  }).responses[1].partitions[1]
+  local aborted = answer.aborted_transactions or {}
+  table.sort(aborted, function(a, b) return a.first_offset < b.first_offset end)
+  local filter = isolation == READ_COMMITTED and function(batch) return is_shown(batch, aborted) end
+  local records = answer.records or ""
+  return native.take_delivery(place.cluster._index, place.topic, place.partition, records, filter)
+end
+
+---@param place Place
 ---@param isolation integer
 ---@return Record[]
 local function consume(place, isolation)
@@ -191,9 +180,8 @@ local function consume(place, isolation)
   local limit = list_offset(place, LATEST, isolation)
   local records, advanced_us = {}, native.now()
   while offset < limit do
-    local batches, aborted = fetch(place, offset, isolation)
-    for _, batch in ipairs(batches) do
-      for _, record in ipairs(is_shown(batch, aborted) and batch.records or {}) do
+    for _, batch in ipairs(fetch(place, offset, isolation)) do
+      for _, record in ipairs(batch.is_shown and batch.records or {}) do
         records[#records + 1] = record.offset >= offset and record.offset < limit and record or nil
       end
       offset, advanced_us = batch.next_offset, native.now()
