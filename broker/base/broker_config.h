@@ -30,6 +30,9 @@
   X(I64, metadata_snapshot_bytes, "metadata.log.max.record.bytes.between.snapshots", "20971520", 1) \
   X(I32, broker_heartbeat_interval_ms, "broker.heartbeat.interval.ms", "2000", 1) \
   X(I32, broker_session_timeout_ms, "broker.session.timeout.ms", "9000", 1) \
+  X(BOOL, controlled_shutdown, "controlled.shutdown.enable", "true", 0) \
+  X(BOOL, auto_leader_rebalance, "auto.leader.rebalance.enable", "true", 0) \
+  X(I64, leader_imbalance_check_seconds, "leader.imbalance.check.interval.seconds", "300", 1) \
   /* Defaults for topics */ \
   X(BOOL, auto_create_topics, "auto.create.topics.enable", "true", 0) \
   X(BOOL, delete_topic_enable, "delete.topic.enable", "true", 0) \
@@ -52,6 +55,9 @@
   X(I32, replica_fetch_response_max_bytes, "replica.fetch.response.max.bytes", "10485760", 0) \
   X(I32, replica_socket_timeout_ms, "replica.socket.timeout.ms", "30000", 1) \
   X(I64, high_watermark_checkpoint_ms, "replica.high.watermark.checkpoint.interval.ms", "5000", 1) \
+  X(I64, leader_throttled_rate, "leader.replication.throttled.rate", "9223372036854775807", 1) \
+  X(I64, follower_throttled_rate, "follower.replication.throttled.rate", "9223372036854775807", 1) \
+  X(I64, folder_move_rate, "replica.alter.log.dirs.io.max.bytes.per.second", "9223372036854775807", 1) \
   X(I32, fetch_max_bytes, "fetch.max.bytes", "57671680", 1024) \
   X(I32, fetch_session_slots, "max.incremental.fetch.session.cache.slots", "1000", 0) \
   /* Groups */ \

@@ -96,6 +96,7 @@ struct env_ops {
   void (*probe)(struct env *env, const char *name);
   bool (*perturb)(struct env *env, const char *name);
   bool (*planted_bug)(struct env *env, const char *name);
+  bool (*stalls_replica)(struct env *env, const char *topic, int32_t partition); /* may be NULL */
 };
 
 /* The first member of each implementation's own struct. */
@@ -329,6 +330,11 @@ enum { PROBE_NAME_BYTES = 64 };
 /* Whether to take a legal but unusual path this time. */
 static inline bool env_perturb(struct env *env, const char *name) {
   return env->ops->perturb(env, name);
+}
+
+/* Whether this follower is to copy nothing for now, as if its fetcher were stuck on it. */
+static inline bool env_stalls_replica(struct env *env, const char *topic, int32_t partition) {
+  return env->ops->stalls_replica && env->ops->stalls_replica(env, topic, partition);
 }
 
 /* Whether to make the historical mistake of this name. */

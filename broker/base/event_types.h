@@ -26,6 +26,8 @@ EVENT(BROKER_REGISTERED, "broker_registered", LEVEL_INFO, FIELD_BROKER | FIELD_U
       "A broker registered; unclean if it had not shut down cleanly.")
 EVENT(BROKER_FENCED, "broker_fenced", LEVEL_INFO, FIELD_BROKER, "A broker was fenced.")
 EVENT(BROKER_UNFENCED, "broker_unfenced", LEVEL_INFO, FIELD_BROKER, "A broker was unfenced.")
+EVENT(BROKER_UNREGISTERED, "broker_unregistered", LEVEL_INFO, FIELD_BROKER,
+      "An operator removed a broker's registration.")
 EVENT(TOPIC_CREATED, "topic_created", LEVEL_INFO, FIELD_TOPIC | FIELD_TOPIC_ID,
       "A topic was created.")
 EVENT(TOPIC_DELETED, "topic_deleted", LEVEL_INFO, FIELD_TOPIC | FIELD_TOPIC_ID,
@@ -40,6 +42,9 @@ EVENT(ISR_SHRANK, "isr_shrank", LEVEL_INFO, FIELDS_OF_PARTITION | FIELD_EPOCH | 
       "A replica left the ISR.")
 EVENT(ISR_EXPANDED, "isr_expanded", LEVEL_INFO, FIELDS_OF_PARTITION | FIELD_EPOCH | FIELD_ISR,
       "A replica joined the ISR.")
+EVENT(REPLICAS_CHANGED, "replicas_changed", LEVEL_INFO,
+      FIELDS_OF_PARTITION | FIELD_LEADER | FIELD_EPOCH | FIELD_REPLICAS | FIELD_ISR | FIELD_REASON,
+      "A reassignment was started, completed or cancelled.")
 EVENT(CUT_RECORDED, "cut_recorded", LEVEL_DEBUG, FIELDS_OF_PARTITION | FIELD_EPOCH | FIELD_OFFSET,
       "Every replica must cut its log at offset before it enters this leader epoch.")
 EVENT(PARTITION_ACCESS, "partition_access", LEVEL_DEBUG,

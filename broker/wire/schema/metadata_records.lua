@@ -34,6 +34,10 @@ record("BrokerRecord", [[
     after_unclean_shutdown bool -- tells of this change, and is no part of the image
 ]])
 
+record("UnregisterBrokerRecord", [[
+    broker_id i32
+]])
+
 record("TopicRecord", [[
     name string
     topic_id uuid
@@ -57,6 +61,8 @@ record("PartitionRecord", [[
     elr []i32
     last_known_elr []i32
     election i8 -- enum election; tells of this change, and is no part of the image
+    adding_replicas []i32 tag=0
+    removing_replicas []i32 tag=1
 ]])
 
 record("ConfigRecord", [[
@@ -91,6 +97,7 @@ record("MirrorPartitionRecord", [[
       offset i64
       last_epoch i32
       limits_commits bool
+    pruned_cut_epoch i32 tag=0
 ]])
 
 -- The values of control batches, as in KRaft.
