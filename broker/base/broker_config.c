@@ -12,6 +12,36 @@ const struct config_table broker_config_table = {KEYS, COUNT_OF(KEYS)};
 /* Older spellings that Kafka still takes, and the keys that they stand for. */
 static const char *const ALIASES[][2] = {{"broker.id", "node.id"}, {"log.dir", "log.dirs"}};
 
+/* Keys in a coarser unit, which count unless a later one here, or the key itself, is given. */
+static const struct coarse_key {
+  const char *name;
+  const char *in_ms;
+  int64_t unit_ms;
+} COARSE_KEYS[] = {
+    {"log.retention.hours", "log.retention.ms", 3600000},
+    {"log.retention.minutes", "log.retention.ms", 60000},
+    {"log.roll.hours", "log.roll.ms", 3600000},
+    {"log.roll.jitter.hours", "log.roll.jitter.ms", 3600000},
+};
+
+static error_code resolve_coarse_keys(const struct properties *given, struct properties *resolved,
+                                      struct error *error) {
+  for (size_t i = 0; i < COUNT_OF(COARSE_KEYS); i++) {
+    const struct coarse_key *key = &COARSE_KEYS[i];
+    const char *text = properties_get(given, key->name);
+    int64_t count;
+    if (!text || properties_get(given, key->in_ms))
+      continue;
+    if (!text_to_i64(text, &count) || count > INT32_MAX)
+      return error_set(error, ERR_INVALID_CONFIG, "%s must be a whole number up to %d, not '%s'",
+                       key->name, INT32_MAX, text);
+    char *in_ms = text_format("%lld", count < 0 ? -1LL : (long long)(count * key->unit_ms));
+    properties_set(resolved, key->in_ms, in_ms);
+    free(in_ms);
+  }
+  return ERR_NONE;
+}
+
 typedef error_code (*item_parser)(struct broker_config *config, char *item, struct error *error);
 
 static error_code parse_items(struct broker_config *config, const char *text, item_parser parse,
@@ -201,6 +231,32 @@ static error_code resolve_quorum(struct broker_config *config, struct error *err
   return ERR_NONE;
 }
 
+static error_code parse_policy(struct broker_config *config, char *policy, struct error *error) {
+  if (text_equal(policy, "compact") || text_equal(policy, "delete"))
+    return ERR_NONE;
+  return error_set(error, ERR_INVALID_CONFIG,
+                   "log.cleanup.policy takes compact, delete or both, not '%s'", policy);
+}
+
+static error_code check_log_defaults(struct broker_config *config, struct error *error) {
+  const char *codecs = "uncompressed, zstd, lz4, snappy, gzip, producer";
+  char *end;
+  double ratio = strtod(config->min_cleanable_ratio, &end);
+  if (end == config->min_cleanable_ratio || *end || !(ratio >= 0 && ratio <= 1))
+    return error_set(error, ERR_INVALID_CONFIG,
+                     "log.cleaner.min.cleanable.ratio must be a number from 0 to 1, not '%s'",
+                     config->min_cleanable_ratio);
+  if (!list_has(codecs, config->compression_type))
+    return error_set(error, ERR_INVALID_CONFIG, "compression.type must be one of %s, not '%s'",
+                     codecs, config->compression_type);
+  if (config->gzip_level == 0 || config->gzip_level > 9 || config->lz4_level > 17 ||
+      config->zstd_level > 22)
+    return error_set(error, ERR_INVALID_CONFIG,
+                     "compression.gzip.level must be -1 or 1 to 9, compression.lz4.level at most "
+                     "17 and compression.zstd.level at most 22");
+  return parse_items(config, config->cleanup_policy, parse_policy, error);
+}
+
 static error_code check_values(const struct broker_config *config, struct error *error) {
   if (!config->is_broker && !config->is_controller)
     return error_set(error, ERR_INVALID_CONFIG, "process.roles takes broker, controller or both");
@@ -231,9 +287,11 @@ error_code broker_config_load(struct broker_config *config, const struct propert
   for (size_t i = 0; i < COUNT_OF(ALIASES); i++)
     properties_set(&resolved, ALIASES[i][1], properties_get(properties, ALIASES[i][0]));
   properties_set_all(&resolved, properties);
-  bool failed = config_load(&broker_config_table, &resolved, config, error) ||
+  bool failed = resolve_coarse_keys(properties, &resolved, error) ||
+                config_load(&broker_config_table, &resolved, config, error) ||
                 parse_items(config, config->process_roles, parse_role, error) ||
-                check_values(config, error) || check_ids_agree(config, properties, error) ||
+                check_values(config, error) || check_log_defaults(config, error) ||
+                check_ids_agree(config, properties, error) ||
                 parse_items(config, config->listeners_text, parse_listener, error) ||
                 parse_items(config, config->advertised_listeners_text, parse_advertised, error) ||
                 parse_items(config, config->voters_text, parse_voter, error) ||
@@ -249,6 +307,9 @@ void broker_config_free(struct broker_config *config) {
 bool broker_config_knows(const char *key) {
   for (size_t i = 0; i < COUNT_OF(ALIASES); i++)
     if (text_equal(key, ALIASES[i][0]))
+      return true;
+  for (size_t i = 0; i < COUNT_OF(COARSE_KEYS); i++)
+    if (text_equal(key, COARSE_KEYS[i].name))
       return true;
   return config_find(&broker_config_table, key) != NULL;
 }

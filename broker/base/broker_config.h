@@ -45,6 +45,28 @@
   X(I64, roll_ms, "log.roll.ms", "604800000", 1) \
   X(I32, index_interval_bytes, "log.index.interval.bytes", "4096", 0) \
   X(TEXT, timestamp_type, "log.message.timestamp.type", "CreateTime", 0) \
+  X(I64, timestamp_before_max_ms, "log.message.timestamp.before.max.ms", "9223372036854775807", 0) \
+  X(I64, timestamp_after_max_ms, "log.message.timestamp.after.max.ms", "3600000", 0) \
+  X(TEXT, compression_type, "compression.type", "producer", 0) \
+  X(I32, gzip_level, "compression.gzip.level", "-1", -1) \
+  X(I32, lz4_level, "compression.lz4.level", "9", 1) \
+  X(I32, zstd_level, "compression.zstd.level", "3", -131072) \
+  X(I64, roll_jitter_ms, "log.roll.jitter.ms", "0", 0) \
+  X(I32, index_max_bytes, "log.index.size.max.bytes", "10485760", 4) \
+  X(I64, flush_messages, "log.flush.interval.messages", "9223372036854775807", 1) \
+  X(I64, flush_ms, "log.flush.interval.ms", "9223372036854775807", 0) \
+  X(TEXT, cleanup_policy, "log.cleanup.policy", "delete", 0) \
+  X(I64, retention_ms, "log.retention.ms", "604800000", -1) \
+  X(I64, retention_bytes, "log.retention.bytes", "-1", INT64_MIN) \
+  X(I64, retention_check_ms, "log.retention.check.interval.ms", "300000", 1) \
+  X(BOOL, cleaner_enable, "log.cleaner.enable", "true", 0) \
+  X(I64, cleaner_backoff_ms, "log.cleaner.backoff.ms", "15000", 0) \
+  X(I64, cleaner_map_bytes, "log.cleaner.dedupe.buffer.size", "134217728", 1) \
+  X(I32, cleaner_step_bytes, "log.cleaner.io.buffer.size", "524288", 0) \
+  X(I64, delete_retention_ms, "log.cleaner.delete.retention.ms", "86400000", 0) \
+  X(TEXT, min_cleanable_ratio, "log.cleaner.min.cleanable.ratio", "0.5", 0) \
+  X(I64, min_compaction_lag_ms, "log.cleaner.min.compaction.lag.ms", "0", 0) \
+  X(I64, max_compaction_lag_ms, "log.cleaner.max.compaction.lag.ms", "9223372036854775807", 1) \
   X(I32, producer_id_expiration_ms, "producer.id.expiration.ms", "86400000", 1) \
   /* Replication */ \
   X(I64, replica_lag_time_max_ms, "replica.lag.time.max.ms", "30000", 2) \

@@ -64,6 +64,13 @@ EVENT(LOG_TRUNCATED, "log_truncated", LEVEL_INFO,
 EVENT(LOG_CUT, "log_cut", LEVEL_INFO,
       FIELDS_OF_PARTITION | FIELD_EPOCH | FIELD_OFFSET | FIELD_PREVIOUS,
       "A replica applied a recorded cut, which moved its log end from previous to offset.")
+EVENT(LOG_START_RAISED, "log_start_raised", LEVEL_INFO,
+      FIELDS_OF_PARTITION | FIELD_OFFSET | FIELD_PREVIOUS | FIELD_REASON,
+      "Retention or DeleteRecords had a leader remove the records from previous up to offset.")
+EVENT(LOG_CLEANED, "log_cleaned", LEVEL_INFO, FIELDS_OF_PARTITION | FIELD_OFFSET | FIELD_PREVIOUS,
+      "A replica compacted its log below offset; it had been compacted below previous.")
+EVENT(LOG_DAMAGED, "log_damaged", LEVEL_ERROR, FIELDS_OF_PARTITION | FIELD_OFFSET,
+      "A replica found a damaged batch on its disk, at or after offset, and did not pass it on.")
 EVENT(LOG_RECOVERED, "log_recovered", LEVEL_WARNING,
       FIELD_TOPIC | FIELD_PARTITION | FIELD_OFFSET | FIELD_REASON,
       "Recovery dropped a damaged tail, and the log now ends at offset.")

@@ -25,6 +25,7 @@ error_code log_check_usable(const struct log *log, struct error *error) {
 void log_push_segment(struct log *log, struct segment *segment) {
   *VECTOR_PUSH(&log->segments) = segment;
   log->active = segment;
+  segment->first_write_ms = segment->last_write_ms = env_wall_ms(log->folder.env);
 }
 
 size_t log_segment_index(const struct log *log, int64_t offset) {

@@ -16,7 +16,9 @@ enum { LOG_NO_EPOCH = -1, LOG_NO_CUT = -1 };
 struct log_config {
   int32_t segment_bytes;
   int32_t index_interval_bytes;
+  int32_t index_bytes; /* 0 for no limit */
   int64_t roll_ms;
+  int64_t roll_jitter_ms;
   int64_t producer_expiration_ms;
 };
 
@@ -225,6 +227,9 @@ void log_job_cancel(struct log_job *job);
 /* Makes every change so far durable. The job must be idle. Once a sync has failed the page cache
  * cannot be trusted, so all later ones fail too; if no job was there to hear of it, it is fatal. */
 void log_sync(struct log *log, struct log_job *job);
+
+/* Where the log ended when the latest sync that has completed began. */
+int64_t log_flushed_offset(const struct log *log);
 
 /* Blocks: for start-up and shutdown only. It also saves what lets a clean start read little. */
 error_code log_sync_now(struct log *log, struct error *error);

@@ -82,14 +82,27 @@ static error_code leap_to(struct log *log, int64_t base_offset) {
   return result;
 }
 
+static bool is_index_full(const struct log *log) {
+  size_t entry_count = log->active->index.offsets.count;
+  return log->config.index_bytes > 0 &&
+         (entry_count + 1) * sizeof(struct offset_entry) > (size_t)log->config.index_bytes;
+}
+
+/* Records' own timestamps count where there are some, so that all replicas roll alike. */
+static bool is_too_old(const struct log *log, int64_t timestamp) {
+  const struct segment *active = log->active;
+  int64_t age_ms = active->first_timestamp >= 0
+                       ? max_i64(timestamp, 0) - active->first_timestamp
+                       : env_wall_ms(log->folder.env) - active->first_write_ms;
+  return age_ms > log->config.roll_ms - active->roll_jitter_ms;
+}
+
 static bool is_due_to_roll(const struct log *log, const uint8_t *first, size_t size_bytes) {
   const struct segment *active = log->active;
   if (active->size_bytes == 0)
     return false;
-  int64_t timestamp = batch_max_timestamp(first);
   return active->size_bytes + (int64_t)size_bytes > log->config.segment_bytes ||
-         (active->first_timestamp >= 0 && timestamp >= 0 &&
-          timestamp - active->first_timestamp > log->config.roll_ms) ||
+         is_too_old(log, batch_max_timestamp(first)) || is_index_full(log) ||
          env_perturb(log->folder.env, "early-segment-roll");
 }
 
@@ -122,6 +135,17 @@ static void note_batch(struct log *log, const uint8_t *batch) {
   producer_state_apply(&log->producers, log->folder.env, batch);
 }
 
+static void note_write_time(struct log *log) {
+  struct segment *active = log->active;
+  active->last_write_ms = env_wall_ms(log->folder.env);
+  if (active->size_bytes > 0)
+    return;
+  active->first_write_ms = active->last_write_ms;
+  int64_t max_jitter_ms = min_i64(log->config.roll_jitter_ms, log->config.roll_ms);
+  if (max_jitter_ms > 0)
+    active->roll_jitter_ms = env_random_between(log->folder.env, 0, max_jitter_ms - 1);
+}
+
 /* Writes checked batches, which one segment can index, with one call. */
 static error_code write_run(struct log *log, struct bytes run, int64_t last_offset,
                             struct error *error) {
@@ -136,6 +160,8 @@ static error_code write_run(struct log *log, struct bytes run, int64_t last_offs
     return log_explain(log, result, "append to", error);
   }
   log->saved = false;
+  if (UNLIKELY(log->active->latest.timestamp < 0))
+    note_write_time(log);
   size_t producer_count = producer_state_count(&log->producers);
   for (; run.size > 0; run = bytes_skip(run, batch_size(run.data)))
     note_batch(log, run.data);

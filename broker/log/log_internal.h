@@ -54,6 +54,7 @@ struct log_syncing {
   bool epochs_changed;
   int64_t removed_below; /* no segment's files are left below this offset */
   int32_t wanted_cut;
+  int64_t flushed_offset;
 };
 
 struct log {

@@ -123,6 +123,8 @@ static error_code tidy(struct log *log) {
   const struct sync_round *round = &syncing->round;
   syncing->folder_is_new = false;
   log->applied_cut = round->cut;
+  if (round->has_jobs || round->blocking)
+    syncing->flushed_offset = round->end_offset;
   error_code result = ERR_NONE;
   if (round->active_base_offset > log->recovery_point) {
     result = folder_move_marker(&log->folder, FILE_SYNCED_MARKER, log->recovery_point,
@@ -274,6 +276,7 @@ void log_sync_rewind(struct log *log, int64_t base_offset, int64_t end_offset) {
   round->first_base_offset = min_i64(round->first_base_offset, base_offset);
   round->active_base_offset = min_i64(round->active_base_offset, base_offset);
   round->end_offset = min_i64(round->end_offset, end_offset);
+  log->syncing.flushed_offset = min_i64(log->syncing.flushed_offset, end_offset);
 }
 
 /* ---- What callers ask for ---- */
@@ -284,6 +287,10 @@ void log_sync(struct log *log, struct log_job *job) {
   job->round = log->syncing.round_count + 1;
   DL_APPEND(log->syncing.jobs, job);
   log_sync_soon(log);
+}
+
+int64_t log_flushed_offset(const struct log *log) {
+  return max_i64(log->syncing.flushed_offset, log->recovery_point);
 }
 
 void log_job_cancel(struct log_job *job) {

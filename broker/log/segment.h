@@ -15,10 +15,20 @@ struct segment {
   int64_t size_bytes;
   int64_t indexed_position; /* of the last offset entry */
   int64_t first_timestamp;  /* the first batch's maximum; known if this is the active segment */
+  /* By the wall clock, or when the log was opened if that is later. The second is kept up only
+   * while no batch has a timestamp. */
+  int64_t first_write_ms;
+  int64_t last_write_ms;
+  int64_t roll_jitter_ms;
   struct time_entry latest;
   struct segment_index index;
   struct aborted_index aborted;
 };
+
+/* What its age is counted from. */
+static inline int64_t segment_newest_ms(const struct segment *segment) {
+  return segment->latest.timestamp >= 0 ? segment->latest.timestamp : segment->last_write_ms;
+}
 
 /* An empty segment that has no files. */
 struct segment *segment_new(int64_t base_offset);

@@ -27,37 +27,41 @@ struct topic_key {
   const char *choices; /* of a string or a list's items; a list without them names replicas */
 };
 
-#define LONG_MAX_TEXT "9223372036854775807"
 #define INT_FROM(low) .type = TYPE_INT, .minimum = (low), .maximum = INT32_MAX
 #define LONG_FROM(low) .type = TYPE_LONG, .minimum = (low), .maximum = INT64_MAX
 
 /* Sorted by name. */
 static const struct topic_key KEYS[] = {
-    {"cleanup.policy", .type = TYPE_LIST, .fallback = "delete", .choices = "compact, delete"},
-    {"compression.gzip.level", .type = TYPE_INT, .fallback = "-1", .minimum = -1, .maximum = 9,
-     .refuses_zero = true},
-    {"compression.lz4.level", .type = TYPE_INT, .fallback = "9", .minimum = 1, .maximum = 17},
-    {"compression.type", .type = TYPE_STRING, .fallback = "producer",
+    {"cleanup.policy", .type = TYPE_LIST, .broker_key = "log.cleanup.policy",
+     .choices = "compact, delete"},
+    {"compression.gzip.level", .type = TYPE_INT, .broker_key = "compression.gzip.level",
+     .minimum = -1, .maximum = 9, .refuses_zero = true},
+    {"compression.lz4.level", .type = TYPE_INT, .broker_key = "compression.lz4.level", .minimum = 1,
+     .maximum = 17},
+    {"compression.type", .type = TYPE_STRING, .broker_key = "compression.type",
      .choices = "uncompressed, zstd, lz4, snappy, gzip, producer"},
-    {"compression.zstd.level", .type = TYPE_INT, .fallback = "3", .minimum = -131072,
-     .maximum = 22},
-    {"delete.retention.ms", LONG_FROM(0), .fallback = "86400000"},
+    {"compression.zstd.level", .type = TYPE_INT, .broker_key = "compression.zstd.level",
+     .minimum = -131072, .maximum = 22},
+    {"delete.retention.ms", LONG_FROM(0), .broker_key = "log.cleaner.delete.retention.ms"},
     {"file.delete.delay.ms", LONG_FROM(0), .fallback = "60000"},
-    {"flush.messages", LONG_FROM(1), .fallback = LONG_MAX_TEXT},
-    {"flush.ms", LONG_FROM(0), .fallback = LONG_MAX_TEXT},
+    {"flush.messages", LONG_FROM(1), .broker_key = "log.flush.interval.messages"},
+    {"flush.ms", LONG_FROM(0), .broker_key = "log.flush.interval.ms"},
     {"follower.replication.throttled.replicas", .type = TYPE_LIST, .fallback = ""},
     {"index.interval.bytes", INT_FROM(0), .broker_key = "log.index.interval.bytes"},
     {"leader.replication.throttled.replicas", .type = TYPE_LIST, .fallback = ""},
     {"local.retention.bytes", LONG_FROM(-2), .fallback = "-2"},
     {"local.retention.ms", LONG_FROM(-2), .fallback = "-2"},
-    {"max.compaction.lag.ms", LONG_FROM(1), .fallback = LONG_MAX_TEXT},
+    {"max.compaction.lag.ms", LONG_FROM(1), .broker_key = "log.cleaner.max.compaction.lag.ms"},
     {"max.message.bytes", INT_FROM(0), .broker_key = "message.max.bytes"},
-    {"message.timestamp.after.max.ms", LONG_FROM(0), .fallback = "3600000"},
-    {"message.timestamp.before.max.ms", LONG_FROM(0), .fallback = LONG_MAX_TEXT},
+    {"message.timestamp.after.max.ms", LONG_FROM(0),
+     .broker_key = "log.message.timestamp.after.max.ms"},
+    {"message.timestamp.before.max.ms", LONG_FROM(0),
+     .broker_key = "log.message.timestamp.before.max.ms"},
     {"message.timestamp.type", .type = TYPE_STRING, .broker_key = "log.message.timestamp.type",
      .choices = "CreateTime, LogAppendTime"},
-    {"min.cleanable.dirty.ratio", .type = TYPE_DOUBLE, .fallback = "0.5"},
-    {"min.compaction.lag.ms", LONG_FROM(0), .fallback = "0"},
+    {"min.cleanable.dirty.ratio", .type = TYPE_DOUBLE,
+     .broker_key = "log.cleaner.min.cleanable.ratio"},
+    {"min.compaction.lag.ms", LONG_FROM(0), .broker_key = "log.cleaner.min.compaction.lag.ms"},
     {"min.insync.replicas", INT_FROM(1), .broker_key = "min.insync.replicas"},
     {"mirror.replication.throttled.replicas", .type = TYPE_LIST, .fallback = ""},
     {"mirror.unclean.leader.election.enable", .type = TYPE_BOOLEAN, .fallback = "false"},
@@ -65,12 +69,12 @@ static const struct topic_key KEYS[] = {
     {"remote.log.copy.disable", .type = TYPE_BOOLEAN, .fallback = "false"},
     {"remote.log.delete.on.disable", .type = TYPE_BOOLEAN, .fallback = "false"},
     {"remote.storage.enable", .type = TYPE_BOOLEAN, .fallback = "false"},
-    {"retention.bytes", LONG_FROM(INT64_MIN), .fallback = "-1"},
-    {"retention.ms", LONG_FROM(-1), .fallback = "604800000"},
+    {"retention.bytes", LONG_FROM(INT64_MIN), .broker_key = "log.retention.bytes"},
+    {"retention.ms", LONG_FROM(-1), .broker_key = "log.retention.ms"},
     /* Kafka 3's minimum. Kafka 4's 1 MiB would make segments too costly to exercise. */
     {"segment.bytes", INT_FROM(14), .broker_key = "log.segment.bytes"},
-    {"segment.index.bytes", INT_FROM(4), .fallback = "10485760"},
-    {"segment.jitter.ms", LONG_FROM(0), .fallback = "0"},
+    {"segment.index.bytes", INT_FROM(4), .broker_key = "log.index.size.max.bytes"},
+    {"segment.jitter.ms", LONG_FROM(0), .broker_key = "log.roll.jitter.ms"},
     {"segment.ms", LONG_FROM(1), .broker_key = "log.roll.ms"},
     {"unclean.leader.election.enable", .type = TYPE_BOOLEAN,
      .broker_key = "unclean.leader.election.enable"},
@@ -130,9 +134,49 @@ static bool is_set_to(const struct properties *overrides, const char *key, const
   return equal;
 }
 
+static const char *text_or(const struct properties *overrides, const char *key,
+                           const char *fallback) {
+  const char *value = properties_get(overrides, key);
+  return value ? value : fallback;
+}
+
+static void read_compression(struct topic_config *config, const struct broker_config *defaults,
+                             const struct properties *overrides) {
+  char *name = trim(text_or(overrides, "compression.type", defaults->compression_type));
+  config->recompresses =
+      compression_parse(text_equal(name, "uncompressed") ? "none" : name, &config->compression);
+  free(name);
+  if (config->compression == COMPRESSION_GZIP)
+    config->compression_level =
+        (int32_t)number_or(overrides, "compression.gzip.level", defaults->gzip_level);
+  else if (config->compression == COMPRESSION_LZ4)
+    config->compression_level =
+        (int32_t)number_or(overrides, "compression.lz4.level", defaults->lz4_level);
+  else if (config->compression == COMPRESSION_ZSTD)
+    config->compression_level =
+        (int32_t)number_or(overrides, "compression.zstd.level", defaults->zstd_level);
+}
+
+static void read_cleanup(struct topic_config *config, const struct broker_config *defaults,
+                         const struct properties *overrides) {
+  const char *policy = text_or(overrides, "cleanup.policy", defaults->cleanup_policy);
+  config->compacts = list_has(policy, "compact");
+  config->deletes = list_has(policy, "delete");
+  config->retention_ms = number_or(overrides, "retention.ms", defaults->retention_ms);
+  config->retention_bytes = number_or(overrides, "retention.bytes", defaults->retention_bytes);
+  config->delete_retention_ms =
+      number_or(overrides, "delete.retention.ms", defaults->delete_retention_ms);
+  config->min_compaction_lag_ms =
+      number_or(overrides, "min.compaction.lag.ms", defaults->min_compaction_lag_ms);
+  config->max_compaction_lag_ms =
+      number_or(overrides, "max.compaction.lag.ms", defaults->max_compaction_lag_ms);
+  config->min_dirty_ratio =
+      strtod(text_or(overrides, "min.cleanable.dirty.ratio", defaults->min_cleanable_ratio), NULL);
+}
+
 struct topic_config topic_config_of(const struct broker_config *defaults,
                                     const struct properties *overrides) {
-  return (struct topic_config){
+  struct topic_config config = {
       .min_insync_replicas =
           (int32_t)number_or(overrides, "min.insync.replicas", defaults->min_insync_replicas),
       .max_message_bytes =
@@ -141,7 +185,15 @@ struct topic_config topic_config_of(const struct broker_config *defaults,
       .segment_ms = number_or(overrides, "segment.ms", defaults->roll_ms),
       .index_interval_bytes =
           (int32_t)number_or(overrides, "index.interval.bytes", defaults->index_interval_bytes),
-      .compacts = list_has(properties_get(overrides, "cleanup.policy"), "compact"),
+      .segment_jitter_ms = number_or(overrides, "segment.jitter.ms", defaults->roll_jitter_ms),
+      .segment_index_bytes =
+          (int32_t)number_or(overrides, "segment.index.bytes", defaults->index_max_bytes),
+      .flush_messages = number_or(overrides, "flush.messages", defaults->flush_messages),
+      .flush_ms = number_or(overrides, "flush.ms", defaults->flush_ms),
+      .timestamp_before_max_ms = number_or(overrides, "message.timestamp.before.max.ms",
+                                           defaults->timestamp_before_max_ms),
+      .timestamp_after_max_ms =
+          number_or(overrides, "message.timestamp.after.max.ms", defaults->timestamp_after_max_ms),
       .uses_log_append_time = is_set_to(overrides, "message.timestamp.type", "LogAppendTime",
                                         text_equal(defaults->timestamp_type, "LogAppendTime")),
       .unclean_leader_election = is_set_to(overrides, "unclean.leader.election.enable", "true",
@@ -149,6 +201,9 @@ struct topic_config topic_config_of(const struct broker_config *defaults,
       .mirror_unclean_leader_election =
           is_set_to(overrides, "mirror.unclean.leader.election.enable", "true", false),
   };
+  read_compression(&config, defaults, overrides);
+  read_cleanup(&config, defaults, overrides);
+  return config;
 }
 
 /* ---- Checking ---- */

@@ -3,14 +3,31 @@
 
 #include "broker/base/arena.h"
 #include "broker/base/broker_config.h"
+#include "broker/wire/compression.h"
 
 struct topic_config {
   int32_t min_insync_replicas;
   int32_t max_message_bytes;
   int32_t segment_bytes;
+  int32_t segment_index_bytes;
   int64_t segment_ms;
+  int64_t segment_jitter_ms;
+  int64_t retention_ms; /* this and the next are negative for no limit */
+  int64_t retention_bytes;
+  int64_t delete_retention_ms;
+  int64_t min_compaction_lag_ms;
+  int64_t max_compaction_lag_ms;
+  double min_dirty_ratio;
+  int64_t flush_messages;
+  int64_t flush_ms;
+  int64_t timestamp_before_max_ms;
+  int64_t timestamp_after_max_ms;
   int32_t index_interval_bytes;
+  enum compression compression; /* this and its level count if it recompresses */
+  int32_t compression_level;
+  bool recompresses;
   bool compacts;
+  bool deletes;
   bool uses_log_append_time;
   bool unclean_leader_election;
   bool mirror_unclean_leader_election;

@@ -2,6 +2,7 @@
 
 #include "broker/replica/checkpoint.h"
 #include "broker/replica/fetch_session.h"
+#include "broker/replica/upkeep.h"
 
 bool commit_is_eligible(const struct partition *partition,
                         const struct follower_progress *follower) {
@@ -36,7 +37,7 @@ static int64_t replicated_offset(const struct partition *partition) {
   const struct leading *leading = &partition->leading;
   if (!commit_has_enough_replicas(partition))
     return -1;
-  int64_t offset = log_end_offset(partition->status.log);
+  int64_t offset = upkeep_stored_end(partition);
   for (int32_t i = 0; i < leading->follower_count; i++) {
     const struct follower_progress *follower = &leading->followers[i];
     if (follower->end_offset < offset && commit_awaits(partition, follower))
@@ -55,6 +56,7 @@ void commit_advance(struct partition *partition) {
   schedule_waiters(partition);
   fetch_readers_notify(partition, WAKE_CONSUMERS);
   checkpoint_soon(partition);
+  upkeep_soon(partition);
 }
 
 void partition_await_commit(struct partition *partition, struct commit_waiter *waiter,

@@ -23,6 +23,18 @@ static void check_epoch(const struct partition *partition, struct fetch_entry *e
         (struct fetch_response_diverging_epoch){end.epoch, end.end_offset};
 }
 
+/* No epoch vouches for a follower whose log is empty, or ends where ours starts. Outside the ISR,
+ * what it has deleted or still holds below there may be another history's, so it starts afresh. */
+static bool starts_elsewhere(const struct partition *partition, const struct fetch_entry *entry) {
+  const struct fetch_request_partition *asked = &entry->asked;
+  int64_t start_offset = log_start_offset(partition->status.log);
+  if (LIKELY(asked->log_start_offset == start_offset) || asked->log_start_offset < 0 ||
+      !is_follower(entry->session) ||
+      node_list_has(&partition->leading.maximal_isr, entry->session->replica_id))
+    return false;
+  return asked->fetch_offset == start_offset || asked->fetch_offset == asked->log_start_offset;
+}
+
 /* Starts the entry's answer. Returns the partition if the entry's position is one to read from. */
 static struct partition *check_position(struct fetch_entry *entry) {
   const struct fetch_session *session = entry->session;
@@ -50,7 +62,8 @@ static struct partition *check_position(struct fetch_entry *entry) {
     check_epoch(partition, entry);
   if (has_diverged(answer))
     return NULL;
-  if (asked->fetch_offset < log_start_offset(log) || asked->fetch_offset > log_end_offset(log))
+  if (asked->fetch_offset < log_start_offset(log) || asked->fetch_offset > log_end_offset(log) ||
+      starts_elsewhere(partition, entry))
     answer->error_code = ERR_OFFSET_OUT_OF_RANGE;
   return answer->error_code ? NULL : partition;
 }
@@ -65,8 +78,8 @@ static void note_follower_positions(struct fetch_session *session) {
         env_planted_bug(env, "diverged-fetch-counts-as-ack"))
       partition = entry->partition;
     if (partition)
-      leader_note_fetch(partition, leader_follower(partition, session->replica_id),
-                        entry->asked.fetch_offset, fetch->replica_state.replica_epoch);
+      leader_note_fetch(partition, leader_follower(partition, session->replica_id), &entry->asked,
+                        fetch->replica_state.replica_epoch);
   }
 }
 

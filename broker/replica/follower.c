@@ -1,6 +1,7 @@
 #include "broker/replica/follower.h"
 
 #include "broker/replica/checkpoint.h"
+#include "broker/replica/upkeep.h"
 
 /* Most errors mean that one side hears of an election a moment before the other. */
 enum { FIRST_RETRY_MS = 10 };
@@ -124,7 +125,7 @@ static void on_synced(void *context, error_code result) {
 }
 
 /* A stop's records must be on disk before they count as committed, since a completed stop never
- * runs again. */
+ * runs again. flush.messages asks the same of other records. */
 static void sync_before_fetching(struct partition *partition) {
   fetch_target_remove(&partition->following.target);
   partition->following.sync = (struct log_job){.done = on_synced, .context = partition};
@@ -154,7 +155,8 @@ static void on_answer(void *context, const struct fetch_response_partition *answ
     return;
   }
   following->failures = 0;
-  if (partition->is_stopping && answer->records.bytes.size > 0)
+  upkeep_note_append(partition);
+  if ((partition->is_stopping && answer->records.bytes.size > 0) || upkeep_must_flush(partition))
     sync_before_fetching(partition);
   else if (following->target.item.offset != log_end_offset(log) ||
            following->target.item.log_start_offset != log_start_offset(log))

@@ -1,8 +1,10 @@
 #include "broker/replica/leader.h"
 
 #include "broker/replica/commit.h"
+#include "broker/replica/delete_records.h"
 #include "broker/replica/fetch_session.h"
 #include "broker/replica/isr.h"
+#include "broker/replica/upkeep.h"
 
 static const int64_t NEVER_MS = INT64_MIN / 2;
 
@@ -36,6 +38,7 @@ void leader_begin_epoch(struct partition *partition) {
 void leader_end_epoch(struct partition *partition) {
   partition->status.is_leader = false;
   commit_fail_waiters(partition);
+  deletions_review(partition);
   work_queue_remove(partition, QUEUE_PROPOSALS);
   env_timer_stop(partition->replicas->env, &partition->leading.lag_timer);
   free(partition->leading.followers);
@@ -57,6 +60,7 @@ static void after_append(struct partition *partition, int64_t previous_end) {
       isr_check_lag(partition);
     fetch_readers_notify(partition, WAKE_FOLLOWERS);
   }
+  upkeep_note_append(partition);
   commit_advance(partition);
 }
 
@@ -120,7 +124,8 @@ struct follower_progress *leader_follower(const struct partition *partition, int
 }
 
 void leader_note_fetch(struct partition *partition, struct follower_progress *follower,
-                       int64_t offset, int64_t broker_epoch) {
+                       const struct fetch_request_partition *asked, int64_t broker_epoch) {
+  int64_t offset = asked->fetch_offset;
   /* Only a restart takes a follower back within a leader epoch, so this request came late. */
   if (broker_epoch < follower->broker_epoch ||
       (broker_epoch == follower->broker_epoch && offset < follower->end_offset)) {
@@ -136,6 +141,7 @@ void leader_note_fetch(struct partition *partition, struct follower_progress *fo
     follower->caught_up_ms = max_i64(follower->caught_up_ms, follower->last_fetch_ms);
   follower->broker_epoch = broker_epoch;
   follower->end_offset = offset;
+  follower->start_offset = asked->log_start_offset;
   follower->last_fetch_ms = now_ms;
   follower->leader_end_at_last_fetch = end_offset;
   if (!node_list_has(&partition->isr, follower->id))
@@ -143,6 +149,8 @@ void leader_note_fetch(struct partition *partition, struct follower_progress *fo
   if (offset < end_offset && !env_timer_is_armed(&partition->leading.lag_timer))
     isr_check_lag(partition);
   commit_advance(partition);
+  if (UNLIKELY(partition->leading.deletions))
+    deletions_review(partition);
 }
 
 bool partition_all_replicas_fetched(const struct partition *partition) {

@@ -14,9 +14,9 @@ error_code leader_append(struct partition *partition, uint8_t *batch, struct log
 /* NULL if that broker is no follower of the partition. */
 struct follower_progress *leader_follower(const struct partition *partition, int32_t id);
 
-/* A follower asks for `offset`, and its log is known to agree with ours below that. */
+/* A follower asks for an offset, and its log is known to agree with ours below that. */
 void leader_note_fetch(struct partition *partition, struct follower_progress *follower,
-                       int64_t offset, int64_t broker_epoch);
+                       const struct fetch_request_partition *asked, int64_t broker_epoch);
 
 /* Where `epoch` ends, for those who check their logs against ours. */
 struct log_epoch_end leader_end_of_epoch(const struct partition *partition, int32_t epoch);

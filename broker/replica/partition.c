@@ -6,13 +6,16 @@
 #include "broker/replica/follower.h"
 #include "broker/replica/isr.h"
 #include "broker/replica/leader.h"
+#include "broker/replica/upkeep.h"
 
 static struct log_config log_config_of(const struct replicas *replicas,
                                        const struct hosted_topic *topic) {
   return (struct log_config){
       .segment_bytes = topic->config.segment_bytes,
       .index_interval_bytes = topic->config.index_interval_bytes,
+      .index_bytes = topic->config.segment_index_bytes,
       .roll_ms = topic->config.segment_ms,
+      .roll_jitter_ms = topic->config.segment_jitter_ms,
       .producer_expiration_ms = replicas->config->producer_id_expiration_ms,
   };
 }
@@ -63,6 +66,7 @@ struct partition *partition_open(struct replicas *replicas, struct hosted_topic 
   partition->status = (struct partition_status){
       .topic = topic->name, .topic_id = topic->id, .index = index, .leader_epoch = -1, .log = log};
   partition->status.high_watermark = checkpoint_load(partition);
+  upkeep_init(partition);
   return partition;
 }
 
@@ -148,6 +152,7 @@ void partition_update(struct partition *partition) {
     take_role(partition);
   else if (partition->role == ROLE_LEADER)
     commit_advance(partition); /* min.insync.replicas may have changed */
+  upkeep_soon(partition);
 
   for (struct replicas_watcher *watcher = replicas->watchers; watcher; watcher = watcher->next)
     watcher->on_changed(watcher->context, partition);
@@ -160,12 +165,14 @@ void partition_delete(struct partition *partition) {
     watcher->on_removed(watcher->context, partition);
   fetch_readers_detach(partition);
   work_queue_remove(partition, QUEUE_CHECKPOINTS);
+  upkeep_stop(partition);
   struct error error;
   partition_check_storage(partition, log_delete(partition->status.log, &error), &error);
   free(partition);
 }
 
 void partition_free(struct partition *partition) {
+  upkeep_stop(partition);
   log_close(partition->status.log);
   free(partition->leading.followers);
   free(partition);

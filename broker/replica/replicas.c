@@ -3,17 +3,23 @@
 #include "broker/metadata/topic_name.h"
 #include "broker/replica/checkpoint.h"
 #include "broker/replica/commit.h"
+#include "broker/replica/delete_records.h"
 #include "broker/replica/fetch_session.h"
 #include "broker/replica/follower.h"
 #include "broker/replica/handlers.h"
 #include "broker/replica/isr.h"
+#include "broker/replica/log_dirs.h"
 #include "broker/replica/partition.h"
+#include "broker/wire/messages/storage.h"
 
 const struct route replicas_routes[] = {
     {&produce_api, handle_produce},
     {&fetch_api, handle_fetch},
     {&list_offsets_api, handle_list_offsets},
     {&offset_for_leader_epoch_api, handle_offset_for_leader_epoch},
+    {&delete_records_api, handle_delete_records, HANDLER_AUTHORIZES},
+    {&describe_log_dirs_api, handle_describe_log_dirs, HANDLER_AUTHORIZES},
+    {&alter_replica_log_dirs_api, handle_alter_replica_log_dirs, HANDLER_AUTHORIZES},
     {0},
 };
 
@@ -151,8 +157,10 @@ static void after_brokers_changed(struct replicas *replicas) {
   follower_links_update(replicas);
   HASH_EACH (struct hosted_topic, topic, replicas->topics)
     for (size_t i = 0; i < topic->partitions.count; i++)
-      if (topic->partitions.items[i] && topic->partitions.items[i]->status.is_leader)
+      if (topic->partitions.items[i] && topic->partitions.items[i]->status.is_leader) {
         commit_advance(topic->partitions.items[i]);
+        deletions_review(topic->partitions.items[i]);
+      }
 }
 
 void replicas_apply(struct replicas *replicas, const struct image_changes *changes) {

@@ -12,6 +12,7 @@ struct follower_progress {
   int32_t id;
   int64_t broker_epoch;
   int64_t end_offset; /* -1 until it has fetched */
+  int64_t start_offset;
   int64_t caught_up_ms;
   int64_t last_fetch_ms;
   int64_t leader_end_at_last_fetch;
@@ -22,6 +23,7 @@ struct leading {
   struct follower_progress *followers;
   int32_t follower_count;
   struct commit_waiter *waiters; /* by offset */
+  struct deletion_waiter *deletions;
   struct env_timer lag_timer;
   /* The ISR and every replica that a proposal may have added to it (KIP-497). */
   struct node_list maximal_isr;
@@ -36,6 +38,17 @@ struct following {
   struct env_timer retry_timer;
   int32_t failures;
   struct log_job sync;
+};
+
+struct deadline {
+  struct env_timer timer;
+  int64_t due_ms;
+};
+
+struct upkeep {
+  struct deadline retention;
+  struct deadline flush;
+  struct log_job flush_job;
 };
 
 /* Lists of partitions that have something due. */
@@ -59,6 +72,7 @@ struct partition {
   struct log_job cut_job;
   struct leading leading;
   struct following following;
+  struct upkeep upkeep;
   struct fetch_entry *readers; /* of every fetch session that names it */
   struct queue_link queues[QUEUE_COUNT];
 };
