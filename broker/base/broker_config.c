@@ -211,6 +211,7 @@ static error_code stand_alone(struct broker_config *config, struct error *error)
   if (is_wildcard(&voter->address))
     address_set(&voter->address, "127.0.0.1", listener->bound.port);
   config->offsets_topic_replicas = 1;
+  config->transaction_topic_replicas = 1;
   config->mirror_topic_replicas = 1;
   return ERR_NONE;
 }

@@ -104,6 +104,14 @@
   X(TEXT, consumer_assignors, "group.consumer.assignors", "uniform,range", 0) \
   X(TEXT, consumer_migration_policy, "group.consumer.migration.policy", "bidirectional", 0) \
   X(I32, consumer_regex_refresh_ms, "group.consumer.regex.refresh.interval.ms", "600000", 1) \
+  /* Transactions */ \
+  X(I32, transaction_topic_partitions, "transaction.state.log.num.partitions", "50", 1) \
+  X(I32, transaction_topic_replicas, "transaction.state.log.replication.factor", "3", 1) \
+  X(I32, transaction_topic_min_isr, "transaction.state.log.min.isr", "2", 1) \
+  X(I32, transaction_topic_segment_bytes, "transaction.state.log.segment.bytes", "104857600", 14) \
+  X(I32, transaction_max_timeout_ms, "transaction.max.timeout.ms", "900000", 1) \
+  X(I32, transactional_id_expiration_ms, "transactional.id.expiration.ms", "604800000", 1) \
+  X(BOOL, transaction_verification, "transaction.partition.verification.enable", "true", 0) \
   /* Mirroring */ \
   X(I32, mirror_topic_partitions, "mirror.state.topic.num.partitions", "50", 1) \
   X(I32, mirror_topic_replicas, "mirror.state.topic.replication.factor", "3", 1) \

@@ -22,6 +22,7 @@ size_t event_values(const struct event *event, struct event_value values[EVENT_F
   const struct event_value all[EVENT_FIELD_COUNT] = {
       {"mirror", VALUE_TEXT, .text = event->mirror},
       {"group", VALUE_TEXT, .text = event->group},
+      {"transactional_id", VALUE_TEXT, .text = event->transactional_id},
       {"topic", VALUE_TEXT, .text = event->topic},
       {"partition", VALUE_NUMBER, .number = event->partition},
       {"topic_id", VALUE_ID, .id = event->topic_id},

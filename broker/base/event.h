@@ -29,6 +29,7 @@ struct event {
   const char *topic;
   const struct uuid *topic_id;
   const char *group;
+  const char *transactional_id;
   const char *mirror;
   const char *from;
   const char *to;
@@ -44,24 +45,25 @@ struct event {
 enum event_field {
   FIELD_MIRROR = 1 << 0,
   FIELD_GROUP = 1 << 1,
-  FIELD_TOPIC = 1 << 2,
-  FIELD_PARTITION = 1 << 3,
-  FIELD_TOPIC_ID = 1 << 4,
-  FIELD_BROKER = 1 << 5,
-  FIELD_LEADER = 1 << 6,
-  FIELD_EPOCH = 1 << 7,
-  FIELD_OFFSET = 1 << 8,
-  FIELD_PREVIOUS = 1 << 9,
-  FIELD_REPLICAS = 1 << 10,
-  FIELD_ISR = 1 << 11,
-  FIELD_UNCLEAN = 1 << 12,
-  FIELD_FROM = 1 << 13,
-  FIELD_TO = 1 << 14,
-  FIELD_REASON = 1 << 15,
+  FIELD_TRANSACTIONAL_ID = 1 << 2,
+  FIELD_TOPIC = 1 << 3,
+  FIELD_PARTITION = 1 << 4,
+  FIELD_TOPIC_ID = 1 << 5,
+  FIELD_BROKER = 1 << 6,
+  FIELD_LEADER = 1 << 7,
+  FIELD_EPOCH = 1 << 8,
+  FIELD_OFFSET = 1 << 9,
+  FIELD_PREVIOUS = 1 << 10,
+  FIELD_REPLICAS = 1 << 11,
+  FIELD_ISR = 1 << 12,
+  FIELD_UNCLEAN = 1 << 13,
+  FIELD_FROM = 1 << 14,
+  FIELD_TO = 1 << 15,
+  FIELD_REASON = 1 << 16,
   FIELDS_OF_PARTITION = FIELD_TOPIC | FIELD_PARTITION | FIELD_TOPIC_ID,
 };
 
-enum { EVENT_FIELD_COUNT = 16 };
+enum { EVENT_FIELD_COUNT = 17 };
 
 struct event_info {
   const char *name;

@@ -97,6 +97,14 @@ EVENT(CONSUMER_RELEASED, "consumer_released", LEVEL_DEBUG,
       FIELD_GROUP | FIELD_TOPIC | FIELD_PARTITION | FIELD_REASON,
       "A simulated consumer gave up a partition, which was revoked or lost.")
 
+/* Transactions */
+EVENT(TRANSACTION_STATE, "transaction_state", LEVEL_DEBUG,
+      FIELD_TRANSACTIONAL_ID | FIELD_EPOCH | FIELD_FROM | FIELD_TO | FIELD_REASON,
+      "A coordinator wrote a transaction's state, not yet committed; epoch is the producer's.")
+EVENT(MARKER_WRITTEN, "marker_written", LEVEL_DEBUG,
+      FIELDS_OF_PARTITION | FIELD_EPOCH | FIELD_OFFSET | FIELD_TO,
+      "A leader appended a COMMIT or ABORT marker at offset.")
+
 /* Mirroring */
 EVENT(MIRROR_STATE, "mirror_state", LEVEL_INFO,
       FIELD_MIRROR | FIELDS_OF_PARTITION | FIELD_EPOCH | FIELD_OFFSET | FIELD_FROM | FIELD_TO |

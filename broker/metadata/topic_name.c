@@ -5,7 +5,8 @@
 enum { MAX_TOPIC_NAME_LENGTH = 249 };
 
 bool topic_is_internal(const char *name) {
-  return text_equal(name, OFFSETS_TOPIC) || text_equal(name, MIRROR_STATE_TOPIC);
+  return text_equal(name, OFFSETS_TOPIC) || text_equal(name, TRANSACTION_STATE_TOPIC) ||
+         text_equal(name, MIRROR_STATE_TOPIC);
 }
 
 static bool is_legal_in_name(char c) {

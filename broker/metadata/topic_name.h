@@ -7,6 +7,7 @@
 #define METADATA_TOPIC "__cluster_metadata"
 #define METADATA_TOPIC_ID ((struct uuid){{[15] = 1}})
 #define OFFSETS_TOPIC "__consumer_offsets"
+#define TRANSACTION_STATE_TOPIC "__transaction_state"
 #define MIRROR_STATE_TOPIC "__mirror_state"
 
 bool topic_is_internal(const char *name);

@@ -65,9 +65,9 @@ static json_t *field_names(enum event_type type) {
   /* event_values() leaves out the fields that are null. */
   const struct uuid id = {0};
   const struct node_list nodes = {0};
-  const struct event event = {type,          .topic = "",       .topic_id = &id, .group = "",
-                              .mirror = "",  .from = "",        .to = "",        .reason = "",
-                              .isr = &nodes, .replicas = &nodes};
+  const struct event event = {
+      type,       .topic = "", .topic_id = &id, .group = "",   .transactional_id = "", .mirror = "",
+      .from = "", .to = "",    .reason = "",    .isr = &nodes, .replicas = &nodes};
   struct event_value values[EVENT_FIELD_COUNT];
   size_t count = event_values(&event, values);
   json_t *names = json_array();

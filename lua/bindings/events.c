@@ -68,6 +68,7 @@ static struct event full_event(enum event_type type) {
                         .topic = "",
                         .topic_id = &id,
                         .group = "",
+                        .transactional_id = "",
                         .mirror = "",
                         .from = "",
                         .to = "",

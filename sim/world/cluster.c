@@ -59,6 +59,8 @@ static void set_defaults(struct properties *properties, const struct sim_cluster
   set_number(properties, "min.insync.replicas", copies == USUAL_COPIES ? 2 : 1);
   set_number(properties, "offsets.topic.num.partitions", INTERNAL_TOPIC_PARTITIONS);
   set_number(properties, "offsets.topic.replication.factor", copies);
+  set_number(properties, "transaction.state.log.num.partitions", INTERNAL_TOPIC_PARTITIONS);
+  set_number(properties, "transaction.state.log.replication.factor", copies);
   set_number(properties, "mirror.state.topic.num.partitions", INTERNAL_TOPIC_PARTITIONS);
   set_number(properties, "mirror.state.topic.replication.factor", copies);
 }

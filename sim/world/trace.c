@@ -29,6 +29,7 @@ static const struct event *keep_event(struct arena *arena, const struct event *e
   *copy = *event;
   copy->topic = arena_text(arena, event->topic);
   copy->group = arena_text(arena, event->group);
+  copy->transactional_id = arena_text(arena, event->transactional_id);
   copy->mirror = arena_text(arena, event->mirror);
   copy->from = arena_text(arena, event->from);
   copy->to = arena_text(arena, event->to);
