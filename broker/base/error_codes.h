@@ -148,7 +148,8 @@
   X(TOPIC_NOT_IN_CLUSTER_MIRROR, 12793, false)                                                     \
   X(INVALID_CLUSTER_MIRROR_STATE, 12794, false)                                                    \
   X(INVALID_MIRROR, 12795, false)                                                                  \
-  X(MIRROR_SOURCE_NOT_AVAILABLE, 12796, true)
+  X(MIRROR_SOURCE_NOT_AVAILABLE, 12796, true)                                                      \
+  X(CLUSTER_MIRROR_AUTHORIZATION_FAILED, 12797, false)
 
 /* These never go on the wire. */
 #define LOCAL_ERRORS(X)                                                                            \

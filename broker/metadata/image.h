@@ -7,6 +7,8 @@
 #include "broker/base/node_list.h"
 #include "broker/base/properties.h"
 #include "broker/base/uuid.h"
+#include "broker/metadata/acls.h"
+#include "broker/metadata/quotas.h"
 #include "broker/metadata/topic_name.h"
 
 enum config_resource { RESOURCE_TOPIC = 2, RESOURCE_BROKER = 4, RESOURCE_MIRROR = 64 };
@@ -90,6 +92,8 @@ struct image {
   struct image_topic *topics_by_id;
   struct image_topic *topics_by_metric_name;
   struct image_mirror *mirrors;
+  struct acl_table acls;
+  struct quota_table quotas;
 };
 
 /* Leaves it zeroed, which is an empty image. */

@@ -1,5 +1,6 @@
 /* From an image back to records. */
 #include "broker/metadata/records.h"
+#include "broker/wire/messages/access.h"
 
 struct writer {
   void (*write)(void *context, struct metadata_record record);
@@ -107,6 +108,16 @@ static void put_topic(struct writer *writer, const struct image_topic *topic) {
     put_partition(writer, topic, i);
 }
 
+static void put_acl(void *writer, const struct acl *acl) {
+  put(writer, &acl_record_type, &(struct acl_record){.acl = *acl});
+}
+
+static void put_quota(struct writer *writer, const struct quota *quota) {
+  struct client_quota_record record;
+  quota_to_record(quota->entity, quota->limits, &record);
+  put(writer, &client_quota_record_type, &record);
+}
+
 void image_write(const struct image *image,
                  void (*write)(void *context, struct metadata_record record), void *context) {
   struct writer writer = {.write = write, .context = context};
@@ -128,6 +139,9 @@ void image_write(const struct image *image,
   HASH_EACH (struct image_topic, topic, image->topics) {
     put_topic(&writer, topic);
   }
+  acl_table_visit(&image->acls, NULL, put_acl, &writer);
+  HASH_EACH (const struct quota, quota, image->quotas.quotas)
+    put_quota(&writer, quota);
   arena_free(&writer.arena);
 }
 

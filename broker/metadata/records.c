@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "broker/base/text.h"
+#include "broker/wire/messages/access.h"
 
 enum { FRAME_VERSION = 1 };
 
@@ -40,6 +41,8 @@ void image_free(struct image *image) {
   HASH_RELEASE(struct image_topic, image->topics, free_topic);
   HASH_RELEASE(struct image_broker, image->brokers, free_broker);
   HASH_RELEASE(struct image_mirror, image->mirrors, free_mirror);
+  acl_table_free(&image->acls);
+  quota_table_free(&image->quotas);
   free(image->cluster_id);
   *image = (struct image){0};
 }
@@ -258,6 +261,28 @@ static const char *apply_mirror_partition(struct image *image, const void *body,
   return NULL;
 }
 
+static const char *apply_acl(struct image *image, const void *body, struct image_changes *changes) {
+  const struct acl_record *record = body;
+  if (acl_check(&record->acl, NULL))
+    return "its ACL is not valid";
+  if (record->removes)
+    acl_table_remove(&image->acls, &record->acl);
+  else
+    acl_table_add(&image->acls, &record->acl);
+  return NULL;
+}
+
+static const char *apply_client_quota(struct image *image, const void *body,
+                                      struct image_changes *changes) {
+  const struct client_quota_record *record = body;
+  double limits[QUOTA_KIND_COUNT] = {0};
+  for (int32_t i = 0; i < min_i32(record->limits_count, QUOTA_KIND_COUNT); i++)
+    limits[i] = record->limits[i];
+  quota_table_set(&image->quotas,
+                  (struct quota_entity){{record->user, record->client_id, record->ip}}, limits);
+  return NULL;
+}
+
 /* ---- The kinds of record ---- */
 
 /* The numbers are stored. They stay clear of Kafka's, whose records have other fields. */
@@ -277,6 +302,8 @@ static const struct record_kind {
     {108, &mirror_topic_state_change_record_type, apply_mirror_topic},
     {109, &mirror_partition_record_type, apply_mirror_partition},
     {110, &removed_epochs_record_type, apply_removed_epochs},
+    {120, &acl_record_type, apply_acl},
+    {121, &client_quota_record_type, apply_client_quota},
 };
 
 static const struct record_kind *kind_of_type(const struct wire_type *type) {
