@@ -41,6 +41,20 @@ const struct address *image_broker_address(const struct image *image, int32_t id
   return NULL;
 }
 
+const struct properties *image_configs(const struct image *image, enum config_resource type,
+                                       const char *name) {
+  static const struct properties NONE = {0};
+  if (type == RESOURCE_TOPIC) {
+    const struct image_topic *topic = image_topic(image, name);
+    return topic ? &topic->configs : &NONE;
+  }
+  struct image_resource *resources =
+      type == RESOURCE_BROKER ? image->broker_configs : image->group_configs;
+  struct image_resource *resource;
+  HASH_FIND_STR(resources, name, resource);
+  return resource ? &resource->configs : &NONE;
+}
+
 bool image_broker_is_live(const struct image *image, int32_t id) {
   const struct image_broker *broker = image_broker(image, id);
   return broker && !broker->fenced;

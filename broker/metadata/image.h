@@ -11,7 +11,24 @@
 #include "broker/metadata/quotas.h"
 #include "broker/metadata/topic_name.h"
 
-enum config_resource { RESOURCE_TOPIC = 2, RESOURCE_BROKER = 4, RESOURCE_MIRROR = 64 };
+enum config_resource {
+  RESOURCE_TOPIC = 2,
+  RESOURCE_BROKER = 4,
+  RESOURCE_BROKER_LOGGER = 8,
+  RESOURCE_CLIENT_METRICS = 16,
+  RESOURCE_GROUP = 32,
+  RESOURCE_MIRROR = 64,
+};
+
+/* The name of the broker resource whose configs are every broker's defaults. */
+#define ALL_BROKERS ""
+
+/* The dynamic configs of a broker or a group. It exists while it has any. */
+struct image_resource {
+  char *name;
+  struct properties configs;
+  UT_hash_handle hh;
+};
 
 struct image_endpoint {
   char *listener_name;
@@ -41,6 +58,7 @@ struct image_partition_mirror {
   bool aligned;                   /* since that start */
   int32_t start_epoch;            /* the leader epoch that began with that start, or -1 */
   int32_t last_cut_epoch;         /* -1 if none; it outlasts pruning */
+  int32_t pruned_cut_epoch;       /* cuts up to this may be missing from the list; 0 if none is */
   VECTOR(struct mirror_cut) cuts; /* oldest first */
 };
 
@@ -54,6 +72,9 @@ struct image_partition {
   struct node_list isr;
   struct node_list elr; /* eligible leader replicas (KIP-966) */
   struct node_list last_known_elr;
+  /* During a reassignment, the replicas that are new, and those that go when it completes. */
+  struct node_list adding;
+  struct node_list removing;
   struct image_partition_mirror mirror;
 };
 
@@ -92,6 +113,8 @@ struct image {
   struct image_topic *topics_by_id;
   struct image_topic *topics_by_metric_name;
   struct image_mirror *mirrors;
+  struct image_resource *broker_configs;
+  struct image_resource *group_configs;
   struct acl_table acls;
   struct quota_table quotas;
 };
@@ -113,6 +136,14 @@ static inline const struct image_partition *image_partition(const struct image_t
   return topic && index >= 0 && index < topic->partition_count ? &topic->partitions[index] : NULL;
 }
 
+static inline bool image_partition_is_reassigning(const struct image_partition *partition) {
+  return partition->adding.count > 0 || partition->removing.count > 0;
+}
+
+/* The dynamic configs of a topic, a broker or a group. Empty, not NULL, if there are none. */
+const struct properties *image_configs(const struct image *image, enum config_resource type,
+                                       const char *name);
+
 /* Registered and not fenced. */
 bool image_broker_is_live(const struct image *image, int32_t id);
 
@@ -130,6 +161,7 @@ struct topic_change {
 struct image_changes {
   bool everything; /* the image was replaced, and the rest says nothing */
   bool brokers;
+  bool broker_configs;
   bool mirrors; /* a mirror or its configs */
   VECTOR(struct topic_change) topics;
 };

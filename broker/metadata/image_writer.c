@@ -44,6 +44,10 @@ struct partition_record partition_record_of(struct uuid topic_id, int32_t index,
       .elr_count = partition->elr.count,
       .last_known_elr = (int32_t *)partition->last_known_elr.ids,
       .last_known_elr_count = partition->last_known_elr.count,
+      .adding_replicas = (int32_t *)partition->adding.ids,
+      .adding_replicas_count = partition->adding.count,
+      .removing_replicas = (int32_t *)partition->removing.ids,
+      .removing_replicas_count = partition->removing.count,
   };
 }
 
@@ -57,6 +61,7 @@ mirror_partition_record_of(struct uuid topic_id, int32_t index,
       .aligned = mirror->aligned,
       .start_epoch = mirror->start_epoch,
       .last_cut_epoch = mirror->last_cut_epoch,
+      .pruned_cut_epoch = mirror->pruned_cut_epoch,
       .cuts = WIRE_NEW(arena, mirror_partition_record_cut, mirror->cuts.count),
       .cuts_count = (int32_t)mirror->cuts.count,
   };
@@ -131,6 +136,10 @@ void image_write(const struct image *image,
     struct broker_record record = broker_record_of(broker, &writer.arena);
     put(&writer, &broker_record_type, &record);
   }
+  HASH_EACH (struct image_resource, resource, image->broker_configs)
+    put_configs(&writer, RESOURCE_BROKER, resource->name, &resource->configs);
+  HASH_EACH (struct image_resource, resource, image->group_configs)
+    put_configs(&writer, RESOURCE_GROUP, resource->name, &resource->configs);
   HASH_EACH (struct image_mirror, mirror, image->mirrors) {
     put(&writer, &mirror_record_type,
         &(struct mirror_record){mirror->name, mirror->request_id, mirror->discovers});

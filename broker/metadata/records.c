@@ -35,6 +35,12 @@ static void free_mirror(struct image_mirror *mirror) {
   free(mirror);
 }
 
+static void free_resource(struct image_resource *resource) {
+  properties_free(&resource->configs);
+  free(resource->name);
+  free(resource);
+}
+
 void image_free(struct image *image) {
   HASH_CLEAR(by_id, image->topics_by_id);
   HASH_CLEAR(by_metric_name, image->topics_by_metric_name);
@@ -43,6 +49,8 @@ void image_free(struct image *image) {
   HASH_RELEASE(struct image_mirror, image->mirrors, free_mirror);
   acl_table_free(&image->acls);
   quota_table_free(&image->quotas);
+  HASH_RELEASE(struct image_resource, image->broker_configs, free_resource);
+  HASH_RELEASE(struct image_resource, image->group_configs, free_resource);
   free(image->cluster_id);
   *image = (struct image){0};
 }
@@ -113,6 +121,18 @@ static const char *apply_broker(struct image *image, const void *body,
   return NULL;
 }
 
+static const char *apply_unregister_broker(struct image *image, const void *body,
+                                           struct image_changes *changes) {
+  const struct unregister_broker_record *record = body;
+  struct image_broker *broker = (struct image_broker *)image_broker(image, record->broker_id);
+  if (!broker)
+    return "its broker is not registered";
+  HASH_DEL(image->brokers, broker);
+  free_broker(broker);
+  changes->brokers = true;
+  return NULL;
+}
+
 static const char *apply_topic(struct image *image, const void *body,
                                struct image_changes *changes) {
   const struct topic_record *record = body;
@@ -178,6 +198,9 @@ static const char *apply_partition(struct image *image, const void *body,
   if (!node_list_from(&partition.replicas, record->replicas, record->replicas_count) ||
       !node_list_from(&partition.isr, record->isr, record->isr_count) ||
       !node_list_from(&partition.elr, record->elr, record->elr_count) ||
+      !node_list_from(&partition.adding, record->adding_replicas, record->adding_replicas_count) ||
+      !node_list_from(&partition.removing, record->removing_replicas,
+                      record->removing_replicas_count) ||
       !node_list_from(&partition.last_known_elr, record->last_known_elr,
                       record->last_known_elr_count))
     return "a list of replicas is too long or names one twice";
@@ -189,6 +212,22 @@ static const char *apply_partition(struct image *image, const void *body,
   return NULL;
 }
 
+static void configure_resource(struct image_resource **resources,
+                               const struct config_record *record) {
+  struct image_resource *resource;
+  HASH_FIND_STR(*resources, record->resource_name, resource);
+  if (!resource) {
+    resource = NEW(struct image_resource);
+    resource->name = text_copy(record->resource_name);
+    HASH_ADD_KEYPTR(hh, *resources, resource->name, strlen(resource->name), resource);
+  }
+  properties_set(&resource->configs, record->name, record->value);
+  if (resource->configs.count == 0) {
+    HASH_DEL(*resources, resource);
+    free_resource(resource);
+  }
+}
+
 static const char *apply_config(struct image *image, const void *body,
                                 struct image_changes *changes) {
   const struct config_record *record = body;
@@ -198,6 +237,12 @@ static const char *apply_config(struct image *image, const void *body,
       return NO_SUCH_TOPIC;
     properties_set(&topic->configs, record->name, record->value);
     note_topic(changes, topic->id, WHOLE_TOPIC);
+    return NULL;
+  }
+  if (record->resource_type == RESOURCE_BROKER || record->resource_type == RESOURCE_GROUP) {
+    bool is_broker = record->resource_type == RESOURCE_BROKER;
+    configure_resource(is_broker ? &image->broker_configs : &image->group_configs, record);
+    changes->broker_configs |= is_broker;
     return NULL;
   }
   if (record->resource_type != RESOURCE_MIRROR)
@@ -251,6 +296,7 @@ static const char *apply_mirror_partition(struct image *image, const void *body,
   mirror->aligned = record->aligned;
   mirror->start_epoch = record->start_epoch;
   mirror->last_cut_epoch = record->last_cut_epoch;
+  mirror->pruned_cut_epoch = record->pruned_cut_epoch;
   mirror->cuts.count = 0;
   for (int32_t i = 0; i < record->cuts_count; i++) {
     const struct mirror_partition_record_cut *cut = &record->cuts[i];
@@ -302,6 +348,7 @@ static const struct record_kind {
     {108, &mirror_topic_state_change_record_type, apply_mirror_topic},
     {109, &mirror_partition_record_type, apply_mirror_partition},
     {110, &removed_epochs_record_type, apply_removed_epochs},
+    {111, &unregister_broker_record_type, apply_unregister_broker},
     {120, &acl_record_type, apply_acl},
     {121, &client_quota_record_type, apply_client_quota},
 };
