@@ -33,6 +33,14 @@
   X(BOOL, controlled_shutdown, "controlled.shutdown.enable", "true", 0) \
   X(BOOL, auto_leader_rebalance, "auto.leader.rebalance.enable", "true", 0) \
   X(I64, leader_imbalance_check_seconds, "leader.imbalance.check.interval.seconds", "300", 1) \
+  /* Authorization and quotas */ \
+  X(TEXT, authorizer_class_name, "authorizer.class.name", "", 0) \
+  X(TEXT, super_users, "super.users", "", 0) \
+  X(BOOL, allow_if_no_acl, "allow.everyone.if.no.acl.found", "false", 0) \
+  X(I32, quota_windows, "quota.window.num", "11", 1) \
+  X(I32, quota_window_seconds, "quota.window.size.seconds", "1", 1) \
+  X(I32, mutation_quota_windows, "controller.quota.window.num", "11", 1) \
+  X(I32, mutation_quota_window_seconds, "controller.quota.window.size.seconds", "1", 1) \
   /* Defaults for topics */ \
   X(BOOL, auto_create_topics, "auto.create.topics.enable", "true", 0) \
   X(BOOL, delete_topic_enable, "delete.topic.enable", "true", 0) \

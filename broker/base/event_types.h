@@ -9,6 +9,12 @@ EVENT(FATAL, "fatal", LEVEL_ERROR, FIELD_REASON, "The node cannot go on, and sto
 EVENT(CONNECTION_REJECTED, "connection_rejected", LEVEL_WARNING, FIELD_FROM | FIELD_REASON,
       "A peer sent something malformed or unsupported, and was disconnected.")
 
+/* Authorization and quotas */
+EVENT(ACCESS_DENIED, "access_denied", LEVEL_INFO, FIELD_FROM | FIELD_TO | FIELD_REASON,
+      "The principal in from was denied an operation on the resource in to.")
+EVENT(CLIENT_THROTTLED, "client_throttled", LEVEL_DEBUG, FIELD_FROM | FIELD_TO | FIELD_REASON,
+      "The principal or address in from exceeded the quota in to, and must wait.")
+
 /* The metadata quorum */
 EVENT(QUORUM_STATE, "quorum_state", LEVEL_INFO, FIELD_LEADER | FIELD_EPOCH | FIELD_FROM | FIELD_TO,
       "The node's role in the metadata quorum, or the leader it knows, changed.")

@@ -3,6 +3,7 @@
 #include "broker/controller/errand.h"
 #include "broker/controller/responses.h"
 #include "broker/net/frame.h"
+#include "broker/net/meter.h"
 #include "broker/wire/messages/administration.h"
 #include "broker/wire/messages/cluster.h"
 
@@ -88,6 +89,7 @@ static void on_reply(void *context, const struct reply *reply) {
   struct request *request = forward->request;
   if (reply->response) {
     forward->response = wire_copy(request->api->response, reply->response, &request->arena);
+    request->throttle_ms = response_throttle_ms(request->api, reply->response);
   } else {
     void *failure = response_for(request);
     response_fail(request->api, failure, reply->error, arena_text(&request->arena, reply->reason));
@@ -112,12 +114,13 @@ static void forward_request(struct forwarder *forwarder, struct request *request
                             bool changes_metadata) {
   const struct wire_api *api = request->api;
   struct forward *forward = ARENA_NEW(&request->arena, struct forward, 1);
-  *forward = (struct forward){forwarder,
-                              request,
-                              {request->principal, request->client_host},
-                              changes_metadata,
-                              .awaited_offset = INT64_MAX,
-                              .catch_up_timer = env_timer_of(answer, forward)};
+  *forward = (struct forward){
+      forwarder,
+      request,
+      {request->principal, request->client_host, request->client_id, request->version},
+      changes_metadata,
+      .awaited_offset = INT64_MAX,
+      .catch_up_timer = env_timer_of(answer, forward)};
   DL_APPEND(forwarder->forwards, forward);
   bool deletes_by_name = api == &delete_topics_api && request->version < DELETE_BY_ID_VERSION;
   struct exchange exchange = {

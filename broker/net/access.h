@@ -33,4 +33,6 @@ struct access {
 struct authorizer {
   bool (*allows)(struct authorizer *authorizer, const struct request *request,
                  struct access access);
+  /* If not, the request's connection is closed: a client takes a denial as final. */
+  bool (*can_judge)(struct authorizer *authorizer, const struct request *request);
 };

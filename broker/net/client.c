@@ -2,6 +2,7 @@
 
 #include "broker/base/containers.h"
 #include "broker/net/channel.h"
+#include "broker/net/meter.h"
 
 enum {
   DEFAULT_SETUP_TIMEOUT_MS = 10000,
@@ -15,6 +16,7 @@ struct pending {
   struct call *call;
   struct frame_header header;
   int64_t deadline_ms;
+  bool is_held; /* not sent yet: it waits for the connection, or for the end of a throttle */
   error_code error;
   const char *reason;
   struct arena arena; /* for the reason, and a request that waits for the connection */
@@ -25,7 +27,7 @@ struct client {
   struct channel channel;
   struct address address;
   char *client_id;
-  struct pending *queue; /* all sent if the channel is ready, and none otherwise */
+  struct pending *queue; /* all sent or held if the channel is ready, and none sent otherwise */
   size_t queue_length;
   struct pending *failed; /* yet to be told */
   struct pending *spare;
@@ -36,6 +38,7 @@ struct client {
   int64_t timer_due_ms;
   int64_t next_attempt_ms;
   int64_t setup_deadline_ms;
+  int64_t throttled_until_ms;
   int32_t setup_timeout_ms;
   int32_t failed_attempts;
   bool is_in_callback;
@@ -142,7 +145,7 @@ static bool report_failures(struct client *client) {
 static bool finish_unanswered(struct client *client, bool is_answered) {
   struct channel *channel = &client->channel;
   while (channel->state == CHANNEL_READY && client->queue &&
-         client->queue->exchange.has_no_response &&
+         client->queue->exchange.has_no_response && !client->queue->is_held &&
          (is_answered || env_unsent_bytes(channel->env, channel->socket) == 0))
     if (!finish(client, dequeue(client, client->queue), NULL))
       return false;
@@ -153,6 +156,7 @@ static bool finish_unanswered(struct client *client, bool is_answered) {
 
 static void transmit(struct client *client, struct pending *pending) {
   const struct exchange *exchange = &pending->exchange;
+  pending->is_held = false;
   int16_t highest = (int16_t)(exchange->max_version > 0 ? exchange->max_version : INT16_MAX);
   pending->header.version =
       channel_version(&client->channel, exchange->api, exchange->min_version, highest);
@@ -165,16 +169,34 @@ static void transmit(struct client *client, struct pending *pending) {
     wake_by(client, now_ms(client));
 }
 
-static void on_ready(void *context) {
-  struct client *client = context;
-  client->failed_attempts = 0;
+static void transmit_held(struct client *client) {
   struct pending *pending, *next;
   DL_FOREACH_SAFE (client->queue, pending, next) {
+    if (!pending->is_held)
+      continue;
     if (pending->exchange.on_reply)
       transmit(client, pending);
     else
       fail(client, pending, ERR_NETWORK_EXCEPTION, "cancelled");
   }
+}
+
+static void on_ready(void *context) {
+  struct client *client = context;
+  client->failed_attempts = 0;
+  transmit_held(client);
+}
+
+/* The broker reads nothing more for that long (KIP-219), so that time counts against no timeout.
+ * The wait in the answer to a forwarded request is for its client. */
+static void heed_throttle(struct client *client, const void *response) {
+  const struct exchange *answered = &client->queue->exchange;
+  int32_t wait_ms = response_throttle_ms(answered->api, response);
+  if (LIKELY(wait_ms <= 0) || answered->origin)
+    return;
+  client->throttled_until_ms = now_ms(client) + wait_ms;
+  for (struct pending *pending = client->queue; pending; pending = pending->next)
+    pending->deadline_ms += wait_ms;
 }
 
 static void on_broken(void *context, const char *cause) {
@@ -195,8 +217,11 @@ static bool on_frame(void *context, struct bytes frame) {
     return false;
   const char *cause = "a response came that nothing asked for";
   const void *response =
-      client->queue ? channel_decode(&client->queue->header, frame, &client->response_arena, &cause)
-                    : NULL;
+      client->queue && !client->queue->is_held
+          ? channel_decode(&client->queue->header, frame, &client->response_arena, &cause)
+          : NULL;
+  if (response)
+    heed_throttle(client, response);
   if (!response)
     on_broken(client, cause);
   else if (!finish(client, dequeue(client, client->queue), response))
@@ -210,8 +235,9 @@ static void on_drained(void *context) {
 }
 
 static void connect_when_allowed(struct client *client) {
-  if (now_ms(client) < client->next_attempt_ms) {
-    wake_by(client, client->next_attempt_ms);
+  int64_t allowed_ms = max_i64(client->next_attempt_ms, client->throttled_until_ms);
+  if (now_ms(client) < allowed_ms) {
+    wake_by(client, allowed_ms);
     return;
   }
   channel_open(&client->channel, &client->address);
@@ -223,6 +249,11 @@ static void connect_when_allowed(struct client *client) {
 
 static bool is_setting_up(const struct client *client) {
   return client->channel.state != CHANNEL_CLOSED && client->channel.state != CHANNEL_READY;
+}
+
+/* Whether any wait for the end of a throttle. They are the last in the queue. */
+static bool holds_requests(const struct client *client) {
+  return client->channel.state == CHANNEL_READY && client->queue && client->queue->prev->is_held;
 }
 
 static void expire(struct client *client) {
@@ -243,11 +274,15 @@ static void on_timer(void *context) {
   struct client *client = context;
   if (!finish_unanswered(client, false))
     return;
+  if (holds_requests(client) && now_ms(client) >= client->throttled_until_ms)
+    transmit_held(client);
   expire(client);
   if (!report_failures(client))
     return;
   for (const struct pending *pending = client->queue; pending; pending = pending->next)
     wake_by(client, pending->deadline_ms);
+  if (holds_requests(client))
+    wake_by(client, client->throttled_until_ms);
   if (is_setting_up(client))
     wake_by(client, client->setup_deadline_ms);
   else if (client->queue && client->channel.state == CHANNEL_CLOSED)
@@ -267,6 +302,7 @@ struct client *client_new(struct env *env, const struct address *address, const 
                                      .client_id = bytes_of_text(client->client_id)};
   client->timer = env_timer_of(on_timer, client);
   client->next_attempt_ms = INT64_MIN;
+  client->throttled_until_ms = INT64_MIN;
   client->setup_timeout_ms = DEFAULT_SETUP_TIMEOUT_MS;
   return client;
 }
@@ -305,7 +341,8 @@ static struct pending *enqueue(struct client *client, const struct exchange *exc
   pending->exchange = *exchange;
   pending->call = call;
   pending->header = (struct frame_header){.api = exchange->api, .origin = exchange->origin};
-  pending->deadline_ms = now_ms(client) + exchange->timeout_ms;
+  pending->deadline_ms = max_i64(now_ms(client), client->throttled_until_ms) + exchange->timeout_ms;
+  pending->is_held = true;
   pending->error = ERR_NONE;
   pending->reason = NULL;
   if (call)
@@ -317,13 +354,15 @@ static struct pending *enqueue(struct client *client, const struct exchange *exc
 
 void client_send(struct client *client, const struct exchange *exchange, struct call *call) {
   ASSERT(exchange->on_reply && !client->is_freed && !(call && call_is_running(call)));
+  bool must_wait = holds_requests(client) || now_ms(client) < client->throttled_until_ms;
   struct pending *pending = enqueue(client, exchange, call);
-  wake_by(client, pending->deadline_ms);
-  if (LIKELY(client->channel.state == CHANNEL_READY)) {
+  wake_by(client,
+          must_wait ? max_i64(now_ms(client), client->throttled_until_ms) : pending->deadline_ms);
+  if (LIKELY(client->channel.state == CHANNEL_READY && !must_wait)) {
     transmit(client, pending);
     return;
   }
-  /* Its version, and so its bytes, are not known yet. */
+  /* It is encoded when it leaves: until a connection is ready, its version is not known. */
   pending->exchange.request = wire_copy(exchange->api->request, exchange->request, &pending->arena);
   if (client->channel.state == CHANNEL_CLOSED)
     connect_when_allowed(client);

@@ -46,7 +46,8 @@ static inline void call_cancel(struct call *call) {
 struct exchange {
   const struct wire_api *api;
   const void *request; /* borrowed only until the sending function returns */
-  /* From now to the callback. When it passes, the connection is closed, as Kafka's clients do. */
+  /* From now to the callback, not counting waits that the broker asks for under a quota. When it
+   * passes, the connection is closed, as Kafka's clients do. */
   int32_t timeout_ms;
   int16_t min_version;  /* the lowest that will do */
   int16_t max_version;  /* the highest to use; 0 means no limit */

@@ -3,6 +3,7 @@
 #include "broker/base/containers.h"
 #include "broker/net/access.h"
 #include "broker/net/frame.h"
+#include "broker/net/meter.h"
 #include "broker/wire/messages/cluster.h"
 #include "broker/wire/primitives.h"
 
@@ -26,6 +27,7 @@ struct connection {
   int64_t active_ms;
   struct env_timer resume_timer;
   struct env_timer idle_timer;
+  struct env_timer mute_timer; /* runs while the client waits out a quota */
   char *peer_host;
   struct connection *prev, *next;
 };
@@ -34,6 +36,7 @@ static void close_socket(struct connection *connection) {
   struct env *env = connection->shared->env;
   env_timer_stop(env, &connection->resume_timer);
   env_timer_stop(env, &connection->idle_timer);
+  env_timer_stop(env, &connection->mute_timer);
   if (connection->socket)
     env_close(env, connection->socket);
   connection->socket = NULL;
@@ -55,7 +58,8 @@ static void release_if_unused(struct connection *connection) {
 }
 
 static bool can_take_request(const struct connection *connection) {
-  return connection->socket && !connection->has_request && !connection->is_draining;
+  return connection->socket && !connection->has_request && !connection->is_draining &&
+         !env_timer_is_armed(&connection->mute_timer);
 }
 
 static size_t bytes_ahead(const struct connection *connection) {
@@ -114,9 +118,13 @@ static bool adopt_origin(struct connection *connection, const struct request_ori
   struct request *request = &connection->request;
   if (!request->listener->serves_controller || !request_may_on_cluster(request, ACL_CLUSTER_ACTION))
     return false;
-  connection->sender = (struct request_origin){request->principal, request->client_host};
+  connection->sender =
+      (struct request_origin){.principal = request->principal, .host = request->client_host};
   request->principal = origin->principal;
   request->client_host = origin->host;
+  request->client_id = origin->client_id;
+  request->client_version = origin->version;
+  request->is_forwarded = true;
   return true;
 }
 
@@ -124,6 +132,7 @@ static void restore_sender(struct connection *connection) {
   connection->request.principal = connection->sender.principal;
   connection->request.client_host = connection->sender.host;
   connection->sender = (struct request_origin){0};
+  connection->request.is_forwarded = false;
 }
 
 /* Every request passes here, so this is where a connection is judged fit to make it. */
@@ -131,7 +140,8 @@ static void dispatch(struct connection *connection) {
   struct request *request = &connection->request;
   struct reader in = reader_of(bytes_skip(buffer_bytes(&connection->frame), FRAME_PREFIX_BYTES));
   int16_t key = reader_i16(&in);
-  request->version = reader_i16(&in);
+  request->version = request->client_version = reader_i16(&in);
+  request->client_id = "";
   connection->correlation_id = reader_i32(&in);
   const struct bound_route *bound = router_find(&connection->shared->router, key);
   if (in.failed) {
@@ -152,6 +162,8 @@ static void dispatch(struct connection *connection) {
     reject(connection, "%s may not forward a %s request here", request->principal, api->name);
   } else {
     connection->has_request = true;
+    if (request->meter)
+      request->meter->prepare(request->meter, request);
     router_serve(bound, request);
   }
 }
@@ -225,6 +237,20 @@ static void check_idleness(void *context) {
     release(connection);
 }
 
+static void close_for_quota(void *context) {
+  release(context);
+}
+
+/* Closing at once would only make the client come back sooner (KIP-612). */
+static void check_connection_rate(struct connection *connection) {
+  struct meter *meter = connection->request.meter;
+  bool is_counted = meter && connection->shared->listener->serves_broker;
+  int32_t wait_ms = is_counted ? meter->admit(meter, connection->peer_host) : 0;
+  connection->mute_timer = env_timer_of(wait_ms > 0 ? close_for_quota : serve_ahead, connection);
+  if (wait_ms > 0)
+    env_timer_start(connection->shared->env, &connection->mute_timer, wait_ms);
+}
+
 void *connections_accept(void *context, struct env_socket *socket, const char *peer_host,
                          const struct env_socket_handler **handler) {
   static const struct env_socket_handler HANDLER = {
@@ -237,11 +263,13 @@ void *connections_accept(void *context, struct env_socket *socket, const char *p
   connection->request.client_host = connection->peer_host;
   connection->request.principal = ANONYMOUS_PRINCIPAL;
   connection->request.authorizer = shared->router.authorizer;
+  connection->request.meter = shared->router.meter;
   connection->request.listener = shared->listener;
   connection->resume_timer = env_timer_of(serve_ahead, connection);
   connection->idle_timer = env_timer_of(check_idleness, connection);
   connection->active_ms = env_now_ms(shared->env);
   DL_APPEND(shared->all, connection);
+  check_connection_rate(connection);
   env_timer_start(shared->env, &connection->idle_timer,
                   min_i64(shared->config->connections_max_idle_ms, INT32_MAX));
   update_reading(connection);
@@ -274,11 +302,29 @@ bool request_is_abandoned(struct request *request) {
   return !connection_of(request)->socket;
 }
 
-void request_end_silently(struct request *request) {
-  struct connection *connection = connection_of(request);
+static void charge(struct connection *connection, size_t response_bytes) {
+  struct request *request = &connection->request;
+  if (request->meter)
+    request->meter->charge(request->meter, request,
+                           (struct request_cost){connection->frame.size, response_bytes});
+}
+
+/* A forwarded request's client waits at the broker that it came through. */
+static void mute_if_throttled(struct connection *connection) {
+  struct request *request = &connection->request;
+  if (request->throttle_ms > 0 && connection->socket && !request->is_forwarded) {
+    env_timer_start(connection->shared->env, &connection->mute_timer, request->throttle_ms);
+    connection->active_ms += request->throttle_ms;
+  }
+  request->throttle_ms = 0;
+}
+
+static void end_request(struct connection *connection) {
+  struct request *request = &connection->request;
   struct env *env = connection->shared->env;
   connection->has_request = false;
   connection->active_ms = env_now_ms(env);
+  mute_if_throttled(connection);
   if (UNLIKELY(connection->sender.principal))
     restore_sender(connection);
   arena_reset(&request->arena);
@@ -288,6 +334,11 @@ void request_end_silently(struct request *request) {
   release_if_unused(connection);
 }
 
+void request_end_silently(struct request *request) {
+  charge(connection_of(request), 0);
+  end_request(connection_of(request));
+}
+
 void request_respond(struct request *request, const void *response) {
   struct connection *connection = connection_of(request);
   struct connections *shared = connection->shared;
@@ -295,11 +346,18 @@ void request_respond(struct request *request, const void *response) {
     struct frame_header header = {request->api, request->version,
                                   .correlation_id = connection->correlation_id};
     frame_put_response(&shared->response, &header, response);
+    charge(connection, packet_size(&shared->response));
+    if (UNLIKELY(request->throttle_ms > 0)) {
+      packet_clear(&shared->response);
+      frame_put_response(&shared->response, &header, response_with_throttle(request, response));
+    }
     env_send(shared->env, connection->socket, &shared->response);
     frame_recycle_packet(&shared->response);
     connection->is_draining = env_unsent_bytes(shared->env, connection->socket) > 0;
+  } else {
+    charge(connection, 0);
   }
-  request_end_silently(request);
+  end_request(connection);
 }
 
 void request_end_by_closing(struct request *request) {

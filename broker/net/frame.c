@@ -40,6 +40,8 @@ static void put_request_tags(struct buffer *out, const struct request_origin *or
   size_t start = wire_begin_tag(out, ORIGIN_TAG);
   wire_put_string(out, origin->principal, true, false);
   wire_put_string(out, origin->host, true, false);
+  wire_put_string(out, origin->client_id, true, false);
+  buffer_put_i16(out, origin->version);
   wire_end_tag(out, start);
 }
 
@@ -52,6 +54,8 @@ const struct request_origin *frame_get_request_tags(struct reader *in, struct ar
     origin = ARENA_NEW(arena, struct request_origin, 1);
     origin->principal = wire_get_string(&value, arena, true, false);
     origin->host = wire_get_string(&value, arena, true, false);
+    origin->client_id = wire_get_string(&value, arena, true, false);
+    origin->version = reader_i16(&value);
     if (value.failed)
       reader_fail(in);
   }

@@ -41,6 +41,8 @@ static inline void frame_recycle(struct buffer *frame) {
 struct request_origin {
   const char *principal;
   const char *host;
+  const char *client_id;
+  int16_t version;
 };
 
 struct frame_header {

@@ -20,7 +20,9 @@ void listener_add_routes(struct listener *listener, const struct route *routes, 
   router_add(&listener->connections.router, routes, part);
 }
 
-void listener_set_authorizer(struct listener *listener, struct authorizer *authorizer) {
+void listener_set_guards(struct listener *listener, struct authorizer *authorizer,
+                         struct meter *meter) {
+  listener->connections.router.meter = meter;
   listener->connections.router.authorizer = authorizer;
 }
 

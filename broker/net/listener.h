@@ -12,8 +12,9 @@ struct listener *listener_new(struct env *env, const struct broker_config *confi
 /* Of two routes for one API, the first that was added serves it. */
 void listener_add_routes(struct listener *listener, const struct route *routes, void *part);
 
-/* Before the first connection. NULL allows everything. */
-void listener_set_authorizer(struct listener *listener, struct authorizer *authorizer);
+/* Before the first connection. Without them, all is allowed and nothing is counted. */
+void listener_set_guards(struct listener *listener, struct authorizer *authorizer,
+                         struct meter *meter);
 
 /* Binds the address. Connections are accepted, but not read until listener_serve(). */
 error_code listener_bind(struct listener *listener, struct error *error);

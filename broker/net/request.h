@@ -13,6 +13,9 @@
 struct request {
   const struct wire_api *api;
   int16_t version;
+  int16_t client_version; /* the same, unless a broker forwarded it in a later one */
+  bool is_forwarded;
+  int32_t throttle_ms; /* how long its client must wait afterwards */
   /* The decoded request. It borrows from a frame that the request owns and a handler may change. */
   void *body;
   /* For the handler's state and its response. It ends with the request. */
@@ -22,6 +25,7 @@ struct request {
   const char *principal; /* "User:NAME", never NULL */
   const struct listener_config *listener;
   struct authorizer *authorizer; /* NULL if there is none. Handlers ask through access.h. */
+  struct meter *meter;           /* NULL if no quotas are kept */
 };
 
 /* Whether its connection has closed, so that no answer can reach the client. */

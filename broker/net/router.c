@@ -100,7 +100,10 @@ void router_serve(const struct bound_route *bound, struct request *request) {
       [NEEDS_CLUSTER_DESCRIBE_CONFIGS] = ACL_DESCRIBE_CONFIGS,
   };
   enum route_need need = bound->route.need;
-  if (need >= HANDLER_AUTHORIZES || request_may_on_cluster(request, OPERATIONS[need]))
+  struct authorizer *authorizer = request->authorizer;
+  if (authorizer && need != OPEN_TO_ALL && !authorizer->can_judge(authorizer, request))
+    request_end_by_closing(request);
+  else if (need >= HANDLER_AUTHORIZES || request_may_on_cluster(request, OPERATIONS[need]))
     bound->route.handle(bound->part, request);
   else
     refuse_unauthorized(request);

@@ -12,6 +12,7 @@ struct bound_route {
 struct router {
   VECTOR(struct bound_route) routes; /* by key */
   struct authorizer *authorizer;     /* or NULL */
+  struct meter *meter;               /* or NULL */
 };
 
 void router_init(struct router *router);

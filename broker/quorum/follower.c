@@ -85,6 +85,9 @@ static bool append_and_commit(struct quorum *quorum,
       return false;
   }
   store_commit(store, min_i64(answer->high_watermark, log_end_offset(store->log)), INT64_MAX);
+  /* Until a leader has committed a record of its own, its high watermark may be an old one. */
+  quorum->has_caught_up |= store->image.end_offset >= answer->high_watermark &&
+                           store->image_epoch == quorum_epoch(quorum);
   return true;
 }
 

@@ -148,6 +148,7 @@ static void advance_commit(struct quorum *quorum) {
     if (!env_planted_bug(quorum->env, "raft-commit-at-epoch-start"))
       return;
   }
+  quorum->has_caught_up = true;
   store_commit(&quorum->store, offset, quorum->leader.decided_from);
   serve_all_waiting(quorum);
 }

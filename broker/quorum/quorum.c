@@ -14,6 +14,10 @@ const struct image *quorum_image(const struct quorum *quorum) {
   return &quorum->store.image;
 }
 
+bool quorum_has_caught_up(const struct quorum *quorum) {
+  return quorum->has_caught_up;
+}
+
 int32_t quorum_leader(const struct quorum *quorum) {
   return quorum->role == ROLE_FOLLOWER || quorum->role == ROLE_LEADER ? quorum->leader_id : NO_NODE;
 }

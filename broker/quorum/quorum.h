@@ -34,6 +34,9 @@ extern const struct route quorum_routes[];
 /* Committed metadata. The pointer is the same for the quorum's whole life. */
 const struct image *quorum_image(const struct quorum *quorum);
 
+/* Whether, at some time since this node started, the image held all that was committed. */
+bool quorum_has_caught_up(const struct quorum *quorum);
+
 /* NO_NODE if none is known. */
 int32_t quorum_leader(const struct quorum *quorum);
 

@@ -95,6 +95,7 @@ struct quorum {
   struct election_state election;
   struct leader_state leader;
   struct follower_state follower;
+  bool has_caught_up;
 
   struct quorum_watcher *watchers;
   struct quorum_watcher *next_watcher; /* while they are being called */

@@ -1,5 +1,6 @@
 #include "broker/server/server.h"
 
+#include "broker/controller/access_admin.h"
 #include "broker/controller/controller.h"
 #include "broker/controller/forwarder.h"
 #include "broker/controller/mirrors.h"
@@ -7,6 +8,9 @@
 #include "broker/group/groups.h"
 #include "broker/mirror/manager.h"
 #include "broker/net/listener.h"
+#include "broker/security/access_listings.h"
+#include "broker/security/authorizer.h"
+#include "broker/security/quota_meter.h"
 #include "broker/server/descriptions.h"
 #include "broker/wire/messages/cluster.h"
 
@@ -16,6 +20,8 @@ struct server {
   struct listener *listeners[MAX_LISTENERS];
   struct data_folder *folder;
   struct quorum *quorum;
+  struct authorizer *authorizer;
+  struct meter *meter;
   struct controller *controller;
   /* The rest is a broker's. */
   struct broker_lifecycle *lifecycle;
@@ -89,8 +95,11 @@ static void add_broker(struct server *server) {
 /* On a listener that serves both roles, topics are created directly, and Fetch is the replicas'. */
 static void add_routes(struct server *server, struct listener *listener,
                        const struct listener_config *config) {
+  listener_set_guards(listener, server->authorizer, server->meter);
+  listener_add_routes(listener, access_listing_routes, server->quorum);
   if (config->serves_controller) {
     listener_add_routes(listener, controller_routes, server->controller);
+    listener_add_routes(listener, controller_access_routes, server->controller);
     listener_add_routes(listener, controller_mirror_routes, server->controller);
   }
   if (config->serves_broker) {
@@ -99,6 +108,7 @@ static void add_routes(struct server *server, struct listener *listener,
     listener_add_routes(listener, group_routes, server->groups);
     listener_add_routes(listener, producer_ids_routes, server->producer_ids);
     listener_add_routes(listener, forwarder_routes, server->forwarder);
+    listener_add_routes(listener, forwarder_access_routes, server->forwarder);
     listener_add_routes(listener, mirror_routes, server->mirrors);
   }
   if (config->serves_controller) {
@@ -110,7 +120,8 @@ static void add_routes(struct server *server, struct listener *listener,
 static bool assemble(struct server *server, const struct properties *properties,
                      struct error *error) {
   const struct broker_config *config = &server->config;
-  if (broker_config_load(&server->config, properties, error))
+  if (broker_config_load(&server->config, properties, error) ||
+      authorizer_check_config(config, error))
     return false;
   /* Before the disk is touched, so that a port in use does not cost the clean-shutdown marker. */
   for (size_t i = 0; i < config->listener_count; i++) {
@@ -123,6 +134,8 @@ static bool assemble(struct server *server, const struct properties *properties,
     server->quorum = quorum_new(server->env, config, server->folder, error);
   if (!server->quorum)
     return false;
+  server->authorizer = authorizer_new(server->env, config, server->quorum);
+  server->meter = quota_meter_new(server->env, config, quorum_image(server->quorum));
   if (config->is_controller)
     server->controller = controller_new(server->env, config, server->quorum);
   if (config->is_broker)
@@ -164,6 +177,8 @@ void server_free(struct server *server) {
   data_folder_free(server->folder);
   for (size_t i = 0; i < server->config.listener_count; i++)
     listener_free(server->listeners[i]);
+  quota_meter_free(server->meter);
+  authorizer_free(server->authorizer);
   broker_config_free(&server->config);
   free(server);
 }
