@@ -4,6 +4,7 @@
 #include "broker/mirror/handlers.h"
 #include "broker/mirror/offset_sync.h"
 #include "broker/mirror/topic_sync.h"
+#include "broker/net/access.h"
 
 enum {
   SOURCE_ATTEMPT_MS = 5000,
@@ -27,6 +28,17 @@ static const char *joined(struct arena *arena, const char *first, const char **p
   return first;
 }
 
+/* If its sender may not do this to the mirror, fails the command and returns true. */
+static bool is_refused(struct command *command, enum acl_operation operation) {
+  if (request_may(command->request, operation, ACL_MIRROR, command->mirror_name))
+    return false;
+  struct error error;
+  error_set(&error, ERR_CLUSTER_MIRROR_AUTHORIZATION_FAILED, "%s lacks %s on mirror %s.",
+            command->request->principal, acl_operation_name(operation), command->mirror_name);
+  command_fail(command, &error);
+  return true;
+}
+
 /* ---- Confirm ---- */
 
 static bool has_caught_up(const struct command *command) {
@@ -37,10 +49,16 @@ static void await_catching_up(struct command *command) {
   command_await_image(command, has_caught_up, OWN_METADATA, command_finish);
 }
 
+/* Another cluster's mirror asks this, and is no more than a reader here. */
 void handle_confirm_metadata(void *part, struct request *request) {
   const struct confirm_metadata_request *asked = request->body;
-  command_ask_controller(command_new(part, request, "", asked->timeout_ms),
-                         &(struct alter_mirror_request){.action = MIRROR_CHECK}, await_catching_up);
+  struct command *command = command_new(part, request, "", asked->timeout_ms);
+  if (request_may_on_any(request, ACL_READ, ACL_TOPIC))
+    command_ask_controller(command, &(struct alter_mirror_request){.action = MIRROR_CHECK},
+                           await_catching_up);
+  else
+    command_fail(command,
+                 &(struct error){ERR_TOPIC_AUTHORIZATION_FAILED, "The sender may read no topic."});
 }
 
 /* ---- Create ---- */
@@ -110,6 +128,8 @@ static error_code check_creation(const struct command *command, struct error *er
 void handle_create_mirror(void *part, struct request *request) {
   const struct create_cluster_mirror_request *asked = request->body;
   struct command *command = command_new(part, request, asked->mirror_name, asked->timeout_ms);
+  if (is_refused(command, ACL_CREATE))
+    return;
   for (int32_t i = 0; i < asked->configs_count; i++)
     properties_set(&command->configs, asked->configs[i].name, asked->configs[i].value);
   struct error error;
@@ -184,7 +204,9 @@ static void start(struct command *command) {
 
 void handle_start_mirror_topics(void *part, struct request *request) {
   const struct start_mirror_topics_request *asked = request->body;
-  command_begin(command_new(part, request, asked->mirror_name, asked->timeout_ms), start);
+  struct command *command = command_new(part, request, asked->mirror_name, asked->timeout_ms);
+  if (!is_refused(command, ACL_ALTER))
+    command_begin(command, start);
 }
 
 /* ---- Stop ---- */
@@ -299,6 +321,8 @@ static void sync_and_stop(struct command *command) {
 void handle_stop_mirror_topics(void *part, struct request *request) {
   const struct stop_mirror_topics_request *asked = request->body;
   struct command *command = command_new(part, request, asked->mirror_name, asked->timeout_ms);
+  if (is_refused(command, ACL_ALTER))
+    return;
   const char *patterns =
       joined(&command->task.arena, NULL, asked->topic_patterns, asked->topic_patterns_count);
   struct error error;

@@ -4,10 +4,15 @@
 #include "broker/mirror/registry.h"
 #include "broker/mirror/state_store.h"
 #include "broker/mirror/task.h"
+#include "broker/net/access.h"
 
 enum { GATHER_TIMEOUT_MS = 3000 };
 
 typedef struct describe_cluster_mirrors_response_partition partition_row;
+
+static bool may_describe(const struct request *request, const char *mirror_name) {
+  return request_may_quietly(request, ACL_DESCRIBE, ACL_MIRROR, mirror_name);
+}
 
 void handle_list_mirrors(void *part, struct request *request) {
   const struct image *image = ((struct mirror_registry *)part)->context.image;
@@ -15,6 +20,8 @@ void handle_list_mirrors(void *part, struct request *request) {
       .mirrors = WIRE_NEW(&request->arena, list_cluster_mirrors_response_mirror,
                           HASH_COUNT(image->mirrors))};
   HASH_EACH (const struct image_mirror, mirror, image->mirrors) {
+    if (!may_describe(request, mirror->name))
+      continue;
     struct list_cluster_mirrors_response_mirror *answer =
         &response.mirrors[response.mirrors_count++];
     answer->mirror_name = mirror->name;
@@ -159,6 +166,19 @@ static bool is_asked_for(const struct describe_cluster_mirrors_request *asked, c
   return asked->topics_count == 0;
 }
 
+/* Another cluster's mirror asks whether the one topic that it copies from here is copied from it.
+ * A reader of that topic is told, since a loop that stayed hidden would destroy records. */
+static bool is_readers_question(const struct request *request, const struct image *image,
+                                const struct image_mirror *mirror) {
+  const struct describe_cluster_mirrors_request *asked = request->body;
+  const struct image_topic *topic =
+      asked->cluster_id && asked->topics_count == 1 && asked->mirror_names_count == 0
+          ? image_topic(image, asked->topics->name)
+          : NULL;
+  return topic && text_equal(topic->mirror_name, mirror->name) &&
+         request_may_quietly(request, ACL_READ, ACL_TOPIC, topic->name);
+}
+
 static void describe_mirror(struct description *description, const struct image_mirror *mirror) {
   const struct describe_cluster_mirrors_request *asked = description->request->body;
   const struct mirror_context *context = description->task.context;
@@ -169,11 +189,14 @@ static void describe_mirror(struct description *description, const struct image_
     is_named |= text_equal(asked->mirror_names[i], mirror->name);
   if (!is_named || (asked->cluster_id && !text_equal(asked->cluster_id, source_id)))
     return;
+  bool shows_all = may_describe(description->request, mirror->name);
+  if (!shows_all && !is_readers_question(description->request, context->image, mirror))
+    return;
   struct describe_cluster_mirrors_response_mirror *answer =
       &description->response.mirrors[description->response.mirrors_count++];
   answer->mirror_name = arena_text(arena, mirror->name);
   answer->source_bootstrap =
-      arena_text(arena, properties_get(&mirror->configs, BOOTSTRAP_SERVERS_KEY));
+      shows_all ? arena_text(arena, properties_get(&mirror->configs, BOOTSTRAP_SERVERS_KEY)) : NULL;
   answer->source_cluster_id = arena_text(arena, source_id);
   answer->max_retry_attempts = context->config->mirror_retry_max_attempts;
   answer->partitions =
@@ -185,17 +208,23 @@ static void describe_mirror(struct description *description, const struct image_
         describe_partition(description, topic, i, &answer->partitions[answer->partitions_count++]);
 }
 
-static void refuse_unknown_mirrors(struct description *description) {
+/* Those that are named, and are forbidden or do not exist. */
+static void refuse_mirrors(struct description *description) {
   const struct describe_cluster_mirrors_request *asked = description->request->body;
+  struct arena *arena = &description->task.arena;
   for (int32_t i = 0; i < asked->mirror_names_count; i++) {
     const char *name = asked->mirror_names[i];
-    if (!image_mirror(description->task.context->image, name))
-      description->response.mirrors[description->response.mirrors_count++] =
-          (struct describe_cluster_mirrors_response_mirror){
-              .error_code = ERR_UNKNOWN_CLUSTER_MIRROR,
-              .error_message =
-                  arena_format(&description->task.arena, "There is no mirror %s.", name),
-              .mirror_name = name};
+    bool is_allowed = request_may(description->request, ACL_DESCRIBE, ACL_MIRROR, name);
+    if (is_allowed && image_mirror(description->task.context->image, name))
+      continue;
+    description->response.mirrors[description->response.mirrors_count++] =
+        (struct describe_cluster_mirrors_response_mirror){
+            .error_code =
+                is_allowed ? ERR_UNKNOWN_CLUSTER_MIRROR : ERR_CLUSTER_MIRROR_AUTHORIZATION_FAILED,
+            .error_message = is_allowed
+                                 ? arena_format(arena, "There is no mirror %s.", name)
+                                 : arena_format(arena, "You lack Describe on mirror %s.", name),
+            .mirror_name = name};
   }
 }
 
@@ -213,7 +242,7 @@ void handle_describe_mirrors(void *part, struct request *request) {
                HASH_COUNT(context->image->mirrors) + (size_t)asked->mirror_names_count);
   HASH_EACH (const struct image_mirror, mirror, context->image->mirrors)
     describe_mirror(description, mirror);
-  refuse_unknown_mirrors(description);
+  refuse_mirrors(description);
   for (struct leader_rows *leader = description->leaders; leader; leader = leader->next) {
     struct exchange exchange = task_exchange(&description->task, &read_mirror_offsets_api,
                                              &leader->request, on_offsets, leader);

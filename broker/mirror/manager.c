@@ -20,15 +20,15 @@ static void handle_write_states(void *part, struct request *request) {
 }
 
 const struct route mirror_routes[] = {
-    {&create_cluster_mirror_api, handle_create_mirror},
-    {&start_mirror_topics_api, handle_start_mirror_topics},
-    {&stop_mirror_topics_api, handle_stop_mirror_topics},
-    {&confirm_metadata_api, handle_confirm_metadata},
-    {&list_cluster_mirrors_api, handle_list_mirrors},
-    {&describe_cluster_mirrors_api, handle_describe_mirrors},
-    {&read_mirror_offsets_api, handle_read_mirror_offsets},
-    {&read_mirror_states_api, handle_read_states},
-    {&write_mirror_states_api, handle_write_states},
+    {&create_cluster_mirror_api, handle_create_mirror, HANDLER_AUTHORIZES},
+    {&start_mirror_topics_api, handle_start_mirror_topics, HANDLER_AUTHORIZES},
+    {&stop_mirror_topics_api, handle_stop_mirror_topics, HANDLER_AUTHORIZES},
+    {&confirm_metadata_api, handle_confirm_metadata, HANDLER_AUTHORIZES},
+    {&list_cluster_mirrors_api, handle_list_mirrors, HANDLER_AUTHORIZES},
+    {&describe_cluster_mirrors_api, handle_describe_mirrors, HANDLER_AUTHORIZES},
+    {&read_mirror_offsets_api, handle_read_mirror_offsets, NEEDS_CLUSTER_ACTION},
+    {&read_mirror_states_api, handle_read_states, NEEDS_CLUSTER_ACTION},
+    {&write_mirror_states_api, handle_write_states, NEEDS_CLUSTER_ACTION},
     {0},
 };
 
