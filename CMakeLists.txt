@@ -28,8 +28,10 @@ endif()
 include_directories(${CMAKE_SOURCE_DIR} ${GENERATED})
 
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(BROKER_LIBS REQUIRED IMPORTED_TARGET libzstd liblz4 snappy zlib libisal libpcre2-8)
+pkg_check_modules(BROKER_LIBS REQUIRED IMPORTED_TARGET libzstd liblz4 snappy zlib libisal libpcre2-8
+                  libcrypto)
 pkg_check_modules(UV REQUIRED IMPORTED_TARGET libuv)
+pkg_check_modules(SSL REQUIRED IMPORTED_TARGET libssl>=3.0)
 pkg_check_modules(LUA REQUIRED IMPORTED_TARGET lua5.4)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)

@@ -22,4 +22,4 @@ target_link_libraries(broker PUBLIC PkgConfig::BROKER_LIBS)
 
 file(GLOB host_sources CONFIGURE_DEPENDS host/*.c)
 add_library(broker_host STATIC ${host_sources})
-target_link_libraries(broker_host PUBLIC broker PkgConfig::UV)
+target_link_libraries(broker_host PUBLIC broker PkgConfig::UV PkgConfig::SSL)

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "broker/base/security_config.h"
 #include "broker/base/text.h"
 
 #define BROKER_KEY(...) CONFIG_KEY(struct broker_config, __VA_ARGS__)
@@ -54,15 +55,6 @@ static error_code parse_items(struct broker_config *config, const char *text, it
   return code;
 }
 
-static bool list_has(const char *list, const char *name) {
-  struct text_list items = text_split(list, ',');
-  bool found = false;
-  for (size_t i = 0; i < items.count; i++)
-    found |= strcasecmp(items.items[i], name) == 0;
-  text_list_free(&items);
-  return found;
-}
-
 static error_code parse_role(struct broker_config *config, char *role, struct error *error) {
   if (text_equal(role, "broker"))
     config->is_broker = true;
@@ -91,16 +83,6 @@ static error_code split_listener(const char *key, char *item, struct address *ad
   return ERR_NONE;
 }
 
-static bool is_plaintext(const struct broker_config *config,
-                         const struct listener_config *listener) {
-  if (!config->protocol_map_text)
-    return listener->serves_controller || strcasecmp(listener->name, "PLAINTEXT") == 0;
-  char *entry = text_format("%s:PLAINTEXT", listener->name);
-  bool plain = list_has(config->protocol_map_text, entry);
-  free(entry);
-  return plain;
-}
-
 static error_code parse_listener(struct broker_config *config, char *item, struct error *error) {
   struct listener_config listener = {0};
   if (split_listener("listeners", item, &listener.bound, error))
@@ -113,13 +95,8 @@ static error_code parse_listener(struct broker_config *config, char *item, struc
                      MAX_LISTENERS, sizeof listener.name);
   (void)snprintf(listener.name, sizeof listener.name, "%s", item);
   listener.advertised = listener.bound;
-  listener.serves_controller = list_has(config->controller_listener_names, item);
+  listener.serves_controller = text_list_has(config->controller_listener_names, item);
   listener.serves_broker = !listener.serves_controller;
-  if (!is_plaintext(config, &listener))
-    return error_set(error, ERR_INVALID_CONFIG,
-                     "listeners: %s is not mapped to PLAINTEXT, the only security protocol "
-                     "served (see listener.security.protocol.map)",
-                     item);
   config->listeners[config->listener_count++] = listener;
   return ERR_NONE;
 }
@@ -166,6 +143,12 @@ static bool is_wildcard(const struct address *address) {
 
 static error_code resolve_broker(struct broker_config *config, struct error *error) {
   const char *wanted = config->inter_broker_listener_name;
+  if (wanted && config->inter_broker_protocol)
+    return error_set(error, ERR_INVALID_CONFIG,
+                     "give only one of inter.broker.listener.name and "
+                     "security.inter.broker.protocol");
+  if (!wanted)
+    wanted = config->inter_broker_protocol;
   for (size_t i = 0; i < config->listener_count; i++) {
     const struct listener_config *listener = &config->listeners[i];
     if (!listener->serves_broker)
@@ -247,7 +230,7 @@ static error_code check_log_defaults(struct broker_config *config, struct error 
     return error_set(error, ERR_INVALID_CONFIG,
                      "log.cleaner.min.cleanable.ratio must be a number from 0 to 1, not '%s'",
                      config->min_cleanable_ratio);
-  if (!list_has(codecs, config->compression_type))
+  if (!text_list_has(codecs, config->compression_type))
     return error_set(error, ERR_INVALID_CONFIG, "compression.type must be one of %s, not '%s'",
                      codecs, config->compression_type);
   if (config->gzip_level == 0 || config->gzip_level > 9 || config->lz4_level > 17 ||
@@ -296,12 +279,14 @@ error_code broker_config_load(struct broker_config *config, const struct propert
                 parse_items(config, config->listeners_text, parse_listener, error) ||
                 parse_items(config, config->advertised_listeners_text, parse_advertised, error) ||
                 parse_items(config, config->voters_text, parse_voter, error) ||
-                resolve_broker(config, error) || resolve_quorum(config, error);
+                resolve_broker(config, error) || resolve_quorum(config, error) ||
+                security_config_load(config, &resolved, error);
   properties_free(&resolved);
   return failed ? ERR_INVALID_CONFIG : ERR_NONE;
 }
 
 void broker_config_free(struct broker_config *config) {
+  security_config_free(config);
   config_free(&broker_config_table, config);
 }
 
@@ -312,5 +297,5 @@ bool broker_config_knows(const char *key) {
   for (size_t i = 0; i < COUNT_OF(COARSE_KEYS); i++)
     if (text_equal(key, COARSE_KEYS[i].name))
       return true;
-  return config_find(&broker_config_table, key) != NULL;
+  return config_find(&broker_config_table, key) != NULL || listener_security_knows(key);
 }

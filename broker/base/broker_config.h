@@ -3,6 +3,8 @@
 
 #include "broker/base/address.h"
 #include "broker/base/config.h"
+#include "broker/base/initial_users.h"
+#include "broker/base/listener_security.h"
 
 /* clang-format off */
 #define BROKER_CONFIG(X) \
@@ -19,6 +21,19 @@
   X(I64, connections_max_idle_ms, "connections.max.idle.ms", "600000", 1) \
   X(I32, request_timeout_ms, "request.timeout.ms", "30000", 1) \
   X(I32, connection_setup_timeout_ms, "socket.connection.setup.timeout.ms", "10000", 1) \
+  X(I32, max_connections, "max.connections", "2147483647", 0) \
+  X(I32, max_connections_per_ip, "max.connections.per.ip", "2147483647", 0) \
+  X(TEXT, max_connections_overrides, "max.connections.per.ip.overrides", "", 0) \
+  X(TEXT, metrics_address, "metrics.address", NULL, 0) \
+  /* Authentication and encryption. A listener's own values are in its struct listener_security. */ \
+  LISTENER_SECURITY_CONFIG(X) \
+  TLS_CONFIG(X) \
+  X(TEXT, inter_broker_protocol, "security.inter.broker.protocol", NULL, 0) \
+  X(TEXT, inter_broker_mechanism, "sasl.mechanism.inter.broker.protocol", NULL, 0) \
+  X(TEXT, controller_mechanism, "sasl.mechanism.controller.protocol", NULL, 0) \
+  X(TEXT, initial_users_text, INITIAL_USERS_KEY, NULL, 0) \
+  X(I32, sasl_max_receive_bytes, "sasl.server.max.receive.size", "524288", 1) \
+  X(I32, failed_login_delay_ms, "connection.failed.authentication.delay.ms", "100", 0) \
   /* The quorum and the controller */ \
   X(TEXT, voters_text, "controller.quorum.voters", NULL, 0) \
   X(I32, quorum_election_timeout_ms, "controller.quorum.election.timeout.ms", "1000", 1) \
@@ -141,6 +156,7 @@ struct listener_config {
   /* Both are set only on the first listener of a one-node cluster without a controller listener. */
   bool serves_broker;
   bool serves_controller;
+  struct listener_security security;
 };
 
 struct voter_config {
@@ -159,6 +175,10 @@ struct broker_config {
   const struct listener_config *inter_broker_listener; /* NULL on a dedicated controller */
   struct voter_config voters[MAX_VOTERS];              /* this node alone if no quorum is given */
   size_t voter_count;
+  /* What this node connects with: to brokers (NULL on a dedicated controller), to controllers. */
+  struct credentials *inter_broker_credentials;
+  struct credentials *controller_credentials;
+  initial_users initial_users;
 };
 
 extern const struct config_table broker_config_table;

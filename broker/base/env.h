@@ -15,6 +15,7 @@
 struct env;
 struct env_listener;
 struct env_socket;
+struct tls_config;
 
 /* A one-shot timer in its owner's memory. Stop it before that memory goes. */
 struct env_timer {
@@ -69,6 +70,9 @@ struct env_ops {
   size_t (*unsent_bytes)(struct env *env, const struct env_socket *socket);
   void (*set_reading)(struct env *env, struct env_socket *socket, bool reading);
   void (*close)(struct env *env, struct env_socket *socket);
+  error_code (*check_tls)(struct env *env, const struct tls_config *config, struct error *error);
+  void (*start_tls)(struct env *env, struct env_socket *socket, const struct tls_config *config);
+  const char *(*peer_name)(struct env *env, const struct env_socket *socket);
   const char *(*file_error)(struct env *env);
   error_code (*file_open)(struct env *env, const char *path, enum env_open_mode mode,
                           struct env_file **file);
@@ -161,6 +165,27 @@ static inline void env_set_reading(struct env *env, struct env_socket *socket, b
  * unsent bytes are dropped. Every socket needs this once, also after on_closed. */
 static inline void env_close(struct env *env, struct env_socket *socket) {
   env->ops->close(env, socket);
+}
+
+/* ---- TLS. An env that lacks these calls carries the same bytes in the clear. ---- */
+
+/* Whether the keys and certificates that the settings name can be used. It may block. */
+static inline error_code env_check_tls(struct env *env, const struct tls_config *config,
+                                       struct error *error) {
+  return (error_code)(env->ops->check_tls ? env->ops->check_tls(env, config, error) : ERR_NONE);
+}
+
+/* Call it right after env_connect(), or while accepting. on_connected and data then come only
+ * after the handshake, and on_closed if that fails. The settings are borrowed for the call. */
+static inline void env_start_tls(struct env *env, struct env_socket *socket,
+                                 const struct tls_config *config) {
+  if (env->ops->start_tls)
+    env->ops->start_tls(env, socket, config);
+}
+
+/* Once data has come: the subject of the peer's verified certificate, or NULL if it showed none. */
+static inline const char *env_peer_name(struct env *env, const struct env_socket *socket) {
+  return env->ops->peer_name ? env->ops->peer_name(env, socket) : NULL;
 }
 
 /* ---- Files. Failures are ERR_FILE_NOT_FOUND or ERR_KAFKA_STORAGE_ERROR ---- */

@@ -14,6 +14,11 @@ EVENT(ACCESS_DENIED, "access_denied", LEVEL_INFO, FIELD_FROM | FIELD_TO | FIELD_
       "The principal in from was denied an operation on the resource in to.")
 EVENT(CLIENT_THROTTLED, "client_throttled", LEVEL_DEBUG, FIELD_FROM | FIELD_TO | FIELD_REASON,
       "The principal or address in from exceeded the quota in to, and must wait.")
+EVENT(AUTHENTICATED, "authenticated", LEVEL_DEBUG, FIELD_FROM | FIELD_TO | FIELD_REASON,
+      "A peer logged in to the listener `to`, or renewed its login; reason is its principal.")
+EVENT(AUTHENTICATION_FAILED, "authentication_failed", LEVEL_WARNING,
+      FIELD_FROM | FIELD_TO | FIELD_REASON,
+      "A peer failed at TLS or SASL, or let its login expire, and was disconnected.")
 
 /* The metadata quorum */
 EVENT(QUORUM_STATE, "quorum_state", LEVEL_INFO, FIELD_LEADER | FIELD_EPOCH | FIELD_FROM | FIELD_TO,

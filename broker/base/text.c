@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <string.h>
+#include <strings.h>
 
 #include "broker/base/buffer.h"
 #include "broker/base/memory.h"
@@ -111,4 +112,13 @@ void text_list_free(struct text_list *list) {
     free(list->items[i]);
   free(list->items);
   *list = (struct text_list){0};
+}
+
+bool text_list_has(const char *list, const char *name) {
+  struct text_list items = text_split(list, ',');
+  bool found = false;
+  for (size_t i = 0; i < items.count; i++)
+    found |= strcasecmp(items.items[i], name) == 0;
+  text_list_free(&items);
+  return found;
 }

@@ -30,3 +30,6 @@ struct text_list {
 /* Splits at `separator`, trims white space and drops empty items. NULL gives an empty list. */
 struct text_list text_split(const char *text, char separator);
 void text_list_free(struct text_list *list);
+
+/* Whether a comma-separated list has the item, in either case. */
+bool text_list_has(const char *list, const char *name);

@@ -1,5 +1,6 @@
 #include "broker/wire/messages/controller.h"
 #include "broker/controller/responses.h"
+#include "broker/controller/scram_admin.h"
 #include "broker/controller/state.h"
 #include "broker/metadata/snapshot.h"
 #include "broker/quorum/leadership.h"
@@ -162,6 +163,7 @@ static void found_cluster(struct controller *controller) {
   int64_t base = env_random_between(controller->env, 0, MAX_PRODUCER_ID_BASE);
   controller_write(controller, &cluster_record_type, &(struct cluster_record){id.text});
   controller_write(controller, &producer_ids_record_type, &(struct producer_ids_record){base});
+  controller_write_initial_users(controller);
 }
 
 static void activate(struct controller *controller) {

@@ -128,6 +128,7 @@ void host_free(struct host *host) {
   for (size_t i = 0; host->on_signal && i < COUNT_OF(host->signals); i++)
     uv_close((uv_handle_t *)&host->signals[i], NULL);
   loop_close(&host->loop);
+  tls_contexts_free(&host->sockets.tls_contexts);
   free(host);
 }
 

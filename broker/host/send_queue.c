@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 enum { MAX_GATHERED_CHUNKS = 64 };
 
@@ -38,7 +39,7 @@ static void push_slice(struct send_queue *queue, struct file_slice slice) {
   slice.file->slice_count++;
 }
 
-static void consume(struct send_queue *queue, struct files *files, size_t count) {
+void send_queue_consume(struct send_queue *queue, struct files *files, size_t count) {
   queue->size_bytes -= count;
   while (queue->chunks && count >= queue->chunks->size) {
     struct send_chunk *chunk = queue->chunks;
@@ -57,7 +58,7 @@ static void consume(struct send_queue *queue, struct files *files, size_t count)
 }
 
 void send_queue_clear(struct send_queue *queue, struct files *files) {
-  consume(queue, files, queue->size_bytes);
+  send_queue_consume(queue, files, queue->size_bytes);
 }
 
 static ssize_t write_slice(const struct send_chunk *chunk, struct files *files, int socket) {
@@ -84,9 +85,46 @@ int send_queue_flush(struct send_queue *queue, struct files *files, int socket) 
                                         : write_bytes(queue->chunks, socket);
     if (count < 0)
       return errno == EAGAIN || errno == EINTR ? 0 : errno;
-    consume(queue, files, (size_t)count);
+    send_queue_consume(queue, files, (size_t)count);
   }
   return 0;
+}
+
+static void push_from(struct send_queue *queue, const struct packet *packet, size_t start) {
+  for (size_t i = 0; i < packet->slices.count; i++) {
+    const struct packet_slice *slice = &packet->slices.items[i];
+    push_bytes(queue, &packet->buffer, start, slice->after);
+    push_slice(queue, slice->slice);
+    start = slice->after;
+  }
+  push_bytes(queue, &packet->buffer, start, packet->buffer.size);
+}
+
+void send_queue_push(struct send_queue *queue, const struct packet *packet) {
+  push_from(queue, packet, 0);
+}
+
+static bool read_slice(const struct send_chunk *chunk, struct files *files, uint8_t *into,
+                       size_t size) {
+  int descriptor = handle_descriptor(files, chunk->file);
+  if (descriptor < 0)
+    return false;
+  errno = ENODATA;
+  return pread(descriptor, into, size, chunk->position) == (ssize_t)size;
+}
+
+ssize_t send_queue_peek(const struct send_queue *queue, struct files *files, uint8_t *into,
+                        size_t size) {
+  size_t filled = 0;
+  for (struct send_chunk *chunk = queue->chunks; chunk && filled < size; chunk = chunk->next) {
+    size_t count = min_size(chunk->size, size - filled);
+    if (!chunk->file)
+      memcpy(into + filled, chunk->data + chunk->position, count);
+    else if (!read_slice(chunk, files, into + filled, count))
+      return -1;
+    filled += count;
+  }
+  return (ssize_t)filled;
 }
 
 int send_queue_send(struct send_queue *queue, struct files *files, int socket,
@@ -96,13 +134,7 @@ int send_queue_send(struct send_queue *queue, struct files *files, int socket,
   /* Most packets leave without a copy. A failure shows again in the flush. */
   if (was_empty && packet->slices.count == 0)
     start = (size_t)max_i64(send(socket, packet->buffer.data, packet->buffer.size, 0), 0);
-  for (size_t i = 0; i < packet->slices.count; i++) {
-    const struct packet_slice *slice = &packet->slices.items[i];
-    push_bytes(queue, &packet->buffer, start, slice->after);
-    push_slice(queue, slice->slice);
-    start = slice->after;
-  }
-  push_bytes(queue, &packet->buffer, start, packet->buffer.size);
+  push_from(queue, packet, start);
   return was_empty ? send_queue_flush(queue, files, socket) : 0;
 }
 

@@ -17,5 +17,13 @@ int send_queue_send(struct send_queue *queue, struct files *files, int socket,
                     const struct packet *packet);
 int send_queue_flush(struct send_queue *queue, struct files *files, int socket);
 
+/* For a stream that has to see the bytes, as TLS does: keeps the packet without writing. */
+void send_queue_push(struct send_queue *queue, const struct packet *packet);
+
+/* Copies the first bytes, and returns how many there were, or -1 with errno set. */
+ssize_t send_queue_peek(const struct send_queue *queue, struct files *files, uint8_t *into,
+                        size_t size);
+void send_queue_consume(struct send_queue *queue, struct files *files, size_t count);
+
 /* Whether it has a slice of the file that reaches beyond `size`. */
 bool send_queue_holds(const struct send_queue *queue, const struct env_file *file, int64_t size);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "broker/host/loop.h"
+#include "broker/host/tls_contexts.h"
 
 enum { SOCKET_READ_BYTES = 256 << 10 };
 
@@ -10,6 +11,7 @@ struct sockets {
   size_t max_accepted_count;
   /* The rest starts zeroed. */
   size_t accepted_count;
+  struct tls_contexts tls_contexts;
   struct env_socket *all;
   struct env_socket *being_accepted; /* NULL if the accepting callback closed it */
   uint8_t received[SOCKET_READ_BYTES];

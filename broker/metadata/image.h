@@ -113,6 +113,7 @@ struct image {
   struct image_topic *topics_by_id;
   struct image_topic *topics_by_metric_name;
   struct image_mirror *mirrors;
+  struct image_scram_user *scram_users; /* see scram_users.h */
   struct image_resource *broker_configs;
   struct image_resource *group_configs;
   struct acl_table acls;

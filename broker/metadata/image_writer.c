@@ -1,5 +1,6 @@
 /* From an image back to records. */
 #include "broker/metadata/records.h"
+#include "broker/metadata/scram_users.h"
 #include "broker/wire/messages/access.h"
 
 struct writer {
@@ -140,6 +141,7 @@ void image_write(const struct image *image,
     put_configs(&writer, RESOURCE_BROKER, resource->name, &resource->configs);
   HASH_EACH (struct image_resource, resource, image->group_configs)
     put_configs(&writer, RESOURCE_GROUP, resource->name, &resource->configs);
+  scram_users_write(image, write, context);
   HASH_EACH (struct image_mirror, mirror, image->mirrors) {
     put(&writer, &mirror_record_type,
         &(struct mirror_record){mirror->name, mirror->request_id, mirror->discovers});

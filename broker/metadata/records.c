@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "broker/base/text.h"
+#include "broker/metadata/scram_users.h"
 #include "broker/wire/messages/access.h"
 
 enum { FRAME_VERSION = 1 };
@@ -47,6 +48,7 @@ void image_free(struct image *image) {
   HASH_RELEASE(struct image_topic, image->topics, free_topic);
   HASH_RELEASE(struct image_broker, image->brokers, free_broker);
   HASH_RELEASE(struct image_mirror, image->mirrors, free_mirror);
+  scram_users_free(image);
   acl_table_free(&image->acls);
   quota_table_free(&image->quotas);
   HASH_RELEASE(struct image_resource, image->broker_configs, free_resource);
@@ -351,6 +353,7 @@ static const struct record_kind {
     {111, &unregister_broker_record_type, apply_unregister_broker},
     {120, &acl_record_type, apply_acl},
     {121, &client_quota_record_type, apply_client_quota},
+    {130, &scram_credential_record_type, scram_users_apply},
 };
 
 static const struct record_kind *kind_of_type(const struct wire_type *type) {

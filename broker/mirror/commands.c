@@ -101,12 +101,15 @@ static void on_source_metadata(void *context, const struct reply *reply) {
 }
 
 static void ask_source_for_its_id(struct command *command) {
+  struct credentials *credentials = credentials_load(&command->configs, NULL);
   command->source = cluster_client_new(
       command->task.context->env,
       &(struct cluster_client_options){.bootstrap_servers =
                                            properties_get(&command->configs, BOOTSTRAP_SERVERS_KEY),
                                        .client_id = "mirror-admin",
+                                       .credentials = credentials,
                                        .request_timeout_ms = SOURCE_ATTEMPT_MS});
+  credentials_release(credentials);
   struct exchange exchange = task_exchange(&command->task, &metadata_api, &metadata_request_default,
                                            on_source_metadata, NULL);
   exchange.timeout_ms = command_step_ms(command);

@@ -1,7 +1,5 @@
 #include "broker/mirror/config.h"
 
-#include <strings.h>
-
 #include "broker/net/cluster_client.h"
 
 #define MIRROR_KEY(...) CONFIG_KEY(struct mirror_config, __VA_ARGS__)
@@ -10,11 +8,9 @@ static const struct config_table TABLE = {KEYS, COUNT_OF(KEYS)};
 
 static error_code check_keys(const struct mirror_config *config,
                              const struct properties *properties, struct error *error) {
-  if (strcasecmp(config->security_protocol, "PLAINTEXT") != 0)
-    return error_set(error, ERR_INVALID_CONFIG, "security.protocol must be PLAINTEXT, not '%s'.",
-                     config->security_protocol);
   for (size_t i = 0; i < properties->count; i++)
-    if (!config_find(&TABLE, properties->items[i].key))
+    if (!config_find(&TABLE, properties->items[i].key) &&
+        !credentials_know(properties->items[i].key))
       return error_set(error, ERR_INVALID_CONFIG, "Mirrors have no config '%s'.",
                        properties->items[i].key);
   if (!config->bootstrap_servers)
@@ -28,6 +24,9 @@ error_code mirror_config_load(struct mirror_config *config, const struct propert
   *config = (struct mirror_config){0};
   if (config_load(&TABLE, properties, config, error) || check_keys(config, properties, error))
     return ERR_INVALID_CONFIG;
+  config->credentials = credentials_load(properties, error);
+  if (!config->credentials)
+    return ERR_INVALID_CONFIG;
   bool failed =
       pattern_list_add(&config->topics.include, config->topics_include, error) ||
       pattern_list_add(&config->topics.exclude, config->topics_exclude, error) ||
@@ -39,6 +38,8 @@ error_code mirror_config_load(struct mirror_config *config, const struct propert
 
 void mirror_config_free(struct mirror_config *config) {
   config_free(&TABLE, config);
+  credentials_release(config->credentials);
+  config->credentials = NULL;
   name_filter_free(&config->topics);
   name_filter_free(&config->groups);
   pattern_list_free(&config->local_topic_configs);

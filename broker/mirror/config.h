@@ -2,6 +2,7 @@
 #pragma once
 
 #include "broker/base/config.h"
+#include "broker/base/credentials.h"
 #include "broker/base/pattern.h"
 
 #define SOURCE_CLUSTER_ID_KEY "source.cluster.id"
@@ -18,7 +19,6 @@
 #define MIRROR_CONFIG(X) \
   X(TEXT, bootstrap_servers, BOOTSTRAP_SERVERS_KEY, NULL, 0) \
   X(TEXT, source_cluster_id, SOURCE_CLUSTER_ID_KEY, NULL, 0) \
-  X(TEXT, security_protocol, "security.protocol", "PLAINTEXT", 0) \
   X(TEXT, topics_include, TOPICS_INCLUDE_KEY, ".*", 0) \
   X(TEXT, topics_exclude, TOPICS_EXCLUDE_KEY, "__.*", 0) \
   X(TEXT, groups_include, "groups.include", ".*", 0) \
@@ -51,6 +51,7 @@ static inline void name_filter_free(struct name_filter *filter) {
 
 struct mirror_config {
   MIRROR_CONFIG(CONFIG_FIELD)
+  struct credentials *credentials; /* for the source */
   struct name_filter topics;
   struct name_filter groups;
   struct pattern_list local_topic_configs;

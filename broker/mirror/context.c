@@ -8,7 +8,8 @@ static struct client *client_for(struct mirror_context *context, int32_t broker,
     if (peer->broker == broker && address_equal(client_address(peer->client), address))
       return peer->client;
   }
-  struct client *client = client_new(context->env, address, "mirror-peer");
+  struct client *client = client_new_as(context->env, address, "mirror-peer",
+                                        context->config->inter_broker_credentials);
   *VECTOR_PUSH(&context->peers) = (struct peer){broker, client};
   return client;
 }

@@ -400,6 +400,7 @@ static struct cluster_client *connect_to_own_cluster(const struct mirror_context
       context->env,
       &(struct cluster_client_options){.bootstrap_servers = bootstrap,
                                        .client_id = "mirror-offset-sync",
+                                       .credentials = context->config->inter_broker_credentials,
                                        .request_timeout_ms = context->config->request_timeout_ms});
   free(bootstrap);
   return cluster;

@@ -66,6 +66,9 @@ void source_configure(struct source *source, const struct image_mirror *mirror) 
   mirror_config_free(&source->config);
   if (mirror_config_load(&source->config, &mirror->configs, &error))
     env_warn(source->context->env, "mirror %s: %s", mirror->name, error.message);
+  if (source->config.credentials)
+    credentials_update(source->credentials, source->config.credentials);
+  source->config.credentials = NULL;
 }
 
 struct source *source_new(struct mirror_context *context, const struct image_mirror *mirror) {
@@ -73,12 +76,14 @@ struct source *source_new(struct mirror_context *context, const struct image_mir
   source->context = context;
   source->mirror_name = text_copy(mirror->name);
   source->poll_timer = env_timer_of(poll_source, source);
+  source->credentials = credentials_load(&(struct properties){0}, NULL);
   source_configure(source, mirror);
   const char *servers = source->config.bootstrap_servers;
   source->cluster = cluster_client_new(
       context->env,
       &(struct cluster_client_options){.bootstrap_servers = servers ? servers : "",
                                        .client_id = "mirror-admin",
+                                       .credentials = source->credentials,
                                        .request_timeout_ms = source->config.request_timeout_ms,
                                        .on_metadata = on_metadata,
                                        .context = source});
@@ -98,6 +103,7 @@ void source_free(struct source *source) {
   free(source->links.items);
   cluster_client_free(source->cluster);
   mirror_config_free(&source->config);
+  credentials_release(source->credentials);
   free(source->refresh_failure);
   free(source->mirror_name);
   free(source);
@@ -124,7 +130,8 @@ static struct source_link *link_to(struct source *source, int32_t broker,
   struct source_link *link = NEW(struct source_link);
   link->source = source;
   link->broker = broker;
-  link->client = client_new(source->context->env, address, "mirror-compare");
+  link->client =
+      client_new_as(source->context->env, address, "mirror-compare", source->credentials);
   link->fetchers = NEW_ARRAY(struct fetcher *, source->context->config->mirror_fetchers);
   *VECTOR_PUSH(&source->links) = link;
   return link;
@@ -192,6 +199,7 @@ struct fetcher *source_link_fetcher(struct source_link *link,
   if (!*fetcher)
     *fetcher = fetcher_new(context->env, client_address(link->client),
                            &(struct fetcher_options){.client_id = "mirror-fetcher",
+                                                     .credentials = link->source->credentials,
                                                      .replica_id = NO_NODE,
                                                      .max_wait_ms = config->fetch_wait_max_ms,
                                                      .min_bytes = config->fetch_min_bytes,

@@ -27,6 +27,7 @@ struct source_watcher {
 struct source {
   struct mirror_context *context;
   char *mirror_name;
+  struct credentials *credentials; /* of all its connections; they follow the config */
   struct mirror_config config;
   struct cluster_client *cluster;
   char *refresh_failure;  /* of the latest refresh */

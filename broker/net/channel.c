@@ -1,5 +1,6 @@
 #include "broker/net/channel.h"
 
+#include "broker/net/channel_login.h"
 #include "broker/net/client.h"
 #include "broker/wire/primitives.h"
 
@@ -91,6 +92,8 @@ static const char *take_versions(struct channel *channel, struct bytes frame, st
   channel->peer_apis.count = 0;
   for (int32_t i = 0; i < response->api_keys_count; i++)
     *VECTOR_PUSH(&channel->peer_apis) = response->api_keys[i];
+  if (channel->credentials && channel->credentials->user)
+    return channel_login_begin(channel);
   channel->state = CHANNEL_READY;
   return NULL;
 }
@@ -101,18 +104,25 @@ static void negotiate(struct channel *channel, struct bytes data) {
   enum frame_status status = frame_gather(&channel->partial_frame, &data, MAX_NEGOTIATION_BYTES);
   if (status == FRAME_PARTIAL)
     return;
-  const char *cause = "it does not speak Kafka's protocol in plain text";
+  const char *cause = "it does not speak Kafka's protocol, or security.protocol is wrong";
+  struct arena arena = {0};
   if (status == FRAME_WHOLE && data.size == 0) {
-    struct arena arena = {0};
     struct bytes frame = bytes_skip(buffer_bytes(&channel->partial_frame), FRAME_PREFIX_BYTES);
-    cause = take_versions(channel, frame, &arena);
-    arena_free(&arena);
+    cause = channel->state == CHANNEL_AUTHENTICATING ? channel_login_take(channel, frame, &arena)
+                                                     : take_versions(channel, frame, &arena);
     frame_recycle(&channel->partial_frame);
   }
   if (cause)
     channel->handler->on_broken(channel->context, cause);
   else if (channel->state == CHANNEL_READY)
     channel->handler->on_ready(channel->context);
+  arena_free(&arena);
+}
+
+void channel_renew(struct channel *channel) {
+  const char *cause = channel_login_begin(channel);
+  if (cause)
+    channel->handler->on_broken(channel->context, cause);
 }
 
 /* Takes the next frame, which stays where it is if it came in one piece. */
@@ -166,6 +176,9 @@ void channel_open(struct channel *channel, const struct address *address) {
   ASSERT(channel->state == CHANNEL_CLOSED);
   channel->state = CHANNEL_CONNECTING;
   channel->socket = env_connect(channel->env, address->host, address->port, &HANDLER, channel);
+  channel->renewal_ms = INT64_MAX;
+  if (channel->credentials && protocol_has_tls(channel->credentials->protocol))
+    env_start_tls(channel->env, channel->socket, &channel->credentials->tls);
 }
 
 void channel_close(struct channel *channel) {
@@ -174,6 +187,8 @@ void channel_close(struct channel *channel) {
   channel->socket = NULL;
   channel->state = CHANNEL_CLOSED;
   channel->partial_frame.size = 0;
+  channel->refusal = ERR_NONE;
+  sasl_client_free(&channel->sasl);
 }
 
 void channel_free(struct channel *channel) {

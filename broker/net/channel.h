@@ -1,10 +1,11 @@
-/* The client's side of one connection: it connects, learns the peer's API versions, and then
- * carries frames. Every step that must come before the first request belongs here. */
+/* The client's side of one connection: it connects, learns the peer's API versions, logs in,
+ * and then carries frames. Every step that must come before the first request belongs here. */
 #pragma once
 
 #include "broker/base/address.h"
 #include "broker/base/env.h"
 #include "broker/net/frame.h"
+#include "broker/sasl/sasl_client.h"
 #include "broker/wire/messages/cluster.h"
 
 /* Each may close the channel, open it again, or free it. */
@@ -17,25 +18,44 @@ struct channel_handler {
   void (*on_broken)(void *context, const char *cause);
 };
 
-enum channel_state { CHANNEL_CLOSED, CHANNEL_CONNECTING, CHANNEL_NEGOTIATING, CHANNEL_READY };
+enum channel_state {
+  CHANNEL_CLOSED,
+  CHANNEL_CONNECTING,
+  CHANNEL_NEGOTIATING,
+  CHANNEL_AUTHENTICATING,
+  CHANNEL_READY,
+};
 
 /* It must not move while it is open. */
 struct channel {
   struct env *env;
   const struct channel_handler *handler;
   void *context;
-  struct bytes client_id; /* borrowed */
+  struct bytes client_id;          /* borrowed */
+  struct credentials *credentials; /* borrowed; may be NULL */
   /* The rest starts zeroed, and is read-only to the owner. */
   enum channel_state state;
   struct env_socket *socket;
   struct frame_header negotiation;
   VECTOR(struct api_versions_response_api) peer_apis;
+  struct sasl_client sasl;
+  int64_t renewal_ms; /* when the login must be renewed, or INT64_MAX */
+  error_code refusal; /* if it broke because the peer refused the login */
   uint32_t sent_count;
   struct buffer partial_frame;
   struct packet request;
 };
 
 void channel_open(struct channel *channel, const struct address *address);
+
+/* Whether a ready channel must renew its login before it takes another request (KIP-368). */
+static inline bool channel_needs_renewal(const struct channel *channel) {
+  return channel->state == CHANNEL_READY && channel->renewal_ms != INT64_MAX &&
+         env_now_ms(channel->env) >= channel->renewal_ms;
+}
+
+/* No response may be outstanding. on_ready or on_broken follows, perhaps inside this call. */
+void channel_renew(struct channel *channel);
 
 /* A frame that on_frame is looking at stays valid until channel_free(). */
 void channel_close(struct channel *channel);

@@ -16,7 +16,7 @@ struct pending {
   struct call *call;
   struct frame_header header;
   int64_t deadline_ms;
-  bool is_held; /* not sent yet: it waits for the connection, or for the end of a throttle */
+  bool is_held; /* not sent yet: it waits for the connection, a login or the end of a throttle */
   error_code error;
   const char *reason;
   struct arena arena; /* for the reason, and a request that waits for the connection */
@@ -41,6 +41,7 @@ struct client {
   int64_t throttled_until_ms;
   int32_t setup_timeout_ms;
   int32_t failed_attempts;
+  bool was_refused; /* at its last login */
   bool is_in_callback;
   bool is_freed; /* by the running callback */
 };
@@ -71,6 +72,7 @@ static void release(struct client *client) {
   free_list(client->failed);
   free_list(client->spare);
   channel_free(&client->channel);
+  credentials_release(client->channel.credentials);
   arena_free(&client->response_arena);
   free(client->client_id);
   free(client);
@@ -87,6 +89,9 @@ static void cancel(void *running) {
 static struct pending *dequeue(struct client *client, struct pending *pending) {
   DL_DELETE(client->queue, pending);
   client->queue_length--;
+  /* A login can be renewed only once all that was sent has been answered. */
+  if (UNLIKELY(client->queue && client->queue->is_held && client->channel.state == CHANNEL_READY))
+    wake_by(client, now_ms(client));
   return pending;
 }
 
@@ -121,8 +126,9 @@ static void fail(struct client *client, struct pending *pending, error_code erro
 }
 
 static void fail_all(struct client *client, const char *cause) {
+  error_code refusal = client->channel.refusal;
   while (client->queue)
-    fail(client, client->queue, ERR_NETWORK_EXCEPTION, cause);
+    fail(client, client->queue, (error_code)(refusal ? refusal : ERR_NETWORK_EXCEPTION), cause);
   channel_close(&client->channel);
 }
 
@@ -184,6 +190,7 @@ static void transmit_held(struct client *client) {
 static void on_ready(void *context) {
   struct client *client = context;
   client->failed_attempts = 0;
+  client->was_refused = false;
   transmit_held(client);
 }
 
@@ -201,6 +208,10 @@ static void heed_throttle(struct client *client, const void *response) {
 
 static void on_broken(void *context, const char *cause) {
   struct client *client = context;
+  if (client->channel.refusal && !client->was_refused)
+    env_warn(client->channel.env, "%s cannot log in to %s:%u: %s", client->client_id,
+             client->address.host, client->address.port, cause);
+  client->was_refused = client->channel.refusal != ERR_NONE;
   if (client->channel.state != CHANNEL_CLOSED) {
     int64_t backoff_ms = env_backoff_ms(client->channel.env, RECONNECT_BACKOFF_MS,
                                         RECONNECT_BACKOFF_MAX_MS, client->failed_attempts);
@@ -251,9 +262,19 @@ static bool is_setting_up(const struct client *client) {
   return client->channel.state != CHANNEL_CLOSED && client->channel.state != CHANNEL_READY;
 }
 
-/* Whether any wait for the end of a throttle. They are the last in the queue. */
+/* Whether any wait for the end of a throttle, or a renewed login. They are the last in the queue.
+ */
 static bool holds_requests(const struct client *client) {
   return client->channel.state == CHANNEL_READY && client->queue && client->queue->prev->is_held;
+}
+
+static void release_held(struct client *client) {
+  if (!channel_needs_renewal(&client->channel)) {
+    transmit_held(client);
+  } else if (client->queue->is_held) {
+    client->setup_deadline_ms = now_ms(client) + client->setup_timeout_ms;
+    channel_renew(&client->channel);
+  }
 }
 
 static void expire(struct client *client) {
@@ -274,14 +295,15 @@ static void on_timer(void *context) {
   struct client *client = context;
   if (!finish_unanswered(client, false))
     return;
-  if (holds_requests(client) && now_ms(client) >= client->throttled_until_ms)
-    transmit_held(client);
+  bool is_throttled = now_ms(client) < client->throttled_until_ms;
+  if (holds_requests(client) && !is_throttled)
+    release_held(client);
   expire(client);
   if (!report_failures(client))
     return;
   for (const struct pending *pending = client->queue; pending; pending = pending->next)
     wake_by(client, pending->deadline_ms);
-  if (holds_requests(client))
+  if (holds_requests(client) && is_throttled)
     wake_by(client, client->throttled_until_ms);
   if (is_setting_up(client))
     wake_by(client, client->setup_deadline_ms);
@@ -291,7 +313,8 @@ static void on_timer(void *context) {
 
 /* ---- The interface ---- */
 
-struct client *client_new(struct env *env, const struct address *address, const char *client_id) {
+struct client *client_new_as(struct env *env, const struct address *address, const char *client_id,
+                             struct credentials *credentials) {
   static const struct channel_handler HANDLER = {on_ready, on_frame, on_drained, on_broken};
   struct client *client = NEW(struct client);
   client->address = *address;
@@ -299,7 +322,8 @@ struct client *client_new(struct env *env, const struct address *address, const 
   client->channel = (struct channel){.env = env,
                                      .handler = &HANDLER,
                                      .context = client,
-                                     .client_id = bytes_of_text(client->client_id)};
+                                     .client_id = bytes_of_text(client->client_id),
+                                     .credentials = credentials_retain(credentials)};
   client->timer = env_timer_of(on_timer, client);
   client->next_attempt_ms = INT64_MIN;
   client->throttled_until_ms = INT64_MIN;
@@ -354,7 +378,8 @@ static struct pending *enqueue(struct client *client, const struct exchange *exc
 
 void client_send(struct client *client, const struct exchange *exchange, struct call *call) {
   ASSERT(exchange->on_reply && !client->is_freed && !(call && call_is_running(call)));
-  bool must_wait = holds_requests(client) || now_ms(client) < client->throttled_until_ms;
+  bool must_wait = holds_requests(client) || now_ms(client) < client->throttled_until_ms ||
+                   channel_needs_renewal(&client->channel);
   struct pending *pending = enqueue(client, exchange, call);
   wake_by(client,
           must_wait ? max_i64(now_ms(client), client->throttled_until_ms) : pending->deadline_ms);

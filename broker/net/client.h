@@ -4,6 +4,7 @@
 #pragma once
 
 #include "broker/base/address.h"
+#include "broker/base/credentials.h"
 #include "broker/base/env.h"
 #include "broker/wire/codec.h"
 
@@ -12,7 +13,8 @@
 
 struct reply {
   /* Of the exchange alone; the response has its own codes. ERR_NETWORK_EXCEPTION and
-   * ERR_REQUEST_TIMED_OUT leave open whether the peer acted; ERR_UNSUPPORTED_VERSION was not sent.
+   * ERR_REQUEST_TIMED_OUT leave open whether the peer acted; ERR_UNSUPPORTED_VERSION was not sent,
+   * nor was one that fails with the code with which its login was refused.
    */
   error_code error;
   const char *reason; /* with an error: a phrase that names the address and the cause */
@@ -60,7 +62,16 @@ struct exchange {
 
 struct client;
 
-struct client *client_new(struct env *env, const struct address *address, const char *client_id);
+/* It keeps a reference to the credentials, which may be NULL. */
+struct client *client_new_as(struct env *env, const struct address *address, const char *client_id,
+                             struct credentials *credentials);
+
+/* Anonymous, and in plain text. */
+static inline struct client *client_new(struct env *env, const struct address *address,
+                                        const char *client_id) {
+  return client_new_as(env, address, client_id, NULL);
+}
+
 void client_free(struct client *client);
 
 const struct address *client_address(const struct client *client);

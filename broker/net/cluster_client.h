@@ -15,6 +15,7 @@ struct cluster_client_options {
    * client. */
   void (*on_metadata)(void *context, const char *failure);
   void *context;
+  struct credentials *credentials; /* it keeps a reference; may be NULL */
 };
 
 struct cluster_client;

@@ -92,12 +92,15 @@ void cluster_view_watch(struct cluster_view *view, const char *topic) {
 void cluster_view_init(struct cluster_view *view, struct env *env,
                        const struct cluster_client_options *options, const char *client_id,
                        void (*on_refreshed)(struct cluster_view *view, const char *failure)) {
-  *view = (struct cluster_view){.endpoints = {.env = env, .client_id = client_id},
-                                .watches_all_topics = options->watches_all_topics,
-                                .allows_auto_creation = options->allows_auto_creation,
-                                .on_refreshed = on_refreshed,
-                                .timer = env_timer_of(ask, view),
-                                .next_refresh_ms = env_now_ms(env)};
+  *view =
+      (struct cluster_view){.endpoints = {.env = env,
+                                          .client_id = client_id,
+                                          .credentials = credentials_retain(options->credentials)},
+                            .watches_all_topics = options->watches_all_topics,
+                            .allows_auto_creation = options->allows_auto_creation,
+                            .on_refreshed = on_refreshed,
+                            .timer = env_timer_of(ask, view),
+                            .next_refresh_ms = env_now_ms(env)};
   struct text_list servers = text_split(options->bootstrap_servers, ',');
   for (size_t i = 0; i < servers.count; i++) {
     struct address address;

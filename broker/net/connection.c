@@ -29,6 +29,7 @@ struct connection {
   struct env_timer idle_timer;
   struct env_timer mute_timer; /* runs while the client waits out a quota */
   char *peer_host;
+  struct login login;
   struct connection *prev, *next;
 };
 
@@ -45,6 +46,7 @@ static void close_socket(struct connection *connection) {
 static void release(struct connection *connection) {
   close_socket(connection);
   DL_DELETE(connection->shared->all, connection);
+  login_free(&connection->login);
   arena_free(&connection->request.arena);
   buffer_free(&connection->frame);
   buffer_free(&connection->ahead);
@@ -135,6 +137,31 @@ static void restore_sender(struct connection *connection) {
   connection->request.is_forwarded = false;
 }
 
+static void take_raw_token(struct connection *connection) {
+  struct connections *shared = connection->shared;
+  struct bytes token = bytes_skip(buffer_bytes(&connection->frame), FRAME_PREFIX_BYTES);
+  struct bytes answer;
+  struct error error;
+  if (login_take_token(&connection->login, token, &answer, &error)) {
+    close_socket(connection);
+    return;
+  }
+  buffer_put_i32(&shared->response.buffer, (int32_t)answer.size);
+  buffer_put(&shared->response.buffer, answer.data, answer.size);
+  env_send(shared->env, connection->socket, &shared->response);
+  frame_recycle_packet(&shared->response);
+  frame_recycle(&connection->frame);
+}
+
+static bool admit(struct connection *connection, const struct wire_api *api) {
+  struct login *login = &connection->login;
+  if (!login_admits(login, connection->socket, api))
+    close_socket(connection);
+  else if (login->principal)
+    connection->request.principal = login->principal;
+  return connection->socket != NULL;
+}
+
 /* Every request passes here, so this is where a connection is judged fit to make it. */
 static void dispatch(struct connection *connection) {
   struct request *request = &connection->request;
@@ -154,6 +181,8 @@ static void dispatch(struct connection *connection) {
   }
   const struct wire_api *api = request->api = bound->route.api;
   const struct request_origin *origin = NULL;
+  if (!admit(connection, api))
+    return;
   if (request->version < api->min_version || request->version > api->max_version) {
     refuse_version(connection);
   } else if (!decode(request, &in, &origin)) {
@@ -170,17 +199,23 @@ static void dispatch(struct connection *connection) {
 
 /* Serves requests from the input until one has to wait, and returns what is left of it. */
 static struct bytes serve(struct connection *connection, struct bytes input) {
-  int32_t limit = connection->shared->config->socket_request_max_bytes;
+  const struct broker_config *config = connection->shared->config;
   connection->is_dispatching = true;
   while (input.size > 0 && can_take_request(connection)) {
+    enum login_state state = connection->login.state;
+    bool is_in_sasl = state != LOGIN_DONE && state != LOGIN_AWAITS_CERTIFICATE;
+    int32_t limit = is_in_sasl ? config->sasl_max_receive_bytes : config->socket_request_max_bytes;
     enum frame_status status = frame_gather(&connection->frame, &input, limit);
-    if (status == FRAME_WHOLE)
+    if (status == FRAME_WHOLE && state == LOGIN_AWAITS_RAW_TOKEN)
+      take_raw_token(connection);
+    else if (status == FRAME_WHOLE)
       dispatch(connection);
     else if (status == FRAME_PARTIAL)
       connection->active_ms = env_now_ms(connection->shared->env);
     else
-      reject(connection, "a request claims %d bytes, and socket.request.max.bytes is %d",
-             load_i32(connection->frame.data), limit);
+      reject(connection, "a request claims %d bytes, and %s is %d",
+             load_i32(connection->frame.data),
+             is_in_sasl ? "sasl.server.max.receive.size" : "socket.request.max.bytes", limit);
   }
   connection->is_dispatching = false;
   return input;
@@ -268,6 +303,11 @@ void *connections_accept(void *context, struct env_socket *socket, const char *p
   connection->resume_timer = env_timer_of(serve_ahead, connection);
   connection->idle_timer = env_timer_of(check_idleness, connection);
   connection->active_ms = env_now_ms(shared->env);
+  connection->login = (struct login){.env = shared->env,
+                                     .config = shared->config,
+                                     .listener = shared->listener,
+                                     .peer_host = connection->peer_host};
+  login_begin(&connection->login, socket);
   DL_APPEND(shared->all, connection);
   check_connection_rate(connection);
   env_timer_start(shared->env, &connection->idle_timer,
@@ -296,6 +336,13 @@ static struct connection *connection_of(struct request *request) {
   struct connection *connection = CONTAINER_OF(request, struct connection, request);
   ASSERT(connection->has_request);
   return connection;
+}
+
+struct login *request_login(struct request *request) {
+  struct connection *connection = connection_of(request);
+  /* The connection may have been accepted before there was one. */
+  connection->login.directory = connection->shared->scram_directory;
+  return &connection->login;
 }
 
 bool request_is_abandoned(struct request *request) {
@@ -327,6 +374,8 @@ static void end_request(struct connection *connection) {
   mute_if_throttled(connection);
   if (UNLIKELY(connection->sender.principal))
     restore_sender(connection);
+  if (UNLIKELY(connection->login.state == LOGIN_FAILED))
+    close_socket(connection);
   arena_reset(&request->arena);
   frame_recycle(&connection->frame);
   if (!connection->is_dispatching && bytes_ahead(connection) > 0 && can_take_request(connection))

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "broker/net/login.h"
 #include "broker/net/router.h"
 
 struct connection;
@@ -13,6 +14,7 @@ struct connections {
   const struct listener_config *listener;
   struct router router;
   /* The rest starts zeroed. */
+  struct scram_directory *scram_directory;
   struct connection *all;
   struct packet response;
   bool is_serving;
@@ -21,6 +23,9 @@ struct connections {
 /* An env_accept_callback whose context is a struct connections. */
 void *connections_accept(void *context, struct env_socket *socket, const char *peer_host,
                          const struct env_socket_handler **handler);
+
+/* Of the request's connection. */
+struct login *request_login(struct request *request);
 
 /* Starts reading. */
 void connections_serve(struct connections *connections);

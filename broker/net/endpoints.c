@@ -31,6 +31,7 @@ void endpoints_free(struct endpoints *endpoints) {
     client_free(endpoint->metadata_client);
     free(endpoint);
   }
+  credentials_release(endpoints->credentials);
 }
 
 struct endpoint *endpoints_at(struct endpoints *endpoints, const struct address *address) {
@@ -106,7 +107,8 @@ int32_t endpoint_patience_ms(const struct endpoint *endpoint) {
 
 static struct client *open_client(struct endpoint *endpoint, struct client **slot) {
   if (!*slot)
-    *slot = client_new(endpoint->set->env, &endpoint->address, endpoint->set->client_id);
+    *slot = client_new_as(endpoint->set->env, &endpoint->address, endpoint->set->client_id,
+                          endpoint->set->credentials);
   return *slot;
 }
 

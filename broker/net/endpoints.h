@@ -9,7 +9,8 @@ struct endpoint;
 
 struct endpoints {
   struct env *env;
-  const char *client_id; /* borrowed */
+  const char *client_id;           /* borrowed */
+  struct credentials *credentials; /* a reference, or NULL */
   /* The rest starts zeroed. */
   struct endpoint *all;
   struct endpoint *last_to_answer;

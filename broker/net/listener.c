@@ -1,6 +1,7 @@
 #include "broker/net/listener.h"
 
 #include "broker/net/connection.h"
+#include "broker/net/login_requests.h"
 
 struct listener {
   struct connections connections;
@@ -13,6 +14,7 @@ struct listener *listener_new(struct env *env, const struct broker_config *confi
   listener->connections =
       (struct connections){.env = env, .config = config, .listener = listener_config};
   router_init(&listener->connections.router);
+  listener_add_routes(listener, login_routes, NULL);
   return listener;
 }
 
@@ -26,9 +28,19 @@ void listener_set_guards(struct listener *listener, struct authorizer *authorize
   listener->connections.router.authorizer = authorizer;
 }
 
+void listener_set_scram_directory(struct listener *listener, struct scram_directory *directory) {
+  listener->connections.scram_directory = directory;
+}
+
 error_code listener_bind(struct listener *listener, struct error *error) {
   struct connections *connections = &listener->connections;
   const struct address *address = &connections->listener->bound;
+  const struct listener_security *security = &connections->listener->security;
+  struct error cause;
+  if (protocol_has_tls(security->protocol) &&
+      env_check_tls(connections->env, &security->tls, &cause))
+    return error_set(error, cause.code, "listener %s: %s", connections->listener->name,
+                     cause.message);
   return env_listen(connections->env, address->host, address->port, connections_accept, connections,
                     &listener->bound, error);
 }

@@ -1,10 +1,11 @@
 /* Accepts connections, reads their frames, and hands each decoded request to its route. It answers
- * ApiVersions itself, from the routes that it has. */
+ * ApiVersions itself, from the routes that it has, and SASL's requests. */
 #pragma once
 
 #include "broker/net/request.h"
 
 struct listener;
+struct scram_directory;
 
 struct listener *listener_new(struct env *env, const struct broker_config *config,
                               const struct listener_config *listener_config);
@@ -15,6 +16,9 @@ void listener_add_routes(struct listener *listener, const struct route *routes, 
 /* Before the first connection. Without them, all is allowed and nothing is counted. */
 void listener_set_guards(struct listener *listener, struct authorizer *authorizer,
                          struct meter *meter);
+
+/* Before the listener serves. Without one, there are no SCRAM users. */
+void listener_set_scram_directory(struct listener *listener, struct scram_directory *directory);
 
 /* Binds the address. Connections are accepted, but not read until listener_serve(). */
 error_code listener_bind(struct listener *listener, struct error *error);

@@ -53,8 +53,8 @@ static struct client *client_of_leader(struct controller_channel *channel) {
     if (config->voters[i].id != quorum_leader(channel->quorum))
       continue;
     if (!channel->clients[i])
-      channel->clients[i] =
-          client_new(channel->env, &config->voters[i].address, channel->client_id);
+      channel->clients[i] = client_new_as(channel->env, &config->voters[i].address,
+                                          channel->client_id, config->controller_credentials);
     return channel->clients[i];
   }
   return NULL;

@@ -140,8 +140,9 @@ static void add_peers(struct quorum *quorum) {
       continue;
     struct peer *peer = &quorum->peers[quorum->peer_count++];
     *peer = (struct peer){.quorum = quorum, .id = voter->id};
-    peer->control = client_new(quorum->env, &voter->address, "quorum-control");
-    peer->fetching = client_new(quorum->env, &voter->address, "quorum-fetcher");
+    struct credentials *credentials = quorum->config->controller_credentials;
+    peer->control = client_new_as(quorum->env, &voter->address, "quorum-control", credentials);
+    peer->fetching = client_new_as(quorum->env, &voter->address, "quorum-fetcher", credentials);
   }
 }
 

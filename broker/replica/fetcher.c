@@ -24,7 +24,7 @@ struct fetcher *fetcher_new(struct env *env, const struct address *address,
   fetcher->env = env;
   fetcher->options = *options;
   fetcher->client_id = text_copy(options->client_id);
-  fetcher->client = client_new(env, address, fetcher->client_id);
+  fetcher->client = client_new_as(env, address, fetcher->client_id, options->credentials);
   fetcher->session = fetch_session_client_new();
   fetcher->next_fetch = env_timer_of(send_fetch, fetcher);
   return fetcher;
@@ -50,7 +50,8 @@ void fetcher_point_at(struct fetcher *fetcher, const struct address *address) {
   if (address_equal(client_address(fetcher->client), address))
     return;
   client_free(fetcher->client);
-  fetcher->client = client_new(fetcher->env, address, fetcher->client_id);
+  fetcher->client =
+      client_new_as(fetcher->env, address, fetcher->client_id, fetcher->options.credentials);
   fetch_session_client_accept(fetcher->session, NULL);
   fetch_soon(fetcher);
 }

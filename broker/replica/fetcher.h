@@ -24,6 +24,7 @@ struct fetcher_options {
   int32_t min_bytes;
   int32_t max_bytes;
   int32_t timeout_ms;
+  struct credentials *credentials; /* borrowed while the fetcher lasts; may be NULL */
 };
 
 struct fetcher;

@@ -28,6 +28,7 @@ static struct fetcher *fetcher_for(struct replicas *replicas, int32_t broker) {
       .min_bytes = config->replica_fetch_min_bytes,
       .max_bytes = config->replica_fetch_response_max_bytes,
       .timeout_ms = config->replica_socket_timeout_ms,
+      .credentials = config->inter_broker_credentials,
   };
   struct fetcher *fetcher = fetcher_new(replicas->env, address, &options);
   *VECTOR_PUSH(&replicas->leader_links) = (struct leader_link){broker, fetcher};

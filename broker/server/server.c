@@ -5,12 +5,14 @@
 #include "broker/controller/forwarder.h"
 #include "broker/controller/mirrors.h"
 #include "broker/controller/producer_ids.h"
+#include "broker/controller/scram_admin.h"
 #include "broker/group/groups.h"
 #include "broker/mirror/manager.h"
 #include "broker/net/listener.h"
 #include "broker/security/access_listings.h"
 #include "broker/security/authorizer.h"
 #include "broker/security/quota_meter.h"
+#include "broker/security/users.h"
 #include "broker/server/descriptions.h"
 #include "broker/wire/messages/cluster.h"
 
@@ -22,6 +24,7 @@ struct server {
   struct quorum *quorum;
   struct authorizer *authorizer;
   struct meter *meter;
+  struct users *users;
   struct controller *controller;
   /* The rest is a broker's. */
   struct broker_lifecycle *lifecycle;
@@ -95,12 +98,14 @@ static void add_broker(struct server *server) {
 /* On a listener that serves both roles, topics are created directly, and Fetch is the replicas'. */
 static void add_routes(struct server *server, struct listener *listener,
                        const struct listener_config *config) {
+  listener_set_scram_directory(listener, users_directory(server->users));
   listener_set_guards(listener, server->authorizer, server->meter);
   listener_add_routes(listener, access_listing_routes, server->quorum);
   if (config->serves_controller) {
     listener_add_routes(listener, controller_routes, server->controller);
     listener_add_routes(listener, controller_access_routes, server->controller);
     listener_add_routes(listener, controller_mirror_routes, server->controller);
+    listener_add_routes(listener, controller_scram_routes, server->controller);
   }
   if (config->serves_broker) {
     listener_add_routes(listener, replicas_routes, server->replicas);
@@ -108,6 +113,8 @@ static void add_routes(struct server *server, struct listener *listener,
     listener_add_routes(listener, group_routes, server->groups);
     listener_add_routes(listener, producer_ids_routes, server->producer_ids);
     listener_add_routes(listener, forwarder_routes, server->forwarder);
+    listener_add_routes(listener, forwarded_scram_routes, server->forwarder);
+    listener_add_routes(listener, users_routes, server->users);
     listener_add_routes(listener, forwarder_access_routes, server->forwarder);
     listener_add_routes(listener, mirror_routes, server->mirrors);
   }
@@ -136,6 +143,7 @@ static bool assemble(struct server *server, const struct properties *properties,
     return false;
   server->authorizer = authorizer_new(server->env, config, server->quorum);
   server->meter = quota_meter_new(server->env, config, quorum_image(server->quorum));
+  server->users = users_new(server->env, config, server->quorum);
   if (config->is_controller)
     server->controller = controller_new(server->env, config, server->quorum);
   if (config->is_broker)
@@ -173,6 +181,7 @@ void server_free(struct server *server) {
   forwarder_free(server->forwarder);
   broker_lifecycle_free(server->lifecycle);
   controller_free(server->controller);
+  users_free(server->users);
   quorum_free(server->quorum);
   data_folder_free(server->folder);
   for (size_t i = 0; i < server->config.listener_count; i++)

@@ -107,7 +107,7 @@ void *wire_decode(const struct wire_type *type, int16_t version, struct bytes in
 /* A copy that borrows nothing but file slices. */
 void *wire_copy(const struct wire_type *type, const void *message, struct arena *arena);
 
-/* Appends the fields that the version has, on one line. */
+/* Appends the fields that the version has, on one line, with secrets hidden. */
 void wire_print(const struct wire_type *type, int16_t version, const void *message,
                 struct buffer *text);
 

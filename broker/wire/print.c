@@ -1,5 +1,7 @@
 #include <inttypes.h>
 
+#include "broker/base/secret.h"
+#include "broker/base/text.h"
 #include "broker/wire/codec.h"
 
 enum { SHOWN_BYTES = 32 };
@@ -81,6 +83,23 @@ static void print_array(const struct wire_field *field, int16_t version, struct 
   buffer_printf(text, "]");
 }
 
+/* Whether the struct is a config, as a key and a value, whose key is secret. */
+static bool is_secret_config(const struct wire_type *type, const void *message) {
+  for (const struct wire_field *field = type->fields; field < type->fields + type->field_count;
+       field++)
+    if (field->kind == WIRE_STRING && !field->is_array &&
+        (text_ends_with(field->name, "name") || text_ends_with(field->name, "key")) &&
+        is_secret(*(const char *const *)wire_field_items(field, message).first))
+      return true;
+  return false;
+}
+
+static bool is_hidden(const struct wire_type *type, const struct wire_field *field,
+                      const void *message) {
+  return is_secret(field->name) ||
+         (text_ends_with(field->name, "value") && is_secret_config(type, message));
+}
+
 void wire_print(const struct wire_type *type, int16_t version, const void *message,
                 struct buffer *text) {
   const char *separator = "";
@@ -92,7 +111,9 @@ void wire_print(const struct wire_type *type, int16_t version, const void *messa
     buffer_printf(text, "%s%s=", separator, field->name);
     separator = " ";
     struct wire_items items = wire_field_items(field, message);
-    if (field->is_array)
+    if (is_hidden(type, field, message))
+      buffer_printf(text, SECRET_SHOWN_AS);
+    else if (field->is_array)
       print_array(field, version, items, text);
     else
       print_value(field, version, items.first, text);

@@ -1,7 +1,5 @@
 #include "cli/kafka-cluster-mirrors/call.h"
 
-#include <strings.h>
-
 #include "broker/base/config.h"
 #include "broker/host/host.h"
 #include "broker/host/properties_file.h"
@@ -13,13 +11,13 @@ enum { GRACE_MS = 3000 };
 /* clang-format off */
 #define COMMAND_CONFIG(X) \
   X(TEXT, client_id, "client.id", "kafka-cluster-mirrors", 0) \
-  X(TEXT, security_protocol, "security.protocol", "PLAINTEXT", 0) \
   X(I32, request_timeout_ms, "request.timeout.ms", "15000", 1) \
   X(I32, timeout_ms, "default.api.timeout.ms", "30000", 1)
 /* clang-format on */
 
 struct command_config {
   COMMAND_CONFIG(CONFIG_FIELD)
+  struct credentials *credentials;
 };
 
 #define COMMAND_KEY(...) CONFIG_KEY(struct command_config, __VA_ARGS__)
@@ -39,15 +37,12 @@ static error_code load_config(struct command_config *config, const char *path,
   bool failed = (path && properties_file_load(&properties, path, error)) ||
                 config_load(&TABLE, &properties, config, error);
   for (size_t i = 0; i < properties.count && !failed; i++)
-    if (!config_find(&TABLE, properties.items[i].key))
+    if (!config_find(&TABLE, properties.items[i].key) && !credentials_know(properties.items[i].key))
       print_line(stderr, "Warning: %s: the key %s has no effect.", path, properties.items[i].key);
+  if (!failed)
+    config->credentials = credentials_load(&properties, error);
   properties_free(&properties);
-  if (failed)
-    return error->code;
-  if (strcasecmp(config->security_protocol, "PLAINTEXT") != 0)
-    return error_set(error, ERR_INVALID_CONFIG, "security.protocol must be PLAINTEXT, not %s",
-                     config->security_protocol);
-  return ERR_NONE;
+  return config->credentials ? ERR_NONE : ERR_INVALID_CONFIG;
 }
 
 static void on_reply(void *context, const struct reply *reply) {
@@ -68,6 +63,7 @@ static void run(struct running_call *call, const struct options *options,
       host_env(call->host), &(struct cluster_client_options){
                                 .bootstrap_servers = options->values[OPTION_BOOTSTRAP_SERVER],
                                 .client_id = config->client_id,
+                                .credentials = config->credentials,
                                 .request_timeout_ms = config->request_timeout_ms});
   struct destination destination = {.kind = TO_ANY_BROKER,
                                     .error_of = call->spec->error_of,
@@ -92,12 +88,14 @@ void *call_cluster(const struct options *options, const struct call_spec *spec,
   if (!cluster_client_check_bootstrap(options->values[OPTION_BOOTSTRAP_SERVER], &error) &&
       !load_config(&config, options->values[OPTION_COMMAND_CONFIG], &error))
     call.host = host_new(&(struct host_options){0}, &error);
-  if (call.host) {
+  if (call.host && (!protocol_has_tls(config.credentials->protocol) ||
+                    !env_check_tls(host_env(call.host), &config.credentials->tls, &error)))
     run(&call, options, &config);
-    host_free(call.host);
-  } else {
+  else
     print_failure(ERR_NONE, error.message);
-  }
+  if (call.host)
+    host_free(call.host);
+  credentials_release(config.credentials);
   config_free(&TABLE, &config);
   return call.response;
 }

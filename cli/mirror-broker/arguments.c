@@ -1,5 +1,6 @@
 #include "cli/mirror-broker/arguments.h"
 
+#include "broker/base/initial_users.h"
 #include "broker/base/text.h"
 #include "broker/host/flags.h"
 #include "broker/host/log_line.h"
@@ -11,6 +12,8 @@ const char USAGE[] =
     "Kafka's keys, and formats an empty data folder itself. SIGTERM or SIGINT stops it cleanly.\n"
     "\n"
     "  --override KEY=VALUE  Sets a key, whatever the file says. May be repeated.\n"
+    "  --add-scram USER      A user that a new cluster begins with. May be repeated.\n"
+    "                        USER is 'SCRAM-SHA-256=[name=NAME,password=PASSWORD]'.\n"
     "  --log-level LEVEL     trace, debug, info (the default), warning or error.\n"
     "  --version             Prints the version.\n"
     "  --help                Prints this text.\n"
@@ -18,14 +21,12 @@ const char USAGE[] =
     "A cluster of one node, on 127.0.0.1:9092:\n"
     "  mirror-broker --override log.dirs=./data\n";
 
-enum { OVERRIDE, LOG_LEVEL, VERSION, HELP };
+enum { OVERRIDE, ADD_SCRAM, LOG_LEVEL, VERSION, HELP };
 
 static const struct flag FLAGS[] = {
-    [OVERRIDE] = {"--override", true},
-    [LOG_LEVEL] = {"--log-level", true},
-    [VERSION] = {"--version", false},
-    [HELP] = {"--help", false},
-    {0},
+    [OVERRIDE] = {"--override", true},   [ADD_SCRAM] = {"--add-scram", true},
+    [LOG_LEVEL] = {"--log-level", true}, [VERSION] = {"--version", false},
+    [HELP] = {"--help", false},          {0},
 };
 
 static error_code add_override(struct arguments *arguments, const char *pair, struct error *error) {
@@ -38,11 +39,21 @@ static error_code add_override(struct arguments *arguments, const char *pair, st
   return ERR_NONE;
 }
 
+static void add_user(struct properties *overrides, const char *user) {
+  const char *earlier = properties_get(overrides, INITIAL_USERS_KEY);
+  char *users = text_format("%s,%s", earlier ? earlier : "", user);
+  properties_set(overrides, INITIAL_USERS_KEY, users);
+  free(users);
+}
+
 static error_code take(void *context, int flag, const char *value, struct error *error) {
   struct arguments *arguments = context;
   switch (flag) {
   case OVERRIDE:
     return add_override(arguments, value, error);
+  case ADD_SCRAM:
+    add_user(&arguments->overrides, value);
+    break;
   case LOG_LEVEL:
     if (!log_level_parse(value, &arguments->log_level))
       return error_set(error, ERR_INVALID_REQUEST,

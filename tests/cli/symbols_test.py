@@ -17,6 +17,7 @@ PURE = re.compile("|".join([
     r"__errno_location",  # how strtoll reports an overflow
     r"__assert_fail",  # utlist's own assertions
     r"ZSTD_\w+|LZ4F?_\w+|snappy_\w+|(in|de)flate\w*|crc32_iscsi|pcre2_\w+",
+    r"EVP_(sha\d+|MD_get_size|Digest|(En|De)codeBlock)|HMAC|PKCS5_PBKDF2_HMAC|CRYPTO_memcmp",
     r"__(asan|ubsan|gcov)_\w+|__stack_chk_fail|_GLOBAL_OFFSET_TABLE_",  # from the compiler
 ]))
 # The last words of a process that cannot go on.
