@@ -90,8 +90,8 @@ static void ask_for_election(struct election *election) {
   if (!election->client) {
     struct address address;
     address_set(&address, election->favourite->host, SIM_BROKER_PORT);
-    election->client =
-        client_new(admin_env(election->fault->faults, report->cluster), &address, "elector");
+    election->client = client_new_as(admin_env(election->fault->faults, report->cluster), &address,
+                                     "elector", report->cluster->credentials);
   }
   struct elect_leaders_request_topic topic = {
       .topic = report->topic, .partitions = &report->partition, .partitions_count = 1};

@@ -77,6 +77,7 @@ static struct admin_connection *take_connection(struct admin *admin) {
     struct cluster_client_options options = {
         .bootstrap_servers = buffer_text(&servers),
         .client_id = "scenario",
+        .credentials = admin->cluster->credentials,
         .request_timeout_ms = REQUEST_TIMEOUT_MS,
     };
     connection = NEW(struct admin_connection);

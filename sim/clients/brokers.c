@@ -41,6 +41,7 @@ void brokers_open(struct brokers *brokers, const struct brokers_options *options
       brokers->env,
       &(struct cluster_client_options){.bootstrap_servers = options->cluster->bootstrap,
                                        .client_id = options->node->name,
+                                       .credentials = options->cluster->credentials,
                                        .request_timeout_ms = options->request_timeout_ms,
                                        .allows_auto_creation = options->allows_auto_creation,
                                        .on_metadata = on_refreshed,
@@ -72,7 +73,8 @@ struct client *brokers_client(struct brokers *brokers, int32_t id) {
     return NULL;
   connection = NEW(struct broker_connection);
   connection->id = id;
-  connection->client = client_new(brokers->env, &address, brokers->options.node->name);
+  connection->client = client_new_as(brokers->env, &address, brokers->options.node->name,
+                                     brokers->options.cluster->credentials);
   HASH_ADD(hh, brokers->connections, id, sizeof id, connection);
   return connection->client;
 }

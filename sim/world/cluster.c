@@ -183,6 +183,15 @@ static void create_members(struct sim_cluster *cluster, const struct sim_cluster
   cluster->bootstrap = buffer_text(&bootstrap);
 }
 
+static struct credentials *credentials_of(const struct sim_node *broker) {
+  struct broker_config config;
+  error_code code = broker_config_load(&config, &broker->properties, NULL);
+  ASSERT(code == ERR_NONE);
+  struct credentials *credentials = credentials_retain(config.inter_broker_credentials);
+  broker_config_free(&config);
+  return credentials;
+}
+
 struct sim_cluster *sim_cluster_create(struct world *world, const struct sim_cluster_spec *spec,
                                        struct error *error) {
   if (check_name(world, spec->name, error) || check_spec(spec, error))
@@ -195,6 +204,7 @@ struct sim_cluster *sim_cluster_create(struct world *world, const struct sim_clu
   cluster->index = world->clusters.count;
   cluster->name = text_copy(spec->name);
   create_members(cluster, spec);
+  cluster->credentials = credentials_of(cluster->brokers.items[0]);
   cluster->view = view_create(cluster);
   *VECTOR_PUSH(&world->clusters) = cluster;
   for (size_t i = 0; i < cluster->nodes.count; i++)
@@ -207,6 +217,7 @@ void clusters_free(struct world *world) {
     struct sim_cluster *cluster = world->clusters.items[i];
     view_free(cluster->view);
     free((void *)cluster->nodes.items);
+    credentials_release(cluster->credentials);
     free(cluster->bootstrap);
     free(cluster->name);
     free(cluster);

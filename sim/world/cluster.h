@@ -1,6 +1,7 @@
 /* A Kafka cluster of simulated nodes. Each cluster is a site of the network, under its name. */
 #pragma once
 
+#include "broker/base/credentials.h"
 #include "sim/world/node.h"
 
 enum {
@@ -28,7 +29,8 @@ struct sim_cluster {
   struct world *world;
   size_t index; /* among the world's clusters */
   char *name;
-  char *bootstrap;        /* "host:port,..." of all brokers */
+  char *bootstrap;                 /* "host:port,..." of all brokers */
+  struct credentials *credentials; /* the brokers' own, which clients use unless given others */
   struct sim_nodes nodes; /* the brokers by id, then the dedicated controllers; named "NAME-ID" */
   struct sim_nodes brokers;
   struct sim_nodes controllers; /* the quorum's voters */
