@@ -1,16 +1,13 @@
 /* FindCoordinator, ListGroups and DescribeGroups. */
 #include <strings.h>
 
+#include "broker/group/consumer_protocol.h"
 #include "broker/group/gather.h"
 #include "broker/group/handlers.h"
+#include "broker/net/access.h"
 
 enum { KEY_TYPE_GROUP = 0, KEY_TYPE_TRANSACTION = 1 };
 enum { FIRST_FIND_VERSION_WITH_LIST = 4, FIRST_DESCRIBE_VERSION_WITH_NOT_FOUND = 6 };
-
-/* Without an authorizer all is allowed: the bits of READ, DELETE and DESCRIBE. */
-enum { ALL_GROUP_OPERATIONS = 1 << 3 | 1 << 6 | 1 << 8 };
-
-#define GROUP_TYPE "classic"
 
 /* ---- FindCoordinator ---- */
 
@@ -27,6 +24,8 @@ locate(struct groups *service, const struct request *request, const char *key) {
     return not_found(key, ERR_UNSUPPORTED_VERSION, "This broker does not support transactions.");
   if (body->key_type != KEY_TYPE_GROUP)
     return not_found(key, ERR_INVALID_REQUEST, "The key type is not supported.");
+  if (!request_may(request, ACL_DESCRIBE, ACL_GROUP, key))
+    return not_found(key, ERR_GROUP_AUTHORIZATION_FAILED, NULL);
   int32_t broker = coordinator_locate(service->coordinator, key);
   const struct address *address =
       image_broker_address(service->image, broker, request->listener->name);
@@ -74,16 +73,21 @@ static void set_list_error(void *response, error_code error) {
 static void list_shard(const struct group_shard *shard, struct request *request,
                        struct list_groups_response *response) {
   const struct list_groups_request *body = request->body;
+  bool sees_all = request_may_quietly(request, ACL_DESCRIBE, ACL_CLUSTER, ACL_CLUSTER_NAME);
   HASH_EACH (struct group, group, shard->groups) {
-    const char *state = group_state_name(group->state);
+    const char *state =
+        group->is_modern ? modern_state_name(group) : group_state_name(group->state);
+    const char *type = group->is_modern ? "consumer" : "classic";
     if (!passes(state, body->states_filter, body->states_filter_count) ||
-        !passes(GROUP_TYPE, body->types_filter, body->types_filter_count))
+        !passes(type, body->types_filter, body->types_filter_count) ||
+        (!sees_all && !request_may_quietly(request, ACL_DESCRIBE, ACL_GROUP, group->id)))
       continue;
     response->groups[response->groups_count++] = (struct list_groups_response_group){
         .group_id = arena_text(&request->arena, group->id),
-        .protocol_type = arena_text(&request->arena, group->protocol_type),
+        .protocol_type = group->is_modern ? CONSUMER_PROTOCOL_TYPE
+                                          : arena_text(&request->arena, group->protocol_type),
         .group_state = state,
-        .group_type = GROUP_TYPE};
+        .group_type = type};
   }
 }
 
@@ -133,6 +137,7 @@ static void describe_group(const struct group *group, struct arena *arena,
   HASH_EACH (struct member, member, group->members) {
     struct describe_groups_response_member *described = &answer->members[answer->members_count++];
     described->member_id = arena_text(arena, member->id);
+    described->group_instance_id = arena_text(arena, member->instance_id);
     described->client_id = arena_text(arena, member->client_id);
     described->client_host = arena_text(arena, member->client_host);
     if (!is_stable)
@@ -145,18 +150,23 @@ static void describe_group(const struct group *group, struct arena *arena,
 static void describe(const struct group_shard *shard, struct request *request,
                      struct describe_groups_response_group *answer) {
   const struct describe_groups_request *body = request->body;
-  const struct group *group = group_find(shard, answer->group_id);
-  if (body->include_authorized_operations)
-    answer->authorized_operations = ALL_GROUP_OPERATIONS;
-  if (group) {
-    describe_group(group, &request->arena, answer);
-    return;
+  struct group *group = group_find(shard, answer->group_id);
+  if (group && !group->is_modern) {
+    if (mention(shard->service, &group->mentions))
+      describe_group(group, &request->arena, answer);
+    else
+      answer->error_code = ERR_INVALID_REQUEST;
+  } else {
+    answer->group_state = "Dead";
+    if (request->version >= FIRST_DESCRIBE_VERSION_WITH_NOT_FOUND) {
+      answer->error_code = ERR_GROUP_ID_NOT_FOUND;
+      answer->error_message =
+          arena_format(&request->arena, "Group %.*s %s.", MAX_ID_IN_TEXT, answer->group_id,
+                       group ? "is not a classic group" : "not found");
+    }
   }
-  answer->group_state = "Dead";
-  if (request->version >= FIRST_DESCRIBE_VERSION_WITH_NOT_FOUND) {
-    answer->error_code = ERR_GROUP_ID_NOT_FOUND;
-    answer->error_message = "The group does not exist.";
-  }
+  if (body->include_authorized_operations && answer->error_code == ERR_NONE)
+    answer->authorized_operations = request_operations(request, ACL_GROUP, answer->group_id);
 }
 
 void handle_describe_groups(void *part, struct request *request) {
@@ -166,11 +176,14 @@ void handle_describe_groups(void *part, struct request *request) {
   response->groups = WIRE_NEW(&request->arena, describe_groups_response_group, body->groups_count);
   response->groups_count = body->groups_count;
   struct gather *gather = gather_begin(request, response);
+  mentions_begin(part);
   for (int32_t i = 0; i < body->groups_count; i++) {
     struct describe_groups_response_group *answer = &response->groups[i];
-    struct group_shard *shard;
+    struct group_shard *shard = NULL;
     answer->group_id = body->groups[i];
-    answer->error_code = group_shard_find(part, answer->group_id, &shard);
+    answer->error_code = request_may(request, ACL_DESCRIBE, ACL_GROUP, answer->group_id)
+                             ? group_shard_find(part, answer->group_id, &shard)
+                             : ERR_GROUP_AUTHORIZATION_FAILED;
     if (!shard)
       continue;
     describe(shard, request, answer);

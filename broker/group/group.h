@@ -3,6 +3,7 @@
 #pragma once
 
 #include "broker/coordinator/coordinator.h"
+#include "broker/group/modern_group.h"
 #include "broker/wire/messages/groups.h"
 
 struct groups {
@@ -10,6 +11,14 @@ struct groups {
   const struct broker_config *config;
   const struct image *image;
   struct coordinator *coordinator;
+  uint64_t topics_version; /* rises whenever a topic may have changed */
+  uint64_t request_number; /* for mentions */
+};
+
+/* How often one request has named something whose description can be large. */
+struct mentions {
+  uint64_t request_number;
+  int32_t count;
 };
 
 struct group_shard {
@@ -18,6 +27,7 @@ struct group_shard {
   struct group *groups;
   bool is_loaded;
   struct arena scratch; /* for the length of one call */
+  struct env_timer expiry_timer;
 };
 
 enum group_state { GROUP_EMPTY, GROUP_PREPARING, GROUP_COMPLETING, GROUP_STABLE };
@@ -25,6 +35,7 @@ enum group_state { GROUP_EMPTY, GROUP_PREPARING, GROUP_COMPLETING, GROUP_STABLE 
 struct member {
   struct group *group;
   char *id;
+  char *instance_id; /* NULL unless it is static (KIP-345) */
   char *client_id;
   char *client_host;
   int32_t session_timeout_ms;
@@ -47,6 +58,9 @@ struct committed_offset {
   int32_t committed_in_epoch;
   struct uuid topic_id;
   struct buffer metadata;
+  int64_t commit_ms;
+  int64_t expire_ms; /* -1 unless an old client chose it */
+  struct mentions mentions;
   UT_hash_handle hh;
 };
 
@@ -56,16 +70,22 @@ struct topic_offsets {
   UT_hash_handle hh;
 };
 
-/* A group lasts as long as its shard. */
+/* A write that deletes or converts a group can free it, so keep no pointer to one across that. */
 struct group {
   struct group_shard *shard;
   struct env *env;
   char *id;
+  bool
+      is_modern; /* then `modern` holds its members, and the classic fields below are as if empty */
+  bool is_deleted; /* and only kept for assignments in flight */
+  struct modern_group modern;
+  struct mentions mentions;
   enum group_state state;
   int32_t generation;
-  char *protocol_type;      /* NULL if it never had a member */
-  char *protocol_name;      /* NULL while it is empty */
-  struct member *members;   /* the first is the leader */
+  char *protocol_type; /* NULL if it never had a member */
+  char *protocol_name; /* NULL while it is empty */
+  struct member *members;
+  struct member *leader;    /* NULL while it is empty */
   struct member *invited;   /* were given an id, and have yet to join with it */
   struct env_timer timer;   /* ends the initial delay, the wait for joins or the wait for syncs */
   bool is_in_initial_delay; /* the next two count only then */
@@ -74,7 +94,9 @@ struct group {
   bool is_emptiness_unstored;    /* counts only while it is empty */
   int32_t assignments_in_flight; /* written, and not known to be committed */
   int32_t assigned_generation;   /* of the last of those */
+  int64_t stored_ms;             /* when its membership was last written, or 0 */
   struct topic_offsets *offsets;
+  struct pending_offsets *pending; /* of open transactions; NULL if there are none */
   UT_hash_handle hh;
 };
 
@@ -82,12 +104,50 @@ struct group {
 error_code group_shard_find(struct groups *service, const char *group_id,
                             struct group_shard **shard);
 
+/* The same, once it has checked the request's right to the group, and that the id is not empty. */
+error_code group_shard_admit(struct groups *service, const struct request *request,
+                             enum acl_operation operation, const char *group_id,
+                             struct group_shard **shard);
+
+/* As shard_respond(), but at once if `shard` is NULL. */
+void group_respond(struct group_shard *shard, struct request *request, void *response,
+                   void (*set_error)(void *response, error_code error));
+
+/* What a member is told when a write about it fails. */
+static inline error_code membership_write_error(error_code error) {
+  return error == ERR_MESSAGE_TOO_LARGE ? ERR_UNKNOWN_SERVER_ERROR : error;
+}
+
+/* Arms the shard's expiry timer, if it serves and has a group. */
+void group_shard_watch_expiry(struct group_shard *shard);
+
+/* A request may name a group or an offset a few times, but not so as to inflate its response. A
+ * handler begins, and answers ERR_INVALID_REQUEST where mention() is false. */
+void mentions_begin(struct groups *service);
+bool mention(const struct groups *service, struct mentions *mentions);
+
 /* NULL if there is none. */
 struct group *group_find(const struct group_shard *shard, const char *id);
 struct group *group_find_or_add(struct group_shard *shard, const char *id);
 
 /* Leaves the shard's map alone, and drops held requests unanswered. */
 void group_free(struct group *group);
+
+/* Makes it a classic group that never had a member. Held requests are dropped unanswered. */
+void group_clear_membership(struct group *group);
+
+/* Clears the membership, and frees the group unless it has offsets. */
+void group_forget(struct group *group);
+
+static inline bool group_is_empty(const struct group *group) {
+  return group->state == GROUP_EMPTY && !group->modern.members;
+}
+
+/* Each emits the event. */
+void group_report_state(const struct group *group, const char *from, const char *to,
+                        const char *reason);
+void group_report_fenced(const struct group *group, const char *member_id, int32_t epoch,
+                         const char *reason);
 
 /* Kafka's name, such as "PreparingRebalance". */
 const char *group_state_name(enum group_state state);
@@ -99,6 +159,14 @@ void member_free(struct member *member);
 /* Searches `members` or `invited`. NULL if there is none. */
 struct member *member_find(struct member *map, const char *id);
 void member_add(struct member **map, struct member *member);
+
+/* NULL if there is none, or `instance_id` is NULL. */
+struct member *member_of_instance(const struct group *group, const char *instance_id);
+
+/* Finds the sender of a request in a classic group, which may be NULL. Fails with
+ * ERR_UNKNOWN_MEMBER_ID or ERR_FENCED_INSTANCE_ID. */
+error_code member_identify(const struct group *group, const char *id, const char *instance_id,
+                           struct member **member);
 
 /* Both copy. */
 void member_set_protocols(struct member *member,
@@ -112,6 +180,9 @@ const struct join_group_request_protocol *member_protocol(const struct member *m
 /* The member's metadata for the group's protocol, or none. */
 struct bytes member_subscription(const struct member *member);
 
+/* The same, or for a newcomer without that protocol its metadata for its favourite. */
+struct bytes member_any_subscription(const struct member *member);
+
 /* Whether every member supports the protocol. */
 bool group_supports(const struct group *group, const char *protocol_name);
 
@@ -121,3 +192,6 @@ struct committed_offset *group_offset(const struct group *group, const char *top
 struct committed_offset *group_offset_or_add(struct group *group, const char *topic,
                                              int32_t partition);
 void group_remove_offset(struct group *group, const char *topic, int32_t partition);
+
+/* Whether an open transaction has committed an offset for the partition. */
+bool group_has_pending_offset(const struct group *group, const char *topic, int32_t partition);

@@ -2,12 +2,15 @@
 
 #include "broker/group/handlers.h"
 #include "broker/group/rebalance.h"
+#include "broker/group/reconcile.h"
 #include "broker/group/records.h"
+#include "broker/group/removal.h"
 
 static void *new_shard(void *context, struct shard *shard) {
   struct group_shard *state = NEW(struct group_shard);
   state->service = context;
   state->shard = shard;
+  state->expiry_timer = env_timer_of(removal_expire, state);
   return state;
 }
 
@@ -15,17 +18,20 @@ static void *new_shard(void *context, struct shard *shard) {
 static void on_shard_loaded(void *state) {
   struct group_shard *shard = state;
   shard->is_loaded = true;
-  HASH_EACH (struct group, group, shard->groups)
-    HASH_EACH (struct member, member, group->members)
-      rebalance_note_alive(member);
-  delete_orphaned_offsets(shard);
+  HASH_EACH (struct group, group, shard->groups) {
+    rebalance_resume(group);
+    reconcile_resume(group);
+  }
+  removal_delete_orphans(shard);
+  group_shard_watch_expiry(shard);
 }
 
 static void free_shard(void *state, bool halted) {
   struct group_shard *shard = state;
   if (!halted)
     HASH_EACH (struct group, group, shard->groups)
-      rebalance_abandon(group);
+      rebalance_abandon(group, ERR_NOT_COORDINATOR);
+  env_timer_stop(shard->service->env, &shard->expiry_timer);
   HASH_RELEASE(struct group, shard->groups, group_free);
   arena_free(&shard->scratch);
   free(shard);
@@ -40,7 +46,7 @@ struct groups *groups_new(struct env *env, const struct broker_config *config,
                           const struct image *image, struct replicas *replicas,
                           struct topic_creator *topic_creator) {
   struct groups *groups = NEW(struct groups);
-  *groups = (struct groups){.env = env, .config = config, .image = image};
+  *groups = (struct groups){.env = env, .config = config, .image = image, .topics_version = 1};
   groups->coordinator = coordinator_new(
       &(struct coordinator_options){.env = env,
                                     .replicas = replicas,
@@ -71,21 +77,26 @@ static bool may_have_deleted_topic(const struct image *image, const struct image
 }
 
 void groups_apply_changes(struct groups *groups, const struct image_changes *changes) {
+  groups->topics_version += changes->everything || changes->topics.count > 0;
   if (!may_have_deleted_topic(groups->image, changes))
     return;
   for (struct shard *shard = NULL; (shard = coordinator_next_shard(groups->coordinator, shard));)
-    delete_orphaned_offsets(shard_state(shard));
+    removal_delete_orphans(shard_state(shard));
 }
 
 const struct route group_routes[] = {
-    {&find_coordinator_api, handle_find_coordinator},
-    {&join_group_api, handle_join_group},
-    {&sync_group_api, handle_sync_group},
-    {&heartbeat_api, handle_heartbeat},
-    {&leave_group_api, handle_leave_group},
-    {&offset_commit_api, handle_offset_commit},
-    {&offset_fetch_api, handle_offset_fetch},
-    {&list_groups_api, handle_list_groups},
-    {&describe_groups_api, handle_describe_groups},
+    {&find_coordinator_api, handle_find_coordinator, HANDLER_AUTHORIZES},
+    {&join_group_api, handle_join_group, HANDLER_AUTHORIZES},
+    {&sync_group_api, handle_sync_group, HANDLER_AUTHORIZES},
+    {&heartbeat_api, handle_heartbeat, HANDLER_AUTHORIZES},
+    {&leave_group_api, handle_leave_group, HANDLER_AUTHORIZES},
+    {&consumer_group_heartbeat_api, handle_consumer_group_heartbeat, HANDLER_AUTHORIZES},
+    {&offset_commit_api, handle_offset_commit, HANDLER_AUTHORIZES},
+    {&offset_fetch_api, handle_offset_fetch, HANDLER_AUTHORIZES},
+    {&list_groups_api, handle_list_groups, HANDLER_AUTHORIZES},
+    {&describe_groups_api, handle_describe_groups, HANDLER_AUTHORIZES},
+    {&consumer_group_describe_api, handle_consumer_group_describe, HANDLER_AUTHORIZES},
+    {&delete_groups_api, handle_delete_groups, HANDLER_AUTHORIZES},
+    {&offset_delete_api, handle_offset_delete, HANDLER_AUTHORIZES},
     {0},
 };

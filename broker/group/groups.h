@@ -1,4 +1,4 @@
-/* Consumer groups under the classic protocol, and their committed offsets. */
+/* Consumer groups under the classic protocol and that of KIP-848, and their committed offsets. */
 #pragma once
 
 #include "broker/coordinator/coordinator.h"

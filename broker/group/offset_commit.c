@@ -1,31 +1,63 @@
 #include "broker/group/handlers.h"
 #include "broker/group/rebalance.h"
 #include "broker/group/records.h"
+#include "broker/net/access.h"
 
 enum {
-  FIRST_VERSION_WITH_GROUP_NOT_FOUND = 9,
+  FIRST_VERSION_WITH_MEMBER_EPOCH = 9,
   FIRST_VERSION_WITH_TOPIC_IDS = 10,
-  MAX_TOMBSTONES_A_WRITE = 16
+  MAX_COMMIT_BYTES = 2 << 20, /* more than any write takes */
 };
 
-/* A commit from outside the group is taken only while the group is empty. The mirror's offset sync
- * relies on that to leave active groups alone. */
-static error_code check_committer(struct group *group, const struct request *request) {
-  const struct offset_commit_request *body = request->body;
-  int32_t generation = body->generation_id_or_member_epoch;
-  if (generation < 0 && (!group || group->state == GROUP_EMPTY))
-    return group ? rebalance_store_emptiness(group) : ERR_NONE;
-  if (!group)
-    return request->version >= FIRST_VERSION_WITH_GROUP_NOT_FOUND ? ERR_GROUP_ID_NOT_FOUND
-                                                                  : ERR_ILLEGAL_GENERATION;
+error_code check_member_epoch(const struct modern_member *member, int32_t epoch) {
+  if (epoch == member->current.epoch)
+    return ERR_NONE;
+  return modern_member_is_classic(member) ? ERR_ILLEGAL_GENERATION : ERR_STALE_MEMBER_EPOCH;
+}
+
+static error_code check_modern_committer(const struct group *group,
+                                         const struct committer *committer) {
+  const struct modern_member *member = modern_member_find(group, committer->member_id);
+  if (!member)
+    return ERR_UNKNOWN_MEMBER_ID;
+  if (committer->is_transactional)
+    return committer->generation == member->current.epoch ? ERR_NONE : ERR_ILLEGAL_GENERATION;
+  if (!modern_member_is_classic(member) && committer->version < FIRST_VERSION_WITH_MEMBER_EPOCH)
+    return ERR_UNSUPPORTED_VERSION;
+  return check_member_epoch(member, committer->generation);
+}
+
+static error_code check_classic_committer(const struct group *group,
+                                          const struct committer *committer) {
   struct member *member;
-  error_code code = find_current_member(group, body->member_id, generation, &member);
+  error_code code = member_identify(group, committer->member_id, committer->instance_id, &member);
   if (code != ERR_NONE)
     return code;
+  if (committer->generation != group->generation)
+    return ERR_ILLEGAL_GENERATION;
+  if (committer->is_transactional)
+    return ERR_NONE;
   if (group->state == GROUP_COMPLETING)
     return ERR_REBALANCE_IN_PROGRESS;
   rebalance_note_alive(member);
   return ERR_NONE;
+}
+
+/* A plain commit from outside the group is taken only while the group is empty. The mirror's offset
+ * sync relies on that to leave active groups alone. */
+error_code check_committer(struct group *group, const struct committer *committer) {
+  if (committer->generation < 0 && (!group || group_is_empty(group)))
+    return group ? rebalance_store_emptiness(group) : ERR_NONE;
+  if (!group)
+    return !committer->is_transactional && committer->version >= FIRST_VERSION_WITH_MEMBER_EPOCH
+               ? ERR_GROUP_ID_NOT_FOUND
+               : ERR_ILLEGAL_GENERATION;
+  /* Producers from before KIP-447 do not say whom they commit for. */
+  if (committer->is_transactional && committer->generation < 0 && !committer->member_id[0] &&
+      !committer->instance_id)
+    return ERR_NONE;
+  return group->is_modern ? check_modern_committer(group, committer)
+                          : check_classic_committer(group, committer);
 }
 
 /* By id, a late commit for a deleted topic cannot land on another of the same name. */
@@ -37,11 +69,17 @@ static const struct image_topic *find_topic(const struct groups *service,
              : image_topic(service->image, asked->name);
 }
 
-static error_code check_partition(const struct groups *service, const struct request *request,
-                                  const struct image_topic *topic,
-                                  const struct offset_commit_request_partition *commit) {
+static error_code check_topic(const struct request *request, const struct image_topic *topic,
+                              const char *name) {
   if (!topic && request->version >= FIRST_VERSION_WITH_TOPIC_IDS)
     return ERR_UNKNOWN_TOPIC_ID;
+  return request_may(request, ACL_READ, ACL_TOPIC, topic ? topic->name : name)
+             ? ERR_NONE
+             : ERR_TOPIC_AUTHORIZATION_FAILED;
+}
+
+static error_code check_partition(const struct groups *service, const struct image_topic *topic,
+                                  const struct offset_commit_request_partition *commit) {
   if (!image_partition(topic, commit->partition_index))
     return ERR_UNKNOWN_TOPIC_OR_PARTITION;
   if (commit->committed_metadata.size > (size_t)service->config->offset_metadata_max_bytes)
@@ -51,7 +89,7 @@ static error_code check_partition(const struct groups *service, const struct req
 
 /* A response in which the partitions that can be committed have no error. */
 static struct offset_commit_response *check_partitions(const struct groups *service,
-                                                       struct request *request) {
+                                                       struct request *request, bool may_commit) {
   const struct offset_commit_request *body = request->body;
   struct offset_commit_response *response = WIRE_NEW(&request->arena, offset_commit_response, 1);
   response->topics = WIRE_NEW(&request->arena, offset_commit_response_topic, body->topics_count);
@@ -59,6 +97,8 @@ static struct offset_commit_response *check_partitions(const struct groups *serv
   for (int32_t t = 0; t < body->topics_count; t++) {
     const struct offset_commit_request_topic *asked = &body->topics[t];
     const struct image_topic *topic = find_topic(service, request, asked);
+    error_code code =
+        may_commit ? check_topic(request, topic, asked->name) : ERR_GROUP_AUTHORIZATION_FAILED;
     struct offset_commit_response_partition *answers =
         WIRE_NEW(&request->arena, offset_commit_response_partition, asked->partitions_count);
     response->topics[t] =
@@ -68,7 +108,8 @@ static struct offset_commit_response *check_partitions(const struct groups *serv
                                               .partitions_count = asked->partitions_count};
     for (int32_t p = 0; p < asked->partitions_count; p++) {
       answers[p].partition_index = asked->partitions[p].partition_index;
-      answers[p].error_code = check_partition(service, request, topic, &asked->partitions[p]);
+      answers[p].error_code =
+          code != ERR_NONE ? code : check_partition(service, topic, &asked->partitions[p]);
     }
   }
   return response;
@@ -82,30 +123,44 @@ static void set_commit_error(void *answer, error_code error) {
         response->topics[t].partitions[p].error_code = error;
 }
 
-static void add_offset(struct group_shard *shard, const char *group_id,
-                       const struct image_topic *topic,
-                       const struct offset_commit_request_partition *commit) {
-  struct offset_commit_key key = {group_id, topic->name, commit->partition_index};
+struct offset_commit_value offset_value_of(const struct groups *service,
+                                           const struct image_topic *topic,
+                                           const struct offset_commit_request_partition *commit) {
   struct offset_commit_value value = offset_commit_value_default;
   value.offset = commit->committed_offset;
   value.leader_epoch = commit->committed_leader_epoch;
   value.metadata = commit->committed_metadata;
-  value.commit_timestamp = env_wall_ms(shard->service->env);
+  value.commit_timestamp = env_wall_ms(service->env);
   value.topic_id = topic->id;
   /* The consumer may have read from a leader that this broker has yet to hear of. */
   value.committed_in_epoch = max_i32(image_partition(topic, commit->partition_index)->leader_epoch,
                                      commit->committed_leader_epoch);
-  group_records_add_offset(shard, &key, &value);
+  return value;
 }
 
+/* Returns about how many bytes it added. */
+static size_t add_offset(struct group_shard *shard, const struct offset_commit_request *body,
+                         const struct image_topic *topic,
+                         const struct offset_commit_request_partition *commit) {
+  struct offset_commit_key key = {body->group_id, topic->name, commit->partition_index};
+  struct offset_commit_value value = offset_value_of(shard->service, topic, commit);
+  if (body->retention_time_ms >= 0)
+    value.expire_at = value.commit_timestamp +
+                      min_i64(body->retention_time_ms, INT64_MAX - value.commit_timestamp);
+  group_records_add_offset(shard, &key, &value);
+  return group_records_offset_size(&key) + value.metadata.size;
+}
+
+/* Each record repeats the group's id, so it stops adding once the write is sure to be refused. */
 static error_code write_offsets(struct group_shard *shard, const struct request *request,
                                 const struct offset_commit_response *checked) {
   const struct offset_commit_request *body = request->body;
+  size_t size = 0;
   for (int32_t t = 0; t < body->topics_count; t++) {
     const struct image_topic *topic = find_topic(shard->service, request, &body->topics[t]);
-    for (int32_t p = 0; p < body->topics[t].partitions_count; p++)
+    for (int32_t p = 0; p < body->topics[t].partitions_count && size < MAX_COMMIT_BYTES; p++)
       if (checked->topics[t].partitions[p].error_code == ERR_NONE)
-        add_offset(shard, body->group_id, topic, &body->topics[t].partitions[p]);
+        size += add_offset(shard, body, topic, &body->topics[t].partitions[p]);
   }
   error_code code = shard_write(shard->shard);
   return code == ERR_MESSAGE_TOO_LARGE ? ERR_INVALID_COMMIT_OFFSET_SIZE : code;
@@ -113,40 +168,19 @@ static error_code write_offsets(struct group_shard *shard, const struct request 
 
 void handle_offset_commit(void *part, struct request *request) {
   const struct offset_commit_request *body = request->body;
-  struct offset_commit_response *response = check_partitions(part, request);
-  struct group_shard *shard;
-  error_code code = group_shard_find(part, body->group_id, &shard);
-  if (code != ERR_NONE) {
-    set_commit_error(response, code);
-    request_respond(request, response);
-    return;
-  }
-  code = check_committer(group_find(shard, body->group_id), request);
+  bool may_commit = request_may(request, ACL_READ, ACL_GROUP, body->group_id);
+  struct offset_commit_response *response = check_partitions(part, request, may_commit);
+  struct committer committer = {.member_id = body->member_id,
+                                .instance_id = body->group_instance_id,
+                                .generation = body->generation_id_or_member_epoch,
+                                .version = request->version};
+  struct group_shard *shard = NULL;
+  error_code code =
+      may_commit ? group_shard_find(part, body->group_id, &shard) : ERR_GROUP_AUTHORIZATION_FAILED;
+  if (code == ERR_NONE)
+    code = check_committer(group_find(shard, body->group_id), &committer);
   if (code == ERR_NONE)
     code = write_offsets(shard, request, response);
   set_commit_error(response, code);
-  shard_respond(shard->shard, request, response, set_commit_error);
-}
-
-/* Adds tombstones for some of the group's orphans, and says whether it found any. */
-static bool add_tombstones(const struct group *group) {
-  const struct image *image = group->shard->service->image;
-  int32_t count = 0;
-  HASH_EACH (struct topic_offsets, topic, group->offsets)
-    HASH_EACH (struct committed_offset, committed, topic->partitions) {
-      if (image_topic_by_id(image, committed->topic_id))
-        continue;
-      struct offset_commit_key key = {group->id, topic->name, committed->partition};
-      group_records_add_offset(group->shard, &key, NULL);
-      if (++count == MAX_TOMBSTONES_A_WRITE)
-        return true;
-    }
-  return count > 0;
-}
-
-void delete_orphaned_offsets(struct group_shard *shard) {
-  HASH_EACH (struct group, group, shard->groups)
-    while (add_tombstones(group))
-      if (shard_write(shard->shard) != ERR_NONE)
-        return; /* OffsetFetch hides them, and the next load or deletion tries again */
+  group_respond(shard, request, response, set_commit_error);
 }

@@ -2,19 +2,14 @@
 
 #include "broker/group/records.h"
 
-enum { STORE_RETRY_MS = 1000 };
+enum { STORE_RETRY_MS = 1000, FIRST_JOIN_VERSION_WITH_SKIP = 9 };
 
 static void prepare(struct group *group, const char *reason);
 
 static void enter(struct group *group, enum group_state state, const char *reason) {
   const char *from = group_state_name(group->state);
   group->state = state;
-  env_emit(group->env, &(struct event){.type = EVENT_GROUP_STATE,
-                                       .group = group->id,
-                                       .epoch = group->generation,
-                                       .from = from,
-                                       .to = group_state_name(state),
-                                       .reason = reason});
+  group_report_state(group, from, group_state_name(state), reason);
 }
 
 static void start_timer(struct group *group, void (*fire)(void *context), int64_t delay_ms) {
@@ -64,7 +59,19 @@ void respond_join_error(struct request *request, error_code error) {
   request_respond(request, &response);
 }
 
-static void set_sync_error(void *response, error_code error) {
+static void set_join_error(void *response, error_code error) {
+  struct join_group_response *joined = response;
+  *joined = join_group_response_default;
+  joined->error_code = error;
+}
+
+void respond_join_when_stored(struct group_shard *shard, struct request *request,
+                              const struct join_group_response *response) {
+  shard_respond(shard->shard, request,
+                wire_copy(&join_group_response_type, response, &request->arena), set_join_error);
+}
+
+void set_sync_error(void *response, error_code error) {
   *(struct sync_group_response *)response = (struct sync_group_response){.error_code = error};
 }
 
@@ -85,20 +92,26 @@ static void refuse_held(struct member *member, error_code error) {
     respond_sync_error(take(&member->held_sync), error);
 }
 
-static void respond_joined(struct member *member, struct request *request) {
+/* It borrows from the group. */
+static struct join_group_response joined_response(const struct member *member,
+                                                  struct arena *arena) {
   const struct group *group = member->group;
   struct join_group_response response = {.generation_id = group->generation,
                                          .protocol_type = group->protocol_type,
                                          .protocol_name = group->protocol_name,
-                                         .leader = group->members->id,
+                                         .leader = group->leader->id,
                                          .member_id = member->id};
-  if (member == group->members) {
-    response.members =
-        WIRE_NEW(&request->arena, join_group_response_member, HASH_COUNT(group->members));
-    HASH_EACH (struct member, each, group->members)
-      response.members[response.members_count++] = (struct join_group_response_member){
-          .member_id = each->id, .metadata = member_subscription(each)};
-  }
+  if (member != group->leader)
+    return response;
+  response.members = WIRE_NEW(arena, join_group_response_member, HASH_COUNT(group->members));
+  HASH_EACH (struct member, each, group->members)
+    response.members[response.members_count++] =
+        (struct join_group_response_member){each->id, each->instance_id, member_subscription(each)};
+  return response;
+}
+
+static void respond_joined(struct member *member, struct request *request) {
+  struct join_group_response response = joined_response(member, &request->arena);
   request_respond(request, &response);
   rebalance_note_alive(member);
 }
@@ -112,9 +125,13 @@ static struct sync_group_response *assignment_response(const struct member *memb
   return response;
 }
 
-static void remove_member(struct member *member) {
+static void remove_member(struct member *member, const char *reason) {
+  struct group *group = member->group;
   refuse_held(member, ERR_UNKNOWN_MEMBER_ID);
-  HASH_DEL(member->group->members, member);
+  group_report_fenced(group, member->id, group->generation, reason);
+  HASH_DEL(group->members, member);
+  if (group->leader == member)
+    group->leader = group->members;
   member_free(member);
 }
 
@@ -126,7 +143,7 @@ static void on_sync_timeout(void *context) {
   for (struct member *member = group->members, *next; member; member = next) {
     next = member->hh.next;
     if (member->owes_sync)
-      remove_member(member);
+      remove_member(member, "it did not ask for its assignment in time");
   }
   if (HASH_COUNT(group->members) < count_before)
     prepare(group, "a member did not ask for its assignment in time");
@@ -135,7 +152,7 @@ static void on_sync_timeout(void *context) {
 static void fail_assignment(struct group *group, error_code error) {
   ENV_PROBE(group->env, "group-assignment-not-stored");
   HASH_EACH (struct member, member, group->members) {
-    refuse_held(member, error == ERR_MESSAGE_TOO_LARGE ? ERR_UNKNOWN_SERVER_ERROR : error);
+    refuse_held(member, membership_write_error(error));
     rebalance_note_alive(member);
   }
   prepare(group, "the assignment could not be stored");
@@ -143,8 +160,13 @@ static void fail_assignment(struct group *group, error_code error) {
 
 static void on_assignment_stored(void *context, error_code result) {
   struct group *group = context;
-  if (--group->assignments_in_flight > 0 || group->state != GROUP_COMPLETING ||
-      group->generation != group->assigned_generation)
+  if (--group->assignments_in_flight > 0)
+    return;
+  if (group->is_deleted) {
+    group_forget(group);
+    return;
+  }
+  if (group->state != GROUP_COMPLETING || group->generation != group->assigned_generation)
     return;
   if (result != ERR_NONE) {
     fail_assignment(group, result);
@@ -194,7 +216,7 @@ void rebalance_sync(struct member *member, struct request *request) {
   }
   refuse_held(member, ERR_REBALANCE_IN_PROGRESS);
   member->held_sync = request;
-  if (member == group->members)
+  if (member == group->leader)
     store_assignment(group, request->body);
 }
 
@@ -210,7 +232,7 @@ static const char *vote_of(const struct member *member) {
 /* Each member votes for its favourite among those that all support. The leader's order breaks
  * ties. */
 static const char *elect_protocol(const struct group *group) {
-  const struct member *leader = group->members;
+  const struct member *leader = group->leader;
   int32_t *votes = NEW_ARRAY(int32_t, leader->protocol_count);
   HASH_EACH (struct member, member, group->members)
     votes[member_protocol(leader, vote_of(member)) - leader->protocols]++;
@@ -245,15 +267,30 @@ static void become_empty(struct group *group) {
   rebalance_store_emptiness(group);
 }
 
+/* Static members stay until their sessions end. Returns one that has joined, or NULL. */
+static struct member *remove_absent_members(struct group *group) {
+  struct member *present = NULL;
+  for (struct member *member = group->members, *next; member; member = next) {
+    next = member->hh.next;
+    if (member->held_join && !present)
+      present = member;
+    else if (!member->held_join && !member->instance_id)
+      remove_member(member, "it did not join again in time");
+  }
+  return present;
+}
+
 /* Goes on without the members that have not joined. */
 static void end_join_phase(void *context) {
   struct group *group = context;
   group->is_in_initial_delay = false;
-  for (struct member *member = group->members, *next; member; member = next) {
-    next = member->hh.next;
-    if (!member->held_join)
-      remove_member(member);
+  struct member *present = remove_absent_members(group);
+  if (group->members && !present) {
+    start_timer(group, end_join_phase, max_i32(rebalance_timeout_ms(group), STORE_RETRY_MS));
+    return;
   }
+  if (present && !group->leader->held_join)
+    group->leader = present;
   group->generation++;
   if (!group->members) {
     become_empty(group);
@@ -263,7 +300,13 @@ static void end_join_phase(void *context) {
   enter(group, GROUP_COMPLETING, "the members have joined");
   HASH_EACH (struct member, member, group->members) {
     member->owes_sync = true;
-    respond_joined(member, take(&member->held_join));
+    if (member->held_join) {
+      respond_joined(member, take(&member->held_join));
+      continue;
+    }
+    ENV_PROBE(group->env, "static-member-missed-rebalance");
+    group_report_fenced(group, member->id, group->generation - 1, "it missed a rebalance");
+    rebalance_note_alive(member);
   }
   start_timer(group, on_sync_timeout, rebalance_timeout_ms(group));
 }
@@ -311,7 +354,7 @@ static void prepare(struct group *group, const char *reason) {
   end_join_phase_if_complete(group);
 }
 
-static void rebalance(struct group *group, const char *reason) {
+void rebalance_begin(struct group *group, const char *reason) {
   if (group->state == GROUP_PREPARING)
     end_join_phase_if_complete(group);
   else
@@ -323,9 +366,13 @@ static void hold_join(struct member *member, struct request *request) {
   refuse_held(member, ERR_REBALANCE_IN_PROGRESS);
   member->held_join = request;
   member->session_timeout_ms = body->session_timeout_ms;
-  member->rebalance_timeout_ms =
-      body->rebalance_timeout_ms < 0 ? body->session_timeout_ms : body->rebalance_timeout_ms;
+  member->rebalance_timeout_ms = join_rebalance_timeout_ms(body);
   member_set_protocols(member, body->protocols, body->protocols_count);
+}
+
+static void note_client(struct member *member, struct request *request) {
+  text_replace(&member->client_id, request->client_id);
+  text_replace(&member->client_host, arena_format(&request->arena, "/%s", request->client_host));
 }
 
 void rebalance_join_newcomer(struct group *group, const char *member_id, struct request *request) {
@@ -335,13 +382,15 @@ void rebalance_join_newcomer(struct group *group, const char *member_id, struct 
     HASH_DEL(group->invited, member);
   else
     member = member_new(group, member_id);
-  member->client_id = text_copy(request->client_id);
-  member->client_host = text_format("/%s", request->client_host);
+  member->instance_id = text_copy(body->group_instance_id);
+  note_client(member, request);
   hold_join(member, request);
   member_add(&group->members, member);
+  if (!group->leader)
+    group->leader = member;
   text_replace(&group->protocol_type, body->protocol_type);
   group->grew_in_delay = true;
-  rebalance(group, "a member joined");
+  rebalance_begin(group, "a member joined");
 }
 
 static bool has_same_protocols(const struct member *member, const struct join_group_request *body) {
@@ -358,14 +407,53 @@ void rebalance_rejoin(struct member *member, struct request *request) {
   struct group *group = member->group;
   /* It lost our answer, and gets it again. But a stable group's leader asks for a rebalance this
    * way, when it sees the topics change. */
-  bool may_repeat = group->state == GROUP_COMPLETING ||
-                    (group->state == GROUP_STABLE && member != group->members);
+  bool may_repeat =
+      group->state == GROUP_COMPLETING || (group->state == GROUP_STABLE && member != group->leader);
   if (may_repeat && has_same_protocols(member, request->body)) {
     respond_joined(member, request);
     return;
   }
   hold_join(member, request);
-  rebalance(group, "a member joined again");
+  rebalance_begin(group, "a member joined again");
+}
+
+/* The member goes on with its assignment. A leader must not compute another, which a stable group
+ * would never pass on: it is told so (KIP-814), or else that it is not the leader. */
+static void resume_in_generation(struct member *member, const char *old_id) {
+  struct group *group = member->group;
+  struct request *request = take(&member->held_join);
+  ENV_PROBE(group->env, "static-member-replaced-in-place");
+  rebalance_note_alive(member);
+  group_records_add_membership(group);
+  error_code code = shard_write(group->shard->shard);
+  if (code != ERR_NONE) {
+    respond_join_error(request, membership_write_error(code));
+    return;
+  }
+  struct join_group_response response = joined_response(member, &request->arena);
+  response.skip_assignment = member == group->leader;
+  if (response.skip_assignment && request->version < FIRST_JOIN_VERSION_WITH_SKIP) {
+    response.leader = old_id;
+    response.members_count = 0;
+  }
+  respond_join_when_stored(group->shard, request, &response);
+}
+
+void rebalance_replace(struct member *member, const char *new_id, struct request *request) {
+  struct group *group = member->group;
+  const char *old_id = arena_text(&request->arena, member->id);
+  refuse_held(member, ERR_FENCED_INSTANCE_ID);
+  group_report_fenced(group, old_id, group->generation, "a static member was replaced");
+  HASH_DEL(group->members, member);
+  text_replace(&member->id, new_id);
+  member_add(&group->members, member);
+  note_client(member, request);
+  hold_join(member, request);
+  /* While the group completes a rebalance, its leader assigns to the old id. */
+  if (group->state == GROUP_STABLE && text_equal(group->protocol_name, elect_protocol(group)))
+    resume_in_generation(member, old_id);
+  else
+    rebalance_begin(group, "a static member joined again");
 }
 
 void rebalance_expel(struct member *member, const char *reason) {
@@ -376,11 +464,16 @@ void rebalance_expel(struct member *member, const char *reason) {
     end_join_phase_if_complete(group);
     return;
   }
-  remove_member(member);
-  rebalance(group, reason);
+  remove_member(member, reason);
+  rebalance_begin(group, reason);
 }
 
-void rebalance_abandon(struct group *group) {
+void rebalance_resume(struct group *group) {
   HASH_EACH (struct member, member, group->members)
-    refuse_held(member, ERR_NOT_COORDINATOR);
+    rebalance_note_alive(member);
+}
+
+void rebalance_abandon(struct group *group, error_code error) {
+  HASH_EACH (struct member, member, group->members)
+    refuse_held(member, error);
 }

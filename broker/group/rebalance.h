@@ -15,6 +15,8 @@ void rebalance_invite(struct group *group, const char *member_id, int32_t timeou
 /* Each takes the request, and answers it now or once the rebalance has got far enough. */
 void rebalance_join_newcomer(struct group *group, const char *member_id, struct request *request);
 void rebalance_rejoin(struct member *member, struct request *request);
+/* A static member's new process takes over from the last one, which is fenced. */
+void rebalance_replace(struct member *member, const char *new_id, struct request *request);
 void rebalance_sync(struct member *member, struct request *request);
 
 /* Removes and frees a member, or one that was only invited. */
@@ -27,8 +29,24 @@ void rebalance_note_alive(struct member *member);
  * would bring the members back. Fails as shard_write() does, and then keeps trying. */
 error_code rebalance_store_emptiness(struct group *group);
 
-/* For a shard that is being unloaded: answers the held requests with ERR_NOT_COORDINATOR. */
-void rebalance_abandon(struct group *group);
+/* Starts the sessions of a group that was loaded or converted. */
+void rebalance_resume(struct group *group);
+
+/* Asks the members to join again. */
+void rebalance_begin(struct group *group, const char *reason);
+
+/* Answers the held requests with the error. */
+void rebalance_abandon(struct group *group, error_code error);
+
+/* Version 0 has none but the session's. */
+static inline int32_t join_rebalance_timeout_ms(const struct join_group_request *body) {
+  return body->rebalance_timeout_ms < 0 ? body->session_timeout_ms : body->rebalance_timeout_ms;
+}
+
+/* Copies the response, and sends it once all that the shard holds is committed. */
+void respond_join_when_stored(struct group_shard *shard, struct request *request,
+                              const struct join_group_response *response);
 
 void respond_join_error(struct request *request, error_code error);
 void respond_sync_error(struct request *request, error_code error);
+void set_sync_error(void *response, error_code error);

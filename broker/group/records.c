@@ -1,17 +1,12 @@
 #include "broker/group/records.h"
 
-/* A key begins with its kind and a value with its version, each an int16. */
+#include "broker/group/modern_records.h"
+#include "broker/group/rebalance.h"
+
 enum { KEY_LEGACY_OFFSET = 0, KEY_OFFSET = 1, KEY_MEMBERSHIP = 2 };
-enum { OFFSET_VALUE_VERSION = 4, MEMBERSHIP_VALUE_VERSION = 3 };
+enum { OFFSET_VALUE_VERSION = 4, MEMBERSHIP_VALUE_VERSION = 3, OFFSET_RECORD_OVERHEAD = 16 };
 
-struct record_format {
-  int16_t kind;
-  const struct wire_type *key;
-  int16_t value_version;
-  const struct wire_type *value;
-};
-
-static void add_record(struct shard *shard, struct record_format format, const void *key,
+void group_records_add(struct group_shard *shard, struct record_format format, const void *key,
                        const void *value) {
   struct buffer key_bytes = {0};
   struct buffer value_bytes = {0};
@@ -21,7 +16,7 @@ static void add_record(struct shard *shard, struct record_format format, const v
     buffer_put_i16(&value_bytes, format.value_version);
     wire_encode(format.value, format.value_version, value, &value_bytes);
   }
-  shard_add(shard, buffer_bytes(&key_bytes), buffer_bytes(&value_bytes));
+  shard_add(shard->shard, buffer_bytes(&key_bytes), buffer_bytes(&value_bytes));
   buffer_free(&key_bytes);
   buffer_free(&value_bytes);
 }
@@ -30,37 +25,68 @@ void group_records_add_offset(struct group_shard *shard, const struct offset_com
                               const struct offset_commit_value *value) {
   struct record_format format = {KEY_OFFSET, &offset_commit_key_type, OFFSET_VALUE_VERSION,
                                  &offset_commit_value_type};
-  add_record(shard->shard, format, key, value);
+  group_records_add(shard, format, key, value);
 }
 
-void group_records_add_membership(const struct group *group) {
+size_t group_records_offset_size(const struct offset_commit_key *key) {
+  return OFFSET_RECORD_OVERHEAD + strlen(key->group) + strlen(key->topic);
+}
+
+void group_records_add_classic(struct group_shard *shard, const char *group_id,
+                               const struct group_metadata_value *value) {
+  struct record_format format = {KEY_MEMBERSHIP, &group_metadata_key_type, MEMBERSHIP_VALUE_VERSION,
+                                 &group_metadata_value_type};
+  group_records_add(shard, format, &(struct group_metadata_key){group_id}, value);
+}
+
+void group_records_add_tombstones(const struct group *group) {
+  if (group->is_modern)
+    modern_add_group_tombstones(group);
+  else
+    group_records_add_classic(group->shard, group->id, NULL);
+}
+
+void group_records_add_membership(struct group *group) {
   struct arena *arena = &group->shard->scratch;
+  group->stored_ms = env_wall_ms(group->env);
   struct group_metadata_value value = {
       .protocol_type = group->protocol_type,
       .generation = group->generation,
       .protocol = group->protocol_name,
-      .leader = group->members ? group->members->id : NULL,
-      .current_state_timestamp = env_wall_ms(group->env),
+      .leader = group->leader ? group->leader->id : NULL,
+      .current_state_timestamp = group->stored_ms,
       .members = WIRE_NEW(arena, group_metadata_value_member, HASH_COUNT(group->members))};
   HASH_EACH (struct member, member, group->members)
     value.members[value.members_count++] =
         (struct group_metadata_value_member){.member_id = member->id,
+                                             .group_instance_id = member->instance_id,
                                              .client_id = member->client_id,
                                              .client_host = member->client_host,
                                              .rebalance_timeout = member->rebalance_timeout_ms,
                                              .session_timeout = member->session_timeout_ms,
                                              .subscription = member_subscription(member),
                                              .assignment = buffer_bytes(&member->assignment)};
-  struct record_format format = {KEY_MEMBERSHIP, &group_metadata_key_type, MEMBERSHIP_VALUE_VERSION,
-                                 &group_metadata_value_type};
-  add_record(group->shard->shard, format, &(struct group_metadata_key){group->id}, &value);
+  group_records_add_classic(group->shard, group->id, &value);
   arena_reset(arena);
 }
 
-static void *decode_value(const struct wire_type *type, struct bytes value, struct arena *arena) {
+void *versioned_decode(const struct wire_type *type, struct bytes value, struct arena *arena) {
   if (value.size < sizeof(int16_t))
     return NULL;
   return wire_decode(type, load_i16(value.data), bytes_skip(value, sizeof(int16_t)), arena);
+}
+
+void group_store_offset(struct group *group, const struct offset_commit_key *key,
+                        const struct offset_commit_value *value) {
+  struct committed_offset *committed = group_offset_or_add(group, key->topic, key->partition);
+  committed->offset = value->offset;
+  committed->leader_epoch = value->leader_epoch;
+  committed->committed_in_epoch = value->committed_in_epoch;
+  committed->topic_id = value->topic_id;
+  committed->commit_ms = value->commit_timestamp;
+  committed->expire_ms = value->expire_timestamp >= 0 ? value->expire_timestamp : value->expire_at;
+  committed->metadata.size = 0;
+  buffer_put(&committed->metadata, value->metadata.data, value->metadata.size);
 }
 
 static bool replay_offset(struct group_shard *shard, struct bytes key_bytes,
@@ -76,17 +102,10 @@ static bool replay_offset(struct group_shard *shard, struct bytes key_bytes,
     return true;
   }
   const struct offset_commit_value *value =
-      decode_value(&offset_commit_value_type, value_bytes, &shard->scratch);
+      versioned_decode(&offset_commit_value_type, value_bytes, &shard->scratch);
   if (!value)
     return false;
-  struct committed_offset *committed =
-      group_offset_or_add(group_find_or_add(shard, key->group), key->topic, key->partition);
-  committed->offset = value->offset;
-  committed->leader_epoch = value->leader_epoch;
-  committed->committed_in_epoch = value->committed_in_epoch;
-  committed->topic_id = value->topic_id;
-  committed->metadata.size = 0;
-  buffer_put(&committed->metadata, value->metadata.data, value->metadata.size);
+  group_store_offset(group_find_or_add(shard, key->group), key, value);
   return true;
 }
 
@@ -94,6 +113,7 @@ static void restore_member(struct group *group, const struct group_metadata_valu
   if (member_find(group->members, stored->member_id))
     return;
   struct member *member = member_new(group, stored->member_id);
+  member->instance_id = text_copy(stored->group_instance_id);
   member->client_id = text_copy(stored->client_id);
   member->client_host = text_copy(stored->client_host);
   member->session_timeout_ms = stored->session_timeout;
@@ -106,29 +126,38 @@ static void restore_member(struct group *group, const struct group_metadata_valu
 }
 
 static void restore_membership(struct group *group, const struct group_metadata_value *value) {
-  HASH_RELEASE(struct member, group->members, member_free);
+  group_clear_membership(group);
   group->generation = value->generation;
+  group->stored_ms = value->current_state_timestamp;
   text_replace(&group->protocol_type, value->protocol_type);
   text_replace(&group->protocol_name, value->protocol);
   for (int32_t i = 0; i < value->members_count; i++)
-    if (text_equal(value->members[i].member_id, value->leader))
-      restore_member(group, &value->members[i]);
-  for (int32_t i = 0; i < value->members_count; i++)
     restore_member(group, &value->members[i]);
+  struct member *leader = value->leader ? member_find(group->members, value->leader) : NULL;
+  group->leader = leader ? leader : group->members;
   group->state = group->members ? GROUP_STABLE : GROUP_EMPTY;
 }
 
 static bool replay_membership(struct group_shard *shard, struct bytes key_bytes,
                               struct bytes value_bytes) {
-  /* A serving shard wrote the record from the live group, which also holds timers and requests. */
-  if (shard->is_loaded)
-    return true;
   const struct group_metadata_key *key =
       wire_decode(&group_metadata_key_type, 0, key_bytes, &shard->scratch);
+  if (!key)
+    return false;
+  struct group *group = group_find(shard, key->group);
+  if (!value_bytes.data) {
+    if (group) {
+      rebalance_abandon(group, ERR_REBALANCE_IN_PROGRESS);
+      group_forget(group);
+    }
+    return true;
+  }
+  /* A serving shard wrote the record from the live group, which also holds timers and requests. */
+  if (shard->is_loaded && group && group->protocol_type)
+    return true;
   const struct group_metadata_value *value =
-      value_bytes.data ? decode_value(&group_metadata_value_type, value_bytes, &shard->scratch)
-                       : &group_metadata_value_default;
-  if (!key || !value || (value->members_count > 0 && !value->protocol))
+      versioned_decode(&group_metadata_value_type, value_bytes, &shard->scratch);
+  if (!value || (value->members_count > 0 && !value->protocol))
     return false;
   restore_membership(group_find_or_add(shard, key->group), value);
   return true;
@@ -140,11 +169,13 @@ bool group_records_replay(void *state, const struct record *record) {
     return false;
   int16_t kind = load_i16(record->key.data);
   struct bytes key = bytes_skip(record->key, sizeof kind);
-  bool is_sound = true; /* like Kafka, it skips kinds that it does not know */
+  bool is_sound;
   if (kind == KEY_LEGACY_OFFSET || kind == KEY_OFFSET)
     is_sound = replay_offset(shard, key, record->value);
   else if (kind == KEY_MEMBERSHIP)
     is_sound = replay_membership(shard, key, record->value);
+  else
+    is_sound = modern_replay(shard, kind, key, record->value);
   arena_reset(&shard->scratch);
   return is_sound;
 }

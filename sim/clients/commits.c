@@ -88,7 +88,8 @@ struct offset_fetch_request commits_prepare_fetch(struct consumer *consumer) {
     const struct assigned_partition *partition = &consumer->partitions[i];
     if (!topic || topic->name != partition->topic) {
       topic = &group->topics[group->topics_count++];
-      *topic = (struct offset_fetch_request_group_topic){partition->topic, &indexes[i], 0};
+      *topic = (struct offset_fetch_request_group_topic){.name = partition->topic,
+                                                         .partition_indexes = &indexes[i]};
     }
     indexes[i] = partition->index;
     topic->partition_indexes_count++;

@@ -365,6 +365,7 @@ static void fetch_positions(struct membership *membership) {
   ask(membership, (struct exchange){.api = &offset_fetch_api,
                                     .request = &request,
                                     .min_version = COMMITS_MIN_FETCH_VERSION,
+                                    .max_version = COMMITS_MAX_FETCH_VERSION,
                                     .on_reply = on_positions});
 }
 

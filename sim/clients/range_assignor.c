@@ -1,35 +1,11 @@
 #include "sim/clients/range_assignor.h"
 
-enum { PROTOCOL_VERSION = 3 };
-
-static struct bytes encode(const struct wire_type *type, const void *message, struct arena *arena) {
-  struct buffer buffer = {0};
-  buffer_put_i16(&buffer, PROTOCOL_VERSION);
-  wire_encode(type, PROTOCOL_VERSION, message, &buffer);
-  struct bytes bytes = arena_bytes(arena, buffer_bytes(&buffer));
-  buffer_free(&buffer);
-  return bytes;
-}
-
-/* A newer version only adds fields at the end. */
-static void *decode(const struct wire_type *type, struct bytes bytes, struct arena *arena) {
-  if (bytes.size < sizeof(int16_t))
-    return NULL;
-  int16_t version = (int16_t)min_i32(load_i16(bytes.data), PROTOCOL_VERSION);
-  return wire_decode(type, version, bytes_skip(bytes, sizeof version), arena);
-}
-
 struct bytes subscription_encode(struct text_list topics, struct arena *arena) {
   struct consumer_protocol_subscription subscription = consumer_protocol_subscription_default;
   subscription.topics = (const char **)topics.items;
   subscription.topics_count = (int32_t)topics.count;
-  return encode(&consumer_protocol_subscription_type, &subscription, arena);
-}
-
-const struct consumer_protocol_assignment *assignment_decode(struct bytes bytes,
-                                                             struct arena *arena) {
-  return bytes.size == 0 ? &consumer_protocol_assignment_default
-                         : decode(&consumer_protocol_assignment_type, bytes, arena);
+  return consumer_protocol_encode(&consumer_protocol_subscription_type, CONSUMER_PROTOCOL_VERSION,
+                                  &subscription, arena);
 }
 
 struct subscriber {
@@ -48,7 +24,7 @@ static struct subscriber *list_subscribers(const struct join_group_response *joi
   struct subscriber *subscribers = ARENA_NEW(arena, struct subscriber, joined->members_count);
   for (int32_t i = 0; i < joined->members_count; i++) {
     const struct consumer_protocol_subscription *subscription =
-        decode(&consumer_protocol_subscription_type, joined->members[i].metadata, arena);
+        subscription_decode(joined->members[i].metadata, arena);
     subscribers[i].member_id = joined->members[i].member_id;
     subscribers[i].subscription =
         subscription ? subscription : &consumer_protocol_subscription_default;
@@ -123,6 +99,7 @@ struct sync_group_request_assignment *range_assign(const struct join_group_respo
   for (int32_t i = 0; i < joined->members_count; i++)
     assignments[i] = (struct sync_group_request_assignment){
         subscribers[i].member_id,
-        encode(&consumer_protocol_assignment_type, &subscribers[i].assignment, arena)};
+        consumer_protocol_encode(&consumer_protocol_assignment_type, CONSUMER_PROTOCOL_VERSION,
+                                 &subscribers[i].assignment, arena)};
   return assignments;
 }

@@ -1,17 +1,13 @@
 /* The consumer protocol's bytes, and Kafka's range assignor. Results come from the arena. */
 #pragma once
 
+#include "broker/group/consumer_protocol.h"
 #include "broker/net/cluster_client.h"
 #include "broker/wire/messages/groups.h"
 
-#define CONSUMER_PROTOCOL_TYPE "consumer"
 #define RANGE_ASSIGNOR "range"
 
 struct bytes subscription_encode(struct text_list topics, struct arena *arena);
-
-/* NULL if it is malformed. No bytes are an empty assignment. */
-const struct consumer_protocol_assignment *assignment_decode(struct bytes bytes,
-                                                             struct arena *arena);
 
 struct assignable_topic {
   const char *name;

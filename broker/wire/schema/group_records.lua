@@ -20,6 +20,7 @@ data "OffsetCommitValue" {
     expire_timestamp i64 1-1 = -1
     topic_id uuid 4+ tag=0
     committed_in_epoch i32 4+ tag=12790 = -1 -- ours: the partition's leader epoch at the commit
+    expire_at i64 4+ tag=12791 = -1 -- ours: expire_timestamp, beside the topic's id
   ]],
 }
 

@@ -140,7 +140,7 @@ api "OffsetCommit" {
 }
 
 api "OffsetFetch" {
-  key = 9, versions = "1-9", flexible = 6,
+  key = 9, versions = "1-10", flexible = 6,
   request = [[
     group_id string 1-7
     topics []topic 1-7 null=2+
@@ -151,7 +151,8 @@ api "OffsetFetch" {
       member_id string? 9+
       member_epoch i32 9+ = -1
       topics []group_topic?
-        name string
+        name string 8-9
+        topic_id uuid 10+
         partition_indexes []i32
     require_stable bool 7+
   ]],
@@ -169,7 +170,8 @@ api "OffsetFetch" {
     groups []group 8+
       group_id string
       topics []group_topic
-        name string
+        name string 8-9
+        topic_id uuid 10+
         partitions []group_partition
           partition_index i32
           committed_offset i64
@@ -220,6 +222,39 @@ api "DescribeGroups" {
         member_metadata bytes
         member_assignment bytes
       authorized_operations i32 3+ = INT32_MIN
+  ]],
+}
+
+api "DeleteGroups" {
+  key = 42, versions = "0-2", flexible = 2,
+  request = [[
+    groups_names []string
+  ]],
+  response = [[
+    throttle_time_ms i32
+    results []result
+      group_id string
+      error_code i16
+  ]],
+}
+
+api "OffsetDelete" {
+  key = 47, versions = "0",
+  request = [[
+    group_id string
+    topics []topic
+      name string
+      partitions []partition
+        partition_index i32
+  ]],
+  response = [[
+    error_code i16
+    throttle_time_ms i32
+    topics []topic
+      name string
+      partitions []partition
+        partition_index i32
+        error_code i16
   ]],
 }
 
