@@ -1,9 +1,6 @@
 """kcat writes to one broker, a second mirrors it, and takes over when the first is killed."""
 
-from harness import InteropTest, main, records, wait_for
-
-CODECS = ["none", "gzip", "snappy", "lz4", "zstd"]  # in the order of their numbers in a batch
-ATTRIBUTES_LOW_BYTE = 22
+from harness import CODECS, InteropTest, codecs_of, main, records, wait_for
 
 
 class FailoverTest(InteropTest):
@@ -18,9 +15,9 @@ class FailoverTest(InteropTest):
                            "-X", "enable.idempotence=true", "-X", "batch.num.messages=100")
         mirror.await_mirrored("a-to-b", [500] * len(CODECS))
 
-        for number, codec in enumerate(CODECS):
+        for codec in CODECS:
             batches = source.stored_batches(codec)
-            self.assertEqual({batch[ATTRIBUTES_LOW_BYTE] & 7 for batch in batches}, {number})
+            self.assertEqual(codecs_of(batches), {codec})
             self.assertEqual(mirror.stored_batches(codec), batches)
             self.assertEqual(mirror.consume(codec), written[codec])
         self.assertIn("Policy violation", mirror.produce("gzip", ["refused"], status=1).stderr)

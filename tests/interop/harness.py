@@ -20,6 +20,8 @@ PATIENCE_SECONDS = 90
 PR_SET_PDEATHSIG = 1
 EXIT_SKIPPED = 77
 SANITIZER_REPORT = re.compile(r"Sanitizer|runtime error:")
+CODECS = ["none", "gzip", "snappy", "lz4", "zstd"]  # in the order of their numbers in a batch
+ATTRIBUTES_LOW_BYTE = 22
 
 # Kafka's defaults, but for how long a test would have to wait.
 QUICK = {
@@ -66,6 +68,10 @@ def records(prefix, count):
 
 def as_lines(values):
     return "".join(f"{value}\n" for value in values)
+
+
+def codecs_of(batches):
+    return {CODECS[batch[ATTRIBUTES_LOW_BYTE] & 7] for batch in batches}
 
 
 def write_properties(path, settings):

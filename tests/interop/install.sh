@@ -42,9 +42,9 @@ install_venv() {
 # Go keeps its own cache, and checks each module against go.sum.
 install_go() {
   command -v go >/dev/null || fail "Go is missing"
-  (cd go && go test -c -o "$CACHE/franz-go.test") ||
-    fail "could not build the franz-go tests with $(go version). They need $(grep '^go ' go/go.mod)," \
-      "which Go 1.21 or later fetches by itself"
+  (cd go && go build -buildvcs=false -o "$CACHE/franz-go-agent") ||
+    fail "could not build with $(go version). franz-go needs $(grep '^go ' go/go.mod), which" \
+      "Go 1.21 or later fetches by itself. Debian 12's Go is older: put a newer one on the PATH"
 }
 
 mkdir -p "$CACHE"

@@ -1,0 +1,9 @@
+"""franz-go, which uses the highest version of each API that the broker offers."""
+
+from clients import workloads
+from clients.base import ClientTest
+
+
+class FranzGoTest(workloads.Classic, workloads.ConsumerGroups, ClientTest):
+    library = "franz_go"
+    rejoins_after_failover = ["eager", "cooperative"]
