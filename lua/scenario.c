@@ -53,6 +53,7 @@ static void push_native_module(lua_State *lua) {
       call_functions,     check_functions,  client_functions,  cluster_functions,
       event_functions,    fault_functions,  history_functions, transaction_functions,
       language_functions, record_functions, run_functions,     task_functions,
+      user_functions,
   };
   lua_newtable(lua);
   for (size_t i = 0; i < COUNT_OF(parts); i++)
@@ -138,6 +139,7 @@ void scenario_run_free(struct scenario_run *run) {
   checks_free(run->checks);
   world_free(run->world);
   clients_free(script);
+  script_users_free(script);
   history_free(script->history);
   free_script(script);
   free_results(run);

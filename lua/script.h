@@ -29,6 +29,7 @@ struct script {
 
   bool expects[CHECKER_COUNT];
   struct admin *admins;
+  VECTOR(struct sim_user *) users;
   /* Scratch for the bindings. It lives here so that a Lua error on the way leaks nothing. */
   struct batch_builder builder;
   struct codecs codecs;

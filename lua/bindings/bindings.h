@@ -15,6 +15,7 @@ extern const luaL_Reg language_functions[];
 extern const luaL_Reg record_functions[];
 extern const luaL_Reg run_functions[];
 extern const luaL_Reg transaction_functions[];
+extern const luaL_Reg user_functions[];
 
 /* Starts calling the script's listeners. */
 void events_observe(struct script *script);
@@ -33,3 +34,9 @@ void admins_free(struct script *script);
 
 /* Only after world_free(). */
 void clients_free(struct script *script);
+
+/* The user that a table's field `user` names, or NULL if it has no such field. */
+struct sim_user *field_user(lua_State *lua, int index);
+
+/* Only after clients_free(). */
+void script_users_free(struct script *script);

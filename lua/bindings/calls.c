@@ -5,12 +5,14 @@
 #include "lua/bindings/values.h"
 #include "lua/task.h"
 #include "lua/wire_table.h"
+#include "sim/clients/user.h"
 
 enum { REQUEST_TIMEOUT_MS = 30000 };
 
 /* It serves one call at a time, so that dropping it disturbs no other. */
 struct admin_connection {
   struct cluster_client *client;
+  struct sim_user *user;
   bool is_busy;
   int32_t unanswered_count; /* of its present call */
   struct admin_connection *next;
@@ -59,28 +61,29 @@ struct history_client *admin_history_client(struct script *script, struct sim_cl
 
 /* Each connection begins at the next broker, so that one which is cut off from its cluster and
  * refuses everything does not get every retry. */
-static void list_brokers(struct admin *admin, struct buffer *servers) {
+static void list_brokers(struct admin *admin, int port, struct buffer *servers) {
   struct sim_nodes brokers = admin->cluster->brokers;
   for (size_t i = 0; i < brokers.count; i++)
     buffer_printf(servers, "%s%s:%d", i > 0 ? "," : "",
-                  brokers.items[(admin->connection_count + i) % brokers.count]->host,
-                  SIM_BROKER_PORT);
+                  brokers.items[(admin->connection_count + i) % brokers.count]->host, port);
   admin->connection_count++;
 }
 
-static struct admin_connection *take_connection(struct admin *admin) {
-  struct admin_connection *connection;
-  LL_SEARCH_SCALAR(admin->connections, connection, is_busy, false);
+static struct admin_connection *take_connection(struct admin *admin, struct sim_user *user) {
+  struct admin_connection *connection = admin->connections;
+  while (connection && (connection->is_busy || connection->user != user))
+    connection = connection->next;
   if (!connection) {
     struct buffer servers = {0};
-    list_brokers(admin, &servers);
+    list_brokers(admin, user ? SIM_USERS_PORT : SIM_BROKER_PORT, &servers);
     struct cluster_client_options options = {
         .bootstrap_servers = buffer_text(&servers),
         .client_id = "scenario",
-        .credentials = admin->cluster->credentials,
+        .credentials = sim_user_credentials(user, admin->cluster),
         .request_timeout_ms = REQUEST_TIMEOUT_MS,
     };
     connection = NEW(struct admin_connection);
+    connection->user = user;
     connection->client = cluster_client_new(admin->node->env, &options);
     buffer_free(&servers);
     LL_APPEND(admin->connections, connection);
@@ -177,7 +180,7 @@ static int native_call(lua_State *lua) {
   exchange.has_no_response = field_flag(lua, ROUTE, "has_no_response", false);
   struct destination destination = argument_destination(lua, ROUTE);
 
-  task->connection = take_connection(admin_of(task->script, cluster));
+  task->connection = take_connection(admin_of(task->script, cluster), field_user(lua, ROUTE));
   task->connection->unanswered_count = 0;
   destination.unanswered_count = &task->connection->unanswered_count;
   cluster_client_send(task->connection->client, &destination, &exchange, &task->call);

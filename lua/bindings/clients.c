@@ -45,6 +45,7 @@ static int native_create_producer(lua_State *lua) {
   options.name = field_text(lua, 1, "name");
   options.cluster = field_cluster(lua, "cluster");
   options.at = field_cluster(lua, "at");
+  options.user = field_user(lua, 1);
   options.topics = field_topics(lua);
   options.records_per_second = field_number(lua, 1, "rate", options.records_per_second);
   options.value_bytes = field_i32(lua, 1, "size", options.value_bytes);
@@ -100,6 +101,7 @@ static int native_create_group(lua_State *lua) {
   options.name = field_text(lua, 1, "name");
   options.cluster = field_cluster(lua, "cluster");
   options.at = field_cluster(lua, "at");
+  options.user = field_user(lua, 1);
   options.topics = field_topics(lua);
   options.member_count = field_i32(lua, 1, "members", options.member_count);
   options.commit_interval_ms = field_i32(lua, 1, "commit", options.commit_interval_ms);

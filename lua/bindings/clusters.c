@@ -14,6 +14,7 @@ static int native_create_cluster(lua_State *lua) {
   field(lua, 2, "config");
   struct properties config = argument_properties(lua, lua_gettop(lua));
   spec.config = &config;
+  spec.has_users = true;
 
   struct error error;
   const struct sim_cluster *cluster = sim_cluster_create(script_of(lua)->run->world, &spec, &error);
@@ -31,6 +32,7 @@ static int native_cluster(lua_State *lua) {
   const struct sim_cluster *cluster = argument_cluster(lua, 1);
   lua_newtable(lua);
   set_text(lua, "bootstrap", cluster->bootstrap);
+  set_text(lua, "users_bootstrap", cluster->users_bootstrap);
   push_nodes(lua, cluster->nodes);
   lua_setfield(lua, -2, "nodes");
   push_nodes(lua, cluster->controllers);

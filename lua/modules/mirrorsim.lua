@@ -12,6 +12,7 @@ local variation = require "mirrorsim.variation"
 -- These add methods to clusters.
 require "mirrorsim.data"
 require "mirrorsim.mirror"
+require "mirrorsim.security"
 require "mirrorsim.topics"
 require "mirrorsim.transactions"
 

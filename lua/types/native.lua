@@ -11,6 +11,7 @@
 
 ---@class ClusterFacts
 ---@field bootstrap string
+---@field users_bootstrap string
 ---@field nodes integer[]
 ---@field controllers integer[]
 ---@field broker_count integer
@@ -131,6 +132,9 @@
 ---@field stop_group fun(group: integer)
 ---@field group_is_stopped fun(group: integer): boolean
 ---@field group_status fun(group: integer): table[]
+--- users.c
+---@field set_password fun(cluster: integer, user: string, password: string) for simulated clients
+---@field salt_password fun(password: string, salt: string, iterations: integer): string
 --- faults.c
 ---@field fault_on_nodes fun(kind: string, nodes: integer[]): integer
 ---@field partition_network fun(nodes: integer[], others: integer[], one_way: boolean?): integer

@@ -38,14 +38,14 @@ void brokers_open(struct brokers *brokers, const struct brokers_options *options
                               .refresh_timer = env_timer_of(on_refresh_timer, brokers),
                               .is_refresh_wanted = true};
   brokers->cluster = cluster_client_new(
-      brokers->env,
-      &(struct cluster_client_options){.bootstrap_servers = options->cluster->bootstrap,
-                                       .client_id = options->node->name,
-                                       .credentials = options->cluster->credentials,
-                                       .request_timeout_ms = options->request_timeout_ms,
-                                       .allows_auto_creation = options->allows_auto_creation,
-                                       .on_metadata = on_refreshed,
-                                       .context = brokers});
+      brokers->env, &(struct cluster_client_options){
+                        .bootstrap_servers = sim_user_bootstrap(options->user, options->cluster),
+                        .client_id = options->node->name,
+                        .credentials = sim_user_credentials(options->user, options->cluster),
+                        .request_timeout_ms = options->request_timeout_ms,
+                        .allows_auto_creation = options->allows_auto_creation,
+                        .on_metadata = on_refreshed,
+                        .context = brokers});
   for (size_t i = 0; i < options->topics.count; i++)
     cluster_client_watch(brokers->cluster, options->topics.items[i]);
 }
@@ -62,6 +62,12 @@ void brokers_close(struct brokers *brokers) {
   brokers->cluster = NULL;
 }
 
+struct client *brokers_connect(const struct brokers *brokers, const struct address *address) {
+  const struct brokers_options *options = &brokers->options;
+  return client_new_as(brokers->env, address, options->node->name,
+                       sim_user_credentials(options->user, options->cluster));
+}
+
 /* A simulated broker never changes its address, so a connection is kept for good. */
 struct client *brokers_client(struct brokers *brokers, int32_t id) {
   struct broker_connection *connection;
@@ -73,8 +79,7 @@ struct client *brokers_client(struct brokers *brokers, int32_t id) {
     return NULL;
   connection = NEW(struct broker_connection);
   connection->id = id;
-  connection->client = client_new_as(brokers->env, &address, brokers->options.node->name,
-                                     brokers->options.cluster->credentials);
+  connection->client = brokers_connect(brokers, &address);
   HASH_ADD(hh, brokers->connections, id, sizeof id, connection);
   return connection->client;
 }

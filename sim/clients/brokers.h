@@ -4,7 +4,7 @@
 
 #include "broker/base/containers.h"
 #include "broker/net/cluster_client.h"
-#include "sim/world/cluster.h"
+#include "sim/clients/user.h"
 
 /* The Java client's defaults. */
 enum { RETRY_BACKOFF_MS = 100, RETRY_BACKOFF_MAX_MS = 1000 };
@@ -18,6 +18,7 @@ struct broker_connection {
 struct brokers_options {
   struct sim_node *node;
   const struct sim_cluster *cluster;
+  struct sim_user *user;
   struct text_list topics;
   int32_t request_timeout_ms;
   bool allows_auto_creation;
@@ -48,6 +49,9 @@ void brokers_refresh(struct brokers *brokers);
 
 /* NULL if the metadata has never named the broker. It lasts until brokers_close(). */
 struct client *brokers_client(struct brokers *brokers, int32_t id);
+
+/* A connection of the caller's own, with the same login. */
+struct client *brokers_connect(const struct brokers *brokers, const struct address *address);
 
 /* Copies. Release it with text_list_free(). */
 struct text_list client_topics_copy(struct text_list topics);

@@ -18,6 +18,7 @@ struct consumer_group_options {
   const char *name; /* its members' nodes are NAME-1 and so on; NULL for the group id */
   struct sim_cluster *cluster;
   const struct sim_cluster *at; /* where it sits; NULL for beside whichever cluster it uses */
+  struct sim_user *user;        /* see user.h; may be NULL */
   struct text_list topics;
   int32_t member_count;
   enum consumer_isolation isolation;

@@ -183,8 +183,7 @@ static void on_coordinator_found(void *context, const struct reply *reply) {
     back_off(membership);
     return;
   }
-  membership->coordinator =
-      client_new(membership->consumer.env, &address, membership->spec.node->name);
+  membership->coordinator = brokers_connect(&membership->consumer.brokers, &address);
   membership->origin.broker = found->node_id;
   if (holds_assignment(membership))
     env_timer_start(membership->consumer.env, &membership->heartbeat_timer, 0);
@@ -509,6 +508,7 @@ struct membership *membership_start(const struct membership_spec *spec) {
                &(struct brokers_options){.node = spec->node,
                                          .cluster = spec->options->cluster,
                                          .topics = spec->options->topics,
+                                         .user = spec->options->user,
                                          .request_timeout_ms = spec->options->request_timeout_ms,
                                          .on_metadata = on_metadata,
                                          .context = membership});

@@ -14,6 +14,7 @@ struct producer_options {
   const char *name; /* of its node; unique */
   struct sim_cluster *cluster;
   const struct sim_cluster *at; /* where it sits; NULL for beside whichever cluster it uses */
+  struct sim_user *user;        /* see user.h; may be NULL */
   struct text_list topics;      /* written to in turn */
   double records_per_second;
   int32_t value_bytes;

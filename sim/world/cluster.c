@@ -1,6 +1,7 @@
 #include "sim/world/cluster.h"
 
 #include "broker/base/broker_config.h"
+#include "sim/world/cluster_security.h"
 #include "sim/world/internal.h"
 #include "sim/world/view.h"
 
@@ -81,13 +82,15 @@ static char *listeners_text(const struct sim_cluster_spec *spec, int32_t member)
   int32_t id = member_id(spec, member);
   if (member < spec->brokers)
     buffer_printf(&text, "PLAINTEXT://%s-%d:%d", spec->name, id, SIM_BROKER_PORT);
+  if (member < spec->brokers && spec->has_users)
+    buffer_printf(&text, "," SIM_USERS_LISTENER "://%s-%d:%d", spec->name, id, SIM_USERS_PORT);
   if (is_controller(spec, member))
     buffer_printf(&text, "%sCONTROLLER://%s-%d:%d", text.size ? "," : "", spec->name, id,
                   SIM_CONTROLLER_PORT);
   return buffer_text(&text);
 }
 
-static struct properties member_properties(const struct sim_cluster_spec *spec, int32_t member) {
+static struct properties own_properties(const struct sim_cluster_spec *spec, int32_t member) {
   struct properties properties = {0};
   bool is_broker = member < spec->brokers;
   const char *broker_roles = is_controller(spec, member) ? "broker,controller" : "broker";
@@ -102,6 +105,18 @@ static struct properties member_properties(const struct sim_cluster_spec *spec, 
   set_defaults(&properties, spec);
   if (spec->config)
     properties_set_all(&properties, spec->config);
+  if (spec->has_users)
+    cluster_security_add(&properties);
+  return properties;
+}
+
+static struct properties member_properties(const struct sim_cluster_spec *spec, int32_t member) {
+  struct properties properties = own_properties(spec, member);
+  if (spec->has_users) {
+    struct properties of_broker = own_properties(spec, 0);
+    cluster_security_trust(&properties, &of_broker);
+    properties_free(&of_broker);
+  }
   return properties;
 }
 
@@ -167,6 +182,13 @@ static struct sim_node *create_member(struct sim_cluster *cluster,
   return node;
 }
 
+static char *addresses_of(struct sim_nodes nodes, int port) {
+  struct buffer text = {0};
+  for (size_t i = 0; i < nodes.count; i++)
+    buffer_printf(&text, "%s%s:%d", i > 0 ? "," : "", nodes.items[i]->host, port);
+  return buffer_text(&text);
+}
+
 static void create_members(struct sim_cluster *cluster, const struct sim_cluster_spec *spec) {
   size_t brokers = (size_t)spec->brokers;
   struct sim_node **nodes = NEW_ARRAY(struct sim_node *, member_count(spec));
@@ -177,10 +199,8 @@ static void create_members(struct sim_cluster *cluster, const struct sim_cluster
   cluster->controllers = spec->controllers > 0
                              ? (struct sim_nodes){nodes + brokers, (size_t)spec->controllers}
                              : (struct sim_nodes){nodes, min_size(brokers, USUAL_COPIES)};
-  struct buffer bootstrap = {0};
-  for (size_t i = 0; i < brokers; i++)
-    buffer_printf(&bootstrap, "%s%s:%d", i > 0 ? "," : "", nodes[i]->host, SIM_BROKER_PORT);
-  cluster->bootstrap = buffer_text(&bootstrap);
+  cluster->bootstrap = addresses_of(cluster->brokers, SIM_BROKER_PORT);
+  cluster->users_bootstrap = addresses_of(cluster->brokers, SIM_USERS_PORT);
 }
 
 static struct credentials *credentials_of(const struct sim_node *broker) {
@@ -219,6 +239,7 @@ void clusters_free(struct world *world) {
     free((void *)cluster->nodes.items);
     credentials_release(cluster->credentials);
     free(cluster->bootstrap);
+    free(cluster->users_bootstrap);
     free(cluster->name);
     free(cluster);
   }

@@ -7,6 +7,7 @@
 enum {
   SIM_BROKER_PORT = 9092,
   SIM_CONTROLLER_PORT = 9093,
+  SIM_USERS_PORT = 9094,
   SIM_MAX_BROKERS = 500,
   SIM_FIRST_CONTROLLER_ID = 1001, /* of dedicated controllers; brokers count from 1 */
 };
@@ -20,6 +21,7 @@ struct sim_cluster_spec {
   int32_t controllers;             /* dedicated; with none, the first three brokers serve */
   struct text_list racks;          /* dealt to the brokers in turn; may be empty */
   const struct properties *config; /* over the defaults; may be NULL */
+  bool has_users;                  /* see cluster_security.h */
   /* &sim_server_program. A test may give another, or NULL for bare nodes. */
   const struct sim_program *program;
 };
@@ -30,6 +32,7 @@ struct sim_cluster {
   size_t index; /* among the world's clusters */
   char *name;
   char *bootstrap;                 /* "host:port,..." of all brokers */
+  char *users_bootstrap;           /* the same on their listeners for users */
   struct credentials *credentials; /* the brokers' own, which clients use unless given others */
   struct sim_nodes nodes; /* the brokers by id, then the dedicated controllers; named "NAME-ID" */
   struct sim_nodes brokers;

@@ -25,6 +25,7 @@ local FIRST_BACKOFF_US, LONGEST_BACKOFF_US = 20000, units.SECOND
 ---@field max_version integer?
 ---@field has_no_response boolean?
 ---@field attempt_ms integer?
+---@field user string?
 
 ---@class Failure
 ---@field code string Kafka's name for it
@@ -71,6 +72,7 @@ end
 function admin.send(cluster, request, limit_us)
   local route = type(request.route) == "function" and request.route() or request.route or {}
   ---@cast route Route
+  route.user = cluster._user or nil
   route.attempt_ms = (request.body.timeout_ms or admin.WAIT_MS) + TRAVEL_MS
   local limit_ms = route.attempt_ms * (route.broker and 1 or ATTEMPTS_PER_SEND)
   limit_ms = math.max(1, math.min(limit_ms, limit_us // 1000))

@@ -43,7 +43,7 @@ end
 ---@return table
 local function client_options(what, options, checks)
   checks.cluster, checks.at = check_cluster_index, check_cluster_index
-  checks.topic = check.one_or_more(check.name)
+  checks.topic, checks.user = check.one_or_more(check.name), check.name
   local checked = check.options(options, what, checks, { "cluster", "topic" })
   for _, topic in ipairs(checked.topic) do
     slips.note_used("topic", topic)
@@ -92,6 +92,7 @@ local check_rate = check.number(0, 10000000)
 ---@field cluster Cluster
 ---@field topic string|string[] written to in turn
 ---@field at Cluster? where it sits, if not beside the cluster that it uses
+---@field user string? who it logs in as; with none, it may do anything
 ---@field rate number? records a second; 100 unless given
 ---@field size Size? of a value; 100 bytes unless given
 ---@field keys integer? how many distinct ones; none unless given
@@ -178,6 +179,7 @@ end
 ---@field cluster Cluster
 ---@field topic string|string[]
 ---@field at Cluster? where it sits, if not beside the cluster that it uses
+---@field user string? who it logs in as; with none, it may do anything
 ---@field members integer? 1 unless given
 ---@field protocol "classic"?
 ---@field isolation Isolation?

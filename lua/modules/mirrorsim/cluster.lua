@@ -77,9 +77,14 @@ function building.cluster(name, options)
   -- Known before its nodes start, since a reaction may already see their first events.
   local cluster = object.new(Cluster, { name = name, _index = index, _has_booted = false })
   nodes.clusters[index] = cluster
+  local config = options and options.config or {}
+  cluster._user, cluster._passwords = false, {}
+  cluster._is_open_until_acl = config["authorizer.class.name"] == nil
+    and config["allow.everyone.if.no.acl.found"] == nil
   native.create_cluster(name, spec)
   local facts = native.cluster(index)
   cluster._bootstrap, cluster._nodes = facts.bootstrap, nodes.all_at(facts.nodes)
+  cluster._users_bootstrap = facts.users_bootstrap
   cluster._brokers = table.move(cluster._nodes, 1, facts.broker_count, 1, {})
   return cluster
 end

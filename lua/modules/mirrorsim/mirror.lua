@@ -2,6 +2,7 @@
 -- waiting, and each command is safe to repeat.
 local admin = require "mirrorsim.admin"
 local check = require "mirrorsim.check"
+local errors = require "mirrorsim.errors"
 local native = require "mirrorsim.native"
 local nodes = require "mirrorsim.nodes"
 local object = require "mirrorsim.object"
@@ -70,16 +71,41 @@ local function next_request_id()
   return ("%021dA"):format(creation_count)
 end
 
---- Defines a mirror into this cluster. Nothing is copied until it is started.
+--- The settings with which a mirror reaches its source.
+---@param source Cluster
+---@param user string?
+---@return { name: string, value: string }[]
+local function way_to(source, user)
+  if not user then
+    return { { name = "bootstrap.servers", value = source._bootstrap } }
+  end
+  local password = source._passwords[user]
+  if not password then
+    errors.unknown("create_mirror", "user of " .. source.name, user, source._passwords)
+  end
+  local login = ('%s required username="%s" password="%s";'):format(
+    "org.apache.kafka.common.security.scram.ScramLoginModule",
+    user:gsub('["\\]', "\\%0"), (password:gsub('["\\]', "\\%0")))
+  return {
+    { name = "bootstrap.servers", value = source._users_bootstrap },
+    { name = "security.protocol", value = "SASL_PLAINTEXT" },
+    { name = "sasl.mechanism", value = "SCRAM-SHA-256" },
+    { name = "sasl.jaas.config", value = login },
+  }
+end
+
+--- Defines a mirror into this cluster. Nothing is copied until it is started. It reads as `user`,
+--- who is one of the source's.
 ---@param name string
----@param options { source: Cluster, config: table<string, string|number|boolean>? }
+---@param options { source: Cluster, user: string?, config: table<string, string|number|boolean>? }
 ---@return Mirror
 function Cluster:create_mirror(name, options)
   check.name(name, "create_mirror: the name")
-  local checks = { source = nodes.check_cluster, config = units.config }
+  local checks = { source = nodes.check_cluster, user = check.name, config = units.config }
   local checked = check.options(options, "create_mirror", checks, { "source" })
-  local source, config = checked.source, checked.config or {}
-  table.insert(config, 1, { name = "bootstrap.servers", value = source._bootstrap })
+  local source, given = checked.source, checked.config or {}
+  local config = way_to(source, checked.user)
+  table.move(given, 1, #given, #config + 1, config)
   local body = { mirror_name = name, configs = config, timeout_ms = COMMAND_WAIT_MS }
   body.request_id = next_request_id()
   admin.call(self, "create_mirror", { api = "CreateClusterMirror", body = body })

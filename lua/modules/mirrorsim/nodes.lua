@@ -21,6 +21,10 @@ nodes.Node = object.class "node"
 ---@field _nodes Node[] brokers, then dedicated controllers
 ---@field _brokers Node[]
 ---@field _has_booted boolean
+---@field _users_bootstrap string
+---@field _user string|false who its methods log in as
+---@field _passwords table<string, string>
+---@field _is_open_until_acl boolean whether its config leaves authorization to the simulator
 nodes.Cluster = object.class "cluster"
 
 nodes.check_cluster = check.instance(nodes.Cluster, "a cluster")
