@@ -10,7 +10,7 @@ void acked_durable_report(struct checks *checks, const struct shadow_replica *re
                   partition->topic->holds_group_offsets ? CHECKER_GROUP_OFFSET_DURABLE
                                                         : CHECKER_ACKED_DURABLE,
                   PLACE ": offsets %" PRId64 " to %" PRId64 " were committed, but %s, %s, lacks "
-                        "them in epoch %d, and no fault or command explains it",
+                        "them in epoch %d, and no fault or command explains it (lost-write)",
                   PLACE_OF(partition), from_offset, to_offset - 1, replica->node->name, role,
                   partition->epoch > replica->epoch ? partition->epoch : replica->epoch);
 }
@@ -50,7 +50,7 @@ void acked_durable_on_ack(struct checks *checks, struct history_batch *sent, int
   }
   checks_violated(checks, CHECKER_ACKED_DURABLE,
                   PLACE ": %s was told that offsets %" PRId64 " to %" PRId64
-                        " hold its records, but they were never committed there",
+                        " hold its records, but they were never committed there (lost-write)",
                   stream->cluster->name, stream->topic, stream->partition, stream->client->name,
                   base_offset, base_offset + sent->record_count - 1);
 }

@@ -43,12 +43,39 @@ void idempotent_order_on_commit(struct checks *checks, const struct shadow_parti
 /* A batch of __consumer_offsets was committed. */
 void group_offset_durable_on_commit(struct checks *checks, struct shadow_partition *partition,
                                     const uint8_t *bytes);
+/* A marker committed the batch at this index of the ledger. */
+void group_offset_durable_on_marker(struct checks *checks, const struct shadow_replica *leader,
+                                    size_t index);
 void group_offset_durable_on_sent(struct checks *checks, const struct history_client *client,
                                   const struct history_offset *commit);
 void group_offset_durable_on_ack(struct checks *checks, const struct history_client *client,
                                  const struct history_offset *commit);
 void group_offset_durable_on_answer(struct checks *checks, const struct history_client *client,
                                     const struct history_offset *answer);
+
+/* ---- txn-atomic ---- */
+
+/* The leader's batch has just entered the ledger. */
+void txn_atomic_on_commit(struct checks *checks, const struct shadow_replica *leader,
+                          const uint8_t *bytes);
+void txn_atomic_on_ended(struct checks *checks, struct history_transaction *transaction);
+
+/* The client's application was shown the batch, or denied it as aborted. */
+void txn_atomic_on_read(struct checks *checks, const struct history_client *client,
+                        const char *topic, int32_t index, const uint8_t *bytes, bool is_shown);
+
+/* Whether no transaction is open, but for those that may hang. */
+bool txn_atomic_settled(struct checks *checks, const struct shadow_partition *partition,
+                        struct buffer *what);
+void txn_atomic_finish(struct checks *checks, const struct shadow_partition *partition);
+
+/* Whether an open transaction has sent offsets of the group, which then cannot fetch them. */
+bool txn_atomic_holds_offset(struct checks *checks, const struct history_client *group);
+
+/* ---- exactly-once ---- */
+
+/* At each sign that the transaction has committed. */
+void exactly_once_on_commit(struct checks *checks, struct history_transaction *transaction);
 
 /* ---- metadata-safe ---- */
 

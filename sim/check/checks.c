@@ -138,7 +138,17 @@ static void on_acked(void *context, struct history_batch *batch, int64_t base_of
 static struct history_batch *on_delivered(void *context, const struct history_client *client,
                                           const char *topic, int32_t partition,
                                           const uint8_t *bytes) {
+  txn_atomic_on_read(context, client, topic, partition, bytes, true);
   return replicas_agree_on_delivered(context, client, topic, partition, bytes);
+}
+
+static void on_withheld(void *context, const struct history_client *client, const char *topic,
+                        int32_t partition, const uint8_t *bytes) {
+  txn_atomic_on_read(context, client, topic, partition, bytes, false);
+}
+
+static void on_transaction_ended(void *context, struct history_transaction *transaction) {
+  txn_atomic_on_ended(context, transaction);
 }
 
 static void on_processed(void *context, const struct history_client *client,
@@ -179,6 +189,8 @@ static void on_latest_offset(void *context, const struct history_client *client,
 static const struct history_listener LISTENER = {
     .on_acked = on_acked,
     .on_delivered = on_delivered,
+    .on_withheld = on_withheld,
+    .on_transaction_ended = on_transaction_ended,
     .on_processed = on_processed,
     .on_reset = on_reset,
     .on_commit_sent = on_commit_sent,

@@ -4,6 +4,8 @@
 
 #include "sim/check/checkers.h"
 #include "sim/check/reading.h"
+#include "sim/check/standings.h"
+#include "sim/check/transaction_excuses.h"
 
 static bool was_jumped_over(const struct reading_group *group,
                             const struct shadow_partition *partition, int64_t offset) {
@@ -40,6 +42,7 @@ static bool may_be_skipped(const struct reading_group *group,
                            const struct stored_batch *batch, int64_t offset) {
   const struct shadow_partition *origin = ledger_commit_of(partition, batch)->sent->fate.origin;
   return was_jumped_over(group, partition, offset) ||
+         may_have_lost_marker(partition, (size_t)(batch - partition->ledger.items)) ||
          (origin && is_reused(origin, offset, batch->epoch));
 }
 
@@ -64,7 +67,7 @@ static void pass_to(struct checks *checks, struct reading_group *group,
   if (first_unlawful >= 0)
     checks_violated(checks, CHECKER_FAILOVER_NO_SKIP,
                     PLACE ": group %s went on from offset %" PRId64
-                          " and never processed offsets %" PRId64 " to %" PRId64,
+                          " and never processed offsets %" PRId64 " to %" PRId64 " (poll-skip)",
                     PLACE_OF(partition), group->name, offset, first_unlawful, last_unlawful);
 }
 
@@ -121,7 +124,8 @@ void failover_no_skip_on_resume(struct checks *checks, const struct history_clie
 void failover_no_skip_on_jump(struct checks *checks, const struct history_client *client,
                               const struct history_offset *position) {
   struct reading_group *group = reading_group_of(checks, position->group);
-  struct reading_jump jump = {text_copy(position->topic), position->partition, position->offset};
+  struct reading_jump jump = {text_copy(position->topic), position->partition, position->offset,
+                              world_now_us(checks->world)};
   *VECTOR_PUSH(&group->jumps) = jump;
   const struct shadow_partition *partition =
       model_partition_named(checks, client->cluster, position->topic, position->partition);
@@ -135,7 +139,8 @@ int64_t failover_no_skip_first_owed(struct checks *checks, const char *name,
   int64_t at = reading_advance(group, partition);
   for (; at < ledger_end(partition); at++) {
     const struct stored_batch *batch = batch_list_at(&partition->ledger, at);
-    const struct history_batch *sent = batch ? ledger_commit_of(partition, batch)->sent : NULL;
+    const struct history_batch *sent =
+        batch ? standings_owed(partition, (size_t)(batch - partition->ledger.items)) : NULL;
     if (sent && !reading_marks(group, sent)[at - batch->base_offset] &&
         !may_be_skipped(group, partition, batch, at))
       break;

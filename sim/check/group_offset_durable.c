@@ -77,6 +77,11 @@ void group_offset_durable_on_commit(struct checks *checks, struct shadow_partiti
   offset_registers_apply(checks, partition, bytes, check_author);
 }
 
+void group_offset_durable_on_marker(struct checks *checks, const struct shadow_replica *leader,
+                                    size_t index) {
+  offset_registers_decide(checks, leader, index, check_author);
+}
+
 /* ---- What clients are told ---- */
 
 void group_offset_durable_on_sent(struct checks *checks, const struct history_client *client,

@@ -59,6 +59,12 @@ static void let_overtake(const struct history_batch *sent) {
     earlier->fate.was_overtaken |= earlier->outcome == OUTCOME_OPEN;
 }
 
+static const char *disorder_of(const struct history_batch *sent,
+                               const struct history_batch *other) {
+  bool is_within = sent->transaction && sent->transaction == other->transaction;
+  return is_within ? "int-nonmonotonic-send" : "nonmonotonic-send";
+}
+
 static void check_order(struct checks *checks, const struct shadow_partition *partition,
                         const struct history_batch *sent, int64_t offset) {
   const struct history_stream *stream = sent->stream;
@@ -69,13 +75,15 @@ static void check_order(struct checks *checks, const struct shadow_partition *pa
   else if (follows_last && last->first_record > sent->first_record)
     checks_violated(checks, CHECKER_IDEMPOTENT_ORDER,
                     PLACE ": the batch of %s at offset %" PRId64
-                          " was sent before the one at offset %" PRId64,
-                    PLACE_OF(partition), stream->client->name, offset, last->fate.offset);
+                          " was sent before the one at offset %" PRId64 " (%s)",
+                    PLACE_OF(partition), stream->client->name, offset, last->fate.offset,
+                    disorder_of(sent, last));
   else if (overtakes_another(sent))
     checks_violated(checks, CHECKER_IDEMPOTENT_ORDER,
                     PLACE ": the batch of %s at offset %" PRId64
-                          " is stored ahead of one that was sent before it",
-                    PLACE_OF(partition), stream->client->name, offset);
+                          " is stored ahead of one that was sent before it (%s)",
+                    PLACE_OF(partition), stream->client->name, offset,
+                    disorder_of(sent, sent->previous));
 }
 
 void idempotent_order_on_commit(struct checks *checks, const struct shadow_partition *partition,
@@ -87,7 +95,7 @@ void idempotent_order_on_commit(struct checks *checks, const struct shadow_parti
       if (!was_renumbered_in_another_history(partition, sent, batch))
         checks_violated(checks, CHECKER_IDEMPOTENT_ORDER,
                         PLACE ": one batch of %s is stored twice, at offsets %" PRId64
-                              " and %" PRId64,
+                              " and %" PRId64 " (duplicate)",
                         PLACE_OF(partition), stream->client->name, sent->fate.offset, offset);
       return;
     }

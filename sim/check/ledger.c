@@ -4,6 +4,7 @@
 #include "sim/check/excuses.h"
 #include "sim/check/offset_registers.h"
 #include "sim/check/reading.h"
+#include "sim/check/standings.h"
 
 /* ---- Committing ---- */
 
@@ -41,11 +42,13 @@ static void commit_batch(struct checks *checks, struct shadow_replica *leader, s
     }
   }
   *VECTOR_PUSH(&partition->ledger) = *batch;
-  struct commit commit = {sent, now_us, model_min_isr(checks, partition)};
+  struct commit commit = {sent, now_us, .min_isr = model_min_isr(checks, partition)};
   *VECTOR_PUSH(&partition->commits) = commit;
   leader->agreed_offset = stored_end(batch);
+  const uint8_t *bytes = shadow_batch_bytes(leader, index);
   if (partition->topic->holds_group_offsets)
-    group_offset_durable_on_commit(checks, partition, shadow_batch_bytes(leader, index));
+    group_offset_durable_on_commit(checks, partition, bytes);
+  txn_atomic_on_commit(checks, leader, bytes);
 }
 
 /* The leader must hold the whole ledger. Returns whether the ledger grew. */
@@ -79,6 +82,7 @@ static void shorten(struct checks *checks, struct shadow_partition *partition, s
     struct shadow_replica *replica = partition->replicas.items[i];
     replica->agreed_offset = min_i64(replica->agreed_offset, end);
   }
+  standings_on_drop(partition);
   reading_on_drop(checks, partition);
   if (partition->topic->holds_group_offsets)
     offset_registers_roll_back(checks, partition, end);
@@ -153,7 +157,7 @@ static void drop_deposed_batch(struct checks *checks, const struct shadow_replic
     note_stored(partition, sent, batch->base_offset);
   note_dropped(partition, &deposed->batches, index, sent, cause);
   if (partition->topic->holds_group_offsets)
-    offset_registers_glimpse(checks, partition, shadow_batch_bytes(deposed, index));
+    offset_registers_glimpse(checks, deposed, index);
 }
 
 static void on_deposed_claim(struct checks *checks, struct shadow_replica *deposed,

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "sim/check/checkers.h"
+#include "sim/check/standings.h"
 
 static const struct shadow_topic *live_topic(struct checks *checks,
                                              const struct sim_cluster *cluster, const char *name) {
@@ -26,7 +27,8 @@ bool checks_replica_offsets(struct checks *checks, const struct sim_node *node, 
   int64_t high_watermark = max_i64(start, model_agreed_offset(replica));
   *offsets = (struct replica_offsets){
       .start = start,
-      .last_stable = high_watermark,
+      .last_stable =
+          max_i64(start, min_i64(high_watermark, standings_last_stable(replica->partition))),
       .high_watermark = high_watermark,
       .log_end = max_i64(start, batch_list_end(&replica->batches)),
   };

@@ -54,6 +54,21 @@ static bool is_still_under_way(const struct checks *checks, const struct history
          (!last || last->first_record < batch->first_record);
 }
 
+/* Where a transaction's batch stands in the partition. One that is missing counts as aborted. */
+static enum batch_state state_in(const struct shadow_partition *home,
+                                 const struct history_batch *batch) {
+  if (batch->fate.offset < 0 || !ledger_holds(home, batch, batch->fate.offset))
+    return batch->outcome == OUTCOME_OPEN ? BATCH_OPEN : BATCH_ABORTED;
+  return ledger_commit_of(home, batch_list_at(&home->ledger, batch->fate.offset))->standing.state;
+}
+
+/* The batch was mirrored, but its marker was not. */
+static bool was_aborted_by_stop(const struct history_batch *batch,
+                                const struct shadow_partition *home) {
+  return (home != batch->fate.origin || home->stops > batch->fate.tenure) &&
+         ledger_holds(home, batch, batch->fate.offset) && state_in(home, batch) == BATCH_ABORTED;
+}
+
 /* LOSS_UNLAWFUL if the batch is not lost, or not lawfully. */
 static enum loss_cause cause_of_loss(const struct checks *checks, const struct history_batch *batch,
                                      const struct shadow_partition *home) {
@@ -63,6 +78,8 @@ static enum loss_cause cause_of_loss(const struct checks *checks, const struct h
     return batch->acks == ACKS_ALL || (is_at_home && is_still_under_way(checks, batch))
                ? LOSS_UNLAWFUL
                : LOSS_WEAK_ACKS;
+  if (batch->transaction && was_aborted_by_stop(batch, home))
+    return LOSS_UNMIRRORED;
   if ((is_at_home && !fate->was_dropped) || ledger_holds(home, batch, fate->offset))
     return LOSS_UNLAWFUL;
   return fate->was_dropped && !fate->was_left_behind ? (enum loss_cause)fate->loss_cause
@@ -98,13 +115,49 @@ static void measure_writes(struct checks *checks, const struct measure_filter *f
       NEW_ARRAY(struct partition_losses, checks->partitions.count + 1);
   for (const struct history_batch *batch = checks->history->first_acked; batch;
        batch = batch->next_acked) {
-    if (batch->acked_us < filter->since_us || !takes_topic(filter, batch->stream->topic))
+    if (batch->acked_us < filter->since_us || !takes_topic(filter, batch->stream->topic) ||
+        (batch->transaction && !batch->transaction->was_end_acked[true]))
       continue;
     measures->acked += batch->record_count;
     if (batch->fate.origin)
       count_loss(checks, batch, &losses[batch->fate.origin->number], measures);
   }
   free(losses);
+}
+
+/* ---- Torn transactions ---- */
+
+/* Its offsets count only where it ran: a mirror syncs offsets apart from any transaction. */
+static bool is_torn(struct checks *checks, const struct history_transaction *transaction,
+                    const struct measure_filter *filter) {
+  bool has[BATCH_ABORTED + 1] = {false};
+  bool is_taken = false;
+  bool is_at_home = true;
+  for (const struct history_batch *batch = transaction->batches; batch;
+       batch = batch->next_of_transaction) {
+    const struct history_stream *stream = batch->stream;
+    const struct shadow_partition *origin = batch->fate.origin;
+    if (!origin)
+      origin = model_partition_named(checks, stream->cluster, stream->topic, stream->partition);
+    const struct shadow_partition *home = origin ? find_home(checks, origin) : NULL;
+    if (!home)
+      continue;
+    has[state_in(home, batch)] = true;
+    is_taken |= takes_topic(filter, stream->topic);
+    is_at_home &= home == origin && home->stops == batch->fate.tenure;
+  }
+  if (is_at_home && transaction->fate.offsets_end > 0)
+    has[transaction->fate.are_offsets_committed ? BATCH_COMMITTED : BATCH_ABORTED] = true;
+  return is_taken && has[BATCH_COMMITTED] && has[BATCH_ABORTED];
+}
+
+static int64_t count_torn(struct checks *checks, const struct measure_filter *filter) {
+  int64_t count = 0;
+  for (const struct history_transaction *transaction = checks->history->last_transaction;
+       transaction && transaction->begun_us >= filter->since_us;
+       transaction = transaction->previous)
+    count += is_torn(checks, transaction, filter);
+  return count;
 }
 
 /* ---- Reprocessed and skipped ---- */
@@ -170,5 +223,6 @@ struct measures checks_measure(struct checks *checks, const struct measure_filte
   struct measures measures = {.rto_seconds = seconds_of(longest_outage_us(checks, filter))};
   measure_writes(checks, filter, &measures);
   measure_reads(checks, filter, &measures);
+  measures.torn_transactions = count_torn(checks, filter);
   return measures;
 }

@@ -19,6 +19,7 @@ static void partition_free(struct shadow_partition *partition) {
   free(partition->replicas.items);
   free(partition->ledger.items);
   free(partition->commits.items);
+  free(partition->open.items);
   free(partition->dropped.items);
   free(partition->rewrites.items);
   free(partition);

@@ -63,10 +63,23 @@ struct shadow_node {
 
 /* ---- Partitions ---- */
 
+enum batch_state { BATCH_PLAIN, BATCH_OPEN, BATCH_COMMITTED, BATCH_ABORTED };
+
+/* A batch's part in a transaction; see standings.h. Markers are plain. */
+struct standing {
+  enum batch_state state;
+  bool was_reopened; /* a marker that decided it has left the ledger */
+  bool is_late;      /* offsets that may have been stored after their transaction's end */
+  int64_t producer_id;
+  int64_t marker_offset;                   /* INT64_MAX while it is open */
+  struct history_transaction *transaction; /* NULL if no client of the run wrote it */
+};
+
 struct commit {
   struct history_batch *sent; /* NULL for what no client of the run sent */
   int64_t committed_us;
   int32_t min_isr;
+  struct standing standing;
 };
 
 /* A batch that was committed and is no longer. */
@@ -118,6 +131,7 @@ struct shadow_partition {
 
   struct batch_list ledger;
   VECTOR(struct commit) commits; /* one for each batch of the ledger */
+  VECTOR(size_t) open;           /* the index of each open transaction's first batch, ascending */
   VECTOR(struct dropped_batch) dropped;
   int64_t dropped_end; /* the greatest of their ends */
   VECTOR(struct rewrite) rewrites;

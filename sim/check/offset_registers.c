@@ -1,7 +1,10 @@
 #include "sim/check/offset_registers.h"
 
+#include "broker/wire/batch_control.h"
 #include "broker/wire/messages/group_records.h"
 #include "broker/wire/record.h"
+#include "sim/check/shadow_disk.h"
+#include "sim/check/standings.h"
 
 /* Kafka's keys begin with their kind, and its values with their version, each an int16. */
 enum { KIND_OFFSET = 1, KIND_MEMBERSHIP = 2 };
@@ -37,7 +40,8 @@ struct offset_register *offset_register_of(struct checks *checks, const struct s
   held->group = (const char *)key.data;
   held->topic = held->group + strlen(group) + 1;
   held->partition = partition;
-  *VECTOR_PUSH(&held->versions) = (struct offset_version){NO_GROUP_OFFSET, .log_offset = -1};
+  *VECTOR_PUSH(&held->versions) =
+      (struct offset_version){NO_GROUP_OFFSET, .log_offset = -1, .record_offset = -1};
   HASH_ADD_KEYPTR(hh, shadow->offsets, key.data, key.size, held);
   return held;
 }
@@ -87,19 +91,20 @@ static void restore_survivor(struct checks *checks, struct offset_register *held
   *VECTOR_PUSH(&held->versions) = survivor;
 }
 
-/* Without a visitor, the batch is lost. */
-void offset_registers_apply(struct checks *checks, const struct shadow_partition *log,
-                            const uint8_t *batch, offset_visitor visit) {
-  if (batch_is_control(batch))
-    return;
+/* The records take effect at `effect_offset`. Without a visitor, the
+ * batch is lost. */
+static void take_in(struct checks *checks, const struct shadow_partition *log, const uint8_t *batch,
+                    int64_t effect_offset, offset_visitor visit) {
   struct arena arena = {0};
   struct codecs codecs = {0};
   struct record_reader reader = record_reader_of(batch, &codecs);
   for (struct record record; record_next(&reader, &record);) {
-    struct offset_version version = {NO_GROUP_OFFSET, world_now_us(checks->world), record.offset,
-                                     .committed_in_epoch = -1, .is_dropped = !visit};
+    struct offset_version version = {
+        NO_GROUP_OFFSET, world_now_us(checks->world), effect_offset,
+        record.offset,   .committed_in_epoch = -1,    .is_dropped = !visit};
     struct offset_register *held = decode(checks, log->topic->cluster, &record, &arena, &version);
-    if (!held)
+    /* A transaction does not undo a commit that lies later in the log. */
+    if (!held || (visit && offset_register_now(held)->record_offset > record.offset))
       continue;
     held->log = log;
     *VECTOR_PUSH(&held->versions) = version;
@@ -112,9 +117,66 @@ void offset_registers_apply(struct checks *checks, const struct shadow_partition
   arena_free(&arena);
 }
 
-void offset_registers_glimpse(struct checks *checks, const struct shadow_partition *log,
-                              const uint8_t *batch) {
-  offset_registers_apply(checks, log, batch, NULL);
+void offset_registers_apply(struct checks *checks, const struct shadow_partition *log,
+                            const uint8_t *batch, offset_visitor visit) {
+  if (!batch_is_control(batch) && !batch_is_transactional(batch))
+    take_in(checks, log, batch, batch_last_offset(batch), visit);
+}
+
+/* The bytes of the batch at this index of the ledger, or NULL if the replica lacks it. */
+static const uint8_t *bytes_on(const struct shadow_replica *replica, size_t index) {
+  const struct stored_batch *held =
+      batch_list_match(&replica->batches, &replica->partition->ledger.items[index]);
+  return held ? shadow_batch_bytes(replica, (size_t)(held - replica->batches.items)) : NULL;
+}
+
+void offset_registers_decide(struct checks *checks, const struct shadow_replica *leader,
+                             size_t index, offset_visitor visit) {
+  const uint8_t *batch = bytes_on(leader, index);
+  if (batch)
+    take_in(checks, leader->partition, batch, standing_at(leader->partition, index)->marker_offset,
+            visit);
+}
+
+static bool is_among(const struct offset_register *held, int64_t value,
+                     const struct history_sent_offset *offsets) {
+  for (const struct history_sent_offset *sent = offsets; held && sent; sent = sent->next)
+    if (sent->commit.offset == value && sent->commit.partition == held->partition &&
+        text_equal(sent->commit.topic, held->topic) && text_equal(sent->commit.group, held->group))
+      return true;
+  return false;
+}
+
+bool offset_registers_are_among(struct checks *checks, const struct shadow_partition *log,
+                                const uint8_t *batch, const struct history_sent_offset *offsets) {
+  struct arena arena = {0};
+  struct codecs codecs = {0};
+  struct record_reader reader = record_reader_of(batch, &codecs);
+  bool are_among = offsets != NULL;
+  for (struct record record; are_among && record_next(&reader, &record);) {
+    struct offset_version version = {.value = NO_GROUP_OFFSET};
+    const struct offset_register *held =
+        decode(checks, log->topic->cluster, &record, &arena, &version);
+    are_among = is_among(held, version.value, offsets);
+  }
+  codecs_free(&codecs);
+  arena_free(&arena);
+  return are_among;
+}
+
+void offset_registers_glimpse(struct checks *checks, const struct shadow_replica *deposed,
+                              size_t index) {
+  const struct shadow_partition *log = deposed->partition;
+  const uint8_t *batch = shadow_batch_bytes(deposed, index);
+  if (!batch_is_control(batch))
+    take_in(checks, log, batch, batch_last_offset(batch), NULL);
+  for (size_t i = 0; batch_control_type(batch, NULL) == CONTROL_COMMIT && i < log->ledger.count;
+       i++) {
+    const struct standing *standing = standing_at(log, i);
+    if (standing->state != BATCH_PLAIN && standing->producer_id == batch_producer_id(batch) &&
+        standing->marker_offset >= deposed->agreed_offset)
+      offset_registers_decide(checks, deposed, i, NULL);
+  }
 }
 
 void offset_registers_roll_back(struct checks *checks, const struct shadow_partition *log,

@@ -8,7 +8,8 @@ enum { NO_GROUP_OFFSET = -1 };
 struct offset_version {
   int64_t value;
   int64_t since_us;
-  int64_t log_offset;         /* of its record */
+  int64_t log_offset; /* of its record, or of the marker that committed it */
+  int64_t record_offset;
   int32_t committed_in_epoch; /* the leader epoch that the group's partition had then, or -1 */
   bool is_dropped;
 };
@@ -37,13 +38,22 @@ static inline const struct offset_version *offset_register_now(const struct offs
 
 typedef void (*offset_visitor)(struct checks *checks, const struct offset_register *changed);
 
-/* Takes in a committed batch, and visits each register that it changes. */
+/* Takes in a committed batch, and visits each register that it changes. A transaction's batch waits
+ * for offset_registers_decide(). */
 void offset_registers_apply(struct checks *checks, const struct shadow_partition *log,
                             const uint8_t *batch, offset_visitor visit);
 
+/* A marker has committed the batch at this index of the leader's ledger. */
+void offset_registers_decide(struct checks *checks, const struct shadow_replica *leader,
+                             size_t index, offset_visitor visit);
+
+/* Whether each record of the batch holds one of these offsets. */
+bool offset_registers_are_among(struct checks *checks, const struct shadow_partition *log,
+                                const uint8_t *batch, const struct history_sent_offset *offsets);
+
 /* Takes in a batch that a deposed leader committed, and that is lost at once. */
-void offset_registers_glimpse(struct checks *checks, const struct shadow_partition *log,
-                              const uint8_t *batch);
+void offset_registers_glimpse(struct checks *checks, const struct shadow_replica *deposed,
+                              size_t index);
 
 /* The log's records from `offset` on are lost. */
 void offset_registers_roll_back(struct checks *checks, const struct shadow_partition *log,

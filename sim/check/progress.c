@@ -3,6 +3,7 @@
 
 #include "sim/check/checkers.h"
 #include "sim/check/reading.h"
+#include "sim/check/standings.h"
 
 static bool nodes_settled(struct checks *checks, const struct sim_cluster *cluster,
                           struct buffer *what) {
@@ -73,9 +74,13 @@ static bool group_settled(struct checks *checks, const struct history_client *cl
     for (size_t i = 0; topic && !topic->is_deleted && i < topic->partitions.count; i++) {
       const struct shadow_partition *partition = topic->partitions.items[i];
       int64_t owed = failover_no_skip_first_owed(checks, client->name, partition);
-      if (owed < ledger_end(partition))
-        return amiss(what, PLACE ": group %s has not processed offset %" PRId64 ", of %" PRId64,
-                     PLACE_OF(partition), client->name, owed, ledger_end(partition));
+      /* Whatever transactions are open by now may hang. */
+      int64_t end =
+          client->is_read_committed ? standings_last_stable(partition) : ledger_end(partition);
+      if (owed < end && !txn_atomic_holds_offset(checks, client))
+        return amiss(
+            what, PLACE ": group %s has not processed offset %" PRId64 ", of %" PRId64 " (unseen)",
+            PLACE_OF(partition), client->name, owed, ledger_end(partition));
     }
   }
   return true;
@@ -112,6 +117,10 @@ static bool all_settled(struct checks *checks, bool groups_may_be_busy, struct b
   for (size_t i = 0; i < checks->partitions.count; i++)
     if (is_live(checks->partitions.items[i]) && !mirror_settled(checks->partitions.items[i], what))
       return false;
+  for (size_t i = 0; i < checks->partitions.count; i++)
+    if (is_live(checks->partitions.items[i]) &&
+        !txn_atomic_settled(checks, checks->partitions.items[i], what))
+      return false;
   for (size_t i = 0; i < checks->history->clients.count; i++)
     if (!client_settled(checks, checks->history->clients.items[i], groups_may_be_busy, what))
       return false;
@@ -136,4 +145,7 @@ void checks_finish(struct checks *checks, int64_t waited_us) {
     checks_violated(checks, CHECKER_PROGRESS, "%" PRId64 " s after the last fault was healed, %s",
                     waited_us / SECOND_US, buffer_text(&what));
   buffer_free(&what);
+  for (size_t i = 0; i < checks->partitions.count; i++)
+    if (is_live(checks->partitions.items[i]))
+      txn_atomic_finish(checks, checks->partitions.items[i]);
 }

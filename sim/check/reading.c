@@ -1,5 +1,7 @@
 #include "sim/check/reading.h"
 
+#include "sim/check/standings.h"
+
 static void group_free(struct reading_group *group) {
   for (size_t i = 0; i < group->jumps.count; i++)
     free(group->jumps.items[i].topic);
@@ -64,7 +66,7 @@ int64_t reading_advance(struct reading_group *group, const struct shadow_partiti
   struct reading_position *position = reading_position_of(group, partition);
   const struct batch_list *ledger = &partition->ledger;
   for (size_t i = batch_list_find(ledger, position->frontier); i < ledger->count; i++) {
-    const struct history_batch *sent = partition->commits.items[i].sent;
+    const struct history_batch *sent = standings_owed(partition, i);
     int64_t base_offset = ledger->items[i].base_offset;
     const uint8_t *marks = sent ? reading_marks(group, sent) : NULL;
     position->frontier = max_i64(position->frontier, base_offset);

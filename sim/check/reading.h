@@ -28,6 +28,7 @@ struct reading_jump {
   char *topic;
   int32_t partition;
   int64_t offset;
+  int64_t time_us;
 };
 
 struct reading_group {

@@ -24,7 +24,7 @@ static void check_member(struct checks *checks, struct shadow_replica *replica) 
   checks_violated(checks, CHECKER_REPLICAS_AGREE,
                   PLACE ": at offset %" PRId64
                         " %s, which is in the ISR, holds a batch of epoch %d "
-                        "that is not the committed one of epoch %d",
+                        "that is not the committed one of epoch %d (inconsistent-offsets)",
                   PLACE_OF(partition), committed->base_offset, replica->node->name, held->epoch,
                   committed->epoch);
 }
@@ -57,7 +57,7 @@ struct history_batch *replicas_agree_on_delivered(struct checks *checks,
   }
   checks_violated(checks, CHECKER_REPLICAS_AGREE,
                   PLACE ": %s was given a batch at offsets %" PRId64 " to %" PRId64
-                        " (epoch %d) that was never committed there",
+                        " (epoch %d) that was never committed there (inconsistent-offsets)",
                   client->cluster->name, topic, index, client->name, batch.base_offset,
                   batch_last_offset(bytes), batch.epoch);
   return NULL;

@@ -13,6 +13,11 @@ static const struct checker_info CHECKERS[CHECKER_COUNT] = {
     [CHECKER_IDEMPOTENT_ORDER] = {"idempotent-order",
                                   "Each record of an idempotent producer is stored once, in "
                                   "sending order."},
+    [CHECKER_TXN_ATOMIC] = {"txn-atomic",
+                            "A read_committed reader sees all of a committed transaction and "
+                            "nothing of an aborted or open one, and no transaction hangs."},
+    [CHECKER_EXACTLY_ONCE] = {"exactly-once",
+                              "A processor commits the output for each of its inputs once."},
     [CHECKER_GROUP_OFFSET_DURABLE] = {"group-offset-durable",
                                       "An acknowledged offset commit is what OffsetFetch returns "
                                       "until a later commit replaces it."},

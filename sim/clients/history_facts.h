@@ -64,8 +64,6 @@ struct history_input {
 struct history_sent_offset {
   struct history_offset commit;
   struct history_sent_offset *next;
-  const struct shadow_partition *log; /* where the checkers last found it stored, or NULL */
-  int64_t log_offset;
 };
 
 /* A marker that decided a part of a transaction. */
@@ -75,12 +73,13 @@ struct transaction_verdict {
   bool is_of_same_epoch; /* as the transaction, which in the older flow only an EndTxn gives */
 };
 
-/* What the checkers have learnt of a transaction. Its arrays are for an abort, then a commit. */
+/* What the checkers have learnt of a transaction. */
 struct transaction_fate {
-  struct transaction_verdict verdicts[2];
-  bool was_hit_by_late_end[2];
-  bool is_excused; /* it may be torn */
-  bool is_reported;
+  struct transaction_verdict verdicts[2]; /* the first abort, and the first commit */
+  int64_t offsets_end;                    /* of the marker that decided its offsets, or 0 */
+  bool are_offsets_committed;
+  bool is_judged;   /* a contradiction has been reported or excused */
+  bool may_be_torn; /* lawfully */
   bool has_counted_inputs;
 };
 
@@ -168,9 +167,8 @@ struct history_listener {
 };
 
 #define HISTORY_TELL(history, callback, ...)                                                       \
-  ((history)->listener && (history)->listener->callback                                            \
-       ? (history)->listener->callback((history)->listener_context, __VA_ARGS__)                   \
-       : (void)0)
+  ((history)->listener ? (history)->listener->callback((history)->listener_context, __VA_ARGS__)   \
+                       : (void)0)
 
 struct fingerprint_slot {
   uint64_t fingerprint;

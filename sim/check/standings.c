@@ -1,0 +1,67 @@
+#include "sim/check/standings.h"
+
+#include "broker/wire/batch_control.h"
+
+/* Its place among the open transactions, or their count. */
+static size_t find_open(const struct shadow_partition *partition, int64_t producer_id) {
+  size_t at = 0;
+  while (at < partition->open.count &&
+         standing_at(partition, partition->open.items[at])->producer_id != producer_id)
+    at++;
+  return at;
+}
+
+static void open_batch(struct shadow_partition *partition, size_t index) {
+  struct standing *standing = standing_at(partition, index);
+  standing->state = BATCH_OPEN;
+  standing->marker_offset = INT64_MAX;
+  if (find_open(partition, standing->producer_id) == partition->open.count)
+    *VECTOR_PUSH(&partition->open) = index;
+}
+
+static size_t decide(struct shadow_partition *partition, struct transaction_marker marker,
+                     int64_t marker_offset) {
+  size_t at = find_open(partition, marker.producer_id);
+  if (at == partition->open.count)
+    return partition->ledger.count;
+  size_t *place = &partition->open.items[at];
+  size_t first = *place;
+  memmove(place, place + 1, (--partition->open.count - at) * sizeof *place);
+  for (size_t i = first; i < partition->ledger.count; i++) {
+    struct standing *standing = standing_at(partition, i);
+    if (standing->state == BATCH_OPEN && standing->producer_id == marker.producer_id) {
+      standing->state = marker.commit ? BATCH_COMMITTED : BATCH_ABORTED;
+      standing->marker_offset = marker_offset;
+    }
+  }
+  return first;
+}
+
+size_t standings_on_commit(struct shadow_partition *partition, const uint8_t *bytes) {
+  size_t index = partition->ledger.count - 1;
+  struct transaction_marker marker;
+  if (batch_is_control(bytes)) {
+    if (batch_read_marker(bytes, &marker))
+      return decide(partition, marker, batch_base_offset(bytes));
+  } else if (batch_is_transactional(bytes)) {
+    standing_at(partition, index)->producer_id = batch_producer_id(bytes);
+    open_batch(partition, index);
+  }
+  return partition->ledger.count;
+}
+
+void standings_on_drop(struct shadow_partition *partition) {
+  partition->open.count = 0;
+  for (size_t i = 0; i < partition->ledger.count; i++) {
+    struct standing *standing = standing_at(partition, i);
+    if (standing->state == BATCH_PLAIN || standing->marker_offset < ledger_end(partition))
+      continue;
+    standing->was_reopened |= standing->state != BATCH_OPEN;
+    open_batch(partition, i);
+  }
+}
+
+int64_t standings_last_stable(const struct shadow_partition *partition) {
+  return partition->open.count > 0 ? partition->ledger.items[partition->open.items[0]].base_offset
+                                   : ledger_end(partition);
+}

@@ -1,0 +1,28 @@
+/* Which transactions may lawfully be torn or left hanging, judged from what the harness did. */
+#pragma once
+
+#include "sim/check/model.h"
+
+/* Whether the partition lawfully lost records from below `limit_offset` on, and a write made at
+ * `time_us` can be among them. `partition` may be NULL. */
+bool has_lost_since(const struct shadow_partition *partition, int64_t time_us,
+                    int64_t limit_offset);
+
+/* Whether the batch at this index of the ledger was undecided at a point from which records were
+ * lawfully lost. Its marker may be among them: it then hangs, or takes a later marker's outcome. */
+bool may_have_lost_marker(const struct shadow_partition *partition, size_t index);
+
+/* Whether the log of its coordinator lawfully lost records after it began. */
+bool may_be_forgotten(struct checks *checks, const struct history_transaction *transaction);
+
+/* Whether a marker of the transaction can be the work of an earlier one's EndTxn that got no answer
+ * (KAFKA-17754). Only the older flow allows that, and each such request explains one transaction.
+ */
+bool take_late_end(struct history_transaction *transaction);
+
+/* Whether a batch of the transaction's offsets that is stored now can be a copy that got no answer.
+ * The older flow cannot tell that from a part of the next transaction. */
+bool may_be_late_offsets(const struct history_transaction *transaction);
+
+/* Whether the batch at this index of the ledger may stay open. */
+bool may_hang(struct checks *checks, const struct shadow_partition *partition, size_t index);
