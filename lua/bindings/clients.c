@@ -39,6 +39,33 @@ static int push_client(lua_State *lua, size_t count, struct sim_nodes nodes) {
   return 2;
 }
 
+/* From the table in the field `transactional`, if there is one. */
+static struct transaction_options field_transactions(lua_State *lua) {
+  struct transaction_options options = producer_default_options().transactions;
+  int table = field(lua, 1, "transactional");
+  if (!table)
+    return options;
+  options.id = field_text(lua, table, "id");
+  options.flow = (enum transaction_flow)field_i32(lua, table, "flow", FLOW_BY_FEATURE);
+  options.timeout_ms = field_i32(lua, table, "timeout", options.timeout_ms);
+  options.duration_ms = field_i32(lua, table, "duration", options.duration_ms);
+  options.abort_share = field_number(lua, table, "aborts", options.abort_share);
+  return options;
+}
+
+static int push_counts(lua_State *lua, struct transaction_counts counts) {
+  lua_newtable(lua);
+  set_integer(lua, "committed", counts.committed);
+  set_integer(lua, "aborted", counts.aborted);
+  set_integer(lua, "unknown", counts.unknown);
+  set_integer(lua, "abortable_errors", counts.abortable_errors);
+  set_integer(lua, "stale_offsets", counts.stale_offsets);
+  set_integer(lua, "epoch_bumps", counts.epoch_bumps);
+  set_integer(lua, "restarts", counts.restarts);
+  set_integer(lua, "fenced", counts.fenced);
+  return 1;
+}
+
 static int native_create_producer(lua_State *lua) {
   struct script *script = script_of(lua);
   struct producer_options options = producer_default_options();
@@ -55,6 +82,7 @@ static int native_create_producer(lua_State *lua) {
   options.linger_ms = field_i32(lua, 1, "linger", options.linger_ms);
   options.compression = field_compression(lua, 1, options.compression);
   options.idempotent = field_flag(lua, 1, "idempotent", options.acks == ACKS_ALL);
+  options.transactions = field_transactions(lua);
 
   struct error error;
   struct producer *producer = producer_create(script->history, &options, &error);
@@ -76,6 +104,12 @@ static int native_set_rate(lua_State *lua) {
   if (producer_set_rate(producer, luaL_checknumber(lua, 2), &error) != ERR_NONE)
     sandbox_raise(lua, "set_rate: %s", error.message);
   return 0;
+}
+
+/* Without a producer, all are 0. */
+static int native_producer_counts(lua_State *lua) {
+  return push_counts(lua, lua_toboolean(lua, 1) ? producer_counts(argument_producer(lua))
+                                                : (struct transaction_counts){0});
 }
 
 static int native_move_producer(lua_State *lua) {
@@ -158,6 +192,7 @@ const luaL_Reg client_functions[] = {
     {"skips_next_client", native_skips_next_client},
     {"create_producer", native_create_producer},
     {"set_rate", native_set_rate},
+    {"producer_counts", native_producer_counts},
     {"move_producer", native_move_producer},
     {"stop_producer", native_stop_producer},
     {"producer_is_stopped", native_producer_is_stopped},

@@ -124,6 +124,7 @@
 ---@field skips_next_client fun(): boolean also uses up that client's id
 ---@field create_producer fun(options: table): integer, integer[]
 ---@field set_rate fun(producer: integer, rate: number)
+---@field producer_counts fun(producer: integer|false): TransactionCounts
 ---@field move_producer fun(producer: integer, cluster: integer)
 ---@field stop_producer fun(producer: integer)
 ---@field producer_is_stopped fun(producer: integer): boolean

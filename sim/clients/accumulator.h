@@ -26,6 +26,9 @@ struct producer_identity {
   int16_t epoch;
 };
 
+/* In a transaction of the older flow, which must add a partition before it writes there. */
+enum partition_enrolment { NOT_ENROLLED, BEING_ENROLLED, ENROLLED };
+
 struct outgoing_partition {
   struct outgoing_topic *topic;
   int32_t index;
@@ -33,6 +36,7 @@ struct outgoing_partition {
   struct client *client; /* the leader's; NULL if it has none */
   struct outgoing_batch *batches;
   int64_t next_ordinal;
+  enum partition_enrolment enrolment;
   /* Idempotence, which sequences.c keeps. */
   struct producer_identity identity;
   int32_t next_sequence;

@@ -27,6 +27,12 @@ void history_transaction_consumed(struct history_transaction *transaction,
                                   int64_t base_offset, int64_t from_offset, int64_t to_offset) {
   if (!batch || from_offset >= to_offset)
     return;
+  struct history_input *last = transaction->last_input;
+  if (last && last->batch == batch && last->base_offset == base_offset &&
+      last->to_offset == from_offset) {
+    last->to_offset = to_offset;
+    return;
+  }
   struct history_input *input = ARENA_NEW(&group->history->arena, struct history_input, 1);
   *input = (struct history_input){.transaction = transaction,
                                   .group = group,
@@ -34,7 +40,7 @@ void history_transaction_consumed(struct history_transaction *transaction,
                                   .base_offset = base_offset,
                                   .from_offset = from_offset,
                                   .to_offset = to_offset};
-  *(transaction->last_input ? &transaction->last_input->next : &transaction->inputs) = input;
+  *(last ? &last->next : &transaction->inputs) = input;
   transaction->last_input = input;
 }
 

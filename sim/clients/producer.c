@@ -1,6 +1,6 @@
 #include "sim/clients/producer.h"
 
-#include "sim/clients/sender.h"
+#include "sim/clients/transactor.h"
 #include "sim/clients/workload.h"
 #include "sim/world/observer.h"
 
@@ -8,6 +8,9 @@
 #define MAX_RATE 1e7
 
 enum { MAX_VALUE_BYTES = 16 << 20 };
+
+/* Records that come due while a transaction ends are made up for, unless that takes this long. */
+enum { MAX_MADE_UP_MS = 1000 };
 
 /* What outlasts the node's processes. */
 struct producer {
@@ -17,6 +20,8 @@ struct producer {
   struct world_observer observer;
   struct producer_process *process; /* NULL while the node is down, and once it has flushed */
   VECTOR(struct history_batch *) abandoned; /* by a process that ended; yet to be told */
+  struct transaction_counts counts;
+  char *transactional_id;
   bool is_stopping;
   bool has_flushed;
 };
@@ -24,6 +29,9 @@ struct producer {
 struct producer_process {
   struct producer *producer;
   struct sender sender;
+  struct transactor transactor; /* if it has a transactional id */
+  int64_t written_ms;           /* when the workload last ran */
+  bool is_held_up;              /* since then, by the transactor */
   struct workload workload;
   double records_per_second; /* that the workload runs at */
   struct env_timer timer;
@@ -47,6 +55,8 @@ static void end_process(void *instance) {
     return;
   collect_unanswered(producer);
   env_timer_stop(process->sender.env, &process->timer);
+  if (producer->transactional_id)
+    transactor_free(&process->transactor);
   sender_free(&process->sender);
   workload_free(&process->workload);
   free(process);
@@ -93,6 +103,8 @@ static void wake_now(struct producer *producer) {
 }
 
 static bool is_flushed(const struct producer_process *process) {
+  if (process->producer->transactional_id)
+    return process->producer->is_stopping && !transactor_is_in_transaction(&process->transactor);
   return process->sender.is_flushing && process->sender.accumulator.buffered_bytes == 0;
 }
 
@@ -105,9 +117,41 @@ static void follow_orders(struct producer_process *process, int64_t now_ms) {
   process->sender.is_flushing = producer->is_stopping;
 }
 
+/* A transaction begins with its first record. */
+static void write_in_transaction(struct producer_process *process, int64_t now_ms) {
+  struct transactor *transactor = &process->transactor;
+  struct sender *sender = &process->sender;
+  process->workload.is_blocked |=
+      process->is_held_up && now_ms - process->written_ms > MAX_MADE_UP_MS;
+  workload_catch_up(&process->workload, &sender->accumulator, sender->env);
+  follow_orders(process, now_ms);
+  if (transactor->state == TRANSACTOR_READY && sender->accumulator.buffered_bytes > 0)
+    transactor_begin(transactor);
+  if (transactor_end_due_ms(transactor) <= now_ms ||
+      (process->producer->is_stopping && transactor->state == TRANSACTOR_OPEN))
+    transactor_end(transactor, NULL);
+  process->written_ms = now_ms;
+}
+
+static void run_transactions(struct producer_process *process, int64_t now_ms) {
+  struct transactor *transactor = &process->transactor;
+  if (transactor_takes_records(transactor))
+    write_in_transaction(process, now_ms);
+  int64_t due_ms = transactor_run(transactor, now_ms);
+  process->is_held_up = !transactor_takes_records(transactor);
+  if (!process->is_held_up)
+    due_ms = min_i64(due_ms, workload_due_ms(&process->workload));
+  due_ms = min_i64(due_ms, transactor_end_due_ms(transactor));
+  wake_at(process, is_flushed(process) ? now_ms : max_i64(due_ms, now_ms), now_ms);
+}
+
 static void run(struct sender *sender) {
   struct producer_process *process = CONTAINER_OF(sender, struct producer_process, sender);
   int64_t now_ms = env_now_ms(sender->env);
+  if (process->producer->transactional_id) {
+    run_transactions(process, now_ms);
+    return;
+  }
   workload_catch_up(&process->workload, &sender->accumulator, sender->env);
   follow_orders(process, now_ms);
   int64_t buffered_before = sender->accumulator.buffered_bytes;
@@ -138,6 +182,8 @@ static void *start_process(struct sim_node *node, struct error *error) {
   process->producer = producer;
   process->timer = env_timer_of(on_timer, process);
   sender_open(&process->sender, node, &producer->options, producer->history, run);
+  if (producer->transactional_id)
+    transactor_open(&process->transactor, &process->sender, &producer->counts);
   workload_init(&process->workload, &producer->options, producer->history, node->env);
   follow_orders(process, env_now_ms(node->env));
   producer->process = process;
@@ -159,7 +205,8 @@ struct producer_options producer_default_options(void) {
                                    .batch_bytes = 16384,
                                    .buffer_bytes = 32 << 20,
                                    .request_timeout_ms = 30000,
-                                   .delivery_timeout_ms = 120000};
+                                   .delivery_timeout_ms = 120000,
+                                   .transactions = {.timeout_ms = 60000, .duration_ms = 100}};
 }
 
 static error_code check_rate(double rate, struct error *error) {
@@ -167,6 +214,16 @@ static error_code check_rate(double rate, struct error *error) {
     return ERR_NONE;
   return error_set(error, ERR_INVALID_CONFIG, "the rate must be 0 or from %g to %g, not %g",
                    MIN_RATE, MAX_RATE, rate);
+}
+
+error_code transaction_options_check(const struct transaction_options *options,
+                                     struct error *error) {
+  if (options->timeout_ms <= 0 || options->duration_ms < 0)
+    return error_set(error, ERR_INVALID_CONFIG,
+                     "a transaction's timeout must be positive, and its duration not negative");
+  if (!(options->abort_share >= 0 && options->abort_share <= 1))
+    return error_set(error, ERR_INVALID_CONFIG, "the share of aborts must be from 0 to 1");
+  return ERR_NONE;
 }
 
 static const char *flaw_of(const struct producer_options *options) {
@@ -180,6 +237,8 @@ static const char *flaw_of(const struct producer_options *options) {
     return "acks must be 0, 1 or all";
   if (options->idempotent && options->acks != ACKS_ALL)
     return "an idempotent producer needs acks = all";
+  if (options->transactions.id && !options->idempotent)
+    return "a transactional producer must be idempotent, with acks = all";
   if (options->batch_bytes < 0 || options->buffer_bytes <= 0)
     return "the batch size must not be negative, and the buffer size must be positive";
   if (options->linger_ms < 0 || options->request_timeout_ms <= 0)
@@ -194,6 +253,8 @@ static error_code check_options(const struct producer_options *options, struct e
   if (flaw)
     return error_set(error, ERR_INVALID_CONFIG, "%s", flaw);
   error_code code = check_rate(options->records_per_second, error);
+  if (code == ERR_NONE)
+    code = transaction_options_check(&options->transactions, error);
   return code != ERR_NONE ? code : client_topics_check(options->topics, error);
 }
 
@@ -211,6 +272,9 @@ struct producer *producer_create(struct history *history, const struct producer_
   producer->options = *options;
   producer->options.name = producer->node->name;
   producer->options.topics = client_topics_copy(options->topics);
+  if (options->transactions.id)
+    producer->options.transactions.id = producer->transactional_id =
+        text_copy(options->transactions.id);
   producer->history = history_client_started(
       history, &(struct history_client_spec){ROLE_PRODUCER, options->name, options->cluster,
                                              options->topics});
@@ -224,12 +288,17 @@ void producer_free(struct producer *producer) {
   if (!producer)
     return;
   text_list_free(&producer->options.topics);
+  free(producer->transactional_id);
   free(producer->abandoned.items);
   free(producer);
 }
 
 struct sim_node *producer_node(const struct producer *producer) {
   return producer->node;
+}
+
+struct transaction_counts producer_counts(const struct producer *producer) {
+  return producer->counts;
 }
 
 error_code producer_set_rate(struct producer *producer, double records_per_second,

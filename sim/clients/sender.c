@@ -6,6 +6,9 @@
 /* The Java client's defaults. */
 enum { MAX_REQUESTS_IN_FLIGHT = 5, MAX_REQUEST_BYTES = 1 << 20 };
 
+/* The last before KIP-890, from which a Produce adds its partition to the transaction. */
+enum { OLDER_PRODUCE_VERSION = 11 };
+
 /* One Produce request. It carries one batch of each of its partitions. */
 struct flight {
   struct sender *sender;
@@ -16,13 +19,25 @@ struct flight {
 
 /* ---- Outcomes ---- */
 
+static bool is_transactional(const struct sender *sender) {
+  return sender->options->transactions.id != NULL;
+}
+
+static void finish_batch(struct sender *sender, const struct outgoing_partition *partition,
+                         struct outgoing_batch *batch) {
+  batch->bytes = batch_builder_finish(&batch->builder, &sender->codecs);
+  batch->record = history_batch_sent(sender->history, partition->topic->name, partition->index,
+                                     batch->bytes, sender->options->acks);
+  if (is_transactional(sender))
+    history_transaction_wrote(sender->transaction.record, batch->record);
+}
+
 static void fail_batch(struct sender *sender, struct outgoing_partition *partition,
-                       struct outgoing_batch *batch) {
-  if (!batch->record) {
-    uint8_t *bytes = batch_builder_finish(&batch->builder, &sender->codecs);
-    batch->record = history_batch_sent(sender->history, partition->topic->name, partition->index,
-                                       bytes, sender->options->acks);
-  }
+                       struct outgoing_batch *batch, error_code error) {
+  if (!batch->record)
+    finish_batch(sender, partition, batch);
+  if (sender->transaction.error == ERR_NONE)
+    sender->transaction.error = error;
   history_batch_failed(batch->record);
   sequences_note_failed(partition, batch);
   accumulator_release(&sender->accumulator, partition, batch);
@@ -38,9 +53,12 @@ static void settle_batch(struct sender *sender, struct outgoing_partition *parti
     return;
   }
   bool is_about_sequence = batch->has_sequence && sequences_note_refused(partition, batch, error);
+  /* Only its coordinator can give a transactional producer the epoch to renumber in. */
+  if (is_transactional(sender) && partition->must_renumber)
+    is_about_sequence = partition->must_renumber = false;
   if (!is_about_sequence && !error_is_retriable(error)) {
     ENV_PROBE(sender->env, "producer-batch-refused");
-    fail_batch(sender, partition, batch);
+    fail_batch(sender, partition, batch, error);
     return;
   }
   ENV_PROBE(sender->env, "producer-batch-retried");
@@ -117,8 +135,8 @@ static void on_identity(void *context, const struct reply *reply) {
 
 /* Returns when to come back, or INT64_MAX. */
 static int64_t ensure_identity(struct sender *sender, int64_t now_ms) {
-  if (!sender->options->idempotent || sender->identity.id != NO_PRODUCER_ID ||
-      call_is_running(&sender->identity_call))
+  if (!sender->options->idempotent || is_transactional(sender) ||
+      sender->identity.id != NO_PRODUCER_ID || call_is_running(&sender->identity_call))
     return INT64_MAX;
   if (now_ms < sender->identity_due_ms)
     return sender->identity_due_ms;
@@ -146,6 +164,8 @@ static struct outgoing_batch *next_batch(struct sender *sender,
       return NULL;
   if (!batch || (batch->attempts > 0 && batch != partition->batches))
     return NULL;
+  if (sender->transaction.flow == FLOW_OLDER && partition->enrolment != ENROLLED)
+    return NULL;
   if (sender->options->idempotent && !sequences_admit(&sender->identity, partition, batch))
     return NULL;
   return batch;
@@ -156,6 +176,7 @@ static void seal(struct sender *sender, struct outgoing_partition *partition,
   struct batch_options *options = &batch->builder.options;
   if (sender->options->idempotent) {
     options->has_producer = true;
+    options->transactional = is_transactional(sender);
     options->producer_id = partition->identity.id;
     options->producer_epoch = partition->identity.epoch;
     options->base_sequence = sequences_take(partition, batch);
@@ -167,9 +188,8 @@ static void seal(struct sender *sender, struct outgoing_partition *partition,
     history_batch_resealed(batch->record, batch->bytes);
     return;
   }
-  batch->bytes = batch_builder_finish(&batch->builder, &sender->codecs);
-  batch->record = history_batch_sent(sender->history, partition->topic->name, partition->index,
-                                     batch->bytes, sender->options->acks);
+  finish_batch(sender, partition, batch);
+  sender->transaction.is_started = true;
 }
 
 static struct flight *begin_flight(struct sender *sender, struct client *client) {
@@ -202,6 +222,7 @@ static void send_flight(struct sender *sender, struct flight *flight) {
   arena_reset(&sender->arena);
   struct produce_request_partition *data = arena_allocate(&sender->arena, count * sizeof *data);
   struct produce_request request = {
+      .transactional_id = sender->options->transactions.id,
       .acks = sender->options->acks,
       .timeout_ms = sender->options->request_timeout_ms,
       .topic_data = arena_allocate(&sender->arena, count * sizeof *request.topic_data)};
@@ -218,12 +239,14 @@ static void send_flight(struct sender *sender, struct flight *flight) {
     request.topic_data[request.topic_data_count - 1].partition_data_count++;
   }
   client_send(flight->client,
-              &(struct exchange){.api = &produce_api,
-                                 .request = &request,
-                                 .timeout_ms = sender->options->request_timeout_ms,
-                                 .has_no_response = sender->options->acks == 0,
-                                 .on_reply = on_produced,
-                                 .context = flight},
+              &(struct exchange){
+                  .api = &produce_api,
+                  .request = &request,
+                  .timeout_ms = sender->options->request_timeout_ms,
+                  .max_version = sender->transaction.flow == FLOW_OLDER ? OLDER_PRODUCE_VERSION : 0,
+                  .has_no_response = sender->options->acks == 0,
+                  .on_reply = on_produced,
+                  .context = flight},
               NULL);
 }
 
@@ -271,9 +294,10 @@ static int64_t run_partition(struct sender *sender, struct outgoing_partition *p
                              int64_t now_ms) {
   while (expiry_ms(sender, partition->batches) <= now_ms) {
     ENV_PROBE(sender->env, "producer-batch-expired");
-    fail_batch(sender, partition, partition->batches);
-    if (!partition->batches)
-      return INT64_MAX;
+    fail_batch(sender, partition, partition->batches, ERR_REQUEST_TIMED_OUT);
+    /* A transaction that has lost a batch must send no later one. */
+    if (!partition->batches || is_transactional(sender))
+      return partition->batches ? now_ms : INT64_MAX;
   }
   int64_t due_ms = drain(sender, partition, now_ms);
   return min_i64(due_ms, expiry_ms(sender, partition->batches));
@@ -336,6 +360,23 @@ void sender_free(struct sender *sender) {
   accumulator_free(&sender->accumulator);
   codecs_free(&sender->codecs);
   arena_free(&sender->arena);
+}
+
+void sender_reopen(struct sender *sender) {
+  for (struct history_batch *batch; (batch = sender_take_unanswered(sender));)
+    history_batch_failed(batch);
+  struct sim_node *node = sender->brokers.options.node;
+  sender_free(sender);
+  sender_open(sender, node, sender->options, sender->history, sender->on_progress);
+}
+
+void sender_drop_unsent(struct sender *sender) {
+  for (size_t i = 0; i < sender->options->topics.count; i++) {
+    struct outgoing_partition *partition, *next;
+    DL_FOREACH_SAFE (sender->accumulator.topics[i].busy, partition, next)
+      while (partition->batches && !partition->batches->prev->bytes)
+        accumulator_release(&sender->accumulator, partition, partition->batches->prev);
+  }
 }
 
 struct history_batch *sender_take_unanswered(struct sender *sender) {

@@ -88,6 +88,44 @@ end
 
 local check_rate = check.number(0, 10000000)
 
+---@class TransactionalOptions
+---@field id string? a producer's transactional id; its name unless given
+---@field flow 1|2|nil the older flow or KIP-890's; as the cluster's feature says unless given
+---@field timeout Duration? transaction.timeout.ms; one minute unless given
+---@field duration Duration? how long it writes in one transaction; 100 ms unless given
+---@field aborts number? the share that it aborts on purpose, from 0 to 1
+
+---@class TransactionCounts
+---@field committed integer
+---@field aborted integer
+---@field unknown integer commits that failed after their EndTxn went out
+---@field abortable_errors integer
+---@field stale_offsets integer those of them in which a group refused a member's offsets
+---@field epoch_bumps integer that it asked for itself
+---@field restarts integer after a fatal error
+---@field fenced integer those of them in which its epoch was refused
+
+---@param checks table<string, Check>
+---@return table<string, Check>
+local function with_transaction_checks(checks)
+  checks.flow, checks.aborts = check.integer(1, 2), check.number(0, 1)
+  checks.timeout, checks.duration = units.milliseconds, units.milliseconds
+  return checks
+end
+
+--- Gives a table of options, or false.
+---@type Check
+local function check_transactional(value, what)
+  if type(value) == "boolean" then
+    return value and {}
+  elseif type(value) == "string" then
+    return { id = check.name(value, what) }
+  elseif type(value) ~= "table" then
+    check.refuse(value, what, "true, a transactional id or a table of options")
+  end
+  return check.options(value, what, with_transaction_checks { id = check.name })
+end
+
 ---@class ProducerOptions
 ---@field cluster Cluster
 ---@field topic string|string[] written to in turn
@@ -101,6 +139,7 @@ local check_rate = check.number(0, 10000000)
 ---@field linger Duration?
 ---@field compression Compression?
 ---@field idempotent boolean? true with acks "all"
+---@field transactional boolean|string|TransactionalOptions|nil a string is its id
 
 --- Starts an application that writes at a steady rate.
 ---@param options ProducerOptions
@@ -115,8 +154,13 @@ function clients.producer(options)
     linger = units.milliseconds,
     compression = check.compression,
     idempotent = check.flag,
+    transactional = check_transactional,
   })
   checked.name = "producer-" .. #producers + 1
+  checked.transactional = checked.transactional or nil
+  if checked.transactional then
+    checked.transactional.id = checked.transactional.id or checked.name
+  end
   local producer = start(Producer, native.create_producer, checked)
   table.insert(producers, producer)
   return producer
@@ -128,6 +172,12 @@ function Producer:set_rate(rate)
   if self._handle then
     native.set_rate(self._handle, rate)
   end
+end
+
+--- What has become of its transactions so far.
+---@return TransactionCounts
+function Producer:transactions()
+  return object.strict("transactions", "count", native.producer_counts(self._handle))
 end
 
 --- Starts it afresh against that cluster, as a restart would.
