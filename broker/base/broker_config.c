@@ -181,6 +181,10 @@ static struct listener_config *controller_listener(struct broker_config *config)
 
 /* With no quorum given, the node is a whole cluster. */
 static error_code stand_alone(struct broker_config *config, struct error *error) {
+  if (config->quorum_bootstrap_servers && strchr(config->quorum_bootstrap_servers, ','))
+    return error_set(error, ERR_INVALID_CONFIG,
+                     "controller.quorum.bootstrap.servers names several controllers, but the "
+                     "quorum is static: list them in controller.quorum.voters");
   if (!config->is_broker || !config->is_controller)
     return error_set(
         error, ERR_INVALID_CONFIG,

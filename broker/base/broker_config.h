@@ -36,6 +36,7 @@
   X(I32, failed_login_delay_ms, "connection.failed.authentication.delay.ms", "100", 0) \
   /* The quorum and the controller */ \
   X(TEXT, voters_text, "controller.quorum.voters", NULL, 0) \
+  X(TEXT, quorum_bootstrap_servers, "controller.quorum.bootstrap.servers", NULL, 0) \
   X(I32, quorum_election_timeout_ms, "controller.quorum.election.timeout.ms", "1000", 1) \
   X(I32, quorum_election_backoff_max_ms, "controller.quorum.election.backoff.max.ms", "1000", 1) \
   X(I32, quorum_fetch_timeout_ms, "controller.quorum.fetch.timeout.ms", "2000", 1) \

@@ -1,6 +1,7 @@
 #include "broker/base/listener_security.h"
 
 #include <ctype.h>
+#include <strings.h>
 
 #include "broker/base/jaas.h"
 #include "broker/base/text.h"
@@ -29,7 +30,7 @@ static void lift(struct properties *view, const struct properties *all, const ch
                  const char *mechanism) {
   char *prefix = prefixed_key(listener, mechanism, "");
   for (size_t i = 0; i < all->count; i++)
-    if (text_starts_with(all->items[i].key, prefix))
+    if (strncasecmp(all->items[i].key, prefix, strlen(prefix)) == 0)
       properties_set(view, all->items[i].key + strlen(prefix), all->items[i].value);
   free(prefix);
 }

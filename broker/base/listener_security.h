@@ -1,6 +1,6 @@
 /* How a listener protects its connections, and how nodes log in to it. Each of these keys may also
  * be given for one listener, after `listener.name.NAME.`, and those of SASL for one of its
- * mechanisms, after `listener.name.NAME.MECHANISM.`, both in lower case. */
+ * mechanisms, after `listener.name.NAME.MECHANISM.`. */
 #pragma once
 
 #include "broker/base/credentials.h"

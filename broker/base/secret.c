@@ -32,6 +32,6 @@ bool is_secret(const char *name) {
   return false;
 }
 
-const char *secret_hide(const char *name, const char *value) {
-  return is_secret(name) ? SECRET_SHOWN_AS : value;
+const char *secret_hide_stray_key(const char *key) {
+  return strchr(key, '.') ? key : SECRET_SHOWN_AS;
 }

@@ -9,5 +9,6 @@
 /* Whether the value of this config key, with any prefix, or of this message field is secret. */
 bool is_secret(const char *name);
 
-/* The value, or SECRET_SHOWN_AS. */
-const char *secret_hide(const char *name, const char *value);
+/* A key that is not known, as it may be shown. One with no dot may be a piece of a secret whose
+ * line lacks its backslash. */
+const char *secret_hide_stray_key(const char *key);

@@ -18,7 +18,8 @@ error_code flags_parse(const struct flag *flags, int count, char **words, flag_c
     const char *equals = strchr(word, '=');
     int flag = find(flags, word);
     if (flag == NOT_A_FLAG && word[0] == '-')
-      code = error_set(error, ERR_INVALID_REQUEST, "there is no option '%s'", word);
+      code = error_set(error, ERR_INVALID_REQUEST, "there is no option '%.*s'",
+                       (int)strcspn(word, "="), word);
     else if (flag == NOT_A_FLAG)
       code = take(context, flag, word, error);
     else if (!flags[flag].takes_value && equals)

@@ -23,6 +23,7 @@ struct host {
   struct files files;
   struct disk_jobs disk_jobs;
   bool has_failed;
+  int64_t event_counts[EVENT_TYPE_COUNT];
   uint64_t random_pool[RANDOM_POOL_COUNT];
   size_t random_count;
   uv_signal_t signals[COUNT_OF(TERMINATION_SIGNALS)];
@@ -57,6 +58,7 @@ static void emit(struct env *env, const struct event *event) {
   /* What a node reports as it unwinds would only bury the cause. */
   if (host->has_failed)
     return;
+  host->event_counts[event->type]++;
   if (host->options.log && event_info(event->type)->level >= host->options.log_level)
     log_line_write(host->options.log, wall_ms(env), event);
   if (event->type == EVENT_FATAL) {
@@ -161,6 +163,13 @@ void host_run(struct host *host) {
 void host_halt(struct host *host) {
   loop_halt(&host->loop);
   disk_jobs_halt(&host->loop);
+}
+
+void host_measure(const struct host *host, struct metrics *metrics) {
+  metrics_family(metrics, "events_total", "Events that this process reported, logged or not.");
+  for (int type = 0; type < EVENT_TYPE_COUNT; type++)
+    metrics_sample(metrics, METRIC_LABELS({"event", event_info((enum event_type)type)->name}),
+                   host->event_counts[type]);
 }
 
 bool host_has_failed(const struct host *host) {

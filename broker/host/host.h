@@ -8,6 +8,7 @@
 #include <stdio.h>
 
 #include "broker/base/env.h"
+#include "broker/base/metrics.h"
 
 struct host_options {
   FILE *log; /* where events go, one a line; NULL for nowhere */
@@ -34,6 +35,9 @@ void host_catch_termination(struct host *host, void (*on_signal)(void *context),
 /* Runs callbacks until the env is halted. */
 void host_run(struct host *host);
 void host_halt(struct host *host);
+
+/* Writes how often each event was emitted. */
+void host_measure(const struct host *host, struct metrics *metrics);
 
 /* Whether EVENT_FATAL was emitted. */
 bool host_has_failed(const struct host *host);

@@ -1,5 +1,6 @@
 #include "broker/mirror/config.h"
 
+#include "broker/base/secret.h"
 #include "broker/net/cluster_client.h"
 
 #define MIRROR_KEY(...) CONFIG_KEY(struct mirror_config, __VA_ARGS__)
@@ -12,7 +13,7 @@ static error_code check_keys(const struct mirror_config *config,
     if (!config_find(&TABLE, properties->items[i].key) &&
         !credentials_know(properties->items[i].key))
       return error_set(error, ERR_INVALID_CONFIG, "Mirrors have no config '%s'.",
-                       properties->items[i].key);
+                       secret_hide_stray_key(properties->items[i].key));
   if (!config->bootstrap_servers)
     return error_set(error, ERR_INVALID_CONFIG,
                      "A mirror needs " BOOTSTRAP_SERVERS_KEY ", the address of its source.");

@@ -25,6 +25,7 @@ struct connection {
   struct buffer ahead;       /* what came while the connection was busy */
   size_t ahead_used;
   int64_t active_ms;
+  int64_t dispatched_ms; /* only if requests are counted */
   struct env_timer resume_timer;
   struct env_timer idle_timer;
   struct env_timer mute_timer; /* runs while the client waits out a quota */
@@ -34,13 +35,18 @@ struct connection {
 };
 
 static void close_socket(struct connection *connection) {
-  struct env *env = connection->shared->env;
+  struct connections *shared = connection->shared;
+  struct env *env = shared->env;
   env_timer_stop(env, &connection->resume_timer);
   env_timer_stop(env, &connection->idle_timer);
   env_timer_stop(env, &connection->mute_timer);
-  if (connection->socket)
-    env_close(env, connection->socket);
+  if (!connection->socket)
+    return;
+  env_close(env, connection->socket);
   connection->socket = NULL;
+  shared->traffic.open_count--;
+  if (shared->limits)
+    connection_limits_leave(shared->limits, shared->listener, connection->peer_host);
 }
 
 static void release(struct connection *connection) {
@@ -170,6 +176,8 @@ static void dispatch(struct connection *connection) {
   request->version = request->client_version = reader_i16(&in);
   request->client_id = "";
   connection->correlation_id = reader_i32(&in);
+  if (connection->shared->config->metrics_address)
+    connection->dispatched_ms = env_now_ms(connection->shared->env);
   const struct bound_route *bound = router_find(&connection->shared->router, key);
   if (in.failed) {
     reject(connection, "a request is too short for its header");
@@ -203,7 +211,7 @@ static struct bytes serve(struct connection *connection, struct bytes input) {
   connection->is_dispatching = true;
   while (input.size > 0 && can_take_request(connection)) {
     enum login_state state = connection->login.state;
-    bool is_in_sasl = state != LOGIN_DONE && state != LOGIN_AWAITS_CERTIFICATE;
+    bool is_in_sasl = login_is_in_sasl(&connection->login);
     int32_t limit = is_in_sasl ? config->sasl_max_receive_bytes : config->socket_request_max_bytes;
     enum frame_status status = frame_gather(&connection->frame, &input, limit);
     if (status == FRAME_WHOLE && state == LOGIN_AWAITS_RAW_TOKEN)
@@ -265,6 +273,10 @@ static void check_idleness(void *context) {
   struct connection *connection = context;
   struct env *env = connection->shared->env;
   int64_t idle_ms = connection->has_request ? 0 : env_now_ms(env) - connection->active_ms;
+  /* Nothing that a stranger sends keeps its connection open. */
+  if (login_is_in_sasl(&connection->login) && !connection->login.principal &&
+      !connection->has_request)
+    idle_ms = env_now_ms(env) - connection->login.done_ms;
   int64_t left_ms = connection->shared->config->connections_max_idle_ms - idle_ms;
   if (left_ms > 0)
     env_timer_start(env, &connection->idle_timer, min_i64(left_ms, INT32_MAX));
@@ -284,6 +296,21 @@ static void check_connection_rate(struct connection *connection) {
   connection->mute_timer = env_timer_of(wait_ms > 0 ? close_for_quota : serve_ahead, connection);
   if (wait_ms > 0)
     env_timer_start(connection->shared->env, &connection->mute_timer, wait_ms);
+}
+
+/* Returns false if it has released the connection. */
+static bool check_connection_count(struct connection *connection) {
+  struct connections *shared = connection->shared;
+  shared->traffic.open_count++;
+  shared->traffic.accepted_count++;
+  const char *exceeded = shared->limits ? connection_limits_enter(shared->limits, shared->listener,
+                                                                  connection->peer_host)
+                                        : NULL;
+  if (!exceeded)
+    return true;
+  reject(connection, "there are as many connections as %s allows", exceeded);
+  release(connection);
+  return false;
 }
 
 void *connections_accept(void *context, struct env_socket *socket, const char *peer_host,
@@ -314,7 +341,7 @@ void *connections_accept(void *context, struct env_socket *socket, const char *p
                   min_i64(shared->config->connections_max_idle_ms, INT32_MAX));
   update_reading(connection);
   *handler = &HANDLER;
-  return connection;
+  return check_connection_count(connection) ? connection : NULL;
 }
 
 void connections_serve(struct connections *connections) {
@@ -328,6 +355,7 @@ void connections_close(struct connections *connections) {
   DL_FOREACH_SAFE (connections->all, connection, next)
     release(connection);
   packet_free(&connections->response);
+  traffic_free(&connections->traffic);
 }
 
 /* ---- Ending a request ---- */
@@ -349,8 +377,16 @@ bool request_is_abandoned(struct request *request) {
   return !connection_of(request)->socket;
 }
 
-static void charge(struct connection *connection, size_t response_bytes) {
+/* `response` is NULL if none is sent, and otherwise it is in the shared packet. */
+static void charge(struct connection *connection, const void *response) {
   struct request *request = &connection->request;
+  struct connections *shared = connection->shared;
+  size_t response_bytes = response ? packet_size(&shared->response) : 0;
+  if (shared->config->metrics_address)
+    traffic_note(&shared->traffic,
+                 &(struct served_request){request->api, response, connection->frame.size,
+                                          response_bytes,
+                                          env_now_ms(shared->env) - connection->dispatched_ms});
   if (request->meter)
     request->meter->charge(request->meter, request,
                            (struct request_cost){connection->frame.size, response_bytes});
@@ -384,7 +420,7 @@ static void end_request(struct connection *connection) {
 }
 
 void request_end_silently(struct request *request) {
-  charge(connection_of(request), 0);
+  charge(connection_of(request), NULL);
   end_request(connection_of(request));
 }
 
@@ -395,7 +431,7 @@ void request_respond(struct request *request, const void *response) {
     struct frame_header header = {request->api, request->version,
                                   .correlation_id = connection->correlation_id};
     frame_put_response(&shared->response, &header, response);
-    charge(connection, packet_size(&shared->response));
+    charge(connection, response);
     if (UNLIKELY(request->throttle_ms > 0)) {
       packet_clear(&shared->response);
       frame_put_response(&shared->response, &header, response_with_throttle(request, response));
@@ -404,7 +440,7 @@ void request_respond(struct request *request, const void *response) {
     frame_recycle_packet(&shared->response);
     connection->is_draining = env_unsent_bytes(shared->env, connection->socket) > 0;
   } else {
-    charge(connection, 0);
+    charge(connection, NULL);
   }
   end_request(connection);
 }

@@ -2,8 +2,10 @@
  */
 #pragma once
 
+#include "broker/net/connection_limits.h"
 #include "broker/net/login.h"
 #include "broker/net/router.h"
+#include "broker/net/traffic.h"
 
 struct connection;
 
@@ -15,6 +17,8 @@ struct connections {
   struct router router;
   /* The rest starts zeroed. */
   struct scram_directory *scram_directory;
+  struct connection_limits *limits;
+  struct traffic traffic;
   struct connection *all;
   struct packet response;
   bool is_serving;

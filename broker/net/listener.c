@@ -13,6 +13,7 @@ struct listener *listener_new(struct env *env, const struct broker_config *confi
   struct listener *listener = NEW(struct listener);
   listener->connections =
       (struct connections){.env = env, .config = config, .listener = listener_config};
+  listener->connections.traffic.listener_name = listener_config->name;
   router_init(&listener->connections.router);
   listener_add_routes(listener, login_routes, NULL);
   return listener;
@@ -30,6 +31,14 @@ void listener_set_guards(struct listener *listener, struct authorizer *authorize
 
 void listener_set_scram_directory(struct listener *listener, struct scram_directory *directory) {
   listener->connections.scram_directory = directory;
+}
+
+void listener_set_limits(struct listener *listener, struct connection_limits *limits) {
+  listener->connections.limits = limits;
+}
+
+const struct traffic *listener_traffic(const struct listener *listener) {
+  return &listener->connections.traffic;
 }
 
 error_code listener_bind(struct listener *listener, struct error *error) {

@@ -4,8 +4,10 @@
 
 #include "broker/net/request.h"
 
+struct connection_limits;
 struct listener;
 struct scram_directory;
+struct traffic;
 
 struct listener *listener_new(struct env *env, const struct broker_config *config,
                               const struct listener_config *listener_config);
@@ -19,6 +21,12 @@ void listener_set_guards(struct listener *listener, struct authorizer *authorize
 
 /* Before the listener serves. Without one, there are no SCRAM users. */
 void listener_set_scram_directory(struct listener *listener, struct scram_directory *directory);
+
+/* Before the first connection. They are borrowed, and may be shared with other listeners. */
+void listener_set_limits(struct listener *listener, struct connection_limits *limits);
+
+/* Requests are counted only if metrics.address is set. */
+const struct traffic *listener_traffic(const struct listener *listener);
 
 /* Binds the address. Connections are accepted, but not read until listener_serve(). */
 error_code listener_bind(struct listener *listener, struct error *error);

@@ -9,6 +9,7 @@ enum { MIN_RENEWAL_INTERVAL_MS = 1000 };
 void login_begin(struct login *login, struct env_socket *socket) {
   const struct listener_security *security = &login->listener->security;
   login->state = LOGIN_DONE;
+  login->done_ms = env_now_ms(login->env);
   if (protocol_has_tls(security->protocol)) {
     env_start_tls(login->env, socket, &security->tls);
     login->state = LOGIN_AWAITS_CERTIFICATE;

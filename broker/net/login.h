@@ -27,7 +27,7 @@ struct login {
   struct scram_nonce nonce;
   enum sasl_mechanism mechanism;
   int64_t lifetime_ms; /* 0 if it never has to be renewed */
-  int64_t done_ms;
+  int64_t done_ms;     /* until the first login is done, when the connection came */
   bool was_renewed;
   struct env_timer refusal_timer;
 };
@@ -39,6 +39,11 @@ void login_free(struct login *login);
 /* Whether a request of this API may be read now. If not, the reason has been reported, and the
  * connection must be closed. */
 bool login_admits(struct login *login, struct env_socket *socket, const struct wire_api *api);
+
+/* Whether SASL's exchange is yet to be finished. */
+static inline bool login_is_in_sasl(const struct login *login) {
+  return login->state != LOGIN_DONE && login->state != LOGIN_AWAITS_CERTIFICATE;
+}
 
 /* Whether a SaslHandshake is in place: the first, or one that renews the login (KIP-368). */
 bool login_takes_handshake(const struct login *login);

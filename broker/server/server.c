@@ -2,17 +2,23 @@
 
 #include "broker/controller/access_admin.h"
 #include "broker/controller/controller.h"
+#include "broker/controller/decisions.h"
 #include "broker/controller/forwarder.h"
 #include "broker/controller/mirrors.h"
 #include "broker/controller/producer_ids.h"
 #include "broker/controller/scram_admin.h"
+#include "broker/group/group_metrics.h"
 #include "broker/group/groups.h"
 #include "broker/mirror/manager.h"
+#include "broker/net/connection_limits.h"
 #include "broker/net/listener.h"
+#include "broker/net/traffic.h"
+#include "broker/replica/replica_metrics.h"
 #include "broker/security/access_listings.h"
 #include "broker/security/authorizer.h"
 #include "broker/security/quota_meter.h"
 #include "broker/security/users.h"
+#include "broker/server/cluster_metrics.h"
 #include "broker/server/descriptions.h"
 #include "broker/wire/messages/cluster.h"
 
@@ -20,6 +26,7 @@ struct server {
   struct env *env;
   struct broker_config config;
   struct listener *listeners[MAX_LISTENERS];
+  struct connection_limits *limits;
   struct data_folder *folder;
   struct quorum *quorum;
   struct authorizer *authorizer;
@@ -130,9 +137,13 @@ static bool assemble(struct server *server, const struct properties *properties,
   if (broker_config_load(&server->config, properties, error) ||
       authorizer_check_config(config, error))
     return false;
+  server->limits = connection_limits_new(config, error);
+  if (!server->limits)
+    return false;
   /* Before the disk is touched, so that a port in use does not cost the clean-shutdown marker. */
   for (size_t i = 0; i < config->listener_count; i++) {
     server->listeners[i] = listener_new(server->env, config, &config->listeners[i]);
+    listener_set_limits(server->listeners[i], server->limits);
     if (listener_bind(server->listeners[i], error))
       return false;
   }
@@ -163,6 +174,20 @@ struct server *server_start(struct env *env, const struct properties *properties
   return NULL;
 }
 
+void server_measure(const struct server *server, struct metrics *metrics) {
+  const struct traffic *traffic[MAX_LISTENERS + 1] = {0};
+  for (size_t i = 0; i < server->config.listener_count; i++)
+    traffic[i] = listener_traffic(server->listeners[i]);
+  traffic_measure(traffic, metrics);
+  cluster_measure(server->quorum, metrics);
+  metrics_single(metrics, "active_controller", "1 if this node is the active controller.",
+                 server->controller && controller_is_active(server->controller));
+  if (!server->config.is_broker)
+    return;
+  replicas_measure(server->replicas, metrics);
+  groups_measure(server->groups, metrics);
+}
+
 void server_shut_down(struct server *server) {
   struct error error;
   if (server->config.is_broker && (replicas_sync_now(server->replicas, &error) ||
@@ -188,6 +213,7 @@ void server_free(struct server *server) {
     listener_free(server->listeners[i]);
   quota_meter_free(server->meter);
   authorizer_free(server->authorizer);
+  connection_limits_free(server->limits);
   broker_config_free(&server->config);
   free(server);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "broker/base/env.h"
+#include "broker/base/metrics.h"
 #include "broker/base/properties.h"
 
 struct server;
@@ -11,6 +12,9 @@ struct server;
  * that it took from the env. EVENT_BROKER_READY says when clients are served. */
 struct server *server_start(struct env *env, const struct properties *properties,
                             struct error *error);
+
+/* Has each part write its metrics. The work grows with the partitions and groups. */
+void server_measure(const struct server *server, struct metrics *metrics);
 
 /* Makes everything durable, blocking, and notes the shutdown as clean (KIP-966). The env must be
  * halted before it runs another callback. Leaving this out is a crash. */

@@ -1,6 +1,7 @@
 #include "cli/kafka-cluster-mirrors/call.h"
 
 #include "broker/base/config.h"
+#include "broker/base/secret.h"
 #include "broker/host/host.h"
 #include "broker/host/properties_file.h"
 #include "cli/kafka-cluster-mirrors/print.h"
@@ -38,7 +39,8 @@ static error_code load_config(struct command_config *config, const char *path,
                 config_load(&TABLE, &properties, config, error);
   for (size_t i = 0; i < properties.count && !failed; i++)
     if (!config_find(&TABLE, properties.items[i].key) && !credentials_know(properties.items[i].key))
-      print_line(stderr, "Warning: %s: the key %s has no effect.", path, properties.items[i].key);
+      print_line(stderr, "Warning: %s: the key %s has no effect.", path,
+                 secret_hide_stray_key(properties.items[i].key));
   if (!failed)
     config->credentials = credentials_load(&properties, error);
   properties_free(&properties);

@@ -1,6 +1,7 @@
 #include "cli/mirror-broker/arguments.h"
 
 #include "broker/base/initial_users.h"
+#include "broker/base/secret.h"
 #include "broker/base/text.h"
 #include "broker/host/flags.h"
 #include "broker/host/log_line.h"
@@ -46,6 +47,14 @@ static void add_user(struct properties *overrides, const char *user) {
   free(users);
 }
 
+/* Such a word must not be echoed as the name of a file. */
+static bool sets_secret(const char *word) {
+  char *key = text_copy_n(word, strcspn(word, "="));
+  bool is_setting = strchr(word, '=') && is_secret(key);
+  free(key);
+  return is_setting;
+}
+
 static error_code take(void *context, int flag, const char *value, struct error *error) {
   struct arguments *arguments = context;
   switch (flag) {
@@ -60,6 +69,8 @@ static error_code take(void *context, int flag, const char *value, struct error 
                        "--log-level takes trace, debug, info, warning or error, not '%s'", value);
     break;
   case NOT_A_FLAG:
+    if (sets_secret(value))
+      return error_set(error, ERR_INVALID_REQUEST, "a key is set without --override before it");
     if (arguments->properties_path)
       return error_set(error, ERR_INVALID_REQUEST,
                        "'%s' would be a second properties file; keys are set with --override",

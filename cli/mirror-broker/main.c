@@ -2,8 +2,10 @@
 #include <unistd.h>
 
 #include "broker/base/broker_config.h"
+#include "broker/base/secret.h"
 #include "broker/host/folder_lock.h"
 #include "broker/host/host.h"
+#include "broker/host/metrics_endpoint.h"
 #include "broker/host/properties_file.h"
 #include "broker/server/server.h"
 #include "cli/mirror-broker/arguments.h"
@@ -13,6 +15,7 @@ enum { EXIT_USAGE = 2 };
 struct node {
   struct host *host;
   struct server *server;
+  struct metrics_endpoint *metrics;
 };
 
 static int fail(const struct error *error) {
@@ -23,16 +26,30 @@ static int fail(const struct error *error) {
 static void warn_of_unknown_keys(struct env *env, const struct properties *properties) {
   for (size_t i = 0; i < properties->count; i++)
     if (!broker_config_knows(properties->items[i].key))
-      env_warn(env, "the key %s is not known, and has no effect", properties->items[i].key);
+      env_warn(env, "the key %s is not known, and has no effect",
+               secret_hide_stray_key(properties->items[i].key));
 }
 
-/* Returns the lock's descriptor, or -1. Bad settings leave no folder behind. */
-static int lock_data_folder(struct env *env, const struct properties *properties,
-                            struct error *error) {
+static void measure(void *context, struct metrics *metrics) {
+  const struct node *node = context;
+  host_measure(node->host, metrics);
+  server_measure(node->server, metrics);
+}
+
+static bool open_metrics(struct node *node, const char *address, struct error *error) {
+  if (address)
+    node->metrics = metrics_endpoint_new(host_env(node->host), address, measure, node, error);
+  return !address || node->metrics;
+}
+
+/* Opens the metrics endpoint, and locks the data folder. Returns the lock's descriptor, or -1. Bad
+ * settings leave no folder behind. */
+static int prepare(struct node *node, const struct properties *properties, struct error *error) {
   struct broker_config config;
   int lock = -1;
-  if (broker_config_load(&config, properties, error) == ERR_NONE)
-    lock = folder_lock(env, config.data_directory, error);
+  if (broker_config_load(&config, properties, error) == ERR_NONE &&
+      open_metrics(node, config.metrics_address, error))
+    lock = folder_lock(host_env(node->host), config.data_directory, error);
   broker_config_free(&config);
   return lock;
 }
@@ -47,7 +64,7 @@ static int serve(struct node *node, const struct properties *properties) {
   struct env *env = host_env(node->host);
   struct error error;
   warn_of_unknown_keys(env, properties);
-  int lock = lock_data_folder(env, properties, &error);
+  int lock = prepare(node, properties, &error);
   if (lock < 0)
     return fail(&error);
   host_catch_termination(node->host, shut_down, node);
@@ -72,6 +89,7 @@ static int run(const struct arguments *arguments) {
         host_new(&(struct host_options){.log = stderr, .log_level = arguments->log_level}, &error);
   properties_set_all(&properties, &arguments->overrides);
   int status = node.host ? serve(&node, &properties) : fail(&error);
+  metrics_endpoint_free(node.metrics);
   if (node.host)
     host_free(node.host);
   properties_free(&properties);

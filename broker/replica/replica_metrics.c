@@ -1,0 +1,44 @@
+#include "broker/replica/replica_metrics.h"
+
+#include "broker/replica/state.h"
+
+struct partition_counts {
+  int64_t hosted;
+  int64_t led;
+  int64_t under_replicated;
+  int64_t under_min_isr;
+};
+
+/* Returns the size of its logs. */
+static int64_t count_topic(const struct hosted_topic *topic, struct partition_counts *counts) {
+  int64_t size_bytes = 0;
+  for (size_t i = 0; i < topic->partitions.count; i++) {
+    const struct partition *partition = topic->partitions.items[i];
+    if (!partition || !partition->status.log)
+      continue;
+    size_bytes += log_size_bytes(partition->status.log);
+    counts->hosted++;
+    if (partition->role != ROLE_LEADER)
+      continue;
+    int32_t min_isr = min_i32(topic->config.min_insync_replicas, partition->assigned.count);
+    counts->led++;
+    counts->under_replicated += partition->isr.count < partition->assigned.count;
+    counts->under_min_isr += partition->isr.count < min_isr;
+  }
+  return size_bytes;
+}
+
+void replicas_measure(const struct replicas *replicas, struct metrics *metrics) {
+  struct partition_counts counts = {0};
+  metrics_family(metrics, "log_size_bytes", "The size of a topic's logs on this broker.");
+  HASH_EACH (const struct hosted_topic, topic, replicas->topics)
+    metrics_sample(metrics, METRIC_LABELS({"topic", topic->name}), count_topic(topic, &counts));
+  metrics_single(metrics, "partitions", "Partitions that this broker hosts.", counts.hosted);
+  metrics_single(metrics, "leader_partitions", "Partitions that it leads.", counts.led);
+  metrics_single(metrics, "under_replicated_partitions",
+                 "Partitions that it leads with a replica out of the ISR.",
+                 counts.under_replicated);
+  metrics_single(metrics, "under_min_isr_partitions",
+                 "Partitions that it leads with an ISR too small for acks=all.",
+                 counts.under_min_isr);
+}
