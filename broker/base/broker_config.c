@@ -285,13 +285,14 @@ error_code broker_config_load(struct broker_config *config, const struct propert
                 parse_items(config, config->voters_text, parse_voter, error) ||
                 resolve_broker(config, error) || resolve_quorum(config, error) ||
                 security_config_load(config, &resolved, error);
-  properties_free(&resolved);
+  config->given = resolved;
   return failed ? ERR_INVALID_CONFIG : ERR_NONE;
 }
 
 void broker_config_free(struct broker_config *config) {
   security_config_free(config);
   config_free(&broker_config_table, config);
+  properties_free(&config->given);
 }
 
 bool broker_config_knows(const char *key) {

@@ -168,6 +168,8 @@ struct voter_config {
 struct broker_config {
   BROKER_CONFIG(CONFIG_FIELD)
 
+  struct properties given; /* what was set, with other spellings resolved */
+
   /* Worked out from the keys above. */
   bool is_broker;
   bool is_controller;

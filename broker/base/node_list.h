@@ -39,6 +39,16 @@ static inline void node_list_remove(struct node_list *list, int32_t id) {
   list->count = kept;
 }
 
+static inline void node_list_add_all(struct node_list *list, const struct node_list *ids) {
+  for (int32_t i = 0; i < ids->count; i++)
+    node_list_add(list, ids->ids[i]);
+}
+
+static inline void node_list_remove_all(struct node_list *list, const struct node_list *ids) {
+  for (int32_t i = 0; i < ids->count; i++)
+    node_list_remove(list, ids->ids[i]);
+}
+
 /* The same members, in any order. */
 static inline bool node_list_same(const struct node_list *a, const struct node_list *b) {
   for (int32_t i = 0; i < a->count; i++)

@@ -1,6 +1,7 @@
 /* Brokers' registrations and sessions (KIP-631), and their producer ids. */
 #include "broker/controller/responses.h"
 #include "broker/controller/state.h"
+#include "broker/wire/messages/administration.h"
 #include "broker/wire/messages/controller.h"
 
 enum { PRODUCER_ID_BLOCK = 1000 };
@@ -10,7 +11,11 @@ struct session {
   int32_t broker_id;
   struct controller *controller;
   struct env_timer timer;
-  bool has_heard; /* otherwise it was inherited from an earlier controller */
+  bool has_heard;          /* otherwise it was inherited from an earlier controller */
+  int64_t metadata_offset; /* the last that the broker has applied */
+  /* Once it has asked to shut down: its epoch then, and the end of the records that replaced it. */
+  int64_t leaving_epoch;
+  int64_t replaced_at_offset;
   UT_hash_handle hh;
 };
 
@@ -64,7 +69,8 @@ static void renew_session(struct controller *controller, int32_t id, bool has_he
   struct session *session = find_session(controller, id);
   if (!session) {
     session = NEW(struct session);
-    *session = (struct session){id, controller, .timer = env_timer_of(on_session_expired, session)};
+    *session = (struct session){id, controller, .timer = env_timer_of(on_session_expired, session),
+                                .leaving_epoch = -1};
     HASH_ADD(hh, controller->sessions, broker_id, sizeof session->broker_id, session);
   }
   session->has_heard = has_heard;
@@ -156,7 +162,41 @@ void handle_broker_registration(void *part, struct request *request) {
   controller_respond(controller, request, response);
 }
 
+void handle_unregister_broker(void *part, struct request *request) {
+  struct controller *controller = part;
+  if (controller_refuses_unless(controller, request, ACL_ALTER))
+    return;
+  int32_t id = ((const struct unregister_broker_request *)request->body)->broker_id;
+  struct unregister_broker_response *response = response_for(request);
+  if (image_broker(&controller->image, id)) {
+    set_fenced(controller, id, true);
+    /* Its next registration cannot be told from that of an empty broker. */
+    partitions_lose_broker(controller, id, DEPARTURE_MAY_LOSE_DATA);
+    controller_write(controller, &unregister_broker_record_type,
+                     &(struct unregister_broker_record){id});
+  } else {
+    response_fail(request->api, response, ERR_BROKER_ID_NOT_REGISTERED,
+                  arena_format(&request->arena, "broker %d is not registered", id));
+  }
+  controller_respond(controller, request, response);
+}
+
 /* ---- Heartbeats ---- */
+
+/* Fencing moves a broker's partitions. It serves on until every other broker knows of that, so that
+ * none sends clients to it when it is gone. */
+static bool hand_over(struct controller *controller, struct session *leaving, int64_t epoch) {
+  if (leaving->leaving_epoch != epoch) {
+    set_fenced(controller, leaving->broker_id, true);
+    leaving->leaving_epoch = epoch;
+    leaving->replaced_at_offset = controller->image.end_offset;
+  }
+  HASH_EACH (const struct session, session, controller->sessions)
+    if (image_broker_is_live(&controller->image, session->broker_id) &&
+        session->metadata_offset + 1 < leaving->replaced_at_offset)
+      return false;
+  return true;
+}
 
 void handle_broker_heartbeat(void *part, struct request *request) {
   struct controller *controller = part;
@@ -168,9 +208,11 @@ void handle_broker_heartbeat(void *part, struct request *request) {
   if (response->error_code == ERR_NONE) {
     renew_session(controller, body->broker_id, true);
     response->is_caught_up = body->current_metadata_offset >= body->broker_epoch;
-    response->should_shut_down = body->want_shut_down;
-    if (body->want_shut_down)
-      set_fenced(controller, body->broker_id, true);
+    struct session *session = find_session(controller, body->broker_id);
+    session->metadata_offset = body->current_metadata_offset;
+    /* An earlier heartbeat that comes late must not bring it back. */
+    if (body->want_shut_down || session->leaving_epoch == body->broker_epoch)
+      response->should_shut_down = hand_over(controller, session, body->broker_epoch);
     else if (response->is_caught_up && !body->want_fence)
       set_fenced(controller, body->broker_id, false);
     recoveries_hear(controller, body);

@@ -3,6 +3,7 @@
 #include "broker/controller/scram_admin.h"
 #include "broker/controller/state.h"
 #include "broker/metadata/snapshot.h"
+#include "broker/net/access.h"
 #include "broker/quorum/leadership.h"
 #include "broker/wire/messages/administration.h"
 #include "broker/wire/messages/cluster.h"
@@ -24,6 +25,11 @@ const struct route controller_routes[] = {
     {&delete_topics_api, handle_delete_topics, HANDLER_AUTHORIZES},
     {&create_partitions_api, handle_create_partitions, HANDLER_AUTHORIZES},
     {&describe_quorum_api, handle_describe_quorum, HANDLER_AUTHORIZES},
+    {&alter_configs_api, handle_alter_configs, HANDLER_AUTHORIZES},
+    {&incremental_alter_configs_api, handle_incremental_alter_configs, HANDLER_AUTHORIZES},
+    {&alter_partition_reassignments_api, handle_alter_reassignments, HANDLER_AUTHORIZES},
+    {&list_partition_reassignments_api, handle_list_reassignments, HANDLER_AUTHORIZES},
+    {&unregister_broker_api, handle_unregister_broker, HANDLER_AUTHORIZES},
     {0},
 };
 
@@ -126,6 +132,18 @@ bool controller_refuses(struct controller *controller, struct request *request) 
   return !controller->is_active;
 }
 
+bool controller_refuses_unless(struct controller *controller, struct request *request,
+                               enum acl_operation operation) {
+  if (controller_refuses(controller, request))
+    return true;
+  if (request_may_on_cluster(request, operation))
+    return false;
+  void *response = response_for(request);
+  response_fail_unauthorized(request->api, response);
+  request_respond(request, response);
+  return true;
+}
+
 static void release_committed(struct controller *controller) {
   int64_t committed_offset = quorum_image(controller->quorum)->end_offset;
   while (controller->held && controller->held->end_offset <= committed_offset) {
@@ -174,7 +192,9 @@ static void activate(struct controller *controller) {
                                             .epoch = quorum_epoch(controller->quorum)});
   if (!controller->image.cluster_id)
     found_cluster(controller);
+  configs_begin(controller);
   sessions_begin(controller);
+  rebalance_later(controller);
 }
 
 static void deactivate(struct controller *controller) {
@@ -182,6 +202,7 @@ static void deactivate(struct controller *controller) {
   sessions_end(controller);
   recoveries_end(controller);
   env_timer_stop(controller->env, &controller->flush_timer);
+  env_timer_stop(controller->env, &controller->rebalance_timer);
   while (controller->full_batches)
     drop_first_full_batch(controller);
   image_free(&controller->image);
@@ -219,11 +240,14 @@ struct controller *controller_new(struct env *env, const struct broker_config *c
   struct controller *controller = NEW(struct controller);
   *controller = (struct controller){
       .env = env,
-      .config = config,
+      .base_config = config,
+      .config = &controller->settings,
       .quorum = quorum,
       .watcher = {on_image, on_leader, on_decided, .context = controller},
       .flush_timer = env_timer_of(flush, controller),
+      .rebalance_timer = env_timer_of(rebalance_leaders, controller),
   };
+  configs_refresh(controller);
   quorum_watch(quorum, &controller->watcher);
   return controller;
 }
@@ -234,5 +258,6 @@ void controller_free(struct controller *controller) {
   quorum_unwatch(controller->quorum, &controller->watcher);
   deactivate(controller);
   batch_builder_free(&controller->pending);
+  arena_free(&controller->setting_texts);
   free(controller);
 }

@@ -6,10 +6,10 @@
 
 struct controller;
 
+/* `config` is the node's settings as it was started. */
 struct controller *controller_new(struct env *env, const struct broker_config *config,
                                   struct quorum *quorum);
 void controller_free(struct controller *controller);
 
-/* BrokerRegistration, BrokerHeartbeat, AlterPartition, AllocateProducerIds, CreateTopics,
- * DeleteTopics, CreatePartitions and ElectLeaders. Their part is the controller. */
+/* Their part is the controller. */
 extern const struct route controller_routes[];

@@ -21,6 +21,10 @@ bool controller_is_active(const struct controller *controller);
 /* If the controller is not active, answers NOT_CONTROLLER and returns true. */
 bool controller_refuses(struct controller *controller, struct request *request);
 
+/* The same, and it also refuses a principal that may not do this on the cluster. */
+bool controller_refuses_unless(struct controller *controller, struct request *request,
+                               enum acl_operation operation);
+
 /* The working image, with all that was written, committed or not. A pointer to a topic or mirror
  * lasts until that is removed, and one to a partition until its topic grows. */
 const struct image *controller_image(const struct controller *controller);
@@ -79,8 +83,8 @@ struct topic_growth {
 error_code controller_grow_topic(struct controller *controller, const struct image_topic *topic,
                                  const struct topic_growth *growth, struct error *error);
 
-/* Sets an override, or removes it with NULL, and writes what follows for the partitions: a lower
- * minimum ISR voids their ELRs, and allowing unclean elections holds them. */
+/* Sets an override, or removes it with NULL, and writes what follows for the partitions: see
+ * configs.c. */
 error_code controller_set_topic_config(struct controller *controller,
                                        const struct image_topic *topic, const char *key,
                                        const char *value, struct error *error);

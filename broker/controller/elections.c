@@ -1,24 +1,14 @@
 #include "broker/controller/elections.h"
 
-static void add_all(struct node_list *list, const struct node_list *ids) {
-  for (int32_t i = 0; i < ids->count; i++)
-    node_list_add(list, ids->ids[i]);
-}
-
-static void remove_all(struct node_list *list, const struct node_list *ids) {
-  for (int32_t i = 0; i < ids->count; i++)
-    node_list_remove(list, ids->ids[i]);
-}
-
 void election_set_isr(const struct election_rules *rules, struct image_partition *partition,
                       const struct node_list *isr) {
   if (isr->count >= min_i32(rules->min_isr, partition->replicas.count)) {
     partition->elr.count = 0;
     partition->last_known_elr.count = 0;
   } else {
-    add_all(&partition->elr, &partition->isr);
-    remove_all(&partition->elr, isr);
-    remove_all(&partition->last_known_elr, isr);
+    node_list_add_all(&partition->elr, &partition->isr);
+    node_list_remove_all(&partition->elr, isr);
+    node_list_remove_all(&partition->last_known_elr, isr);
   }
   partition->isr = *isr;
 }
@@ -73,9 +63,9 @@ enum election election_ensure_leader(const struct election_rules *rules,
     election_set_isr(rules, partition, &(struct node_list){1, {eligible}});
     return ELECTION_FROM_ELR;
   }
-  int32_t any = image_broker_is_live(rules->image, partition->last_leader)
-                    ? partition->last_leader
-                    : first_live(rules, partition, &partition->replicas);
+  int32_t any = first_live(rules, partition, &(struct node_list){1, {partition->last_leader}});
+  if (any == NO_NODE)
+    any = first_live(rules, partition, &partition->replicas);
   if (rules->allows_unclean && any != NO_NODE) {
     elect_uncleanly(partition, any);
     return ELECTION_UNCLEAN;
@@ -145,6 +135,6 @@ enum election election_recover(const struct election_rules *rules,
 }
 
 void election_void_elr(struct image_partition *partition) {
-  add_all(&partition->last_known_elr, &partition->elr);
+  node_list_add_all(&partition->last_known_elr, &partition->elr);
   partition->elr.count = 0;
 }

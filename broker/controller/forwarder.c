@@ -6,6 +6,7 @@
 #include "broker/net/meter.h"
 #include "broker/wire/messages/administration.h"
 #include "broker/wire/messages/cluster.h"
+#include "broker/wire/messages/mirror.h"
 
 /* The result stands even if this broker cannot learn of it, so the wait has a bound. */
 enum { MAX_CATCH_UP_MS = 2000 };
@@ -151,6 +152,12 @@ const struct route forwarder_routes[] = {
     {&create_partitions_api, forward_to_controller, HANDLER_AUTHORIZES},
     {&elect_leaders_api, forward_to_controller, HANDLER_AUTHORIZES},
     {&describe_quorum_api, forward_question, HANDLER_AUTHORIZES},
+    {&alter_configs_api, forward_to_controller, HANDLER_AUTHORIZES},
+    {&incremental_alter_configs_api, forward_to_controller, HANDLER_AUTHORIZES},
+    {&alter_partition_reassignments_api, forward_to_controller, HANDLER_AUTHORIZES},
+    {&list_partition_reassignments_api, forward_to_controller, HANDLER_AUTHORIZES},
+    {&unregister_broker_api, forward_to_controller, HANDLER_AUTHORIZES},
+    {&bump_leader_epochs_api, forward_to_controller, NEEDS_CLUSTER_ACTION},
     {0},
 };
 

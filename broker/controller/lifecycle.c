@@ -4,7 +4,7 @@
 #include "broker/log/log.h"
 #include "broker/wire/messages/controller.h"
 
-enum { INITIAL_BACKOFF_MS = 20, MAX_BACKOFF_MS = 500 };
+enum { INITIAL_BACKOFF_MS = 20, MAX_BACKOFF_MS = 500, LEAVING_HEARTBEAT_MS = 50 };
 
 struct broker_lifecycle {
   struct env *env;
@@ -30,6 +30,10 @@ struct broker_lifecycle {
   int32_t failures;
   struct env_timer send_timer;
   struct env_timer progress_timer;
+
+  bool is_leaving;
+  int64_t leave_by_ms;
+  struct env_timer leave_timer; /* calls back whoever asked it to leave */
 };
 
 int64_t broker_lifecycle_epoch(const struct broker_lifecycle *lifecycle) {
@@ -128,7 +132,8 @@ static void register_broker(struct broker_lifecycle *lifecycle) {
 /* Another process has registered under this id. Whatever it did to the data, we cannot vouch. */
 static void begin_another_incarnation(struct broker_lifecycle *lifecycle) {
   ENV_PROBE(lifecycle->env, "broker-registration-superseded");
-  env_warn(lifecycle->env, "another process registered as broker %d; registering again",
+  env_warn(lifecycle->env,
+           "broker %d was unregistered, or another process registered as it; registering again",
            lifecycle->config->node_id);
   call_cancel(&lifecycle->call);
   lifecycle->incarnation = env_random_uuid(lifecycle->env);
@@ -137,10 +142,35 @@ static void begin_another_incarnation(struct broker_lifecycle *lifecycle) {
   send_soon(lifecycle);
 }
 
+/* Without a controller for longer than an election takes, there is nobody to hand over to. */
+static void wait_to_leave(struct broker_lifecycle *lifecycle) {
+  const struct broker_config *config = lifecycle->config;
+  int64_t election_ms =
+      (int64_t)config->quorum_fetch_timeout_ms + config->quorum_election_timeout_ms;
+  int64_t left_ms = max_i64(0, lifecycle->leave_by_ms - env_now_ms(lifecycle->env));
+  env_timer_start(lifecycle->env, &lifecycle->leave_timer, min_i64(election_ms, left_ms));
+}
+
+/* Its own image must show it too, so that waiting produces have been sent to the new leaders. */
+static void hear_while_leaving(struct broker_lifecycle *lifecycle,
+                               const struct broker_heartbeat_response *response) {
+  bool is_live = image_broker_is_live(quorum_image(lifecycle->quorum), lifecycle->config->node_id);
+  if (!env_timer_is_armed(&lifecycle->leave_timer))
+    return;
+  if (response &&
+      ((response->should_shut_down && !is_live) || response->error_code == ERR_STALE_BROKER_EPOCH))
+    lifecycle->leave_by_ms = env_now_ms(lifecycle->env);
+  if (response && response->error_code != ERR_NOT_CONTROLLER)
+    wait_to_leave(lifecycle);
+  env_timer_start(lifecycle->env, &lifecycle->send_timer, LEAVING_HEARTBEAT_MS);
+}
+
 static void on_heartbeat_reply(void *context, const struct reply *reply) {
   struct broker_lifecycle *lifecycle = context;
   const struct broker_heartbeat_response *response = reply->response;
-  if (response && response->error_code == ERR_STALE_BROKER_EPOCH)
+  if (lifecycle->is_leaving)
+    hear_while_leaving(lifecycle, response);
+  else if (response && response->error_code == ERR_STALE_BROKER_EPOCH)
     begin_another_incarnation(lifecycle);
   else if (!response || response->error_code != ERR_NONE)
     retry_later(lifecycle);
@@ -180,12 +210,12 @@ static void list_log_ends(struct broker_lifecycle *lifecycle,
 }
 
 static void send_heartbeat(struct broker_lifecycle *lifecycle) {
-
   struct broker_heartbeat_request request = {
       .broker_id = lifecycle->config->node_id,
       .broker_epoch = lifecycle->epoch,
       .current_metadata_offset = quorum_image(lifecycle->quorum)->end_offset - 1,
       .want_fence = !is_ready(lifecycle),
+      .want_shut_down = lifecycle->is_leaving,
   };
   if (lifecycle->may_host_recoveries && is_ready(lifecycle))
     list_log_ends(lifecycle, &request);
@@ -212,9 +242,9 @@ static void on_progress_timer(void *context) {
     lifecycle->has_caught_up = true;
     lifecycle->callbacks.on_caught_up(lifecycle->callbacks.context);
   }
-  if (registration_in_image(lifecycle)->fenced) {
-    send_soon(lifecycle);
-  } else if (!lifecycle->has_been_unfenced) {
+  /* To be unfenced, or because a broker that is leaving waits until all have heard of it. */
+  send_soon(lifecycle);
+  if (!registration_in_image(lifecycle)->fenced && !lifecycle->has_been_unfenced) {
     lifecycle->has_been_unfenced = true;
     lifecycle->callbacks.on_unfenced(lifecycle->callbacks.context);
   }
@@ -263,6 +293,19 @@ static void on_leader(void *context) {
 
 /* ---- Starting and stopping ---- */
 
+bool broker_lifecycle_leave(struct broker_lifecycle *lifecycle, void (*done)(void *context),
+                            void *context) {
+  if (!lifecycle->has_been_unfenced || lifecycle->is_leaving)
+    return false;
+  lifecycle->is_leaving = true;
+  lifecycle->leave_by_ms =
+      env_now_ms(lifecycle->env) + lifecycle->config->broker_session_timeout_ms;
+  lifecycle->leave_timer = env_timer_of(done, context);
+  wait_to_leave(lifecycle);
+  send_soon(lifecycle);
+  return true;
+}
+
 error_code broker_lifecycle_shut_down(struct broker_lifecycle *lifecycle, struct error *error) {
   int64_t epoch =
       lifecycle->epoch != NO_BROKER_EPOCH ? lifecycle->epoch : lifecycle->previous_epoch;
@@ -305,5 +348,6 @@ void broker_lifecycle_free(struct broker_lifecycle *lifecycle) {
   controller_channel_free(lifecycle->channel);
   env_timer_stop(lifecycle->env, &lifecycle->send_timer);
   env_timer_stop(lifecycle->env, &lifecycle->progress_timer);
+  env_timer_stop(lifecycle->env, &lifecycle->leave_timer);
   free(lifecycle);
 }

@@ -32,6 +32,11 @@ void broker_lifecycle_free(struct broker_lifecycle *lifecycle);
  * dead process does; if it is unfenced, that is fatal. */
 int64_t broker_lifecycle_epoch(const struct broker_lifecycle *lifecycle);
 
+/* Asks the controller to move this broker's partitions, and calls `done` when it has, when none
+ * answers, or after a session's length. False, with no call, if it never served or has asked. */
+bool broker_lifecycle_leave(struct broker_lifecycle *lifecycle, void (*done)(void *context),
+                            void *context);
+
 /* Notes the shutdown as clean (KIP-966), blocking. Call it only once every open log is durable.
  * It notes nothing if the last shutdown was unclean and the replicas have not been opened since. */
 error_code broker_lifecycle_shut_down(struct broker_lifecycle *lifecycle, struct error *error);

@@ -22,9 +22,7 @@ static error_code check_claim(const struct controller *controller, struct claim 
     return ERR_UNKNOWN_TOPIC_OR_PARTITION;
   if (partition->leader != claim.broker || partition->leader_epoch != claim.leader_epoch)
     return ERR_FENCED_LEADER_EPOCH;
-  if (claim.min_leader_epoch > MAX_REQUESTED_LEADER_EPOCH)
-    return ERR_INVALID_REQUEST;
-  return partition->mirror.read_only ? ERR_NONE : ERR_INVALID_CLUSTER_MIRROR_STATE;
+  return claim.min_leader_epoch > MAX_REQUESTED_LEADER_EPOCH ? ERR_INVALID_REQUEST : ERR_NONE;
 }
 
 void mirror_partition_add_cut(struct mirror_partition_record *record,
@@ -51,6 +49,7 @@ static void prune_cuts(struct mirror_partition_record *record) {
     oldest[1].last_epoch = min_i32(oldest[0].last_epoch, oldest[1].last_epoch);
   }
   record->cuts_count = kept;
+  record->pruned_cut_epoch = max_i32(record->last_cut_epoch, 0);
 }
 
 static bool is_allowed(const struct image_topic *topic,
@@ -82,7 +81,7 @@ static error_code alter_partition(struct controller *controller,
     return code;
   struct mirror_partition_record record =
       mirror_partition_record_of(topic->id, index, &topic->partitions[index].mirror, arena);
-  if (!is_allowed(topic, &record, asked->action) || asked->offset < 0)
+  if (!record.read_only || !is_allowed(topic, &record, asked->action) || asked->offset < 0)
     return ERR_INVALID_CLUSTER_MIRROR_STATE;
   if (asked->action == COMPLETE_STOP) {
     record.read_only = false;

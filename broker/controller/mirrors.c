@@ -237,8 +237,8 @@ static void handle_alter_mirror(void *part, struct request *request) {
 }
 
 const struct route controller_mirror_routes[] = {
-    {&alter_mirror_api, handle_alter_mirror},
-    {&alter_mirror_partitions_api, handle_alter_mirror_partitions},
-    {&bump_leader_epochs_api, handle_bump_leader_epochs},
+    {&alter_mirror_api, handle_alter_mirror, NEEDS_CLUSTER_ACTION},
+    {&alter_mirror_partitions_api, handle_alter_mirror_partitions, NEEDS_CLUSTER_ACTION},
+    {&bump_leader_epochs_api, handle_bump_leader_epochs, NEEDS_CLUSTER_ACTION},
     {0},
 };

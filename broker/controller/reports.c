@@ -62,6 +62,26 @@ static void emit_if(struct env *env, const struct image *image, bool happened, e
     emit(env, image, event);
 }
 
+static bool is_listed_as(const struct node_list *list, const int32_t *ids, int32_t count) {
+  return list->count == count &&
+         (count == 0 || !memcmp(list->ids, ids, (size_t)count * sizeof *ids));
+}
+
+/* NULL if the record leaves the assignment as it is. */
+static const char *reassignment_step(const struct image_partition *old,
+                                     const struct partition_record *record,
+                                     const struct node_list *replicas) {
+  if (is_listed_as(&old->replicas, record->replicas, record->replicas_count) &&
+      is_listed_as(&old->adding, record->adding_replicas, record->adding_replicas_count) &&
+      is_listed_as(&old->removing, record->removing_replicas, record->removing_replicas_count))
+    return NULL;
+  if (record->adding_replicas_count > 0 || record->removing_replicas_count > 0)
+    return "started";
+  struct node_list target = old->replicas;
+  node_list_remove_all(&target, &old->removing);
+  return node_list_same(&target, replicas) ? "completed" : "cancelled";
+}
+
 static void report_partition(struct env *env, const struct image *image,
                              const struct partition_record *record) {
   const struct image_topic *topic = image_topic_by_id(image, record->topic_id);
@@ -83,6 +103,9 @@ static void report_partition(struct env *env, const struct image *image,
                  election == ELECTION_LONGEST_LOG,
       .reason = reason_of(env, election),
   };
+  struct event moved = event;
+  moved.reason = old ? reassignment_step(old, record, &replicas) : NULL;
+  emit_if(env, image, moved.reason != NULL, EVENT_REPLICAS_CHANGED, moved);
   emit_if(env, image, election != ELECTION_NONE, EVENT_LEADER_ELECTED, event);
   if (!old)
     return;
@@ -123,6 +146,10 @@ void report_record(struct env *env, const struct image *image,
                    const struct metadata_record *record) {
   if (record->type == &broker_record_type) {
     report_broker(env, image, record->body);
+  } else if (record->type == &unregister_broker_record_type) {
+    const struct unregister_broker_record *removed = record->body;
+    emit(env, image,
+         (struct event){.type = EVENT_BROKER_UNREGISTERED, .broker = removed->broker_id});
   } else if (record->type == &partition_record_type) {
     report_partition(env, image, record->body);
   } else if (record->type == &mirror_partition_record_type) {

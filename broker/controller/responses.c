@@ -59,9 +59,6 @@ static int32_t count_entries(const struct wire_field *field, const void *owner) 
   return lists_entries(field) ? max_i32(0, wire_field_items(field, owner).count) : 0;
 }
 
-static void echo_fields(const struct wire_type *from_type, const void *from,
-                        const struct wire_type *to_type, void *to, struct arena *arena);
-
 /* Appends to `echoes`, which has room, an entry for each of the field's. */
 static void echo_items(const struct wire_field *asked, const void *from,
                        const struct wire_field *answered, struct wire_items *echoes,
@@ -72,8 +69,8 @@ static void echo_items(const struct wire_field *asked, const void *from,
                 arena);
 }
 
-static void echo_fields(const struct wire_type *from_type, const void *from,
-                        const struct wire_type *to_type, void *to, struct arena *arena) {
+void echo_fields(const struct wire_type *from_type, const void *from,
+                 const struct wire_type *to_type, void *to, struct arena *arena) {
   for (size_t i = 0; i < to_type->field_count; i++) {
     const struct wire_field *answered = &to_type->fields[i];
     const struct wire_field *asked = field_named(from_type, answered->name);
@@ -153,6 +150,10 @@ void response_fail(const struct wire_api *api, void *response, error_code code,
   visit_fields(api->response, response, (struct field_visitor){"error_code", set_code, &code});
   visit_fields(api->response, response,
                (struct field_visitor){"error_message", set_message, (void *)message});
+}
+
+const char *message_of(error_code code, const struct error *error, struct arena *arena) {
+  return code == ERR_NONE ? NULL : arena_text(arena, error->message);
 }
 
 void response_fail_unauthorized(const struct wire_api *api, void *response) {

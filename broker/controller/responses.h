@@ -15,6 +15,13 @@ void response_fail(const struct wire_api *api, void *response, error_code code,
 /* Fails it with CLUSTER_AUTHORIZATION_FAILED. */
 void response_fail_unauthorized(const struct wire_api *api, void *response);
 
+/* The error's message in the arena, or NULL if `code` is ERR_NONE. */
+const char *message_of(error_code code, const struct error *error, struct arena *arena);
+
+/* Copies the fields that two messages or entries have under the same name, at any depth. */
+void echo_fields(const struct wire_type *from_type, const void *from,
+                 const struct wire_type *to_type, void *to, struct arena *arena);
+
 /* NULL if the message has no such field. */
 const struct wire_field *field_named(const struct wire_type *type, const char *name);
 

@@ -1,34 +1,37 @@
 /* CreateTopics, DeleteTopics and CreatePartitions. Each topic of a request has its own outcome. */
+#include "broker/controller/mentions.h"
 #include "broker/controller/responses.h"
 #include "broker/controller/state.h"
-#include "broker/metadata/topic_config.h"
+#include "broker/metadata/dynamic_config.h"
+#include "broker/net/access.h"
+#include "broker/net/meter.h"
 #include "broker/wire/messages/cluster.h"
 
 /* ---- Shared checks ---- */
 
-/* How often a request names each topic. It lies in the request's arena, but for its table. */
-struct mention {
-  int32_t count;
-  UT_hash_handle hh;
-};
-
-/* Counts `more` further mentions of a name that outlives the table, and returns the total. */
-static int32_t mention(struct mention **mentions, const char *name, int32_t more,
-                       struct arena *arena) {
-  struct mention *found;
-  HASH_FIND_STR(*mentions, name, found);
-  if (!found) {
-    found = ARENA_NEW(arena, struct mention, 1);
-    HASH_ADD_KEYPTR(hh, *mentions, name, strlen(name), found);
-  }
-  found->count += more;
-  return found->count;
+static error_code check_named_once(const struct mentions *mentions, const char *name,
+                                   struct error *error) {
+  if (mentions_count(mentions, name) > 1)
+    return error_set(error, ERR_INVALID_REQUEST, "the request names topic %s more than once", name);
+  return ERR_NONE;
 }
 
-static error_code check_named_once(struct mention **mentions, const char *name, struct arena *arena,
-                                   struct error *error) {
-  if (mention(mentions, name, 0, arena) > 1)
-    return error_set(error, ERR_INVALID_REQUEST, "the request names topic %s more than once", name);
+static error_code authorize(const struct request *request, enum acl_operation operation,
+                            const char *topic, struct error *error) {
+  if (!request_may(request, operation, ACL_TOPIC, topic))
+    return error_set(error, ERR_TOPIC_AUTHORIZATION_FAILED, "Topic authorization failed.");
+  return ERR_NONE;
+}
+
+static bool may_for_all_topics(const struct request *request, enum acl_operation operation) {
+  return request_may_quietly(request, operation, ACL_CLUSTER, ACL_CLUSTER_NAME);
+}
+
+/* For a change that has passed every other check (KIP-599). */
+static error_code check_quota(struct request *request, int32_t partitions, struct error *error) {
+  if (!request_take_mutations(request, partitions))
+    return error_set(error, ERR_THROTTLING_QUOTA_EXCEEDED,
+                     "The throttling quota has been exceeded.");
   return ERR_NONE;
 }
 
@@ -38,19 +41,6 @@ static error_code check_not_mirroring(const struct image_topic *topic, struct er
                      "topic %s is read-only while mirror %s copies it: stop the mirror first",
                      topic->name, topic->mirror_name);
   return ERR_NONE;
-}
-
-static error_code read_replicas(const int32_t *ids, int32_t count, struct node_list *replicas,
-                                struct error *error) {
-  if (!node_list_from(replicas, ids, count))
-    return error_set(error, ERR_INVALID_REPLICA_ASSIGNMENT,
-                     "a partition's assignment names a broker twice, or more than %d brokers",
-                     MAX_REPLICAS);
-  return ERR_NONE;
-}
-
-static const char *message_of(error_code code, const struct error *error, struct arena *arena) {
-  return code == ERR_NONE ? NULL : arena_text(arena, error->message);
 }
 
 /* Bounds the work of one request. */
@@ -101,34 +91,46 @@ static error_code read_configs(const struct create_topics_request_topic *asked,
   return ERR_NONE;
 }
 
-static void describe_created(const struct controller *controller, const struct new_topic *topic,
-                             struct create_topics_response_topic *result, struct arena *arena) {
+static void describe_created(const struct controller *controller, struct request *request,
+                             const struct new_topic *topic,
+                             struct create_topics_response_topic *result) {
   const struct image_topic *created = image_topic(&controller->image, topic->name);
-  struct topic_shape shape = new_topic_shape(controller->config, topic);
-  struct topic_config_list list = topic_config_list(controller->config, topic->configs, arena);
   if (created)
     result->topic_id = created->id;
+  if (!request_may_quietly(request, ACL_DESCRIBE_CONFIGS, ACL_TOPIC, topic->name)) {
+    result->topic_config_error_code = ERR_TOPIC_AUTHORIZATION_FAILED;
+    return;
+  }
+  struct topic_shape shape = new_topic_shape(controller->config, topic);
+  struct config_context context = {controller->base_config, &controller->image, &request->arena};
+  struct config_entries entries = describe_topic_configs(&context, topic->configs);
   result->num_partitions = shape.partition_count;
   result->replication_factor = (int16_t)shape.replication_factor;
-  result->configs = WIRE_NEW(arena, create_topics_response_config, list.count);
-  result->configs_count = list.count;
-  for (int32_t i = 0; i < list.count; i++)
-    result->configs[i] =
-        (struct create_topics_response_config){list.entries[i].key, list.entries[i].value,
-                                               .config_source = (int8_t)list.entries[i].source};
+  result->configs = WIRE_NEW(&request->arena, create_topics_response_config, entries.count);
+  result->configs_count = entries.count;
+  for (int32_t i = 0; i < entries.count; i++) {
+    const struct config_entry *entry = &entries.items[i];
+    result->configs[i] = (struct create_topics_response_config){
+        entry->key, entry->effective.value, .config_source = (int8_t)entry->effective.source};
+  }
 }
 
 static error_code create_topic(struct controller *controller, struct request *request, int32_t at,
                                struct create_topics_response_topic *result, struct error *error) {
   const struct create_topics_request *body = request->body;
   const struct create_topics_request_topic *asked = &body->topics[at];
+  /* Brokers create internal topics in their own name, and automatic ones once they have checked. */
+  if (!may_for_all_topics(request, ACL_CREATE) &&
+      !may_for_all_topics(request, ACL_CLUSTER_ACTION) &&
+      authorize(request, ACL_CREATE, asked->name, error))
+    return error->code;
   struct properties configs = {0};
   struct new_topic topic = {
       .name = asked->name,
       .partition_count = asked->num_partitions,
       .replication_factor = asked->replication_factor,
       .configs = &configs,
-      .validate_only = body->validate_only,
+      .validate_only = true,
   };
   error_code code = read_assignments(asked, &topic, &request->arena, error);
   if (code == ERR_NONE)
@@ -136,7 +138,12 @@ static error_code create_topic(struct controller *controller, struct request *re
   if (code == ERR_NONE)
     code = controller_create_topic(controller, &topic, error);
   if (code == ERR_NONE)
-    describe_created(controller, &topic, result, &request->arena);
+    code = check_quota(request, new_topic_shape(controller->config, &topic).partition_count, error);
+  topic.validate_only = body->validate_only;
+  if (code == ERR_NONE && !body->validate_only)
+    code = controller_create_topic(controller, &topic, error);
+  if (code == ERR_NONE)
+    describe_created(controller, request, &topic, result);
   properties_free(&configs);
   return code;
 }
@@ -152,6 +159,16 @@ static int64_t partitions_to_create(const struct controller *controller,
   return total;
 }
 
+static void drop_repeated_results(struct create_topics_response *response, struct arena *arena) {
+  struct mentions answered = {.arena = arena};
+  int32_t kept = 0;
+  for (int32_t i = 0; i < response->topics_count; i++)
+    if (mentions_add(&answered, response->topics[i].name) == 1)
+      response->topics[kept++] = response->topics[i];
+  response->topics_count = kept;
+  mentions_free(&answered);
+}
+
 void handle_create_topics(void *part, struct request *request) {
   struct controller *controller = part;
   if (controller_refuses(controller, request))
@@ -161,44 +178,84 @@ void handle_create_topics(void *part, struct request *request) {
   if (refuses_partition_total(controller, request, response,
                               partitions_to_create(controller, body)))
     return;
-  struct mention *mentions = NULL;
+  struct mentions mentions = {.arena = &request->arena};
   for (int32_t i = 0; i < body->topics_count; i++)
-    mention(&mentions, body->topics[i].name, 1, &request->arena);
+    mentions_add(&mentions, body->topics[i].name);
   for (int32_t i = 0; i < body->topics_count; i++) {
     struct create_topics_response_topic *result = &response->topics[i];
     struct error error;
-    result->error_code = check_named_once(&mentions, result->name, &request->arena, &error);
+    result->error_code = check_named_once(&mentions, result->name, &error);
     if (result->error_code == ERR_NONE)
       result->error_code = create_topic(controller, request, i, result, &error);
     controller_end_decision(controller);
     result->error_message = message_of(result->error_code, &error, &request->arena);
   }
-  HASH_CLEAR(hh, mentions);
+  mentions_free(&mentions);
+  drop_repeated_results(response, &request->arena);
   controller_respond(controller, request, response);
 }
 
 /* ---- DeleteTopics ---- */
 
-/* Completes the result's name or id from the other. */
-static error_code identify(const struct controller *controller,
-                           struct delete_topics_response_topic *result, struct arena *arena,
-                           struct error *error) {
-  if (!controller->config->delete_topic_enable)
-    return error_set(error, ERR_TOPIC_DELETION_DISABLED, "delete.topic.enable is false");
-  if ((result->name == NULL) == uuid_is_zero(result->topic_id))
-    return error_set(error, ERR_INVALID_REQUEST, "a topic needs a name or an id, and not both");
+/* Finds the topic, and tells the result no more of it than the principal may know. */
+static error_code identify(const struct controller *controller, struct request *request,
+                           struct delete_topics_response_topic *result, struct error *error) {
   const struct image_topic *topic = result->name
                                         ? image_topic(&controller->image, result->name)
                                         : image_topic_by_id(&controller->image, result->topic_id);
-  if (!topic && result->name)
-    return error_set(error, ERR_UNKNOWN_TOPIC_OR_PARTITION, "topic %s does not exist",
-                     result->name);
-  if (!topic)
+  if (!topic && !result->name)
     return error_set(error, ERR_UNKNOWN_TOPIC_ID, "no topic has the id %s",
                      uuid_format(result->topic_id).text);
-  result->name = arena_text(arena, topic->name);
+  const char *name = topic ? topic->name : result->name;
+  bool may_delete_all = may_for_all_topics(request, ACL_DELETE);
+  if (!may_delete_all && authorize(request, ACL_DESCRIBE, name, error))
+    return error->code;
+  if (!topic)
+    return error_set(error, ERR_UNKNOWN_TOPIC_OR_PARTITION, "topic %s does not exist", name);
+  result->name = arena_text(&request->arena, name);
+  if (!may_delete_all && authorize(request, ACL_DELETE, name, error))
+    return error->code;
   result->topic_id = topic->id;
-  return check_not_mirroring(topic, error);
+  if (topic_is_internal(name))
+    return error_set(error, ERR_INVALID_TOPIC_EXCEPTION,
+                     "%s holds the state of the cluster's coordinators, and cannot be deleted",
+                     name);
+  if (check_not_mirroring(topic, error))
+    return error->code;
+  return check_quota(request, topic->partition_count, error);
+}
+
+static error_code check_deletion(const struct controller *controller,
+                                 const struct delete_topics_response_topic *asked,
+                                 struct error *error) {
+  if (!controller->config->delete_topic_enable)
+    return error_set(error, ERR_TOPIC_DELETION_DISABLED, "delete.topic.enable is false");
+  if ((asked->name == NULL) == uuid_is_zero(asked->topic_id))
+    return error_set(error, ERR_INVALID_REQUEST, "a topic needs a name or an id, and not both");
+  return ERR_NONE;
+}
+
+/* A topic that is named twice is refused, in one result. */
+static void delete_identified(struct controller *controller, const struct mentions *mentions,
+                              struct delete_topics_response *response) {
+  struct mentions answered = {.arena = mentions->arena};
+  int32_t kept = 0;
+  for (int32_t i = 0; i < response->responses_count; i++) {
+    struct delete_topics_response_topic result = response->responses[i];
+    struct error error;
+    if (result.error_code == ERR_NONE && mentions_add(&answered, result.name) > 1)
+      continue;
+    if (result.error_code == ERR_NONE && check_named_once(mentions, result.name, &error))
+      result = (struct delete_topics_response_topic){
+          result.name, .error_code = error.code,
+          .error_message = arena_text(mentions->arena, error.message)};
+    if (result.error_code == ERR_NONE)
+      controller_write(controller, &remove_topic_record_type,
+                       &(struct remove_topic_record){result.topic_id});
+    response->responses[kept++] = result;
+  }
+  response->responses_count = kept;
+  mentions_free(&answered);
 }
 
 void handle_delete_topics(void *part, struct request *request) {
@@ -206,27 +263,19 @@ void handle_delete_topics(void *part, struct request *request) {
   if (controller_refuses(controller, request))
     return;
   struct delete_topics_response *response = response_for(request);
-  struct arena *arena = &request->arena;
-  struct mention *mentions = NULL;
-  struct error error;
+  struct mentions mentions = {.arena = &request->arena};
   for (int32_t i = 0; i < response->responses_count; i++) {
     struct delete_topics_response_topic *result = &response->responses[i];
-    result->error_code = identify(controller, result, arena, &error);
-    result->error_message = message_of(result->error_code, &error, arena);
+    struct error error;
+    result->error_code = check_deletion(controller, result, &error);
     if (result->error_code == ERR_NONE)
-      mention(&mentions, result->name, 1, arena);
-  }
-  for (int32_t i = 0; i < response->responses_count; i++) {
-    struct delete_topics_response_topic *result = &response->responses[i];
-    if (result->error_code != ERR_NONE)
-      continue;
-    result->error_code = check_named_once(&mentions, result->name, arena, &error);
-    result->error_message = message_of(result->error_code, &error, arena);
+      result->error_code = identify(controller, request, result, &error);
+    result->error_message = message_of(result->error_code, &error, &request->arena);
     if (result->error_code == ERR_NONE)
-      controller_write(controller, &remove_topic_record_type,
-                       &(struct remove_topic_record){result->topic_id});
+      mentions_add(&mentions, result->name);
   }
-  HASH_CLEAR(hh, mentions);
+  delete_identified(controller, &mentions, response);
+  mentions_free(&mentions);
   controller_respond(controller, request, response);
 }
 
@@ -260,16 +309,21 @@ static error_code grow_topic(struct controller *controller, struct request *requ
   const struct create_partitions_request *body = request->body;
   const struct create_partitions_request_topic *asked = &body->topics[at];
   const struct image_topic *topic = image_topic(&controller->image, asked->name);
+  if (authorize(request, ACL_ALTER, asked->name, error))
+    return error->code;
   if (!topic)
     return error_set(error, ERR_UNKNOWN_TOPIC_OR_PARTITION, "topic %s does not exist", asked->name);
   if (topic_is_internal(topic->name))
     return error_set(error, ERR_INVALID_TOPIC_EXCEPTION,
                      "%s cannot grow: its keys would move to other partitions", topic->name);
-  struct topic_growth growth = {asked->count, .validate_only = body->validate_only};
+  struct topic_growth growth = {asked->count, .validate_only = true};
   if (check_not_mirroring(topic, error) ||
       read_added_assignments(asked, partitions_to_add(topic, asked), &growth, &request->arena,
-                             error))
+                             error) ||
+      controller_grow_topic(controller, topic, &growth, error) ||
+      check_quota(request, partitions_to_add(topic, asked), error))
     return error->code;
+  growth.validate_only = body->validate_only;
   return controller_grow_topic(controller, topic, &growth, error);
 }
 
@@ -285,17 +339,17 @@ void handle_create_partitions(void *part, struct request *request) {
         partitions_to_add(image_topic(&controller->image, body->topics[i].name), &body->topics[i]);
   if (refuses_partition_total(controller, request, response, total))
     return;
-  struct mention *mentions = NULL;
+  struct mentions mentions = {.arena = &request->arena};
   for (int32_t i = 0; i < body->topics_count; i++)
-    mention(&mentions, body->topics[i].name, 1, &request->arena);
+    mentions_add(&mentions, body->topics[i].name);
   for (int32_t i = 0; i < body->topics_count; i++) {
     struct create_partitions_response_result *result = &response->results[i];
     struct error error;
-    result->error_code = check_named_once(&mentions, result->name, &request->arena, &error);
+    result->error_code = check_named_once(&mentions, result->name, &error);
     if (result->error_code == ERR_NONE)
       result->error_code = grow_topic(controller, request, i, &error);
     result->error_message = message_of(result->error_code, &error, &request->arena);
   }
-  HASH_CLEAR(hh, mentions);
+  mentions_free(&mentions);
   controller_respond(controller, request, response);
 }

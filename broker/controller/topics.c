@@ -1,4 +1,4 @@
-/* Creating, growing and configuring topics. */
+/* Creating and growing topics. */
 #include "broker/controller/placement.h"
 #include "broker/controller/state.h"
 #include "broker/metadata/topic_config.h"
@@ -20,18 +20,34 @@ static struct node_list live_among(const struct image *image, const struct node_
   return live;
 }
 
-static error_code check_assignment(const struct image *image, const struct node_list *replicas,
-                                   int32_t replication_factor, struct error *error) {
+error_code read_replicas(const int32_t *ids, int32_t count, struct node_list *replicas,
+                         struct error *error) {
+  if (!node_list_from(replicas, ids, count))
+    return error_set(error, ERR_INVALID_REPLICA_ASSIGNMENT,
+                     "a partition's assignment names a broker twice, or more than %d brokers",
+                     MAX_REPLICAS);
+  return ERR_NONE;
+}
+
+error_code check_registered(const struct image *image, const struct node_list *replicas,
+                            struct error *error) {
   if (replicas->count == 0)
     return error_set(error, ERR_INVALID_REPLICA_ASSIGNMENT, "a partition is assigned no replicas");
-  if (replicas->count != replication_factor)
-    return error_set(error, ERR_INVALID_REPLICA_ASSIGNMENT,
-                     "a partition is assigned %d replicas, but the first has %d", replicas->count,
-                     replication_factor);
   for (int32_t i = 0; i < replicas->count; i++)
     if (!image_broker(image, replicas->ids[i]))
       return error_set(error, ERR_INVALID_REPLICA_ASSIGNMENT,
                        "the assignment names broker %d, which is not registered", replicas->ids[i]);
+  return ERR_NONE;
+}
+
+static error_code check_assignment(const struct image *image, const struct node_list *replicas,
+                                   int32_t replication_factor, struct error *error) {
+  if (check_registered(image, replicas, error))
+    return ERR_INVALID_REPLICA_ASSIGNMENT;
+  if (replicas->count != replication_factor)
+    return error_set(error, ERR_INVALID_REPLICA_ASSIGNMENT,
+                     "a partition is assigned %d replicas, but the first has %d", replicas->count,
+                     replication_factor);
   if (live_among(image, replicas).count == 0)
     return error_set(error, ERR_INVALID_REPLICA_ASSIGNMENT,
                      "all brokers that are assigned to one of the partitions are fenced");
@@ -101,8 +117,9 @@ error_code controller_grow_topic(struct controller *controller, const struct ima
     return error_set(error, ERR_INVALID_PARTITIONS,
                      "topic %s has %d partition(s), so %d would not be an increase", topic->name,
                      topic->partition_count, growth->partition_count);
+  const struct image_partition *first = &topic->partitions[0];
   struct addition addition = {growth->partition_count - topic->partition_count,
-                              topic->partitions[0].replicas.count, growth->assignments};
+                              first->replicas.count - first->removing.count, growth->assignments};
   error_code result = check_addition(&controller->image, &addition, error);
   if (result == ERR_NONE && !growth->validate_only)
     add_partitions(controller, topic, &addition);
@@ -142,7 +159,7 @@ static error_code check_identity(const struct image *image, const struct new_top
   return ERR_NONE;
 }
 
-static error_code check_configs(const struct properties *configs, struct error *error) {
+error_code check_topic_configs(const struct properties *configs, struct error *error) {
   for (size_t i = 0; configs && i < configs->count; i++)
     if (topic_config_check(configs->items[i].key, configs->items[i].value, error))
       return ERR_INVALID_CONFIG;
@@ -183,7 +200,7 @@ error_code controller_create_topic(struct controller *controller, const struct n
   struct addition addition = {shape.partition_count, shape.replication_factor, topic->assignments};
   error_code result = check_identity(&controller->image, topic, error);
   if (result == ERR_NONE)
-    result = check_configs(topic->configs, error);
+    result = check_topic_configs(topic->configs, error);
   if (result == ERR_NONE && addition.count < 1)
     result = error_set(error, ERR_INVALID_PARTITIONS,
                        "the number of partitions must be positive, or -1 for the default, not %d",
@@ -193,33 +210,4 @@ error_code controller_create_topic(struct controller *controller, const struct n
   if (result == ERR_NONE && !topic->validate_only)
     write_topic(controller, topic, &addition);
   return result;
-}
-
-/* ---- Configuring ---- */
-
-static void clear_eligible_replicas(struct controller *controller,
-                                    const struct image_topic *topic) {
-  for (int32_t index = 0; index < topic->partition_count; index++) {
-    struct image_partition changed = topic->partitions[index];
-    if (changed.elr.count == 0)
-      continue;
-    election_void_elr(&changed);
-    controller_write_partition(controller, topic, index, &changed, ELECTION_NONE);
-  }
-}
-
-error_code controller_set_topic_config(struct controller *controller,
-                                       const struct image_topic *topic, const char *key,
-                                       const char *value, struct error *error) {
-  if ((value || !topic_config_knows(key)) && topic_config_check(key, value, error))
-    return ERR_INVALID_CONFIG;
-  if (text_equal(properties_get(&topic->configs, key), value))
-    return ERR_NONE;
-  struct topic_config before = topic_config_of(controller->config, &topic->configs);
-  write_config(controller, topic->name, key, value);
-  struct topic_config after = topic_config_of(controller->config, &topic->configs);
-  if (after.min_insync_replicas < before.min_insync_replicas)
-    clear_eligible_replicas(controller, topic);
-  partitions_elect_missing(controller, topic);
-  return ERR_NONE;
 }

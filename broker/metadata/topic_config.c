@@ -87,6 +87,13 @@ static const struct topic_key *find_key(const char *name) {
   return NULL;
 }
 
+const char *topic_config_key_defaulted_by(const char *broker_key) {
+  for (size_t i = 0; i < COUNT_OF(KEYS); i++)
+    if (text_equal(KEYS[i].broker_key, broker_key))
+      return KEYS[i].name;
+  return NULL;
+}
+
 bool topic_config_knows(const char *key) {
   return find_key(key) != NULL;
 }
@@ -305,7 +312,7 @@ static struct topic_config_entry entry_of(const struct topic_key *key,
                                           const struct broker_config *defaults,
                                           const char *override, struct arena *arena) {
   struct topic_config_entry entry = {key->name, key->fallback, CONFIG_SOURCE_DEFAULT,
-                                     (int8_t)key->type};
+                                     (int8_t)key->type, key->broker_key};
   if (override) {
     entry.value = arena_text(arena, override);
     entry.source = CONFIG_SOURCE_TOPIC;

@@ -43,6 +43,9 @@ error_code topic_config_check(const char *key, const char *value, struct error *
 /* Whether topics have such a key. */
 bool topic_config_knows(const char *key);
 
+/* The topic key whose default a broker's key gives, or NULL. */
+const char *topic_config_key_defaulted_by(const char *broker_key);
+
 /* min.insync.replicas, but no more than the partition has replicas. */
 static inline int32_t topic_config_min_isr(const struct topic_config *config,
                                            int32_t replica_count) {
@@ -50,13 +53,21 @@ static inline int32_t topic_config_min_isr(const struct topic_config *config,
 }
 
 /* As DescribeConfigs numbers them. */
-enum config_source { CONFIG_SOURCE_TOPIC = 1, CONFIG_SOURCE_BROKER = 4, CONFIG_SOURCE_DEFAULT = 5 };
+enum config_source {
+  CONFIG_SOURCE_TOPIC = 1,
+  CONFIG_SOURCE_DYNAMIC_BROKER = 2,
+  CONFIG_SOURCE_DYNAMIC_DEFAULT = 3,
+  CONFIG_SOURCE_BROKER = 4,
+  CONFIG_SOURCE_DEFAULT = 5,
+  CONFIG_SOURCE_GROUP = 8,
+};
 
 struct topic_config_entry {
   const char *key;
   const char *value;
   enum config_source source;
-  int8_t type; /* as DescribeConfigs numbers them */
+  int8_t type;            /* as DescribeConfigs numbers them */
+  const char *broker_key; /* that gives its default, or NULL */
 };
 
 struct topic_config_list {

@@ -2,6 +2,7 @@
 #include "broker/replica/fetch_session.h"
 #include "broker/replica/handlers.h"
 #include "broker/replica/leader.h"
+#include "broker/replica/throttle.h"
 #include "broker/wire/constants.h"
 
 static bool is_follower(const struct fetch_session *session) {
@@ -135,7 +136,7 @@ static void look_at(struct fetch_entry *entry, struct look *look) {
   const struct fetch_session *session = entry->session;
   struct partition *partition = check_position(entry);
   bool has_records = partition && entry->asked.fetch_offset < readable_end(entry);
-  if (has_records)
+  if (has_records && !(is_follower(session) && throttle_holds_back(partition, session->replica_id)))
     read_records(entry, look);
   look->is_urgent |= entry->answer.error_code || has_diverged(&entry->answer);
   if (has_news(entry))
@@ -172,6 +173,8 @@ static void respond(struct fetch_session *session, int32_t answer_count) {
       continue;
     answer_count--;
     add_answer(&response, entry, places++);
+    if (is_follower(session) && entry->answer.records.slice.size > 0)
+      throttle_note_sent(entry->partition, entry->answer.records.slice.size);
     entry->sent_high_watermark = entry->answer.high_watermark;
     entry->sent_last_stable_offset = entry->answer.last_stable_offset;
     entry->sent_log_start_offset = entry->answer.log_start_offset;

@@ -1,6 +1,7 @@
 #include "broker/replica/follower.h"
 
 #include "broker/replica/checkpoint.h"
+#include "broker/replica/throttle.h"
 #include "broker/replica/upkeep.h"
 
 /* Most errors mean that one side hears of an election a moment before the other. */
@@ -50,19 +51,27 @@ void follower_links_free(struct replicas *replicas) {
   free(replicas->leader_links.items);
 }
 
+static void pause_for(struct partition *partition, int64_t delay_ms) {
+  fetch_target_remove(&partition->following.target);
+  env_timer_start(partition->replicas->env, &partition->following.retry_timer, delay_ms);
+}
+
 static void back_off(struct partition *partition) {
-  struct following *following = &partition->following;
-  struct env *env = partition->replicas->env;
-  fetch_target_remove(&following->target);
-  int32_t max_ms = partition->replicas->config->replica_fetch_backoff_ms;
-  env_timer_start(env, &following->retry_timer,
-                  env_backoff_ms(env, FIRST_RETRY_MS, max_ms, following->failures++));
+  const struct replicas *replicas = partition->replicas;
+  pause_for(partition, env_backoff_ms(replicas->env, FIRST_RETRY_MS,
+                                      replicas->config->replica_fetch_backoff_ms,
+                                      partition->following.failures++));
+}
+
+static bool is_stalled(const struct partition *partition) {
+  return env_stalls_replica(partition->replicas->env, partition->status.topic,
+                            partition->status.index);
 }
 
 static void start_fetching(void *context) {
   struct partition *partition = context;
   struct fetcher *fetcher = fetcher_for(partition->replicas, partition->leader);
-  if (!fetcher) {
+  if (!fetcher || is_stalled(partition)) {
     back_off(partition);
     return;
   }
@@ -137,7 +146,8 @@ static void on_answer(void *context, const struct fetch_response_partition *answ
   struct partition *partition = context;
   struct following *following = &partition->following;
   const struct log *log = partition->status.log;
-  if (answer->error_code && answer->error_code != ERR_OFFSET_OUT_OF_RANGE) {
+  if ((answer->error_code && answer->error_code != ERR_OFFSET_OUT_OF_RANGE) ||
+      is_stalled(partition)) {
     back_off(partition);
     return;
   }
@@ -157,8 +167,11 @@ static void on_answer(void *context, const struct fetch_response_partition *answ
   }
   following->failures = 0;
   upkeep_note_append(partition);
+  int64_t throttled_ms = throttle_note_copied(partition, answer->records.bytes.size);
   if ((partition->is_stopping && answer->records.bytes.size > 0) || upkeep_must_flush(partition))
     sync_before_fetching(partition);
+  else if (throttled_ms > 0 && log_end_offset(log) < answer->high_watermark)
+    pause_for(partition, throttled_ms);
   else if (following->target.item.offset != log_end_offset(log) ||
            following->target.item.log_start_offset != log_start_offset(log))
     fetch_target_continue(&following->target, log);

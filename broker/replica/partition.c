@@ -6,6 +6,7 @@
 #include "broker/replica/follower.h"
 #include "broker/replica/isr.h"
 #include "broker/replica/leader.h"
+#include "broker/replica/throttle.h"
 #include "broker/replica/upkeep.h"
 
 static struct log_config log_config_of(const struct replicas *replicas,
@@ -118,6 +119,13 @@ static void apply_missed_cuts(struct partition *partition,
                               const struct image_partition_mirror *mirror) {
   ASSERT(partition->role == ROLE_NONE);
   struct log *log = partition->status.log;
+  /* Only a replica that was not assigned at the time can have missed a cut that is now pruned. */
+  if (mirror->pruned_cut_epoch > max_i32(log_applied_cut(log), 0) && log_end_offset(log) > 0) {
+    ENV_PROBE(partition->replicas->env, "partition.missed-pruned-cut");
+    if (apply_cut(partition,
+                  &(struct mirror_cut){mirror->pruned_cut_epoch, .last_epoch = LOG_NO_EPOCH}))
+      return;
+  }
   for (size_t i = 0; i < mirror->cuts.count; i++)
     if (mirror->cuts.items[i].leader_epoch > log_applied_cut(log) &&
         apply_cut(partition, &mirror->cuts.items[i]))
@@ -142,6 +150,7 @@ void partition_update(struct partition *partition) {
   partition->assigned = facts->replicas;
   partition->read_only = facts->mirror.read_only;
   partition->is_stopping = partition->read_only && topic->mirror_desired == DESIRED_STOPPED;
+  throttle_configure(partition, &topic->configs);
   isr_adopt(partition, facts->partition_epoch, &facts->isr);
 
   if (log_job_is_running(&partition->cut_job))

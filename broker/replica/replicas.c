@@ -166,7 +166,7 @@ static void after_brokers_changed(struct replicas *replicas) {
 void replicas_apply(struct replicas *replicas, const struct image_changes *changes) {
   if (!replicas->is_started)
     return;
-  if (changes->everything)
+  if (changes->everything || changes->broker_configs)
     update_everything(replicas);
   else
     update_changed(replicas, changes);

@@ -67,6 +67,8 @@ struct partition {
   int32_t partition_epoch;
   struct node_list assigned;
   struct node_list isr;
+  bool is_throttled_as_leader;
+  bool is_throttled_as_follower;
   bool read_only;
   bool is_stopping; /* its mirror is about to make it writable */
   struct log_job cut_job;
@@ -92,6 +94,11 @@ struct leader_link {
   struct fetcher *fetcher;
 };
 
+struct throttle {
+  int64_t rate;       /* bytes a second */
+  int64_t paid_at_us; /* when the rate has paid for the bytes so far */
+};
+
 struct replicas {
   struct env *env;
   const struct broker_config *config;
@@ -104,6 +111,8 @@ struct replicas {
   struct replicas_watcher *watchers;
   struct codecs codecs;
   VECTOR(struct leader_link) leader_links;
+  struct throttle leader_throttle;
+  struct throttle follower_throttle;
 
   struct partition *queues[QUEUE_COUNT];
   struct env_timer commit_timer;

@@ -1,14 +1,9 @@
 #include "broker/metadata/topic_name.h"
+#include "broker/net/access.h"
 #include "broker/server/descriptions.h"
 #include "broker/wire/messages/cluster.h"
 
-/* Where the asking client can reach a broker, or NULL if it should not try. */
-static const struct address *reachable_address(const struct image *image, int32_t id,
-                                               const struct request *request) {
-  const struct image_broker *broker = image_broker(image, id);
-  return broker && !broker->fenced ? image_broker_address(image, id, request->listener->name)
-                                   : NULL;
-}
+enum { LISTENER_ERROR_VERSION = 6 };
 
 static void describe_brokers(const struct image *image, struct request *request,
                              struct metadata_response *response) {
@@ -27,18 +22,24 @@ static void describe_partition(const struct image *image, const struct image_par
                                struct metadata_response_partition *answer) {
   bool has_leader = reachable_address(image, partition->leader, request) != NULL;
   if (!has_leader)
-    answer->error_code =
-        partition->leader == NO_NODE ? ERR_LEADER_NOT_AVAILABLE : ERR_LISTENER_NOT_FOUND;
+    answer->error_code = partition->leader == NO_NODE || request->version < LISTENER_ERROR_VERSION
+                             ? ERR_LEADER_NOT_AVAILABLE
+                             : ERR_LISTENER_NOT_FOUND;
   answer->leader_id = has_leader ? partition->leader : NO_NODE;
   answer->leader_epoch = partition->leader_epoch;
   answer->replica_nodes = (int32_t *)partition->replicas.ids;
   answer->replica_nodes_count = partition->replicas.count;
   answer->isr_nodes = (int32_t *)partition->isr.ids;
   answer->isr_nodes_count = partition->isr.count;
-  answer->offline_replicas = ARENA_NEW(&request->arena, int32_t, partition->replicas.count);
-  for (int32_t i = 0; i < partition->replicas.count; i++)
-    if (!reachable_address(image, partition->replicas.ids[i], request))
-      answer->offline_replicas[answer->offline_replicas_count++] = partition->replicas.ids[i];
+  struct node_list *offline = offline_replicas(image, partition, request);
+  answer->offline_replicas = offline->ids;
+  answer->offline_replicas_count = offline->count;
+}
+
+static int32_t topic_operations(const struct request *request, const char *name) {
+  const struct metadata_request *asked = request->body;
+  return asked->include_topic_authorized_operations ? request_operations(request, ACL_TOPIC, name)
+                                                    : OPERATIONS_OMITTED;
 }
 
 static void describe_topic(const struct image *image, const struct image_topic *topic,
@@ -46,6 +47,7 @@ static void describe_topic(const struct image *image, const struct image_topic *
   answer->name = topic->name;
   answer->topic_id = topic->id;
   answer->is_internal = topic_is_internal(topic->name);
+  answer->topic_authorized_operations = topic_operations(request, topic->name);
   answer->partitions =
       WIRE_NEW(&request->arena, metadata_response_partition, topic->partition_count);
   answer->partitions_count = topic->partition_count;
@@ -59,15 +61,33 @@ static void describe_topic(const struct image *image, const struct image_topic *
 static error_code handle_missing(const struct descriptions *descriptions, const char *name,
                                  const struct request *request) {
   const struct metadata_request *asked = request->body;
-  if (!name)
-    return ERR_UNKNOWN_TOPIC_ID;
-  if (!asked->allow_auto_topic_creation || !descriptions->config->auto_create_topics ||
-      topic_is_internal(name))
-    return ERR_UNKNOWN_TOPIC_OR_PARTITION;
+  bool creates = asked->allow_auto_topic_creation && descriptions->config->auto_create_topics;
+  if (creates && !request_may_quietly(request, ACL_CREATE, ACL_CLUSTER, ACL_CLUSTER_NAME) &&
+      !request_may(request, ACL_CREATE, ACL_TOPIC, name))
+    return ERR_TOPIC_AUTHORIZATION_FAILED;
   if (topic_name_check(name, NULL))
     return ERR_INVALID_TOPIC_EXCEPTION;
-  topic_creator_ensure(descriptions->topic_creator, name, -1, -1, NULL);
+  if (creates && !topic_is_internal(name))
+    topic_creator_ensure(descriptions->topic_creator, name, -1, -1, NULL);
   return ERR_UNKNOWN_TOPIC_OR_PARTITION;
+}
+
+/* The answer has the name or the id that was asked for, and tells a stranger no more. */
+static void describe_named(const struct descriptions *descriptions, const struct image_topic *topic,
+                           struct request *request, struct metadata_response_topic *answer) {
+  const char *name = topic ? topic->name : answer->name;
+  if (!name) {
+    answer->error_code = ERR_UNKNOWN_TOPIC_ID;
+  } else if (!request_may(request, ACL_DESCRIBE, ACL_TOPIC, name)) {
+    answer->error_code = ERR_TOPIC_AUTHORIZATION_FAILED;
+  } else if (topic) {
+    describe_topic(quorum_image(descriptions->quorum), topic, request, answer);
+  } else {
+    answer->error_code = handle_missing(descriptions, name, request);
+    answer->is_internal = topic_is_internal(name);
+    if (answer->error_code != ERR_TOPIC_AUTHORIZATION_FAILED)
+      answer->topic_authorized_operations = topic_operations(request, name);
+  }
 }
 
 struct described_topic {
@@ -103,33 +123,33 @@ static void describe_named_topics(const struct descriptions *descriptions, struc
     struct metadata_response_topic *answer = &response->topics[response->topics_count++];
     answer->topic_id = id;
     answer->name = name;
-    if (topic)
-      describe_topic(image, topic, request, answer);
-    else
-      answer->error_code = handle_missing(descriptions, name, request);
+    describe_named(descriptions, topic, request, answer);
   }
   HASH_CLEAR(hh, described);
 }
 
-void handle_metadata(void *part, struct request *request) {
+static void handle_metadata(void *part, struct request *request) {
   const struct descriptions *descriptions = part;
   const struct metadata_request *asked = request->body;
   const struct image *image = quorum_image(descriptions->quorum);
   struct metadata_response response = metadata_response_default;
   response.cluster_id = image->cluster_id;
   describe_brokers(image, request, &response);
-  /* Clients send admin requests to "the controller", and any broker forwards those. */
-  if (reachable_address(image, descriptions->config->node_id, request))
-    response.controller_id = descriptions->config->node_id;
-  else if (response.brokers_count > 0)
-    response.controller_id = response.brokers[0].node_id;
-
+  response.controller_id = controller_for_clients(descriptions, request);
+  if (asked->include_cluster_authorized_operations)
+    response.cluster_authorized_operations = cluster_operations(request);
   if (asked->topics_count == WIRE_NULL || (request->version == 0 && asked->topics_count == 0)) {
     response.topics = WIRE_NEW(&request->arena, metadata_response_topic, HASH_COUNT(image->topics));
     HASH_EACH (const struct image_topic, topic, image->topics)
-      describe_topic(image, topic, request, &response.topics[response.topics_count++]);
+      if (request_may_quietly(request, ACL_DESCRIBE, ACL_TOPIC, topic->name))
+        describe_topic(image, topic, request, &response.topics[response.topics_count++]);
   } else {
     describe_named_topics(descriptions, request, &response);
   }
   request_respond(request, &response);
 }
+
+const struct route metadata_routes[] = {
+    {&metadata_api, handle_metadata, HANDLER_AUTHORIZES},
+    {0},
+};

@@ -9,6 +9,7 @@
 #include "broker/controller/scram_admin.h"
 #include "broker/group/group_metrics.h"
 #include "broker/group/groups.h"
+#include "broker/metadata/dynamic_config.h"
 #include "broker/mirror/manager.h"
 #include "broker/net/connection_limits.h"
 #include "broker/net/listener.h"
@@ -20,11 +21,12 @@
 #include "broker/security/users.h"
 #include "broker/server/cluster_metrics.h"
 #include "broker/server/descriptions.h"
-#include "broker/wire/messages/cluster.h"
 
 struct server {
   struct env *env;
-  struct broker_config config;
+  struct broker_config base_config; /* as it was started */
+  struct broker_config config;      /* with the dynamic configs */
+  struct arena config_texts;
   struct listener *listeners[MAX_LISTENERS];
   struct connection_limits *limits;
   struct data_folder *folder;
@@ -45,14 +47,25 @@ struct server {
   struct quorum_watcher watcher;
 };
 
-static const struct route DESCRIPTION_ROUTES[] = {
-    {&metadata_api, handle_metadata},
-    {&describe_configs_api, handle_describe_configs},
-    {0},
-};
+static void apply_dynamic_configs(struct server *server) {
+  dynamic_config_apply(&server->config, &server->base_config, quorum_image(server->quorum),
+                       &server->config_texts);
+}
+
+/* It would otherwise be a riddle why the file has no effect. */
+static void warn_of_overridden_minimum(const struct server *server) {
+  int32_t given = server->base_config.min_insync_replicas;
+  if (properties_get(&server->base_config.given, MIN_ISR_KEY) &&
+      given != server->config.min_insync_replicas)
+    env_warn(server->env,
+             MIN_ISR_KEY " is %d here, but the cluster's dynamic default of %d is in force", given,
+             server->config.min_insync_replicas);
+}
 
 static void on_image(void *context, const struct image_changes *changes) {
   struct server *server = context;
+  if (changes->everything || changes->broker_configs)
+    apply_dynamic_configs(server);
   replicas_set_broker_epoch(server->replicas, broker_lifecycle_epoch(server->lifecycle));
   replicas_apply(server->replicas, changes);
   groups_apply_changes(server->groups, changes);
@@ -61,6 +74,8 @@ static void on_image(void *context, const struct image_changes *changes) {
 
 static void on_caught_up(void *context) {
   struct server *server = context;
+  apply_dynamic_configs(server);
+  warn_of_overridden_minimum(server);
   replicas_set_broker_epoch(server->replicas, broker_lifecycle_epoch(server->lifecycle));
   replicas_start(server->replicas, data_folder_was_clean(server->folder));
   mirror_manager_apply(server->mirrors, &(struct image_changes){.everything = true});
@@ -99,7 +114,6 @@ static void add_broker(struct server *server) {
       groups_new(env, config, quorum_image(quorum), server->replicas, server->topic_creator);
   server->mirrors =
       mirror_manager_new(env, config, quorum, server->replicas, server->topic_creator);
-  server->descriptions = (struct descriptions){config, quorum, server->topic_creator};
 }
 
 /* On a listener that serves both roles, topics are created directly, and Fetch is the replicas'. */
@@ -108,6 +122,8 @@ static void add_routes(struct server *server, struct listener *listener,
   listener_set_scram_directory(listener, users_directory(server->users));
   listener_set_guards(listener, server->authorizer, server->meter);
   listener_add_routes(listener, access_listing_routes, server->quorum);
+  listener_add_routes(listener, cluster_routes, &server->descriptions);
+  listener_add_routes(listener, configs_routes, &server->descriptions);
   if (config->serves_controller) {
     listener_add_routes(listener, controller_routes, server->controller);
     listener_add_routes(listener, controller_access_routes, server->controller);
@@ -116,7 +132,8 @@ static void add_routes(struct server *server, struct listener *listener,
   }
   if (config->serves_broker) {
     listener_add_routes(listener, replicas_routes, server->replicas);
-    listener_add_routes(listener, DESCRIPTION_ROUTES, &server->descriptions);
+    listener_add_routes(listener, metadata_routes, &server->descriptions);
+    listener_add_routes(listener, topic_partitions_routes, &server->descriptions);
     listener_add_routes(listener, group_routes, server->groups);
     listener_add_routes(listener, producer_ids_routes, server->producer_ids);
     listener_add_routes(listener, forwarder_routes, server->forwarder);
@@ -134,9 +151,11 @@ static void add_routes(struct server *server, struct listener *listener,
 static bool assemble(struct server *server, const struct properties *properties,
                      struct error *error) {
   const struct broker_config *config = &server->config;
-  if (broker_config_load(&server->config, properties, error) ||
-      authorizer_check_config(config, error))
+  if (broker_config_load(&server->base_config, properties, error) ||
+      authorizer_check_config(&server->base_config, error))
     return false;
+  dynamic_config_apply(&server->config, &server->base_config, &(struct image){0},
+                       &server->config_texts);
   server->limits = connection_limits_new(config, error);
   if (!server->limits)
     return false;
@@ -156,9 +175,11 @@ static bool assemble(struct server *server, const struct properties *properties,
   server->meter = quota_meter_new(server->env, config, quorum_image(server->quorum));
   server->users = users_new(server->env, config, server->quorum);
   if (config->is_controller)
-    server->controller = controller_new(server->env, config, server->quorum);
+    server->controller = controller_new(server->env, &server->base_config, server->quorum);
   if (config->is_broker)
     add_broker(server);
+  server->descriptions =
+      (struct descriptions){&server->base_config, server->quorum, server->topic_creator};
   for (size_t i = 0; i < config->listener_count; i++)
     add_routes(server, server->listeners[i], &config->listeners[i]);
   return true;
@@ -188,6 +209,11 @@ void server_measure(const struct server *server, struct metrics *metrics) {
   groups_measure(server->groups, metrics);
 }
 
+bool server_hand_over(struct server *server, void (*done)(void *context), void *context) {
+  return server->config.is_broker && server->config.controlled_shutdown &&
+         broker_lifecycle_leave(server->lifecycle, done, context);
+}
+
 void server_shut_down(struct server *server) {
   struct error error;
   if (server->config.is_broker && (replicas_sync_now(server->replicas, &error) ||
@@ -214,6 +240,7 @@ void server_free(struct server *server) {
   quota_meter_free(server->meter);
   authorizer_free(server->authorizer);
   connection_limits_free(server->limits);
-  broker_config_free(&server->config);
+  arena_free(&server->config_texts);
+  broker_config_free(&server->base_config);
   free(server);
 }

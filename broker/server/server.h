@@ -16,6 +16,11 @@ struct server *server_start(struct env *env, const struct properties *properties
 /* Has each part write its metrics. The work grows with the partitions and groups. */
 void server_measure(const struct server *server, struct metrics *metrics);
 
+/* Begins a controlled shutdown: the broker serves on while its partitions get other leaders. `done`
+ * runs once, within broker.session.timeout.ms, and should go on with server_shut_down(). Returns
+ * false, with no call, if there is nothing to hand over or this was called before. */
+bool server_hand_over(struct server *server, void (*done)(void *context), void *context);
+
 /* Makes everything durable, blocking, and notes the shutdown as clean (KIP-966). The env must be
  * halted before it runs another callback. Leaving this out is a crash. */
 void server_shut_down(struct server *server);

@@ -60,6 +60,13 @@ static void shut_down(void *context) {
   host_halt(node->host);
 }
 
+/* A second signal cuts the wait short. */
+static void on_termination(void *context) {
+  struct node *node = context;
+  if (!server_hand_over(node->server, shut_down, node))
+    shut_down(node);
+}
+
 static int serve(struct node *node, const struct properties *properties) {
   struct env *env = host_env(node->host);
   struct error error;
@@ -67,7 +74,7 @@ static int serve(struct node *node, const struct properties *properties) {
   int lock = prepare(node, properties, &error);
   if (lock < 0)
     return fail(&error);
-  host_catch_termination(node->host, shut_down, node);
+  host_catch_termination(node->host, on_termination, node);
   node->server = server_start(env, properties, &error);
   if (node->server) {
     host_run(node->host);

@@ -177,3 +177,37 @@ api "DescribeQuorum" {
         port u16
   ]],
 }
+
+api "DescribeTopicPartitions" {
+  key = 75, versions = "0", flexible = 0,
+  request = [[
+    topics []topic
+      name string
+    response_partition_limit i32 = 2000
+    cursor cursor?
+      topic_name string
+      partition_index i32
+  ]],
+  response = [[
+    throttle_time_ms i32
+    topics []topic
+      error_code i16
+      name string?
+      topic_id uuid
+      is_internal bool
+      partitions []partition
+        error_code i16
+        partition_index i32
+        leader_id i32
+        leader_epoch i32 = -1
+        replica_nodes []i32
+        isr_nodes []i32
+        eligible_leader_replicas []i32?
+        last_known_elr []i32?
+        offline_replicas []i32
+      topic_authorized_operations i32 = INT32_MIN
+    next_cursor cursor?
+      topic_name string
+      partition_index i32
+  ]],
+}
