@@ -10,6 +10,8 @@ static const struct fault_info KINDS[FAULT_KIND_COUNT] = {
                           true},
     [FAULT_SHUTDOWN] = {"shutdown", "Ends the process cleanly, with everything durable.", false},
     [FAULT_RESTART] = {"restart", "Starts a node, after a clean shutdown if it is up.", false},
+    [FAULT_PAUSE] = {"pause", "Freezes the process while its clocks go on. Nothing is closed.",
+                     false},
     [FAULT_PARTITION] = {"partition",
                          "Stalls the traffic between two sets of nodes, one way or both.", true},
     [FAULT_ISOLATE] = {"isolate", "Stalls the traffic between a set of nodes and all others.",

@@ -44,6 +44,9 @@ struct fault *fault_crash(struct faults *faults, struct sim_nodes nodes);
 struct fault *fault_power_loss(struct faults *faults, struct sim_nodes nodes);
 struct fault *fault_shutdown(struct faults *faults, struct sim_nodes nodes);
 
+/* Freezes those that are up. Healing lets them go on. */
+struct fault *fault_pause(struct faults *faults, struct sim_nodes nodes);
+
 /* Starts the nodes that are down, and shuts down and starts those that are up. */
 struct fault *fault_restart(struct faults *faults, struct sim_nodes nodes);
 

@@ -18,10 +18,10 @@ static struct faults *faults_of(lua_State *lua) {
 }
 
 static int native_fault_on_nodes(lua_State *lua) {
-  static const char *const names[] = {"crash",   "power_loss", "shutdown",
-                                      "restart", "isolate",    NULL};
+  static const char *const names[] = {"crash",   "power_loss", "shutdown", "restart",
+                                      "isolate", "pause",      NULL};
   static struct fault *(*const inject[])(struct faults *, struct sim_nodes) = {
-      fault_crash, fault_power_loss, fault_shutdown, fault_restart, fault_isolate};
+      fault_crash, fault_power_loss, fault_shutdown, fault_restart, fault_isolate, fault_pause};
   int kind = luaL_checkoption(lua, 1, NULL, names);
   struct sim_nodes nodes = argument_nodes(lua, 2);
   return push_fault(lua, inject[kind](faults_of(lua), nodes));

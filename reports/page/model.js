@@ -29,7 +29,8 @@
 
 const MAX_PARTITION_LANES = 8;
 const SCRIPT_NODE_PREFIX = "script@";
-const NETWORK_FAULTS = new Map([["partition", "partitioned"], ["isolate", "isolated"]]);
+const SILENCING_FAULTS =
+  new Map([["partition", "partitioned"], ["isolate", "isolated"], ["pause", "paused"]]);
 const MIRROR_STYLES = new Map([["MIRRORING", "good"], ["FAILED", "bad"], ["STOPPED", "plain"]]);
 
 /**
@@ -80,7 +81,7 @@ function spansOf(entries, end, lookOf) {
  */
 function nodeLane(node, entries, faults, end) {
   const own = faults.filter((fault) => fault.nodes.includes(node.name));
-  const cuts = own.filter((fault) => NETWORK_FAULTS.has(fault.kind));
+  const cuts = own.filter((fault) => SILENCING_FAULTS.has(fault.kind));
   const changes = [
     ...entries.filter(({ type }) => type.startsWith("node_")),
     ...cuts.flatMap(({ time, healed }) => [time, healed ?? end])
@@ -93,7 +94,7 @@ function nodeLane(node, entries, faults, end) {
     if (type === "node_down") down = node.cluster ? { style: "down", label: fields.text } : null;
     if (down !== undefined) return down;
     const cut = cuts.find((fault) => fault.time <= time && time < (fault.healed ?? end));
-    return cut ? { style: "cut", label: NETWORK_FAULTS.get(cut.kind) ?? "" }
+    return cut ? { style: "cut", label: SILENCING_FAULTS.get(cut.kind) ?? "" }
       : { style: "up", label: "", detail: "running" };
   });
   const marks = own.map(({ description, time }) => ({ style: "fault", label: description, time }));

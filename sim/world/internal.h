@@ -17,6 +17,7 @@ struct machine {
   struct random_stream network_random;
   int64_t monotonic_offset_us;
   int64_t wall_offset_us;
+  int32_t pause_count;
 
   struct disk *disk;
   struct env_socket *sockets;
@@ -113,6 +114,11 @@ void machine_halt(struct machine *machine, enum node_change reason);
 /* Does what had to wait until no node's code and no observer was running. */
 void machines_settle(struct world *world);
 void machines_free(struct world *world);
+
+/* ---- pausing.c ---- */
+
+/* Keeps a timer that has come due armed until the paused machine resumes. */
+void machine_park(struct machine *machine, struct env_timer *timer);
 
 /* ---- node_env.c ---- */
 

@@ -96,6 +96,10 @@ void machine_halt(struct machine *machine, enum node_change reason) {
   sockets_halt(machine, reason != NODE_LOST_POWER);
   disk_cancel_jobs(machine->disk);
   disarm_timers(machine);
+  if (machine->pause_count > 0) {
+    machine->pause_count = 0;
+    sockets_wake_stalled(machine->node.world);
+  }
   mark_unsettled(machine);
 }
 

@@ -80,6 +80,10 @@ void sim_node_cut_power(struct sim_node *node);
 /* Ends the process cleanly. If its own code or an observer is running, that finishes first. */
 void sim_node_shut_down(struct sim_node *node);
 
+/* Freezes the process, while its clocks go on, until each pause has had a resume or it ends. */
+void sim_node_pause(struct sim_node *node);
+void sim_node_resume(struct sim_node *node);
+
 /* Holds for the connections that it makes or takes from here on. */
 void sim_node_move(struct sim_node *node, const char *site);
 

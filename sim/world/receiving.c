@@ -77,7 +77,7 @@ void socket_set_reading(struct env *env, struct env_socket *socket, bool reading
 /* ---- Delivery ---- */
 
 static bool is_held_up(const struct env_socket *socket, const struct segment *segment) {
-  return socket->machine->node.state == NODE_OFF ||
+  return socket->machine->node.state == NODE_OFF || socket->machine->pause_count > 0 ||
          (socket->world->blocks && network_is_blocked(socket, segment));
 }
 

@@ -66,6 +66,10 @@ static struct env_timer *take_first(struct world *world, struct timer_heap *heap
 
 static void run_event(struct world *world) {
   struct env_timer *timer = take_first(world, &world->queue);
+  if (UNLIKELY(timer->env && machine_of_env(timer->env)->pause_count > 0)) {
+    machine_park(machine_of_env(timer->env), timer);
+    return;
+  }
   world->events_at_this_time++;
   world->event_number++;
   world->event_cause = timer->cause;

@@ -98,6 +98,9 @@ faults.power_loss = on_nodes "power_loss"
 --- Ends the processes cleanly.
 faults.shutdown = on_nodes "shutdown"
 
+--- Freezes the processes while their clocks go on. They wake up unaware.
+faults.pause = on_nodes "pause"
+
 --- Starts those that are down, and shuts down and starts those that are up.
 faults.restart = on_nodes "restart"
 

@@ -294,7 +294,7 @@ static void store(struct rig_log *offsets, struct typed key, struct typed value)
     wire_encode(part.type, part.version, part.message, &encoded[i]);
   }
   struct batch_builder *builder = &offsets->rig->builder;
-  batch_builder_begin(builder, (struct batch_options){0});
+  batch_builder_begin(builder, offsets->stored_as);
   batch_builder_add(builder, 0, buffer_bytes(&encoded[0]), buffer_bytes(&encoded[1]));
   struct rig_batch batch = rig_batch_of(batch_builder_finish(builder, NULL));
   rig_replicate(offsets, &batch);

@@ -23,7 +23,8 @@ struct rig_log {
   int32_t epoch;
   int32_t leader;
   const char *isr;
-  int64_t end; /* where rig_replicate() puts the next batch */
+  int64_t end;                    /* where rig_replicate() puts the next batch */
+  struct batch_options stored_as; /* of the batches that rig_store_offset() writes */
 };
 
 struct rig {
