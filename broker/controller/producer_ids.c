@@ -1,11 +1,15 @@
 #include "broker/controller/producer_ids.h"
 
 #include "broker/controller/errand.h"
-#include "broker/wire/messages/cluster.h"
 #include "broker/wire/messages/controller.h"
 
 /* How long requests wait for a block before they are told to try again. */
 enum { ALLOCATION_TIMEOUT_MS = 5000 };
+
+struct waiter {
+  void (*done)(void *context);
+  void *context;
+};
 
 struct producer_ids {
   struct env *env;
@@ -15,21 +19,8 @@ struct producer_ids {
   int64_t next_id;
   int64_t end_id;
   struct call allocation;
-  VECTOR(struct request *) waiting;
+  VECTOR(struct waiter) waiting;
 };
-
-static void refuse(struct request *request, error_code code) {
-  request_respond(request, &(struct init_producer_id_response){
-                               .error_code = code, .producer_id = -1, .producer_epoch = -1});
-}
-
-/* A producer without a transactional id gets a fresh id, whichever it had. */
-static void answer(struct producer_ids *ids, struct request *request) {
-  if (ids->next_id == ids->end_id)
-    refuse(request, ERR_COORDINATOR_LOAD_IN_PROGRESS);
-  else
-    request_respond(request, &(struct init_producer_id_response){.producer_id = ids->next_id++});
-}
 
 static void on_allocated(void *context, const struct reply *reply) {
   struct producer_ids *ids = context;
@@ -38,9 +29,12 @@ static void on_allocated(void *context, const struct reply *reply) {
     ids->next_id = response->producer_id_start;
     ids->end_id = ids->next_id + max_i32(0, response->producer_id_len);
   }
-  for (size_t i = 0; i < ids->waiting.count; i++)
-    answer(ids, ids->waiting.items[i]);
-  ids->waiting.count = 0;
+  struct waiter *waiters = ids->waiting.items;
+  size_t count = ids->waiting.count;
+  memset(&ids->waiting, 0, sizeof ids->waiting);
+  for (size_t i = 0; i < count; i++)
+    waiters[i].done(waiters[i].context);
+  free(waiters);
 }
 
 static void allocate(struct producer_ids *ids) {
@@ -51,27 +45,18 @@ static void allocate(struct producer_ids *ids) {
   errand_send(ids->env, ids->quorum, &exchange, &ids->allocation);
 }
 
-static void handle_init_producer_id(void *part, struct request *request) {
-  struct producer_ids *ids = part;
-  const struct init_producer_id_request *body = request->body;
-  if (body->transactional_id) {
-    /* The response has no room for a sentence. Every client takes this code as final. */
-    env_warn(ids->env, "refused the transactional id %s: this broker does not serve transactions",
-             body->transactional_id);
-    refuse(request, ERR_TRANSACTIONAL_ID_AUTHORIZATION_FAILED);
-  } else if (ids->next_id < ids->end_id) {
-    answer(ids, request);
-  } else {
-    *VECTOR_PUSH(&ids->waiting) = request;
-    if (!call_is_running(&ids->allocation))
-      allocate(ids);
-  }
+int64_t producer_ids_take(struct producer_ids *ids) {
+  if (ids->next_id < ids->end_id)
+    return ids->next_id++;
+  if (!call_is_running(&ids->allocation))
+    allocate(ids);
+  return -1;
 }
 
-const struct route producer_ids_routes[] = {
-    {&init_producer_id_api, handle_init_producer_id},
-    {0},
-};
+void producer_ids_await(struct producer_ids *ids, void (*done)(void *context), void *context) {
+  ASSERT(call_is_running(&ids->allocation));
+  *VECTOR_PUSH(&ids->waiting) = (struct waiter){done, context};
+}
 
 struct producer_ids *producer_ids_new(struct env *env, const struct broker_config *config,
                                       struct quorum *quorum,

@@ -42,11 +42,19 @@ static void on_partition_removed(void *context, struct partition *partition) {
     unload(slot);
 }
 
+static void on_marker(void *context, struct partition *partition,
+                      const struct transaction_marker *marker) {
+  struct shard **slot = slot_of(context, partition);
+  if (slot && *slot)
+    shard_note_marker(*slot, marker);
+}
+
 struct coordinator *coordinator_new(const struct coordinator_options *options) {
   struct coordinator *coordinator = NEW(struct coordinator);
   coordinator->options = *options;
   coordinator->watcher = (struct replicas_watcher){.on_changed = on_partition_changed,
                                                    .on_removed = on_partition_removed,
+                                                   .on_marker = on_marker,
                                                    .context = coordinator};
   replicas_watch(options->replicas, &coordinator->watcher);
   return coordinator;
@@ -70,8 +78,7 @@ int32_t coordinator_partition_of(const struct coordinator *coordinator, const ch
   const struct image_topic *topic = own_topic(coordinator);
   if (!topic || topic->partition_count == 0)
     return -1;
-  int32_t hash = text_java_hash(key);
-  return (hash == INT32_MIN ? 0 : abs(hash)) % topic->partition_count;
+  return topic_partition_of_key(key, topic->partition_count);
 }
 
 static void ask_for_topic(const struct coordinator_options *options) {
@@ -80,6 +87,11 @@ static void ask_for_topic(const struct coordinator_options *options) {
   properties_set(&configs, "cleanup.policy", "compact");
   properties_set(&configs, "compression.type", "producer");
   properties_set(&configs, "segment.bytes", segment_bytes);
+  if (options->min_isr > 0) {
+    char *min_isr = text_format("%d", options->min_isr);
+    properties_set(&configs, "min.insync.replicas", min_isr);
+    free(min_isr);
+  }
   topic_creator_ensure(options->topic_creator, options->topic, options->partition_count,
                        options->replica_count, &configs);
   properties_free(&configs);

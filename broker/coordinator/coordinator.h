@@ -1,4 +1,5 @@
-/* The runtime for state that is kept in an internal compacted topic: groups, mirror states.
+/* The runtime for state that is kept in an internal compacted topic: groups, transactions and
+ * mirror states.
  *
  * A key belongs to one partition of the topic, and that partition's leader is its coordinator. For
  * each partition that it leads, a broker holds a shard: the state that the partition's records add
@@ -28,6 +29,10 @@ struct shard_operations {
   /* Applies a record, when loading and inside shard_write(). A null value is a tombstone. Returns
    * false for a malformed record, which makes a load fail. It must not call the shard. */
   bool (*replay)(void *state, const struct record *record);
+  /* Optional, both or none. They take the place of `replay` for a transaction's records, and tell
+   * of its marker. */
+  bool (*replay_pending)(void *state, int64_t producer_id, const struct record *record);
+  void (*end_transaction)(void *state, int64_t producer_id, bool commit);
   /* Optional. All records have been replayed, and the shard serves from here on. */
   void (*loaded)(void *state);
   /* The leader epoch ended or the load failed, and all waits have failed before this runs. Or
@@ -45,6 +50,7 @@ struct coordinator_options {
   int32_t partition_count;
   int32_t replica_count;
   int32_t segment_bytes;
+  int32_t min_isr;    /* 0 for the cluster's default */
   int32_t timeout_ms; /* of a wait */
   const struct shard_operations *operations;
   void *context;
@@ -80,6 +86,9 @@ bool coordinator_is_loading(const struct coordinator *coordinator);
 
 void *shard_state(const struct shard *shard);
 
+/* The leader epoch in which it serves. */
+int32_t shard_epoch(const struct shard *shard);
+
 /* ---- Writing ---- */
 
 /* Copies a record into the next write. A null value is a tombstone. */
@@ -88,6 +97,11 @@ void shard_add(struct shard *shard, struct bytes key, struct bytes value);
 /* Appends the added records as one batch, so all or none, and replays them. Fails, having changed
  * nothing, with ERR_NOT_COORDINATOR, ERR_COORDINATOR_NOT_AVAILABLE or ERR_MESSAGE_TOO_LARGE. */
 error_code shard_write(struct shard *shard);
+
+/* The same inside a producer's transaction, which must have been verified to hold the partition. It
+ * can also fail with ERR_INVALID_PRODUCER_EPOCH. */
+error_code shard_write_in_transaction(struct shard *shard, int64_t producer_id,
+                                      int16_t producer_epoch);
 
 /* ---- Waiting ---- */
 

@@ -1,7 +1,7 @@
 #include "broker/coordinator/shard.h"
 
 #include "broker/log/log.h"
-#include "broker/wire/batch_builder.h"
+#include "broker/wire/batch_control.h"
 
 enum {
   LOAD_STEP_BYTES = 256 << 10,
@@ -50,14 +50,32 @@ static void report(const struct shard *shard, const char *phase) {
                                        .to = phase});
 }
 
+static void replay_marker(struct shard *shard, const struct transaction_marker *marker) {
+  const struct shard_operations *operations = shard->options->operations;
+  if (operations->end_transaction)
+    operations->end_transaction(shard->state, marker->producer_id, marker->commit);
+}
+
 static bool replay_batch(struct shard *shard, const uint8_t *batch) {
+  const struct shard_operations *operations = shard->options->operations;
+  struct transaction_marker marker;
+  if (batch_read_marker(batch, &marker))
+    replay_marker(shard, &marker);
   if (batch_is_control(batch))
     return true;
+  bool is_pending = batch_is_transactional(batch) && operations->replay_pending;
   struct record_reader reader = record_reader_of(batch, &shard->codecs);
   for (struct record record; record_next(&reader, &record);)
-    if (!shard->options->operations->replay(shard->state, &record))
+    if (is_pending ? !operations->replay_pending(shard->state, batch_producer_id(batch), &record)
+                   : !operations->replay(shard->state, &record))
       return false;
   return reader.error == ERR_NONE;
+}
+
+/* A load that is under way will come to it by itself. */
+void shard_note_marker(struct shard *shard, const struct transaction_marker *marker) {
+  if (shard->phase == SHARD_ACTIVE)
+    replay_marker(shard, marker);
 }
 
 /* ---- Loading. It reads to the log's end, as all of a leader's log will be committed. ---- */
@@ -173,11 +191,23 @@ error_code shard_write(struct shard *shard) {
   if (size > MAX_WRITE_BYTES)
     return ERR_MESSAGE_TOO_LARGE;
   error_code code = partition_append_own(shard->partition, &(struct buffer){batch, size, size});
+  if (code == ERR_INVALID_PRODUCER_EPOCH)
+    return code;
   if (code != ERR_NONE)
     return code == ERR_NOT_ENOUGH_REPLICAS ? ERR_COORDINATOR_NOT_AVAILABLE : ERR_NOT_COORDINATOR;
   bool is_replayed = replay_batch(shard, batch);
   ASSERT(is_replayed);
   return ERR_NONE;
+}
+
+error_code shard_write_in_transaction(struct shard *shard, int64_t producer_id,
+                                      int16_t producer_epoch) {
+  shard->builder.options = (struct batch_options){.has_producer = true,
+                                                  .transactional = true,
+                                                  .producer_id = producer_id,
+                                                  .producer_epoch = producer_epoch,
+                                                  .base_sequence = NO_SEQUENCE};
+  return shard_write(shard);
 }
 
 /* ---- Waiting ---- */
@@ -327,4 +357,8 @@ int32_t shard_index(const struct shard *shard) {
 
 void *shard_state(const struct shard *shard) {
   return shard->state;
+}
+
+int32_t shard_epoch(const struct shard *shard) {
+  return shard->epoch;
 }

@@ -19,3 +19,6 @@ bool shard_is_current(const struct shard *shard);
 error_code shard_availability(const struct shard *shard);
 
 int32_t shard_index(const struct shard *shard);
+
+/* A marker has been appended to its partition. */
+void shard_note_marker(struct shard *shard, const struct transaction_marker *marker);

@@ -20,18 +20,20 @@ static struct find_coordinator_response_coordinator not_found(const char *key, e
 static struct find_coordinator_response_coordinator
 locate(struct groups *service, const struct request *request, const char *key) {
   const struct find_coordinator_request *body = request->body;
-  if (body->key_type == KEY_TYPE_TRANSACTION)
-    return not_found(key, ERR_UNSUPPORTED_VERSION, "This broker does not support transactions.");
-  if (body->key_type != KEY_TYPE_GROUP)
+  bool is_group = body->key_type == KEY_TYPE_GROUP;
+  if (!is_group && body->key_type != KEY_TYPE_TRANSACTION)
     return not_found(key, ERR_INVALID_REQUEST, "The key type is not supported.");
-  if (!request_may(request, ACL_DESCRIBE, ACL_GROUP, key))
-    return not_found(key, ERR_GROUP_AUTHORIZATION_FAILED, NULL);
-  int32_t broker = coordinator_locate(service->coordinator, key);
+  if (!request_may(request, ACL_DESCRIBE, is_group ? ACL_GROUP : ACL_TRANSACTIONAL_ID, key))
+    return not_found(
+        key, is_group ? ERR_GROUP_AUTHORIZATION_FAILED : ERR_TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
+        NULL);
+  int32_t broker = coordinator_locate(is_group ? service->coordinator : service->transactions, key);
   const struct address *address =
       image_broker_address(service->image, broker, request->listener->name);
   if (!address)
     return not_found(key, ERR_COORDINATOR_NOT_AVAILABLE,
-                     "The group's partition of " OFFSETS_TOPIC " has no leader.");
+                     is_group ? "The group's partition of " OFFSETS_TOPIC " has no leader."
+                              : "The id's partition of " TRANSACTION_STATE_TOPIC " has no leader.");
   return (struct find_coordinator_response_coordinator){
       .key = key, .node_id = broker, .host = address->host, .port = address->port};
 }

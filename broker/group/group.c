@@ -186,11 +186,6 @@ void group_remove_offset(struct group *group, const char *topic, int32_t partiti
   free_topic(offsets);
 }
 
-bool group_has_pending_offset(const struct group *group, const char *topic, int32_t partition) {
-  (void)topic, (void)partition;
-  return group->pending != NULL;
-}
-
 /* ---- Groups ---- */
 
 struct group *group_find(const struct group_shard *shard, const char *id) {

@@ -10,9 +10,11 @@ struct groups {
   struct env *env;
   const struct broker_config *config;
   const struct image *image;
+  struct replicas *replicas;
   struct coordinator *coordinator;
-  uint64_t topics_version; /* rises whenever a topic may have changed */
-  uint64_t request_number; /* for mentions */
+  struct coordinator *transactions; /* only to locate their coordinators */
+  uint64_t topics_version;          /* rises whenever a topic may have changed */
+  uint64_t request_number;          /* for mentions */
 };
 
 /* How often one request has named something whose description can be large. */
@@ -25,6 +27,7 @@ struct group_shard {
   struct groups *service;
   struct shard *shard;
   struct group *groups;
+  struct pending_producer *pending_producers; /* with offsets in open transactions */
   bool is_loaded;
   struct arena scratch; /* for the length of one call */
   struct env_timer expiry_timer;

@@ -1,10 +1,12 @@
 #include "broker/group/groups.h"
 
 #include "broker/group/handlers.h"
+#include "broker/group/pending_offsets.h"
 #include "broker/group/rebalance.h"
 #include "broker/group/reconcile.h"
 #include "broker/group/records.h"
 #include "broker/group/removal.h"
+#include "broker/wire/messages/transactions.h"
 
 static void *new_shard(void *context, struct shard *shard) {
   struct group_shard *state = NEW(struct group_shard);
@@ -32,6 +34,7 @@ static void free_shard(void *state, bool halted) {
     HASH_EACH (struct group, group, shard->groups)
       rebalance_abandon(group, ERR_NOT_COORDINATOR);
   env_timer_stop(shard->service->env, &shard->expiry_timer);
+  pending_offsets_free(shard);
   HASH_RELEASE(struct group, shard->groups, group_free);
   arena_free(&shard->scratch);
   free(shard);
@@ -39,6 +42,8 @@ static void free_shard(void *state, bool halted) {
 
 static const struct shard_operations operations = {.new_state = new_shard,
                                                    .replay = group_records_replay,
+                                                   .replay_pending = group_records_replay_pending,
+                                                   .end_transaction = pending_offsets_settle,
                                                    .loaded = on_shard_loaded,
                                                    .free_state = free_shard};
 
@@ -46,7 +51,8 @@ struct groups *groups_new(struct env *env, const struct broker_config *config,
                           const struct image *image, struct replicas *replicas,
                           struct topic_creator *topic_creator) {
   struct groups *groups = NEW(struct groups);
-  *groups = (struct groups){.env = env, .config = config, .image = image, .topics_version = 1};
+  *groups = (struct groups){
+      .env = env, .config = config, .image = image, .replicas = replicas, .topics_version = 1};
   groups->coordinator = coordinator_new(
       &(struct coordinator_options){.env = env,
                                     .replicas = replicas,
@@ -60,6 +66,10 @@ struct groups *groups_new(struct env *env, const struct broker_config *config,
                                     .operations = &operations,
                                     .context = groups});
   return groups;
+}
+
+void groups_locate_transactions(struct groups *groups, struct coordinator *transactions) {
+  groups->transactions = transactions;
 }
 
 void groups_free(struct groups *groups) {
@@ -92,6 +102,7 @@ const struct route group_routes[] = {
     {&leave_group_api, handle_leave_group, HANDLER_AUTHORIZES},
     {&consumer_group_heartbeat_api, handle_consumer_group_heartbeat, HANDLER_AUTHORIZES},
     {&offset_commit_api, handle_offset_commit, HANDLER_AUTHORIZES},
+    {&txn_offset_commit_api, handle_txn_offset_commit, HANDLER_AUTHORIZES},
     {&offset_fetch_api, handle_offset_fetch, HANDLER_AUTHORIZES},
     {&list_groups_api, handle_list_groups, HANDLER_AUTHORIZES},
     {&describe_groups_api, handle_describe_groups, HANDLER_AUTHORIZES},

@@ -10,6 +10,9 @@ struct groups *groups_new(struct env *env, const struct broker_config *config,
                           const struct image *image, struct replicas *replicas,
                           struct topic_creator *topic_creator);
 
+/* Has FindCoordinator answer for transactional ids too. */
+void groups_locate_transactions(struct groups *groups, struct coordinator *transactions);
+
 /* Once the env is halted, and before the replicas are freed. */
 void groups_free(struct groups *groups);
 

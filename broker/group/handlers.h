@@ -6,6 +6,8 @@
 /* So that a text which holds a client's id still fits a string of the protocol. */
 enum { MAX_ID_IN_TEXT = 1024 };
 
+enum { MAX_COMMIT_BYTES = 2 << 20 }; /* more than any write takes */
+
 /* membership.c */
 void handle_join_group(void *part, struct request *request);
 void handle_sync_group(void *part, struct request *request);
@@ -45,6 +47,13 @@ error_code check_member_epoch(const struct modern_member *member, int32_t epoch)
 struct offset_commit_value offset_value_of(const struct groups *service,
                                            const struct image_topic *topic,
                                            const struct offset_commit_request_partition *commit);
+
+/* Whether the partition exists, and the metadata fits. */
+error_code check_commit(const struct groups *service, const struct image_topic *topic,
+                        const struct offset_commit_request_partition *commit);
+
+/* txn_offset_commit.c */
+void handle_txn_offset_commit(void *part, struct request *request);
 
 /* deletion.c */
 void handle_delete_groups(void *part, struct request *request);

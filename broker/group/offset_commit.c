@@ -6,7 +6,6 @@
 enum {
   FIRST_VERSION_WITH_MEMBER_EPOCH = 9,
   FIRST_VERSION_WITH_TOPIC_IDS = 10,
-  MAX_COMMIT_BYTES = 2 << 20, /* more than any write takes */
 };
 
 error_code check_member_epoch(const struct modern_member *member, int32_t epoch) {
@@ -78,8 +77,8 @@ static error_code check_topic(const struct request *request, const struct image_
              : ERR_TOPIC_AUTHORIZATION_FAILED;
 }
 
-static error_code check_partition(const struct groups *service, const struct image_topic *topic,
-                                  const struct offset_commit_request_partition *commit) {
+error_code check_commit(const struct groups *service, const struct image_topic *topic,
+                        const struct offset_commit_request_partition *commit) {
   if (!image_partition(topic, commit->partition_index))
     return ERR_UNKNOWN_TOPIC_OR_PARTITION;
   if (commit->committed_metadata.size > (size_t)service->config->offset_metadata_max_bytes)
@@ -109,7 +108,7 @@ static struct offset_commit_response *check_partitions(const struct groups *serv
     for (int32_t p = 0; p < asked->partitions_count; p++) {
       answers[p].partition_index = asked->partitions[p].partition_index;
       answers[p].error_code =
-          code != ERR_NONE ? code : check_partition(service, topic, &asked->partitions[p]);
+          code != ERR_NONE ? code : check_commit(service, topic, &asked->partitions[p]);
     }
   }
   return response;

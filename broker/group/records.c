@@ -1,6 +1,7 @@
 #include "broker/group/records.h"
 
 #include "broker/group/modern_records.h"
+#include "broker/group/pending_offsets.h"
 #include "broker/group/rebalance.h"
 
 enum { KEY_LEGACY_OFFSET = 0, KEY_OFFSET = 1, KEY_MEMBERSHIP = 2 };
@@ -89,7 +90,8 @@ void group_store_offset(struct group *group, const struct offset_commit_key *key
   buffer_put(&committed->metadata, value->metadata.data, value->metadata.size);
 }
 
-static bool replay_offset(struct group_shard *shard, struct bytes key_bytes,
+/* `producer_id` is -1 outside a transaction. */
+static bool replay_offset(struct group_shard *shard, int64_t producer_id, struct bytes key_bytes,
                           struct bytes value_bytes) {
   const struct offset_commit_key *key =
       wire_decode(&offset_commit_key_type, 0, key_bytes, &shard->scratch);
@@ -97,15 +99,23 @@ static bool replay_offset(struct group_shard *shard, struct bytes key_bytes,
     return false;
   if (!value_bytes.data) {
     struct group *group = group_find(shard, key->group);
-    if (group)
+    if (group) {
       group_remove_offset(group, key->topic, key->partition);
+      pending_offsets_remove(group, key);
+    }
     return true;
   }
   const struct offset_commit_value *value =
       versioned_decode(&offset_commit_value_type, value_bytes, &shard->scratch);
   if (!value)
     return false;
-  group_store_offset(group_find_or_add(shard, key->group), key, value);
+  struct group *group = group_find_or_add(shard, key->group);
+  if (producer_id >= 0) {
+    pending_offsets_add(group, producer_id, key, value);
+  } else {
+    group_store_offset(group, key, value);
+    pending_offsets_outdate(group, key);
+  }
   return true;
 }
 
@@ -163,7 +173,7 @@ static bool replay_membership(struct group_shard *shard, struct bytes key_bytes,
   return true;
 }
 
-bool group_records_replay(void *state, const struct record *record) {
+bool group_records_replay_pending(void *state, int64_t producer_id, const struct record *record) {
   struct group_shard *shard = state;
   if (record->key.size < sizeof(int16_t))
     return false;
@@ -171,11 +181,15 @@ bool group_records_replay(void *state, const struct record *record) {
   struct bytes key = bytes_skip(record->key, sizeof kind);
   bool is_sound;
   if (kind == KEY_LEGACY_OFFSET || kind == KEY_OFFSET)
-    is_sound = replay_offset(shard, key, record->value);
+    is_sound = replay_offset(shard, producer_id, key, record->value);
   else if (kind == KEY_MEMBERSHIP)
     is_sound = replay_membership(shard, key, record->value);
   else
     is_sound = modern_replay(shard, kind, key, record->value);
   arena_reset(&shard->scratch);
   return is_sound;
+}
+
+bool group_records_replay(void *state, const struct record *record) {
+  return group_records_replay_pending(state, -1, record);
 }

@@ -34,5 +34,6 @@ void *versioned_decode(const struct wire_type *type, struct bytes value, struct 
 void group_store_offset(struct group *group, const struct offset_commit_key *key,
                         const struct offset_commit_value *value);
 
-/* The shard's `replay` operation. */
+/* The shard's `replay` and `replay_pending` operations. */
 bool group_records_replay(void *state, const struct record *record);
+bool group_records_replay_pending(void *state, int64_t producer_id, const struct record *record);

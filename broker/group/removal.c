@@ -1,7 +1,7 @@
 #include "broker/group/removal.h"
 
 #include "broker/group/consumer_protocol.h"
-#include "broker/group/records.h"
+#include "broker/group/pending_offsets.h"
 
 enum { TOMBSTONE_BYTES_A_WRITE = 256 * 1024, MINUTE_MS = 60 * 1000 };
 
@@ -27,21 +27,35 @@ struct tombstones {
   struct arena names;
 };
 
+/* Returns about how many bytes it added. */
+static size_t add_tombstone(const struct group *group, struct offset_filter filter,
+                            const char *topic, const struct committed_offset *committed,
+                            struct tombstones *added) {
+  if (!filter.matches(filter.context, topic, committed))
+    return 0;
+  struct offset_commit_key *key = VECTOR_PUSH(&added->keys);
+  *key =
+      (struct offset_commit_key){group->id, arena_text(&added->names, topic), committed->partition};
+  group_records_add_offset(group->shard, key, NULL);
+  return group_records_offset_size(key);
+}
+
+/* A tombstone also removes what is pending for its partition. */
 static void add_tombstones(const struct group *group, struct offset_filter filter,
                            struct tombstones *added) {
   size_t size = 0;
   HASH_EACH (struct topic_offsets, topic, group->offsets)
     HASH_EACH (struct committed_offset, committed, topic->partitions) {
-      if (!filter.matches(filter.context, topic->name, committed))
-        continue;
-      struct offset_commit_key *key = VECTOR_PUSH(&added->keys);
-      *key = (struct offset_commit_key){group->id, arena_text(&added->names, topic->name),
-                                        committed->partition};
-      group_records_add_offset(group->shard, key, NULL);
-      size += group_records_offset_size(key);
+      size += add_tombstone(group, filter, topic->name, committed, added);
       if (size >= TOMBSTONE_BYTES_A_WRITE)
         return;
     }
+  HASH_EACH (struct pending_offsets, pending, group->pending) {
+    struct committed_offset as_if = {.partition = pending->partition,
+                                     .topic_id = pending->topic_id};
+    if (size < TOMBSTONE_BYTES_A_WRITE && !group_offset(group, pending->topic, pending->partition))
+      size += add_tombstone(group, filter, pending->topic, &as_if, added);
+  }
 }
 
 error_code removal_delete_offsets(struct group *group, struct offset_filter filter) {

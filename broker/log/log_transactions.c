@@ -7,6 +7,11 @@ int64_t log_last_stable_offset(struct log *log, int64_t high_watermark) {
   return min_i64(max_i64(unsettled, log->bounds.start_offset), high_watermark);
 }
 
+void log_settle_transactions(struct log *log, int64_t high_watermark) {
+  if (log->producers.ended.count > 0)
+    producer_state_first_unsettled(&log->producers, high_watermark);
+}
+
 void log_collect_aborted(const struct log *log, int64_t from_offset, int64_t limit_offset,
                          struct aborted_index *found) {
   for (size_t s = log_segment_index(log, from_offset); s < log->segments.count; s++) {

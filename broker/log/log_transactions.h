@@ -4,9 +4,11 @@
 #include "broker/log/aborted_index.h"
 #include "broker/log/log.h"
 
-/* Below it every transaction has its marker below `high_watermark`. It also lets the log forget the
- * transactions that are settled by then, so every replica calls it as its high watermark moves. */
+/* Below it every transaction has its marker below `high_watermark`. It settles as below. */
 int64_t log_last_stable_offset(struct log *log, int64_t high_watermark);
+
+/* Forgets the transactions whose markers lie below `high_watermark`, but not that they aborted. */
+void log_settle_transactions(struct log *log, int64_t high_watermark);
 
 /* Adds to `found` each aborted transaction that begins below `limit_offset` and has its marker at
  * or above `from_offset`, in the order of the markers. It touches no file. */

@@ -1,5 +1,7 @@
 #include "broker/metadata/topic_name.h"
 
+#include <stdlib.h>
+
 #include "broker/base/text.h"
 
 enum { MAX_TOPIC_NAME_LENGTH = 249 };
@@ -7,6 +9,11 @@ enum { MAX_TOPIC_NAME_LENGTH = 249 };
 bool topic_is_internal(const char *name) {
   return text_equal(name, OFFSETS_TOPIC) || text_equal(name, TRANSACTION_STATE_TOPIC) ||
          text_equal(name, MIRROR_STATE_TOPIC);
+}
+
+int32_t topic_partition_of_key(const char *key, int32_t partition_count) {
+  int32_t hash = text_java_hash(key);
+  return (hash == INT32_MIN ? 0 : abs(hash)) % partition_count;
 }
 
 static bool is_legal_in_name(char c) {

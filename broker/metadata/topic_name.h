@@ -12,6 +12,9 @@
 
 bool topic_is_internal(const char *name);
 
+/* The partition of an internal topic that holds a coordinator's key, as Kafka picks it. */
+int32_t topic_partition_of_key(const char *key, int32_t partition_count);
+
 /* Kafka's rules. Fails with ERR_INVALID_TOPIC_EXCEPTION. */
 error_code topic_name_check(const char *name, struct error *error);
 

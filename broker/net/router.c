@@ -3,7 +3,7 @@
 #include "broker/base/text.h"
 #include "broker/net/access.h"
 #include "broker/net/client.h"
-#include "broker/wire/messages/cluster.h"
+#include "broker/net/features.h"
 
 static struct api_versions_response_api advertise(const struct wire_api *api) {
   return (struct api_versions_response_api){.api_key = api->key,
@@ -22,6 +22,7 @@ static void answer_api_versions(void *part, struct request *request) {
     if (is_ours || !api->is_internal)
       response.api_keys[response.api_keys_count++] = advertise(api);
   }
+  features_describe(&response, request->version, &request->arena);
   request_respond(request, &response);
 }
 

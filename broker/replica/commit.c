@@ -51,6 +51,7 @@ void commit_advance(struct partition *partition) {
   if (offset <= partition->status.high_watermark)
     return;
   partition->status.high_watermark = offset;
+  log_settle_transactions(partition->status.log, offset);
   struct event event = partition_event(partition, EVENT_HIGH_WATERMARK, offset);
   env_emit(partition->replicas->env, &event);
   schedule_waiters(partition);

@@ -1,6 +1,7 @@
 /* A leader's high watermark, and those who wait for it. */
 #pragma once
 
+#include "broker/log/log_transactions.h"
 #include "broker/replica/state.h"
 
 static inline bool commit_has_enough_replicas(const struct partition *partition) {
@@ -25,7 +26,5 @@ void commit_run_due(void *context);
 void commit_fail_waiters(struct partition *partition);
 
 static inline int64_t commit_last_stable_offset(const struct partition *partition) {
-  int64_t unstable = log_first_unstable_offset(partition->status.log);
-  int64_t high_watermark = partition->status.high_watermark;
-  return unstable < 0 ? high_watermark : min_i64(unstable, high_watermark);
+  return log_last_stable_offset(partition->status.log, partition->status.high_watermark);
 }

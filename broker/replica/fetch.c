@@ -1,9 +1,13 @@
+#include "broker/net/access.h"
 #include "broker/replica/commit.h"
 #include "broker/replica/fetch_session.h"
 #include "broker/replica/handlers.h"
 #include "broker/replica/leader.h"
+#include "broker/replica/leader_hints.h"
 #include "broker/replica/throttle.h"
 #include "broker/wire/constants.h"
+
+enum { FIRST_FETCH_WITH_HINTS = 16 };
 
 static bool is_follower(const struct fetch_session *session) {
   return session->replica_id >= 0;
@@ -36,6 +40,16 @@ static bool starts_elsewhere(const struct partition *partition, const struct fet
   return asked->fetch_offset == start_offset || asked->fetch_offset == asked->log_start_offset;
 }
 
+/* Asked at every look, so that a right that is taken away also ends an open session's reading. */
+static bool may_read(const struct fetch_entry *entry) {
+  const struct fetch_session *session = entry->session;
+  if (LIKELY(!session->request->authorizer))
+    return true;
+  return is_follower(session)
+             ? request_may_on_cluster(session->request, ACL_CLUSTER_ACTION)
+             : lookup_may(session->replicas, session->request, ACL_READ, entry->topic);
+}
+
 /* Starts the entry's answer. Returns the partition if the entry's position is one to read from. */
 static struct partition *check_position(struct fetch_entry *entry) {
   const struct fetch_session *session = entry->session;
@@ -44,6 +58,10 @@ static struct partition *check_position(struct fetch_entry *entry) {
   *answer = fetch_response_partition_default;
   answer->partition_index = asked->partition;
   answer->high_watermark = -1;
+  if (!may_read(entry)) {
+    answer->error_code = ERR_TOPIC_AUTHORIZATION_FAILED;
+    return NULL;
+  }
   struct partition *partition = fetch_entry_resolve(entry);
   if (!partition) {
     answer->error_code = lookup_error(session->replicas, entry->topic, asked->partition);
@@ -84,12 +102,16 @@ static void note_follower_positions(struct fetch_session *session) {
   }
 }
 
+static bool reads_committed(const struct fetch_session *session) {
+  const struct fetch_request *fetch = session->request->body;
+  return !is_follower(session) && fetch->isolation_level == READ_COMMITTED;
+}
+
 static int64_t readable_end(const struct fetch_entry *entry) {
-  const struct fetch_request *fetch = entry->session->request->body;
   if (is_follower(entry->session))
     return log_end_offset(entry->partition->status.log);
-  return fetch->isolation_level == READ_COMMITTED ? entry->answer.last_stable_offset
-                                                  : entry->answer.high_watermark;
+  return reads_committed(entry->session) ? entry->answer.last_stable_offset
+                                         : entry->answer.high_watermark;
 }
 
 /* The outcome of looking at a session's ready entries. */
@@ -119,6 +141,7 @@ static void read_records(struct fetch_entry *entry, struct look *look) {
   if (code)
     return;
   entry->answer.records.slice = found.slice;
+  entry->answer_end_offset = found.next_offset;
   look->size_bytes += found.slice.size;
   if (!found.cached && found.slice.size > 0)
     look->uncached = entry;
@@ -147,9 +170,45 @@ static void look_at(struct fetch_entry *entry, struct look *look) {
     fetch_entry_mark_idle(entry);
 }
 
+/* Only a read_committed reader is told, which then drops those transactions' batches itself. */
+static void list_aborted(const struct fetch_entry *entry, struct fetch_response_partition *answer) {
+  answer->aborted_transactions_count = reads_committed(entry->session) ? 0 : WIRE_NULL;
+  if (!reads_committed(entry->session) || answer->records.slice.size == 0)
+    return;
+  struct aborted_index found = {0};
+  log_collect_aborted(entry->partition->status.log, entry->asked.fetch_offset,
+                      entry->answer_end_offset, &found);
+  answer->aborted_transactions = WIRE_NEW(&entry->session->request->arena,
+                                          fetch_response_aborted_transaction, found.entries.count);
+  for (size_t i = 0; i < found.entries.count; i++)
+    answer->aborted_transactions[answer->aborted_transactions_count++] =
+        (struct fetch_response_aborted_transaction){found.entries.items[i].producer_id,
+                                                    found.entries.items[i].first_offset};
+  aborted_index_free(&found);
+}
+
+static void hint_leader(struct fetch_response *response, const struct fetch_entry *entry,
+                        struct fetch_response_partition *answer) {
+  const struct fetch_session *session = entry->session;
+  if (session->request->version < FIRST_FETCH_WITH_HINTS ||
+      (answer->error_code != ERR_NOT_LEADER_OR_FOLLOWER &&
+       answer->error_code != ERR_FENCED_LEADER_EPOCH))
+    return;
+  const struct image_partition *known =
+      image_partition(lookup_image_topic(session->replicas, entry->topic), answer->partition_index);
+  if (!known)
+    return;
+  answer->current_leader =
+      (struct fetch_response_current_leader){known->leader, known->leader_epoch};
+  hint_endpoint(session->replicas, session->request, known->leader, &response->node_endpoints,
+                &response->node_endpoints_count);
+}
+
 static void add_answer(struct fetch_response *response, const struct fetch_entry *entry,
                        struct fetch_response_partition *place) {
   *place = entry->answer;
+  list_aborted(entry, place);
+  hint_leader(response, entry, place);
   ASSERT(response->responses);
   struct fetch_response_topic *last =
       response->responses_count > 0 ? &response->responses[response->responses_count - 1] : NULL;

@@ -20,6 +20,7 @@ struct fetch_entry {
   int64_t sent_last_stable_offset;
   int64_t sent_log_start_offset;
   struct fetch_response_partition answer; /* from the latest look */
+  int64_t answer_end_offset;              /* after its records */
   struct fetch_entry *prev, *next;        /* among the session's ready entries */
   struct fetch_entry *prev_reader, *next_reader;
   UT_hash_handle hh;

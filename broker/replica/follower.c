@@ -1,5 +1,6 @@
 #include "broker/replica/follower.h"
 
+#include "broker/log/log_transactions.h"
 #include "broker/replica/checkpoint.h"
 #include "broker/replica/throttle.h"
 #include "broker/replica/upkeep.h"
@@ -85,6 +86,7 @@ static void set_high_watermark(struct partition *partition, int64_t offset) {
   if (offset == partition->status.high_watermark)
     return;
   partition->status.high_watermark = offset;
+  log_settle_transactions(partition->status.log, offset);
   checkpoint_soon(partition);
 }
 

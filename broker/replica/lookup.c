@@ -1,5 +1,7 @@
 #include "broker/replica/lookup.h"
 
+#include "broker/net/access.h"
+
 struct hosted_topic *lookup_topic(const struct replicas *replicas, struct topic_reference topic) {
   struct hosted_topic *found;
   if (topic.name)
@@ -9,10 +11,18 @@ struct hosted_topic *lookup_topic(const struct replicas *replicas, struct topic_
   return found;
 }
 
+bool lookup_may(const struct replicas *replicas, const struct request *request,
+                enum acl_operation operation, struct topic_reference topic) {
+  if (LIKELY(!request->authorizer))
+    return true;
+  const struct image_topic *known = lookup_image_topic(replicas, topic);
+  const char *name = known ? known->name : topic.name;
+  return !name || request_may(request, operation, ACL_TOPIC, name);
+}
+
 error_code lookup_error(const struct replicas *replicas, struct topic_reference topic,
                         int32_t index) {
-  const struct image_topic *known = topic.name ? image_topic(replicas->image, topic.name)
-                                               : image_topic_by_id(replicas->image, topic.id);
+  const struct image_topic *known = lookup_image_topic(replicas, topic);
   if (!known && !topic.name)
     return ERR_UNKNOWN_TOPIC_ID;
   return image_partition(known, index) ? ERR_NOT_LEADER_OR_FOLLOWER

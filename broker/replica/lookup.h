@@ -17,6 +17,16 @@ static inline struct partition *hosted_partition(const struct hosted_topic *topi
              : NULL;
 }
 
+static inline const struct image_topic *lookup_image_topic(const struct replicas *replicas,
+                                                           struct topic_reference topic) {
+  return topic.name ? image_topic(replicas->image, topic.name)
+                    : image_topic_by_id(replicas->image, topic.id);
+}
+
+/* Whether the request may do this to the topic. An unknown id has no name to judge, and passes. */
+bool lookup_may(const struct replicas *replicas, const struct request *request,
+                enum acl_operation operation, struct topic_reference topic);
+
 /* The error for a partition that this broker does not host. */
 error_code lookup_error(const struct replicas *replicas, struct topic_reference topic,
                         int32_t index);

@@ -1,4 +1,5 @@
 /* ListOffsets and OffsetForLeaderEpoch. */
+#include "broker/net/access.h"
 #include "broker/replica/commit.h"
 #include "broker/replica/handlers.h"
 #include "broker/replica/leader.h"
@@ -6,6 +7,22 @@
 #include "broker/wire/constants.h"
 
 enum { FIRST_LIST_OFFSETS_WITH_NOT_AVAILABLE = 5 };
+
+/* They ask about tiered storage, and all of a log is local here. */
+enum {
+  TIMESTAMP_EARLIEST_LOCAL = -4,
+  TIMESTAMP_LATEST_TIERED = -5,
+  TIMESTAMP_EARLIEST_PENDING_UPLOAD = -6
+};
+
+static bool version_knows(int16_t version, int64_t timestamp) {
+  static const int16_t FIRST_VERSIONS[] = {[-TIMESTAMP_MAX] = 7,
+                                           [-TIMESTAMP_EARLIEST_LOCAL] = 8,
+                                           [-TIMESTAMP_LATEST_TIERED] = 9,
+                                           [-TIMESTAMP_EARLIEST_PENDING_UPLOAD] = 11};
+  return timestamp >= 0 ||
+         (timestamp >= TIMESTAMP_EARLIEST_PENDING_UPLOAD && version >= FIRST_VERSIONS[-timestamp]);
+}
 
 /* A mirror's consumers must get an epoch that its log knows, to check their position by. */
 static int32_t epoch_for(const struct partition *partition, int64_t offset) {
@@ -24,7 +41,7 @@ static error_code find_offset(struct partition *partition, const struct request 
   int64_t limit = from_client ? partition->status.high_watermark : log_end_offset(log);
   if (from_client && asked->isolation_level == READ_COMMITTED)
     limit = commit_last_stable_offset(partition);
-  if (timestamp == TIMESTAMP_EARLIEST) {
+  if (timestamp == TIMESTAMP_EARLIEST || timestamp == TIMESTAMP_EARLIEST_LOCAL) {
     *found = (struct log_timestamp){log_start_offset(log), -1,
                                     epoch_for(partition, log_start_offset(log))};
     return ERR_NONE;
@@ -38,7 +55,7 @@ static error_code find_offset(struct partition *partition, const struct request 
   else if (timestamp >= 0)
     code = log_find_timestamp(log, timestamp, limit, codecs, found);
   else
-    return ERR_UNSUPPORTED_VERSION;
+    return ERR_NONE;
   /* The last leader may have shown more than this one has committed so far (KIP-207). */
   bool may_go_back = partition->status.high_watermark < partition->leading.epoch_start_offset &&
                      (timestamp < 0 || found->offset < 0);
@@ -48,10 +65,26 @@ static error_code find_offset(struct partition *partition, const struct request 
   return partition_check_storage(partition, code, NULL);
 }
 
+/* A partition that a request names, and the answer that it gets. */
+struct mention {
+  const char *topic;
+  const struct list_offsets_request_partition *asked;
+  struct list_offsets_response_partition *answer;
+};
+
+static int compare_mentions(const void *left, const void *right) {
+  const struct mention *a = left, *b = right;
+  int32_t first = a->asked->partition_index, second = b->asked->partition_index;
+  return first != second ? (first > second) - (first < second) : strcmp(a->topic, b->topic);
+}
+
 static void list_offset(struct replicas *replicas, const struct request *request, const char *topic,
                         const struct list_offsets_request_partition *asked,
                         struct list_offsets_response_partition *answer) {
-  answer->partition_index = asked->partition_index;
+  if (!version_knows(request->version, asked->timestamp)) {
+    answer->error_code = ERR_UNSUPPORTED_VERSION;
+    return;
+  }
   struct partition *partition =
       lookup_leader(replicas, (struct topic_reference){.name = topic}, asked->partition_index,
                     asked->current_leader_epoch, &answer->error_code);
@@ -66,28 +99,51 @@ static void list_offset(struct replicas *replicas, const struct request *request
   answer->leader_epoch = found.leader_epoch;
 }
 
+/* A partition that is named twice is refused both times. */
+static void list_offsets(struct replicas *replicas, const struct request *request,
+                         struct mention *mentions, size_t count) {
+  if (count > 1)
+    qsort(mentions, count, sizeof *mentions, compare_mentions);
+  for (size_t i = 0; i < count; i++) {
+    const struct mention *mention = &mentions[i];
+    if ((i > 0 && compare_mentions(mention - 1, mention) == 0) ||
+        (i + 1 < count && compare_mentions(mention, mention + 1) == 0))
+      mention->answer->error_code = ERR_INVALID_REQUEST;
+    else
+      list_offset(replicas, request, mention->topic, mention->asked, mention->answer);
+  }
+}
+
 void handle_list_offsets(void *part, struct request *request) {
   const struct list_offsets_request *asked = request->body;
   struct list_offsets_response response = {
       .topics = WIRE_NEW(&request->arena, list_offsets_response_topic, asked->topics_count),
       .topics_count = asked->topics_count};
+  VECTOR(struct mention) mentions = {0};
   for (int32_t t = 0; t < asked->topics_count; t++) {
     const struct list_offsets_request_topic *topic = &asked->topics[t];
     response.topics[t] = (struct list_offsets_response_topic){
         topic->name,
         WIRE_NEW(&request->arena, list_offsets_response_partition, topic->partitions_count),
         topic->partitions_count};
-    for (int32_t p = 0; p < topic->partitions_count; p++)
-      list_offset(part, request, topic->name, &topic->partitions[p],
-                  &response.topics[t].partitions[p]);
+    bool is_allowed = request_may(request, ACL_DESCRIBE, ACL_TOPIC, topic->name);
+    for (int32_t p = 0; p < topic->partitions_count; p++) {
+      struct list_offsets_response_partition *answer = &response.topics[t].partitions[p];
+      answer->partition_index = topic->partitions[p].partition_index;
+      if (is_allowed)
+        *VECTOR_PUSH(&mentions) = (struct mention){topic->name, &topic->partitions[p], answer};
+      else
+        answer->error_code = ERR_TOPIC_AUTHORIZATION_FAILED;
+    }
   }
+  list_offsets(part, request, mentions.items, mentions.count);
+  free(mentions.items);
   request_respond(request, &response);
 }
 
 static void find_epoch_end(const struct replicas *replicas, const char *topic,
                            const struct offset_for_leader_epoch_request_partition *asked,
                            struct offset_for_leader_epoch_response_partition *answer) {
-  answer->partition = asked->partition;
   const struct partition *partition =
       lookup_leader(replicas, (struct topic_reference){.name = topic}, asked->partition,
                     asked->current_leader_epoch, &answer->error_code);
@@ -101,6 +157,7 @@ static void find_epoch_end(const struct replicas *replicas, const char *topic,
 void handle_offset_for_leader_epoch(void *part, struct request *request) {
   const struct offset_for_leader_epoch_request *asked = request->body;
   struct arena *arena = &request->arena;
+  bool is_broker = request_may_quietly(request, ACL_CLUSTER_ACTION, ACL_CLUSTER, ACL_CLUSTER_NAME);
   struct offset_for_leader_epoch_response response = {
       .topics = WIRE_NEW(arena, offset_for_leader_epoch_response_topic, asked->topics_count),
       .topics_count = asked->topics_count};
@@ -110,8 +167,15 @@ void handle_offset_for_leader_epoch(void *part, struct request *request) {
         topic->topic,
         WIRE_NEW(arena, offset_for_leader_epoch_response_partition, topic->partitions_count),
         topic->partitions_count};
-    for (int32_t p = 0; p < topic->partitions_count; p++)
-      find_epoch_end(part, topic->topic, &topic->partitions[p], &response.topics[t].partitions[p]);
+    bool is_allowed = is_broker || request_may(request, ACL_DESCRIBE, ACL_TOPIC, topic->topic);
+    for (int32_t p = 0; p < topic->partitions_count; p++) {
+      struct offset_for_leader_epoch_response_partition *answer = &response.topics[t].partitions[p];
+      answer->partition = topic->partitions[p].partition;
+      if (is_allowed)
+        find_epoch_end(part, topic->topic, &topic->partitions[p], answer);
+      else
+        answer->error_code = ERR_TOPIC_AUTHORIZATION_FAILED;
+    }
   }
   request_respond(request, &response);
 }

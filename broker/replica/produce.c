@@ -1,57 +1,81 @@
+/* Produce. A request's batches are all checked, then those of a transaction are verified with its
+ * coordinator, and then all are appended. */
+#include "broker/net/access.h"
+#include "broker/replica/acknowledgements.h"
 #include "broker/replica/commit.h"
 #include "broker/replica/handlers.h"
 #include "broker/replica/leader.h"
-#include "broker/replica/lookup.h"
+#include "broker/replica/leader_hints.h"
+#include "broker/replica/verification.h"
 #include "broker/wire/batch_validation.h"
 
-enum { ACKS_ALL = -1, FIRST_PRODUCE_WITH_ZSTD = 7, FIRST_PRODUCE_WITH_TOPIC_IDS = 13 };
+enum {
+  ACKS_ALL = -1,
+  FIRST_PRODUCE_WITH_ZSTD = 7,
+  FIRST_PRODUCE_WITH_HINTS = 10,
+  FIRST_PRODUCE_WITH_ABORTABLE = 11,
+  FIRST_PRODUCE_THAT_ADDS = 12,
+  FIRST_PRODUCE_WITH_TOPIC_IDS = 13,
+};
+
+/* One partition's part of a request. */
+struct write {
+  struct topic_reference topic;
+  struct bytes records;
+  struct partition *partition;               /* NULL once it is refused; void after a wait */
+  const struct verified_partition *verified; /* NULL outside a transaction */
+  struct produce_response_partition *answer;
+};
 
 /* One request, in its own arena. */
 struct produce {
   struct replicas *replicas;
   struct request *request;
+  const struct produce_request *asked;
   struct produce_response response;
-  bool any_failed;
-  struct pending_commit *pending;
-  int32_t waiting_count;
-  struct env_timer timeout;
+  struct write *writes;
+  int32_t write_count;
+  struct acknowledgements waits;
 };
 
-struct pending_commit {
-  struct commit_waiter waiter;
-  struct produce *produce;
-  struct produce_response_partition *answer;
-  struct pending_commit *next;
-};
+static void refuse(const struct produce *produce, struct write *write, error_code code,
+                   const char *message) {
+  write->partition = NULL;
+  write->answer->error_code = code;
+  write->answer->error_message = arena_text(&produce->request->arena, message);
+}
 
-static void on_committed(void *context, error_code result) {
-  struct pending_commit *pending = context;
-  struct produce *produce = pending->produce;
-  pending->answer->error_code = result;
-  if (--produce->waiting_count > 0)
+/* ---- Answering ---- */
+
+static void hint_leader(struct produce *produce, const struct write *write) {
+  const struct image_partition *known =
+      image_partition(lookup_image_topic(produce->replicas, write->topic), write->answer->index);
+  if (!known || produce->request->version < FIRST_PRODUCE_WITH_HINTS)
     return;
-  env_timer_stop(produce->replicas->env, &produce->timeout);
-  request_respond(produce->request, &produce->response);
+  write->answer->current_leader =
+      (struct produce_response_current_leader){known->leader, known->leader_epoch};
+  hint_endpoint(produce->replicas, produce->request, known->leader,
+                &produce->response.node_endpoints, &produce->response.node_endpoints_count);
 }
 
-static void on_timeout(void *context) {
+static void respond(void *context) {
   struct produce *produce = context;
-  ENV_PROBE(produce->replicas->env, "produce.timed-out");
-  for (struct pending_commit *pending = produce->pending; pending; pending = pending->next)
-    commit_waiter_cancel(&pending->waiter);
-  request_respond(produce->request, &produce->response);
+  bool any_failed = false;
+  for (int32_t i = 0; i < produce->write_count; i++) {
+    error_code code = produce->writes[i].answer->error_code;
+    any_failed |= code != ERR_NONE;
+    if (code == ERR_NOT_LEADER_OR_FOLLOWER)
+      hint_leader(produce, &produce->writes[i]);
+  }
+  if (produce->asked->acks != 0)
+    request_respond(produce->request, &produce->response);
+  else if (any_failed) /* the only way to make such a client refresh its metadata */
+    request_end_by_closing(produce->request);
+  else
+    request_end_silently(produce->request);
 }
 
-static void await_commit(struct produce *produce, struct partition *partition, int64_t offset,
-                         struct produce_response_partition *answer) {
-  struct pending_commit *pending = arena_allocate(&produce->request->arena, sizeof *pending);
-  *pending = (struct pending_commit){
-      {.done = on_committed, .context = pending}, produce, answer, produce->pending};
-  produce->pending = pending;
-  produce->waiting_count++;
-  answer->error_code = ERR_REQUEST_TIMED_OUT;
-  partition_await_commit(partition, &pending->waiter, offset);
-}
+/* ---- Appending ---- */
 
 /* Clients take POLICY_VIOLATION as final, so a topic that is about to be writable gets a retriable
  * error instead. */
@@ -67,8 +91,129 @@ static error_code refuse_mirror_topic(const struct partition *partition, struct 
       topic->name, topic->mirror_name);
 }
 
-static error_code validate(const struct produce *produce, const struct partition *partition,
-                           uint8_t *batch, size_t size, struct error *error) {
+static error_code append(struct produce *produce, const struct write *write, struct error *error) {
+  struct partition *partition = write->partition;
+  struct produce_response_partition *answer = write->answer;
+  bool awaits_all = produce->asked->acks == ACKS_ALL;
+  if (partition->read_only)
+    return refuse_mirror_topic(partition, error);
+  if (awaits_all && !commit_has_enough_replicas(partition))
+    return error_set(error, ERR_NOT_ENOUGH_REPLICAS,
+                     "The ISR has %d replicas, which is below min.insync.replicas.",
+                     partition->isr.count);
+  struct log_appended appended;
+  error_code code = leader_append(partition, (uint8_t *)write->records.data, &appended, error);
+  answer->log_start_offset = log_start_offset(partition->status.log);
+  if (code)
+    return code;
+  answer->base_offset = appended.base_offset;
+  if (partition->topic->config.uses_log_append_time)
+    answer->log_append_time_ms = appended.max_timestamp;
+  /* A duplicate waits too: its original may not be committed. */
+  if (awaits_all && appended.last_offset >= partition->status.high_watermark)
+    acknowledgements_add(&produce->waits, partition, appended.last_offset + 1, &answer->error_code);
+  return ERR_NONE;
+}
+
+static void append_all(struct produce *produce) {
+  for (struct write *write = produce->writes; write < produce->writes + produce->write_count;
+       write++) {
+    struct error error;
+    error_code code = write->partition ? append(produce, write, &error) : ERR_NONE;
+    if (code)
+      refuse(produce, write, code, error.message);
+  }
+  acknowledgements_await(&produce->waits, produce->asked->timeout_ms);
+}
+
+/* ---- Transactions ---- */
+
+static void find_leader(const struct produce *produce, struct write *write) {
+  write->partition = lookup_leader(produce->replicas, write->topic, write->answer->index, -1,
+                                   &write->answer->error_code);
+}
+
+/* Of the errors that every client retries, NOT_ENOUGH_REPLICAS is the one that fits a produce. */
+static void refuse_unverified(const struct produce *produce, struct write *write) {
+  error_code code = write->verified->result;
+  bool is_known =
+      code == ERR_CONCURRENT_TRANSACTIONS && produce->request->version >= FIRST_PRODUCE_THAT_ADDS;
+  if (verification_is_inconclusive(code) && !is_known)
+    refuse(produce, write, ERR_NOT_ENOUGH_REPLICAS,
+           arena_format(&produce->request->arena,
+                        "The transaction's coordinator could not confirm the partition: %s.",
+                        error_name(code)));
+  else
+    refuse(produce, write, code,
+           code == ERR_INVALID_TXN_STATE ? "The partition was not added to the transaction."
+                                         : NULL);
+}
+
+static void on_verified(void *context) {
+  struct produce *produce = context;
+  for (struct write *write = produce->writes; write < produce->writes + produce->write_count;
+       write++) {
+    if (write->partition)
+      find_leader(produce, write);
+    if (write->partition && write->verified && write->verified->result)
+      refuse_unverified(produce, write);
+  }
+  append_all(produce);
+}
+
+static bool is_in_transaction(struct bytes records) {
+  return records.size >= BATCH_HEADER_BYTES && records.data[BATCH_AT_MAGIC] == BATCH_MAGIC &&
+         batch_is_transactional(records.data);
+}
+
+/* `first` is the request's first batch that is in a transaction. */
+static void verify(struct produce *produce, const uint8_t *first) {
+  struct request *request = produce->request;
+  struct verification *verification = ARENA_NEW(&request->arena, struct verification, 1);
+  *verification = (struct verification){
+      .transactional_id = produce->asked->transactional_id,
+      .producer_id = batch_producer_id(first),
+      .producer_epoch = batch_producer_epoch(first),
+      .adds_partitions = request->version >= FIRST_PRODUCE_THAT_ADDS,
+      .knows_abortable = request->version >= FIRST_PRODUCE_WITH_ABORTABLE,
+      .partitions = ARENA_NEW(&request->arena, struct verified_partition, produce->write_count),
+      .done = on_verified,
+      .context = produce};
+  for (struct write *write = produce->writes; write < produce->writes + produce->write_count;
+       write++) {
+    if (!write->partition || !is_in_transaction(write->records))
+      continue;
+    struct verified_partition *checked = &verification->partitions[verification->partition_count++];
+    checked->topic = arena_text(&request->arena, write->partition->status.topic);
+    checked->index = write->answer->index;
+    checked->base_sequence = batch_base_sequence(write->records.data);
+    write->verified = checked;
+  }
+  verification_begin(produce->replicas, verification);
+}
+
+/* Finds the first batch that is in a transaction, if any. A failure refuses the whole request. */
+static error_code check_transaction(const struct produce *produce, const uint8_t **first) {
+  bool is_mixed = false;
+  for (int32_t i = 0; i < produce->write_count; i++) {
+    const uint8_t *batch = produce->writes[i].records.data;
+    if (!is_in_transaction(produce->writes[i].records))
+      continue;
+    *first = *first ? *first : batch;
+    is_mixed |= batch_producer_id(batch) != batch_producer_id(*first) ||
+                batch_producer_epoch(batch) != batch_producer_epoch(*first);
+  }
+  const char *id = produce->asked->transactional_id;
+  if (*first && (!id || !request_may(produce->request, ACL_WRITE, ACL_TRANSACTIONAL_ID, id)))
+    return ERR_TRANSACTIONAL_ID_AUTHORIZATION_FAILED;
+  return is_mixed ? ERR_INVALID_PRODUCER_ID_MAPPING : ERR_NONE;
+}
+
+/* ---- Checking ---- */
+
+static error_code validate(const struct produce *produce, const struct write *write,
+                           struct error *error) {
+  const struct partition *partition = write->partition;
   const struct topic_config *config = &partition->topic->config;
   if (partition->topic->is_internal)
     return error_set(error, ERR_INVALID_TOPIC_EXCEPTION, "Topic %s is internal.",
@@ -82,94 +227,76 @@ static error_code validate(const struct produce *produce, const struct partition
       .log_append_time = config->uses_log_append_time,
       .wall_ms = config->uses_log_append_time ? env_wall_ms(produce->replicas->env) : 0,
   };
-  error_code code = batch_validate(batch, size, &rules, &produce->replicas->codecs, error);
-  if (!code && batch_is_transactional(batch))
-    return error_set(error, ERR_INVALID_TXN_STATE, "The producer has no open transaction here.");
-  return code;
+  uint8_t *batch = (uint8_t *)write->records.data; /* the request owns its frame */
+  return batch_validate(batch, write->records.size, &rules, &produce->replicas->codecs, error);
 }
 
-static error_code append(struct produce *produce, struct partition *partition, struct bytes records,
-                         struct produce_response_partition *answer, struct error *error) {
-  const struct produce_request *asked = produce->request->body;
-  uint8_t *batch = (uint8_t *)records.data; /* the request owns its frame */
-  error_code code = validate(produce, partition, batch, records.size, error);
-  if (code)
-    return code;
-  if (asked->acks == ACKS_ALL && !commit_has_enough_replicas(partition))
-    return error_set(error, ERR_NOT_ENOUGH_REPLICAS,
-                     "The ISR has %d replicas, which is below min.insync.replicas.",
-                     partition->isr.count);
-  struct log_appended appended;
-  code = leader_append(partition, batch, &appended, error);
-  answer->log_start_offset = log_start_offset(partition->status.log);
-  if (code)
-    return code;
-  answer->base_offset = appended.base_offset;
-  if (partition->topic->config.uses_log_append_time)
-    answer->log_append_time_ms = appended.max_timestamp;
-  /* A duplicate waits too: its original may not be committed. */
-  if (asked->acks == ACKS_ALL && appended.last_offset >= partition->status.high_watermark)
-    await_commit(produce, partition, appended.last_offset + 1, answer);
-  return ERR_NONE;
-}
-
-static void produce_to_partition(struct produce *produce, struct topic_reference topic,
-                                 const struct produce_request_partition *asked,
-                                 struct produce_response_partition *answer) {
-  int16_t acks = ((const struct produce_request *)produce->request->body)->acks;
-  *answer = produce_response_partition_default;
-  answer->index = asked->index;
-  answer->base_offset = -1;
-  error_code code = ERR_INVALID_REQUIRED_ACKS;
-  struct partition *partition = NULL;
-  if (acks >= ACKS_ALL && acks <= 1)
-    partition = lookup_leader(produce->replicas, topic, asked->index, -1, &code);
-  if (partition) {
-    struct error error;
-    code = append(produce, partition, asked->records.bytes, answer, &error);
-    if (code)
-      answer->error_message = arena_text(&produce->request->arena, error.message);
+static void admit(const struct produce *produce, struct write *write) {
+  if (!lookup_may(produce->replicas, produce->request, ACL_WRITE, write->topic)) {
+    refuse(produce, write, ERR_TOPIC_AUTHORIZATION_FAILED, NULL);
+    return;
   }
-  if (code) {
-    answer->error_code = code;
-    produce->any_failed = true;
-  }
+  find_leader(produce, write);
+  bool exists = write->partition || write->answer->error_code == ERR_NOT_LEADER_OR_FOLLOWER;
+  if (exists && (produce->asked->acks < ACKS_ALL || produce->asked->acks > 1))
+    refuse(produce, write, ERR_INVALID_REQUIRED_ACKS, NULL);
+  struct error error;
+  error_code code = write->partition ? validate(produce, write, &error) : ERR_NONE;
+  if (code)
+    refuse(produce, write, code, error.message);
 }
 
-static void produce_to_topic(struct produce *produce, const struct produce_request_topic *asked,
-                             struct produce_response_topic *answer) {
+static void list_topic(struct produce *produce, const struct produce_request_topic *asked,
+                       struct produce_response_topic *answer) {
   struct request *request = produce->request;
   int32_t count = asked->partition_data_count;
   struct topic_reference topic = {
       request->version >= FIRST_PRODUCE_WITH_TOPIC_IDS ? NULL : asked->name, asked->topic_id};
-  *answer = (struct produce_response_topic){
-      asked->name, asked->topic_id,
-      arena_allocate(&request->arena, (size_t)count * sizeof *answer->partition_responses), count};
-  for (int32_t i = 0; i < count; i++)
-    produce_to_partition(produce, topic, &asked->partition_data[i],
-                         &answer->partition_responses[i]);
+  struct produce_response_partition *answers =
+      arena_allocate(&request->arena, (size_t)count * sizeof *answers);
+  *answer = (struct produce_response_topic){asked->name, asked->topic_id, answers, count};
+  for (int32_t i = 0; i < count; i++) {
+    answers[i] = produce_response_partition_default;
+    answers[i].index = asked->partition_data[i].index;
+    answers[i].base_offset = -1;
+    produce->writes[produce->write_count++] = (struct write){
+        .topic = topic, .records = asked->partition_data[i].records.bytes, .answer = &answers[i]};
+  }
+}
+
+static void list_writes(struct produce *produce) {
+  const struct produce_request *asked = produce->asked;
+  struct arena *arena = &produce->request->arena;
+  size_t count = 0;
+  for (int32_t t = 0; t < asked->topic_data_count; t++)
+    count += (size_t)asked->topic_data[t].partition_data_count;
+  produce->writes = arena_allocate(arena, count * sizeof *produce->writes);
+  produce->response.responses_count = asked->topic_data_count;
+  produce->response.responses =
+      ARENA_NEW(arena, struct produce_response_topic, asked->topic_data_count);
+  for (int32_t t = 0; t < asked->topic_data_count; t++)
+    list_topic(produce, &asked->topic_data[t], &produce->response.responses[t]);
 }
 
 void handle_produce(void *part, struct request *request) {
-  const struct produce_request *asked = request->body;
-  struct produce *produce = ARENA_NEW(&request->arena, struct produce, 1);
-  struct produce_response *response = &produce->response;
-  produce->replicas = part;
-  produce->request = request;
-  response->responses_count = asked->topic_data_count;
-  response->responses =
-      ARENA_NEW(&request->arena, struct produce_response_topic, asked->topic_data_count);
-  for (int32_t i = 0; i < asked->topic_data_count; i++)
-    produce_to_topic(produce, &asked->topic_data[i], &response->responses[i]);
-
-  if (produce->waiting_count > 0) {
-    produce->timeout = env_timer_of(on_timeout, produce);
-    env_timer_start(produce->replicas->env, &produce->timeout, asked->timeout_ms);
-  } else if (asked->acks != 0) {
-    request_respond(request, response);
-  } else if (produce->any_failed) {
-    request_end_by_closing(request); /* the only way to make such a client refresh its metadata */
-  } else {
-    request_end_silently(request);
+  struct replicas *replicas = part;
+  struct produce *produce = arena_allocate(&request->arena, sizeof *produce);
+  *produce = (struct produce){
+      .replicas = replicas,
+      .request = request,
+      .asked = request->body,
+      .waits = {.env = replicas->env, .request = request, .done = respond, .context = produce}};
+  list_writes(produce);
+  const uint8_t *first = NULL;
+  error_code refusal = check_transaction(produce, &first);
+  for (int32_t i = 0; i < produce->write_count; i++) {
+    if (refusal)
+      refuse(produce, &produce->writes[i], refusal, NULL);
+    else
+      admit(produce, &produce->writes[i]);
   }
+  if (first && !refusal)
+    verify(produce, first);
+  else
+    append_all(produce);
 }

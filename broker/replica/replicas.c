@@ -10,13 +10,18 @@
 #include "broker/replica/isr.h"
 #include "broker/replica/log_dirs.h"
 #include "broker/replica/partition.h"
+#include "broker/replica/transaction_requests.h"
+#include "broker/replica/verification.h"
 #include "broker/wire/messages/storage.h"
+#include "broker/wire/messages/transactions.h"
 
 const struct route replicas_routes[] = {
-    {&produce_api, handle_produce},
-    {&fetch_api, handle_fetch},
-    {&list_offsets_api, handle_list_offsets},
-    {&offset_for_leader_epoch_api, handle_offset_for_leader_epoch},
+    {&produce_api, handle_produce, HANDLER_AUTHORIZES},
+    {&fetch_api, handle_fetch, HANDLER_AUTHORIZES},
+    {&list_offsets_api, handle_list_offsets, HANDLER_AUTHORIZES},
+    {&offset_for_leader_epoch_api, handle_offset_for_leader_epoch, HANDLER_AUTHORIZES},
+    {&write_txn_markers_api, handle_write_txn_markers, HANDLER_AUTHORIZES},
+    {&describe_producers_api, handle_describe_producers, HANDLER_AUTHORIZES},
     {&delete_records_api, handle_delete_records, HANDLER_AUTHORIZES},
     {&describe_log_dirs_api, handle_describe_log_dirs, HANDLER_AUTHORIZES},
     {&alter_replica_log_dirs_api, handle_alter_replica_log_dirs, HANDLER_AUTHORIZES},
@@ -50,6 +55,7 @@ void replicas_free(struct replicas *replicas) {
   if (!replicas)
     return;
   fetch_sessions_free(replicas);
+  verifier_free(replicas->verifier);
   follower_links_free(replicas);
   controller_channel_free(replicas->controller);
   HASH_CLEAR(by_id, replicas->topics_by_id);

@@ -9,6 +9,7 @@
 struct log;
 struct partition;
 struct replicas;
+struct transaction_marker;
 
 /* Produce, Fetch, ListOffsets and OffsetForLeaderEpoch. */
 extern const struct route replicas_routes[];
@@ -54,6 +55,9 @@ struct replicas_watcher {
   /* Its leader, its leader epoch or another of its facts in the metadata may have changed. */
   void (*on_changed)(void *context, struct partition *partition);
   void (*on_removed)(void *context, struct partition *partition);
+  /* Optional. As its leader, this broker has appended a marker. */
+  void (*on_marker)(void *context, struct partition *partition,
+                    const struct transaction_marker *marker);
   void *context;
   struct replicas_watcher *next;
 };

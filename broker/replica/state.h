@@ -110,6 +110,7 @@ struct replicas {
   struct hosted_topic *topics_by_id;
   struct replicas_watcher *watchers;
   struct codecs codecs;
+  struct verifier *verifier; /* NULL until a transaction needs it */
   VECTOR(struct leader_link) leader_links;
   struct throttle leader_throttle;
   struct throttle follower_throttle;

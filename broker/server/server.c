@@ -21,6 +21,7 @@
 #include "broker/security/users.h"
 #include "broker/server/cluster_metrics.h"
 #include "broker/server/descriptions.h"
+#include "broker/txn/transactions.h"
 
 struct server {
   struct env *env;
@@ -41,6 +42,7 @@ struct server {
   struct topic_creator *topic_creator;
   struct producer_ids *producer_ids;
   struct replicas *replicas;
+  struct transactions *transactions;
   struct groups *groups;
   struct mirror_manager *mirrors;
   struct descriptions descriptions;
@@ -110,8 +112,12 @@ static void add_broker(struct server *server) {
   server->topic_creator = topic_creator_new(env, config, quorum);
   server->producer_ids = producer_ids_new(env, config, quorum, server->lifecycle);
   server->replicas = replicas_new(env, config, quorum);
+  server->transactions = transactions_new(
+      &(struct transactions_options){env, config, quorum_image(quorum), server->replicas,
+                                     server->topic_creator, server->producer_ids});
   server->groups =
       groups_new(env, config, quorum_image(quorum), server->replicas, server->topic_creator);
+  groups_locate_transactions(server->groups, transactions_coordinator(server->transactions));
   server->mirrors =
       mirror_manager_new(env, config, quorum, server->replicas, server->topic_creator);
 }
@@ -135,7 +141,7 @@ static void add_routes(struct server *server, struct listener *listener,
     listener_add_routes(listener, metadata_routes, &server->descriptions);
     listener_add_routes(listener, topic_partitions_routes, &server->descriptions);
     listener_add_routes(listener, group_routes, server->groups);
-    listener_add_routes(listener, producer_ids_routes, server->producer_ids);
+    listener_add_routes(listener, transaction_routes, server->transactions);
     listener_add_routes(listener, forwarder_routes, server->forwarder);
     listener_add_routes(listener, forwarded_scram_routes, server->forwarder);
     listener_add_routes(listener, users_routes, server->users);
@@ -226,6 +232,7 @@ void server_free(struct server *server) {
     quorum_unwatch(server->quorum, &server->watcher);
   mirror_manager_free(server->mirrors);
   groups_free(server->groups);
+  transactions_free(server->transactions);
   replicas_free(server->replicas);
   producer_ids_free(server->producer_ids);
   topic_creator_free(server->topic_creator);

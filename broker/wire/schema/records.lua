@@ -1,5 +1,15 @@
 -- Writing and reading partitions.
-local api = ...
+local api, data = ...
+
+data "NodeEndpoint" {
+  versions = "0-18", flexible = 0,
+  fields = [[
+    node_id i32
+    host string
+    port i32
+    rack string?
+  ]],
+}
 
 -- librdkafka turns compression off unless Produce is advertised from version 0 (KAFKA-18659).
 api "Produce" {
@@ -34,15 +44,12 @@ api "Produce" {
           leader_epoch i32 = -1
     throttle_time_ms i32
     node_endpoints []node_endpoint 10+ tag=0
-      node_id i32
-      host string
-      port i32
-      rack string?
   ]],
 }
 
+-- Version 18 adds only a tagged field for Kafka's own quorum.
 api "Fetch" {
-  key = 1, versions = "4-17", flexible = 12,
+  key = 1, versions = "4-18", flexible = 12,
   request = [[
     cluster_id string? 12+ tag=0
     replica_id i32 4-14 = -1
@@ -100,15 +107,11 @@ api "Fetch" {
         preferred_read_replica i32 11+ = -1
         records records?
     node_endpoints []node_endpoint 16+ tag=0
-      node_id i32
-      host string
-      port i32
-      rack string?
   ]],
 }
 
 api "ListOffsets" {
-  key = 2, versions = "1-7", flexible = 6,
+  key = 2, versions = "1-11", flexible = 6,
   request = [[
     replica_id i32
     isolation_level i8 2+
@@ -118,6 +121,7 @@ api "ListOffsets" {
         partition_index i32
         current_leader_epoch i32 4+ = -1
         timestamp i64
+    timeout_ms i32 10+
   ]],
   response = [[
     throttle_time_ms i32 2+

@@ -1,0 +1,178 @@
+/* DescribeTransactions and ListTransactions (KIP-664). */
+#include "broker/base/pattern.h"
+#include "broker/txn/handlers.h"
+
+/* One request, in its own arena. It waits for each shard that it has read. */
+struct survey {
+  struct request *request;
+  void *response;
+  int32_t waiting_count;
+};
+
+struct survey_wait {
+  struct survey *survey;
+  int16_t *error_code;
+};
+
+static struct survey *begin_survey(struct request *request, void *response) {
+  struct survey *survey = ARENA_NEW(&request->arena, struct survey, 1);
+  *survey = (struct survey){request, response, 1};
+  return survey;
+}
+
+static void count_down(struct survey *survey) {
+  if (--survey->waiting_count == 0)
+    request_respond(survey->request, survey->response);
+}
+
+static void on_committed(void *context, error_code result) {
+  struct survey_wait *wait = context;
+  if (result != ERR_NONE)
+    *wait->error_code = ERR_COORDINATOR_NOT_AVAILABLE;
+  count_down(wait->survey);
+}
+
+static void await_shard(struct survey *survey, struct shard *shard, int16_t *result) {
+  struct survey_wait *wait = ARENA_NEW(&survey->request->arena, struct survey_wait, 1);
+  wait->survey = survey;
+  wait->error_code = result;
+  survey->waiting_count++;
+  shard_await(shard, on_committed, wait);
+}
+
+/* ---- DescribeTransactions ---- */
+
+static void describe(const struct transaction *transaction, struct request *request,
+                     struct describe_transactions_response_state *answer) {
+  const struct transaction_log_value *stored =
+      wire_copy(&transaction_log_value_type, transaction->stored, &request->arena);
+  answer->transaction_state = transaction_state_name(transaction_state(transaction));
+  answer->transaction_timeout_ms = stored->timeout_ms;
+  answer->transaction_start_time_ms = stored->start_timestamp_ms;
+  answer->producer_id = stored->producer_id;
+  answer->producer_epoch = stored->producer_epoch;
+  answer->topics = WIRE_NEW(&request->arena, describe_transactions_response_topic,
+                            max_i32(stored->topics_count, 0));
+  for (int32_t t = 0; t < stored->topics_count; t++) {
+    const struct transaction_log_value_topic *topic = &stored->topics[t];
+    if (request_may_quietly(request, ACL_DESCRIBE, ACL_TOPIC, topic->name))
+      answer->topics[answer->topics_count++] = (struct describe_transactions_response_topic){
+          topic->name, topic->partitions, topic->partitions_count};
+  }
+}
+
+static error_code describe_id(struct transactions *service, struct survey *survey,
+                              struct describe_transactions_response_state *answer) {
+  if (!request_may(survey->request, ACL_DESCRIBE, ACL_TRANSACTIONAL_ID, answer->transactional_id))
+    return ERR_TRANSACTIONAL_ID_AUTHORIZATION_FAILED;
+  struct transaction_shard *shard;
+  struct transaction *transaction;
+  error_code code = transaction_find(service, answer->transactional_id, &shard, &transaction);
+  if (code != ERR_NONE)
+    return code;
+  await_shard(survey, shard->shard, &answer->error_code);
+  if (!transaction)
+    return ERR_TRANSACTIONAL_ID_NOT_FOUND;
+  describe(transaction, survey->request, answer);
+  return ERR_NONE;
+}
+
+void handle_describe_transactions(void *part, struct request *request) {
+  const struct describe_transactions_request *asked = request->body;
+  struct describe_transactions_response *response =
+      WIRE_NEW(&request->arena, describe_transactions_response, 1);
+  struct survey *survey = begin_survey(request, response);
+  response->transaction_states_count = asked->transactional_ids_count;
+  response->transaction_states = WIRE_NEW(&request->arena, describe_transactions_response_state,
+                                          asked->transactional_ids_count);
+  for (int32_t i = 0; i < asked->transactional_ids_count; i++) {
+    struct describe_transactions_response_state *answer = &response->transaction_states[i];
+    answer->transactional_id = asked->transactional_ids[i];
+    answer->error_code = describe_id(part, survey, answer);
+  }
+  count_down(survey);
+}
+
+/* ---- ListTransactions ---- */
+
+struct filter {
+  const struct list_transactions_request *asked;
+  unsigned states;
+  struct pattern_list pattern;
+  int64_t now_ms;
+};
+
+/* A bit for each state that is asked for. Names that are none go into the response. */
+static unsigned parse_states(struct request *request, struct list_transactions_response *response) {
+  const struct list_transactions_request *asked = request->body;
+  unsigned states = asked->state_filters_count > 0 ? 0 : ~0U;
+  response->unknown_state_filters =
+      ARENA_NEW(&request->arena, const char *, asked->state_filters_count);
+  for (int32_t i = 0; i < asked->state_filters_count; i++) {
+    enum transaction_state state = 0;
+    while (state < TRANSACTION_STATE_COUNT &&
+           !text_equal(transaction_state_name(state), asked->state_filters[i]))
+      state++;
+    if (state < TRANSACTION_STATE_COUNT)
+      states |= 1U << state;
+    else
+      response->unknown_state_filters[response->unknown_state_filters_count++] =
+          asked->state_filters[i];
+  }
+  return states;
+}
+
+static bool passes(const struct filter *filter, const struct transaction *transaction) {
+  const struct list_transactions_request *asked = filter->asked;
+  const struct transaction_log_value *stored = transaction->stored;
+  bool has_producer = asked->producer_id_filters_count <= 0;
+  for (int32_t i = 0; !has_producer && i < asked->producer_id_filters_count; i++)
+    has_producer = asked->producer_id_filters[i] == stored->producer_id;
+  return has_producer && (filter->states >> stored->status & 1) &&
+         (asked->duration_filter < 0 ||
+          filter->now_ms - stored->start_timestamp_ms > asked->duration_filter) &&
+         (filter->pattern.compiled.count == 0 ||
+          pattern_list_matches(&filter->pattern, transaction->id));
+}
+
+static void list_shards(const struct coordinator *coordinator, const struct filter *filter,
+                        struct survey *survey) {
+  struct list_transactions_response *response = survey->response;
+  struct arena *arena = &survey->request->arena;
+  size_t count = 0;
+  for (struct shard *shard = NULL; (shard = coordinator_next_shard(coordinator, shard));)
+    count += HASH_COUNT(((struct transaction_shard *)shard_state(shard))->transactions);
+  response->transaction_states = WIRE_NEW(arena, list_transactions_response_state, count);
+  for (struct shard *shard = NULL; (shard = coordinator_next_shard(coordinator, shard));) {
+    const struct transaction_shard *state = shard_state(shard);
+    HASH_EACH (const struct transaction, transaction, state->transactions)
+      if (passes(filter, transaction) &&
+          request_may_quietly(survey->request, ACL_DESCRIBE, ACL_TRANSACTIONAL_ID, transaction->id))
+        response->transaction_states[response->transaction_states_count++] =
+            (struct list_transactions_response_state){
+                arena_text(arena, transaction->id), transaction->stored->producer_id,
+                transaction_state_name(transaction_state(transaction))};
+    await_shard(survey, shard, &response->error_code);
+  }
+}
+
+void handle_list_transactions(void *part, struct request *request) {
+  const struct transactions *service = part;
+  const struct list_transactions_request *asked = request->body;
+  struct list_transactions_response *response =
+      WIRE_NEW(&request->arena, list_transactions_response, 1);
+  struct survey *survey = begin_survey(request, response);
+  struct filter filter = {.asked = asked, .now_ms = env_wall_ms(service->options.env)};
+  const char *pattern = asked->transactional_id_pattern;
+  struct error error;
+  if (coordinator_is_loading(service->coordinator))
+    response->error_code = ERR_COORDINATOR_LOAD_IN_PROGRESS;
+  else if (pattern && *pattern)
+    response->error_code = pattern_list_add_one(&filter.pattern, pattern, &error);
+  if (response->error_code == ERR_NONE) {
+    filter.states = parse_states(request, response);
+    list_shards(service->coordinator, &filter, survey);
+  }
+  pattern_list_free(&filter.pattern);
+  count_down(survey);
+}

@@ -1,0 +1,28 @@
+/* The transaction coordinator (KIP-98, KIP-360, KIP-890). docs/transactions.md describes it. */
+#pragma once
+
+#include "broker/coordinator/coordinator.h"
+
+struct producer_ids;
+struct transactions;
+
+struct transactions_options {
+  struct env *env;
+  const struct broker_config *config;
+  const struct image *image;
+  struct replicas *replicas;
+  struct topic_creator *topic_creator;
+  struct producer_ids *producer_ids;
+};
+
+/* All is borrowed. Call it before the replicas host any partition. */
+struct transactions *transactions_new(const struct transactions_options *options);
+
+/* Once the env is halted, and before the replicas are freed. */
+void transactions_free(struct transactions *transactions);
+
+/* For FindCoordinator. */
+struct coordinator *transactions_coordinator(const struct transactions *transactions);
+
+/* Their part is a struct transactions. */
+extern const struct route transaction_routes[];
