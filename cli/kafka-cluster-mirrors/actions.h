@@ -10,3 +10,5 @@ bool start_topics(const struct options *options, struct arena *arena);
 bool stop_topics(const struct options *options, struct arena *arena);
 bool list_mirrors(const struct options *options, struct arena *arena);
 bool describe_mirrors(const struct options *options, struct arena *arena);
+bool grant_right(const struct options *options, struct arena *arena);
+bool revoke_right(const struct options *options, struct arena *arena);

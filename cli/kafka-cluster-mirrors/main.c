@@ -7,7 +7,8 @@
 static bool (*const ACTIONS[ACTION_COUNT])(const struct options *options, struct arena *arena) = {
     [OPTION_CREATE] = create_mirror,      [OPTION_START] = start_topics,
     [OPTION_STOP] = stop_topics,          [OPTION_LIST] = list_mirrors,
-    [OPTION_DESCRIBE] = describe_mirrors,
+    [OPTION_DESCRIBE] = describe_mirrors, [OPTION_GRANT] = grant_right,
+    [OPTION_REVOKE] = revoke_right,
 };
 
 int main(int count, char **words) {

@@ -23,6 +23,9 @@ const char USAGE[] =
     "      Lists the mirrors.\n"
     "  --describe [--mirror NAME] [--failed] [--json]\n"
     "      Shows each partition's offsets, lag and state; with --failed, the failures and causes.\n"
+    "  --grant --mirror NAME --principal User:NAME --operation Create|Alter|Describe|All\n"
+    "      Adds an ACL on the mirror, or on '*' for all. --revoke, with the same options, ends "
+    "it.\n"
     "\n"
     "Options:\n"
     "  --timeout-ms N         How long to keep trying. The default is 30000.\n"
@@ -39,6 +42,8 @@ static const struct flag FLAGS[OPTION_COUNT + 1] = {
     [OPTION_STOP] = {"--stop", false},
     [OPTION_LIST] = {"--list", false},
     [OPTION_DESCRIBE] = {"--describe", false},
+    [OPTION_GRANT] = {"--grant", false},
+    [OPTION_REVOKE] = {"--revoke", false},
     [OPTION_BOOTSTRAP_SERVER] = {"--bootstrap-server", true},
     [OPTION_COMMAND_CONFIG] = {"--command-config", true},
     [OPTION_TIMEOUT_MS] = {"--timeout-ms", true},
@@ -46,6 +51,8 @@ static const struct flag FLAGS[OPTION_COUNT + 1] = {
     [OPTION_MIRROR_CONFIG] = {"--mirror-config", true},
     [OPTION_TOPICS] = {"--topics", true},
     [OPTION_EXCLUDE] = {"--exclude", true},
+    [OPTION_PRINCIPAL] = {"--principal", true},
+    [OPTION_OPERATION] = {"--operation", true},
     [OPTION_JSON] = {"--json", false},
     [OPTION_FAILED] = {"--failed", false},
     [OPTION_VERSION] = {"--version", false},
@@ -64,6 +71,8 @@ static const struct rule {
       [OPTION_STOP] = {BIT(MIRROR), BIT(TOPICS)},
       [OPTION_LIST] = {0, 0},
       [OPTION_DESCRIBE] = {0, BIT(MIRROR) | BIT(JSON) | BIT(FAILED)},
+      [OPTION_GRANT] = {BIT(MIRROR) | BIT(PRINCIPAL) | BIT(OPERATION), 0},
+      [OPTION_REVOKE] = {BIT(MIRROR) | BIT(PRINCIPAL) | BIT(OPERATION), 0},
 };
 
 static error_code take(void *context, int flag, const char *value, struct error *error) {
@@ -89,8 +98,9 @@ static error_code find_action(struct options *options, struct error *error) {
     }
   if (count == 1)
     return ERR_NONE;
-  return error_set(error, ERR_INVALID_REQUEST,
-                   "give exactly one of --create, --start, --stop, --list and --describe");
+  return error_set(
+      error, ERR_INVALID_REQUEST,
+      "give exactly one of --create, --start, --stop, --list, --describe, --grant and --revoke");
 }
 
 static error_code check_rule(const struct options *options, struct error *error) {
