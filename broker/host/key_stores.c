@@ -4,6 +4,7 @@
 #include <openssl/err.h>
 #include <openssl/pkcs12.h>
 #include <openssl/ssl.h>
+#include <sys/stat.h>
 
 #include "broker/base/assert.h"
 #include "broker/base/text.h"
@@ -99,6 +100,11 @@ static error_code parse(const struct source *source, struct bytes contents, stru
 
 static error_code read_store(const struct source *source, struct store *store,
                              struct error *error) {
+  /* A mirror's settings can name a store too, and a pipe would stop the loop for good. */
+  struct stat status;
+  if (source->path && stat(source->path, &status) == 0 && !S_ISREG(status.st_mode))
+    return error_set(error, ERR_INVALID_CONFIG, "%s.location: %s is not a regular file",
+                     source->prefix, source->path);
   struct buffer contents = {0};
   int cause = source->path ? whole_file_read(source->path, &contents) : 0;
   restore_lines(source->texts[0], &contents);

@@ -1,5 +1,7 @@
 #include "broker/net/router.h"
 
+#include <ctype.h>
+
 #include "broker/base/text.h"
 #include "broker/net/access.h"
 #include "broker/net/client.h"
@@ -11,11 +13,25 @@ static struct api_versions_response_api advertise(const struct wire_api *api) {
                                             .max_version = api->max_version};
 }
 
+/* Letters and digits, with dots and dashes between them (KIP-511). */
+static bool is_software_word(const char *word) {
+  for (const char *c = word; *c; c++)
+    if (!isalnum((uint8_t)*c) && (c == word || !c[1] || (*c != '.' && *c != '-')))
+      return false;
+  return *word != '\0';
+}
+
 static void answer_api_versions(void *part, struct request *request) {
   const struct router *router = part;
   const struct api_versions_request *body = request->body;
   bool is_ours = text_equal(body->client_software_name, CLIENT_SOFTWARE_NAME);
   struct api_versions_response response = api_versions_response_default;
+  if (request->version >= 3 && !(is_software_word(body->client_software_name) &&
+                                 is_software_word(body->client_software_version))) {
+    response.error_code = ERR_INVALID_REQUEST;
+    request_respond(request, &response);
+    return;
+  }
   response.api_keys = WIRE_NEW(&request->arena, api_versions_response_api, router->routes.count);
   for (size_t i = 0; i < router->routes.count; i++) {
     const struct wire_api *api = router->routes.items[i].route.api;

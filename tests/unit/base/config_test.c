@@ -71,7 +71,7 @@ static void bad_settings_name_their_key(void **state) {
       {"process.roles=broker", "controller.quorum.voters is needed"},
       {"listeners=localhost:9092", "NAME://HOST:PORT"},
       {"listeners=PLAINTEXT://a:99999", "NAME://HOST:PORT"},
-      {"listeners=SSL://a:1", "PLAINTEXT"},
+      {"listeners=OTHER://a:1", "listener.security.protocol.map"},
       {"listeners=PLAINTEXT://0.0.0.0:1", "advertised.listeners"},
       {"advertised.listeners=OTHER://a:1", "OTHER is not in listeners"},
       {"controller.quorum.voters=a:1", "ID@HOST:PORT"},

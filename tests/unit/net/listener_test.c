@@ -149,7 +149,7 @@ static void api_versions_suit_the_client_that_asks(void **state) {
   assert_memory_equal(peer.received.data, REFUSAL, sizeof REFUSAL - 1);
   struct bytes rest = bytes_skip(buffer_bytes(&peer.received), sizeof REFUSAL - 1);
   /* No tagged fields stand between the correlation id and the error code. */
-  assert_memory_equal(rest.data + 4, "\0\0\0\7\0\0\7", 7);
+  assert_memory_equal(rest.data + 4, "\0\0\0\7\0\0\x09", 7);
   const struct api_versions_response *foreign = take_response(&rest, header, &arena);
   assert_int_equal(find_api(foreign, &produce_api)->min_version, 0);
   assert_null(find_api(foreign, &fetch_api));
