@@ -264,20 +264,16 @@ static void a_broker_yields_to_a_live_process_that_took_its_id(void **state) {
   cluster->problem[0] = '\0';
 }
 
-static const struct init_producer_id_response *init_producer(struct metadata_cluster *cluster,
-                                                             const char *transactional_id) {
-  return ask_broker(cluster, &init_producer_id_api,
-                    &(struct init_producer_id_request){transactional_id, 1000, -1, -1});
+static const struct init_producer_id_response *init_producer(struct metadata_cluster *cluster) {
+  return ask_broker(cluster, &init_producer_id_api, &init_producer_id_request_default);
 }
 
 static void producer_ids_are_never_given_twice(void **state) {
-  int64_t first = init_producer(*state, NULL)->producer_id;
+  int64_t first = init_producer(*state)->producer_id;
   assert_true(first > INT32_MAX);
-  assert_int_equal(init_producer(*state, NULL)->producer_id, first + 1);
+  assert_int_equal(init_producer(*state)->producer_id, first + 1);
   restart_cleanly(*state, 1);
-  assert_int_equal(init_producer(*state, NULL)->producer_id, first + 1000);
-  error_code refusal = init_producer(*state, "transactional")->error_code;
-  assert_true(refusal != ERR_NONE && !error_is_retriable(refusal));
+  assert_int_equal(init_producer(*state)->producer_id, first + 1000);
 }
 
 #define TEST(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)

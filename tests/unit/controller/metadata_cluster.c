@@ -9,6 +9,7 @@
 #include "broker/metadata/snapshot.h"
 #include "broker/net/listener.h"
 #include "broker/quorum/leadership.h"
+#include "broker/wire/messages/cluster.h"
 #include "tests/unit/test.h"
 
 struct metadata_node {
@@ -45,6 +46,32 @@ static void node_free(void *instance) {
   free(node);
 }
 
+/* These nodes have no transaction coordinator, so this stands in to show their supply of ids. */
+struct id_wait {
+  struct producer_ids *ids;
+  struct request *request;
+};
+
+static void give_producer_id(void *context) {
+  struct id_wait *wait = context;
+  int64_t id = producer_ids_take(wait->ids);
+  if (id < 0)
+    producer_ids_await(wait->ids, give_producer_id, wait);
+  else
+    request_respond(wait->request, &(struct init_producer_id_response){.producer_id = id});
+}
+
+static void handle_init_producer_id(void *part, struct request *request) {
+  struct id_wait *wait = ARENA_NEW(&request->arena, struct id_wait, 1);
+  *wait = (struct id_wait){part, request};
+  give_producer_id(wait);
+}
+
+static const struct route PRODUCER_ID_ROUTES[] = {
+    {&init_producer_id_api, handle_init_producer_id, OPEN_TO_ALL},
+    {0},
+};
+
 static void listen_on(struct metadata_node *node, struct env *env, size_t index) {
   const struct listener_config *config = &node->config.listeners[index];
   struct listener *listener = node->listeners[index] = listener_new(env, &node->config, config);
@@ -53,7 +80,7 @@ static void listen_on(struct metadata_node *node, struct env *env, size_t index)
     listener_add_routes(listener, quorum_routes, node->quorum);
   } else {
     listener_add_routes(listener, forwarder_routes, node->forwarder);
-    listener_add_routes(listener, producer_ids_routes, node->producer_ids);
+    listener_add_routes(listener, PRODUCER_ID_ROUTES, node->producer_ids);
   }
   assert_int_equal(listener_bind(listener, NULL), ERR_NONE);
   listener_serve(listener);
