@@ -102,10 +102,10 @@ EVENT(GROUP_OFFSET_DELETED, "group_offset_deleted", LEVEL_DEBUG,
       FIELD_GROUP | FIELD_TOPIC | FIELD_PARTITION | FIELD_REASON,
       "A committed offset was deleted, or expired.")
 EVENT(CONSUMER_ASSIGNED, "consumer_assigned", LEVEL_DEBUG,
-      FIELD_GROUP | FIELD_TOPIC | FIELD_PARTITION | FIELD_EPOCH | FIELD_FROM | FIELD_TO,
+      FIELD_GROUP | FIELDS_OF_PARTITION | FIELD_EPOCH | FIELD_FROM | FIELD_TO,
       "A simulated consumer took a partition; to is its member id, and from its cluster.")
 EVENT(CONSUMER_RELEASED, "consumer_released", LEVEL_DEBUG,
-      FIELD_GROUP | FIELD_TOPIC | FIELD_PARTITION | FIELD_REASON,
+      FIELD_GROUP | FIELDS_OF_PARTITION | FIELD_REASON,
       "A simulated consumer gave up a partition, which was revoked or lost.")
 
 /* Transactions */

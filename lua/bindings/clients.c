@@ -128,8 +128,8 @@ static int native_producer_is_stopped(lua_State *lua) {
   return 1;
 }
 
-static int native_create_group(lua_State *lua) {
-  struct script *script = script_of(lua);
+/* What all clients that read through a group have. */
+static struct consumer_group_options field_membership(lua_State *lua) {
   struct consumer_group_options options = consumer_group_default_options();
   options.group_id = field_text(lua, 1, "group_id");
   options.name = field_text(lua, 1, "name");
@@ -138,6 +138,25 @@ static int native_create_group(lua_State *lua) {
   options.user = field_user(lua, 1);
   options.topics = field_topics(lua);
   options.member_count = field_i32(lua, 1, "members", options.member_count);
+  options.protocol = (enum consumer_protocol)field_i32(lua, 1, "protocol", PROTOCOL_EAGER);
+  options.is_static = field_flag(lua, 1, "static", false);
+  options.prefers_range = text_equal(field_text(lua, 1, "assignor"), "range");
+  options.session_timeout_ms = field_i32(lua, 1, "session_timeout", options.session_timeout_ms);
+  options.heartbeat_interval_ms =
+      field_i32(lua, 1, "heartbeat_interval",
+                max_i32(1, min_i32(options.heartbeat_interval_ms, options.session_timeout_ms / 3)));
+  options.rebalance_timeout_ms =
+      field_i32(lua, 1, "rebalance_timeout", options.rebalance_timeout_ms);
+  return options;
+}
+
+static int native_create_group(lua_State *lua) {
+  struct script *script = script_of(lua);
+  struct consumer_group_options options = field_membership(lua);
+  options.worker_count = field_i32(lua, 1, "workers", 0);
+  options.pause_at = field_i32(lua, 1, "pause_at", options.pause_at);
+  options.resume_at = field_i32(lua, 1, "resume_at", options.pause_at / 2);
+  options.commits_highest = text_equal(field_text(lua, 1, "commit_offset"), "highest");
   options.commit_interval_ms = field_i32(lua, 1, "commit", options.commit_interval_ms);
   options.processing_time_us = field_integer(lua, 1, "processing_time", options.processing_time_us);
   if (text_equal(field_text(lua, 1, "isolation"), "read_committed"))
@@ -183,6 +202,13 @@ static int native_group_status(lua_State *lua) {
     set_integer(lua, "generation", status.generation);
     set_integer(lua, "partitions", status.partition_count);
     set_integer(lua, "processed", status.processed_count);
+    set_integer(lua, "queued", status.queued_count);
+    set_flag(lua, "paused", status.is_paused);
+    set_integer(lua, "pauses", status.pause_count);
+    set_integer(lua, "overtook", status.overtaking_count);
+    set_integer(lua, "withheld", status.withheld_count);
+    set_integer(lua, "truncations", status.truncation_count);
+    set_integer(lua, "out_of_range", status.out_of_range_count);
     append(lua);
   }
   return 1;

@@ -77,6 +77,13 @@ bool txn_atomic_holds_offset(struct checks *checks, const struct history_client 
 /* At each sign that the transaction has committed. */
 void exactly_once_on_commit(struct checks *checks, struct history_transaction *transaction);
 
+/* ---- one-owner ---- */
+
+/* For the events of consumers and of brokers. */
+void one_owner_on_event(struct checks *checks, const struct sim_node *node,
+                        const struct event *event);
+void one_owner_free(struct checks *checks);
+
 /* ---- metadata-safe ---- */
 
 void metadata_safe_on_append(struct checks *checks, struct shadow_append append);

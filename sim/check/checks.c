@@ -59,6 +59,7 @@ static void on_topic_deleted(struct checks *checks, struct shadow_topic *topic) 
 
 static void on_event(void *context, struct sim_node *node, const struct event *event) {
   struct checks *checks = context;
+  one_owner_on_event(checks, node, event);
   if (!node->cluster)
     return;
   switch (event->type) {
@@ -218,6 +219,7 @@ void checks_free(struct checks *checks) {
   for (size_t i = 0; i < checks->violation_count; i++)
     free(checks->violations[i].message);
   reading_free(checks);
+  one_owner_free(checks);
   offset_registers_free(checks);
   model_free(checks);
   free(checks);

@@ -85,7 +85,8 @@ void failover_no_skip_on_processed(struct checks *checks, const struct history_c
   }
   const struct shadow_partition *partition =
       sent->fate.origin ? model_counterpart(checks, sent->fate.origin, client->cluster) : NULL;
-  if (!partition || !ledger_holds(partition, sent, base_offset))
+  /* What finishes out of order passes nothing: a skip shows where the group resumes. */
+  if (client->is_out_of_order || !partition || !ledger_holds(partition, sent, base_offset))
     return;
   if (reading_position_of(group, partition)->frontier < from_offset)
     pass_to(checks, group, partition, from_offset);

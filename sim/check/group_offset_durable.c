@@ -46,18 +46,40 @@ static bool may_be_synced(struct checks *checks, const struct offset_register *h
   return false;
 }
 
+/* Whether the offset that was just deleted had stood for the whole retention time. */
+static bool may_have_expired(const struct offset_register *held) {
+  enum { DEFAULT_MINUTES = 7 * 24 * 60, SLACK_PERCENT = 2 }; /* for clocks, and the commit's wait */
+  const struct shadow_replica *leader = held->log->leader;
+  const char *setting =
+      leader ? properties_get(&leader->node->properties, "offsets.retention.minutes") : NULL;
+  int64_t minutes = DEFAULT_MINUTES;
+  if (setting)
+    text_to_i64(setting, &minutes);
+  const struct offset_version *now = offset_register_now(held);
+  return now->since_us - now[-1].since_us >= minutes * 60 * SECOND_US / 100 * (100 - SLACK_PERCENT);
+}
+
+static bool has_members(struct checks *checks, const struct offset_register *held) {
+  HASH_EACH (struct offset_register, other,
+             model_cluster(checks, held->log->topic->cluster)->offsets)
+    if (!other->topic[0] && text_equal(other->group, held->group) &&
+        offset_register_now(other)->value > 0)
+      return true;
+  return false;
+}
+
 static const char *why_not_to_store(struct checks *checks, const struct offset_register *held,
                                     int64_t value) {
   const struct sim_cluster *cluster = held->log->topic->cluster;
   if (was_sent(held, value))
     return NULL;
   if (value == NO_GROUP_OFFSET)
-    return history_deletions(checks->history, cluster, held->topic) > 0
+    return history_deletions(checks->history, cluster, held->topic) > 0 || may_have_expired(held)
                ? NULL
-               : "its topic was not deleted";
+               : "nobody deleted it or its topic, and it had not expired";
   if (!may_be_synced(checks, held, value))
     return "no client committed it and no mirror's source had it";
-  if (offset_register_now(offset_register_of(checks, cluster, held->group, "", 0))->value > 0)
+  if (has_members(checks, held))
     return "a mirror may not sync onto a group that has members";
   return NULL;
 }

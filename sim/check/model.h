@@ -175,6 +175,7 @@ struct checks {
   VECTOR(struct shadow_cluster *) clusters; /* by the world's index */
   VECTOR(struct shadow_partition *) partitions;
   VECTOR(struct reading_group *) groups; /* see reading.h */
+  struct ownership *ownership;           /* of one_owner.c; NULL until needed */
   int64_t finished_us;                   /* when the run last settled, or NEVER_US */
 
   struct violation violations[CHECKER_COUNT * MAX_VIOLATIONS_PER_CHECKER];

@@ -1,13 +1,14 @@
 #include "sim/check/offset_registers.h"
 
 #include "broker/wire/batch_control.h"
+#include "broker/wire/messages/consumer_groups.h"
 #include "broker/wire/messages/group_records.h"
 #include "broker/wire/record.h"
 #include "sim/check/shadow_disk.h"
 #include "sim/check/standings.h"
 
 /* Kafka's keys begin with their kind, and its values with their version, each an int16. */
-enum { KIND_OFFSET = 1, KIND_MEMBERSHIP = 2 };
+enum { KIND_OFFSET = 1, KIND_MEMBERSHIP = 2, KIND_MEMBER = 5 };
 
 static void register_free(struct offset_register *held) {
   free(held->versions.items);
@@ -60,6 +61,12 @@ static struct offset_register *decode(struct checks *checks, const struct sim_cl
     return NULL;
   int16_t kind = load_i16(record->key.data);
   struct bytes key_bytes = bytes_skip(record->key, sizeof kind);
+  if (kind == KIND_MEMBER) {
+    const struct group_part_key *key = wire_decode(&group_part_key_type, 0, key_bytes, arena);
+    version->value = record->value.data != NULL;
+    return key ? offset_register_of(checks, cluster, key->group, "", text_java_hash(key->part) | 1)
+               : NULL;
+  }
   if (kind == KIND_MEMBERSHIP) {
     const struct group_metadata_key *key =
         wire_decode(&group_metadata_key_type, 0, key_bytes, arena);

@@ -14,7 +14,8 @@ struct offset_version {
   bool is_dropped;
 };
 
-/* One group's offset for one partition. With the topic "", the number of the group's members. */
+/* One group's offset for one partition. With the topic "", a number of members: in partition 0 of a
+ * classic group, and in a partition of its own for each member of a KIP-848 group. */
 struct offset_register {
   const char *group;
   const char *topic;

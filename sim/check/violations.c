@@ -21,6 +21,9 @@ static const struct checker_info CHECKERS[CHECKER_COUNT] = {
     [CHECKER_GROUP_OFFSET_DURABLE] = {"group-offset-durable",
                                       "An acknowledged offset commit is what OffsetFetch returns "
                                       "until a later commit replaces it."},
+    [CHECKER_ONE_OWNER] = {"one-owner",
+                           "Within a group, no two members hold a partition at once unless the "
+                           "coordinator has fenced one of them."},
     [CHECKER_METADATA_SAFE] = {"metadata-safe",
                                "A committed controller record is never lost or replaced, and one "
                                "epoch and offset name one record."},

@@ -1,5 +1,6 @@
 #include "sim/clients/commits.h"
 
+#include "sim/clients/application.h"
 #include "sim/clients/fetching.h"
 
 static struct history_offset offset_of(const struct assigned_partition *partition, int64_t offset,
@@ -16,10 +17,10 @@ static struct history_offset offset_of(const struct assigned_partition *partitio
  * search goes on from `*cursor`. */
 static struct assigned_partition *find_assigned(const struct consumer *consumer, const char *topic,
                                                 struct uuid topic_id, int32_t index,
-                                                int32_t *cursor) {
-  for (int32_t tried = 0; tried < consumer->partition_count; tried++) {
-    struct assigned_partition *partition = &consumer->partitions[*cursor];
-    *cursor = (*cursor + 1) % consumer->partition_count;
+                                                size_t *cursor) {
+  for (size_t tried = 0; tried < consumer->partitions.count; tried++) {
+    struct assigned_partition *partition = consumer->partitions.items[*cursor];
+    *cursor = (*cursor + 1) % consumer->partitions.count;
     if (partition->index == index && (topic ? text_equal(partition->topic, topic)
                                             : uuid_equal(partition->item.topic_id, topic_id)))
       return partition;
@@ -27,16 +28,37 @@ static struct assigned_partition *find_assigned(const struct consumer *consumer,
   return NULL;
 }
 
+static bool has_position(const struct assigned_partition *partition) {
+  return partition->processed.offset >= 0 && !uuid_is_zero(partition->item.topic_id);
+}
+
+bool commits_have_any(const struct consumer *consumer) {
+  EACH_PARTITION (partition, consumer)
+    if (has_position(partition))
+      return true;
+  return false;
+}
+
+bool commits_lack_any(const struct consumer *consumer) {
+  EACH_PARTITION (partition, consumer)
+    if (partition->state == AWAITING_COMMITTED)
+      return true;
+  return false;
+}
+
 bool commits_prepare(struct consumer *consumer, struct offset_commit_request *request) {
+  request->group_id = consumer->options->group_id;
+  request->generation_id_or_member_epoch = consumer->generation;
+  request->member_id = consumer->member_id;
+  request->group_instance_id = consumer_identity(consumer).instance_id;
   struct offset_commit_request_partition *next =
-      WIRE_NEW(&consumer->arena, offset_commit_request_partition, consumer->partition_count);
+      WIRE_NEW(&consumer->arena, offset_commit_request_partition, consumer->partitions.count);
   request->topics =
-      WIRE_NEW(&consumer->arena, offset_commit_request_topic, consumer->partition_count);
+      WIRE_NEW(&consumer->arena, offset_commit_request_topic, consumer->partitions.count);
   struct offset_commit_request_topic *topic = NULL;
-  for (int32_t i = 0; i < consumer->partition_count; i++) {
-    struct assigned_partition *partition = &consumer->partitions[i];
+  EACH_PARTITION (partition, consumer) {
     struct position position = partition->committing = partition->processed;
-    if (position.offset < 0 || uuid_is_zero(partition->item.topic_id))
+    if (!has_position(partition))
       continue;
     if (!topic || !uuid_equal(topic->topic_id, partition->item.topic_id)) {
       topic = &request->topics[request->topics_count++];
@@ -56,7 +78,7 @@ error_code commits_take_acknowledgement(struct consumer *consumer,
                                         const struct offset_commit_response *response,
                                         struct answer_origin origin) {
   error_code first_error = ERR_NONE;
-  int32_t cursor = 0;
+  size_t cursor = 0;
   for (int32_t t = 0; t < response->topics_count; t++) {
     const struct offset_commit_response_topic *topic = &response->topics[t];
     for (int32_t p = 0; p < topic->partitions_count; p++) {
@@ -79,34 +101,40 @@ struct offset_fetch_request commits_prepare_fetch(struct consumer *consumer) {
   struct offset_fetch_request_group *group =
       WIRE_NEW(&consumer->arena, offset_fetch_request_group, 1);
   group->group_id = consumer->options->group_id;
+  if (consumer->options->protocol == PROTOCOL_CONSUMER) {
+    group->member_id = consumer->member_id;
+    group->member_epoch = consumer->generation;
+  }
   group->topics =
-      WIRE_NEW(&consumer->arena, offset_fetch_request_group_topic, consumer->partition_count);
+      WIRE_NEW(&consumer->arena, offset_fetch_request_group_topic, consumer->partitions.count);
   group->topics_count = 0;
-  int32_t *indexes = ARENA_NEW(&consumer->arena, int32_t, consumer->partition_count);
+  int32_t *indexes = ARENA_NEW(&consumer->arena, int32_t, consumer->partitions.count);
   struct offset_fetch_request_group_topic *topic = NULL;
-  for (int32_t i = 0; i < consumer->partition_count; i++) {
-    const struct assigned_partition *partition = &consumer->partitions[i];
+  EACH_PARTITION (partition, consumer) {
+    partition->is_asked_about = partition->state == AWAITING_COMMITTED;
+    if (!partition->is_asked_about)
+      continue;
     if (!topic || topic->name != partition->topic) {
       topic = &group->topics[group->topics_count++];
       *topic = (struct offset_fetch_request_group_topic){.name = partition->topic,
-                                                         .partition_indexes = &indexes[i]};
+                                                         .partition_indexes = indexes};
     }
-    indexes[i] = partition->index;
+    *indexes++ = partition->index;
     topic->partition_indexes_count++;
   }
   return (struct offset_fetch_request){.groups = group, .groups_count = 1, .require_stable = true};
 }
 
-static error_code error_of_fetch(const struct consumer *consumer,
-                                 const struct offset_fetch_response_group *group) {
-  if (group->error_code != ERR_NONE)
-    return group->error_code;
-  int32_t answer_count = 0;
-  for (int32_t t = 0; t < group->topics_count; t++)
-    for (int32_t p = 0; p < group->topics[t].partitions_count; p++, answer_count++)
-      if (group->topics[t].partitions[p].error_code != ERR_NONE)
-        return group->topics[t].partitions[p].error_code;
-  return answer_count == consumer->partition_count ? ERR_NONE : ERR_UNKNOWN_SERVER_ERROR;
+static void take_position(struct assigned_partition *partition,
+                          const struct offset_fetch_response_group_partition *answer,
+                          struct answer_origin origin) {
+  if (!partition || !partition->is_asked_about)
+    return;
+  partition->is_asked_about = false;
+  struct history_offset fetched = offset_of(partition, answer->committed_offset, origin);
+  history_commit_fetched(partition->consumer->history, &fetched);
+  fetching_seek(partition,
+                (struct position){answer->committed_offset, answer->committed_leader_epoch});
 }
 
 error_code commits_take_positions(struct consumer *consumer,
@@ -115,20 +143,18 @@ error_code commits_take_positions(struct consumer *consumer,
   if (response->groups_count != 1)
     return ERR_UNKNOWN_SERVER_ERROR;
   const struct offset_fetch_response_group *group = response->groups;
-  error_code code = error_of_fetch(consumer, group);
-  int32_t cursor = 0;
-  for (int32_t t = 0; code == ERR_NONE && t < group->topics_count; t++) {
+  error_code first_error = group->error_code;
+  size_t cursor = 0;
+  for (int32_t t = 0; group->error_code == ERR_NONE && t < group->topics_count; t++) {
     for (int32_t p = 0; p < group->topics[t].partitions_count; p++) {
       const struct offset_fetch_response_group_partition *answer = &group->topics[t].partitions[p];
-      struct assigned_partition *partition = find_assigned(
-          consumer, group->topics[t].name, (struct uuid){{0}}, answer->partition_index, &cursor);
-      if (!partition)
-        continue;
-      struct history_offset fetched = offset_of(partition, answer->committed_offset, origin);
-      history_commit_fetched(consumer->history, &fetched);
-      fetching_seek(partition,
-                    (struct position){answer->committed_offset, answer->committed_leader_epoch});
+      if (answer->error_code == ERR_NONE)
+        take_position(find_assigned(consumer, group->topics[t].name, (struct uuid){{0}},
+                                    answer->partition_index, &cursor),
+                      answer, origin);
+      else if (first_error == ERR_NONE)
+        first_error = answer->error_code;
     }
   }
-  return code;
+  return first_error;
 }

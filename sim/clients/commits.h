@@ -11,7 +11,11 @@ struct answer_origin {
   int64_t asked_us;
 };
 
-/* Fills in the processed positions. False if no partition has one. */
+/* Whether any partition has a position to commit, and whether any awaits its committed one. */
+bool commits_have_any(const struct consumer *consumer);
+bool commits_lack_any(const struct consumer *consumer);
+
+/* Fills in the member and the processed positions. False if no partition has one. */
 bool commits_prepare(struct consumer *consumer, struct offset_commit_request *request);
 
 /* Returns the first error in the response. */
@@ -23,7 +27,7 @@ enum { COMMITS_MIN_FETCH_VERSION = 8, COMMITS_MAX_FETCH_VERSION = 9 };
 
 struct offset_fetch_request commits_prepare_fetch(struct consumer *consumer);
 
-/* Starts every partition from its committed position, or none if it returns an error. */
+/* Starts each partition that was answered from its committed position. Returns the first error. */
 error_code commits_take_positions(struct consumer *consumer,
                                   const struct offset_fetch_response *response,
                                   struct answer_origin origin);

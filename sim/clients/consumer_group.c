@@ -2,7 +2,7 @@
 
 #include "sim/clients/membership.h"
 
-enum { MAX_MEMBERS = 1000, MAX_TIMEOUT_MS = 24 * 3600 * 1000 };
+enum { MAX_MEMBERS = 1000, MAX_QUEUE = 1000000, MAX_TIMEOUT_MS = 24 * 3600 * 1000 };
 
 /* What outlasts a member's processes. */
 struct group_member {
@@ -48,6 +48,8 @@ struct consumer_group_options consumer_group_default_options(void) {
   return (struct consumer_group_options){.member_count = 1,
                                          .commit_interval_ms = 5000,
                                          .reset = RESET_EARLIEST,
+                                         .pause_at = 1000,
+                                         .resume_at = 500,
                                          .session_timeout_ms = 45000,
                                          .heartbeat_interval_ms = 3000,
                                          .rebalance_timeout_ms = 60000,
@@ -72,6 +74,10 @@ static const char *flaw_of(const struct consumer_group_options *options) {
   if (options->heartbeat_interval_ms <= 0 ||
       options->heartbeat_interval_ms >= options->session_timeout_ms)
     return "the heartbeat interval must be positive, and shorter than the session timeout";
+  if (options->worker_count < 0 || options->pause_at < 1 || options->pause_at > MAX_QUEUE)
+    return "pause_at must be from 1 to 1000000";
+  if (options->resume_at < 0 || options->resume_at >= options->pause_at)
+    return "resume_at must be below pause_at";
   return NULL;
 }
 
@@ -109,6 +115,8 @@ static struct consumer_group *create_checked(struct history *history,
       history,
       &(struct history_client_spec){ROLE_CONSUMER, group->id, options->cluster, options->topics});
   history_set_processing_time(group->history, options->processing_time_us);
+  history_set_read_committed(group->history, options->isolation == CONSUMER_READ_COMMITTED);
+  history_set_out_of_order(group->history, options->worker_count > 0);
   group->count = names.count;
   group->members = NEW_ARRAY(struct group_member, names.count);
   group->nodes = NEW_ARRAY(struct sim_node *, names.count);

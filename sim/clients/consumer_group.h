@@ -1,14 +1,18 @@
 /* An application that reads topics through a group of consumers, which behave as Kafka's Java
- * client does under the classic protocol. Each member is a node of its own, which faults can crash
+ * client does. Each member is a node of its own, which faults can crash
  * and restart. */
 #pragma once
 
 #include "sim/world/cluster.h"
 
+struct consumer_application;
 struct consumer_group;
 struct history;
 
 enum offset_reset { RESET_EARLIEST, RESET_LATEST };
+
+/* The first two are classic, and the last is that of KIP-848. */
+enum consumer_protocol { PROTOCOL_EAGER, PROTOCOL_COOPERATIVE, PROTOCOL_CONSUMER };
 
 /* Numbered as on the wire. */
 enum consumer_isolation { CONSUMER_READ_UNCOMMITTED, CONSUMER_READ_COMMITTED };
@@ -21,11 +25,22 @@ struct consumer_group_options {
   struct sim_user *user;        /* see user.h; may be NULL */
   struct text_list topics;
   int32_t member_count;
+  enum consumer_protocol protocol;
+  bool is_static;     /* each member's instance id is its node's name */
+  bool prefers_range; /* asks a KIP-848 coordinator for that assignor */
   enum consumer_isolation isolation;
   /* 0 commits after each poll's records. A negative one never commits. */
   int32_t commit_interval_ms;
   enum offset_reset reset;
   int64_t processing_time_us; /* of one record */
+  /* With workers, records finish out of order: see workers.h. */
+  int32_t worker_count;
+  int32_t pause_at;
+  int32_t resume_at;
+  bool commits_highest; /* finished offset, and so skips records after a crash */
+  const struct consumer_application *application; /* optional: see application.h */
+  void *application_context;
+  /* Under KIP-848 the coordinator decides these two. */
   int32_t session_timeout_ms;
   int32_t heartbeat_interval_ms;
   int32_t rebalance_timeout_ms; /* max.poll.interval.ms */
@@ -61,7 +76,15 @@ bool consumer_group_is_stopped(const struct consumer_group *group);
 struct consumer_status {
   int32_t generation; /* -1 unless it holds an assignment */
   int32_t partition_count;
-  int64_t processed_count; /* over all its processes */
+  int32_t queued_count; /* records that the workers have, or that wait for an earlier one */
+  bool is_paused;
+  /* Over all its processes. */
+  int64_t processed_count;
+  int64_t overtaking_count; /* records that finished before an earlier one */
+  int64_t withheld_count;   /* records of aborted transactions */
+  int64_t pause_count;
+  int64_t truncation_count;
+  int64_t out_of_range_count;
 };
 
 struct consumer_status consumer_group_status(const struct consumer_group *group, size_t member);

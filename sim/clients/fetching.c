@@ -1,6 +1,6 @@
 #include "sim/clients/fetching.h"
 
-#include "broker/wire/batch.h"
+#include "sim/clients/intake.h"
 #include "sim/clients/processing.h"
 
 /* The Java client's defaults. */
@@ -127,6 +127,7 @@ static void on_epoch_end(void *context, const struct reply *reply) {
   }
   if (answer->end_offset < partition->fetched.offset) {
     ENV_PROBE(partition->consumer->env, "consumer-saw-truncation");
+    partition->consumer->status->truncation_count++;
     move_to(partition, (struct position){answer->end_offset, answer->leader_epoch});
   }
   enter(partition, FETCHING);
@@ -146,41 +147,20 @@ static void validate_position(struct assigned_partition *partition, struct clien
 
 /* ---- Fetching ---- */
 
-/* False if a batch is damaged. */
-static bool take_batches(struct assigned_partition *partition, struct bytes run) {
-  struct consumer *consumer = partition->consumer;
-  for (const uint8_t *batch; (batch = batch_next(&run));) {
-    if (!batch_crc_is_valid(batch))
-      return false;
-    struct position end = {batch_next_offset(batch), batch_leader_epoch(batch)};
-    if (end.offset <= partition->fetched.offset)
-      continue;
-    struct delivery delivery = {
-        .partition = partition,
-        .batch = history_delivered(consumer->history, partition->topic, partition->index, batch),
-        .base_offset = batch_base_offset(batch),
-        .from_offset = max_i64(batch_base_offset(batch), partition->fetched.offset),
-        .end = end,
-        .is_control = batch_is_control(batch)};
-    processing_add(consumer, &delivery);
-    partition->fetched = end;
-  }
-  return batch_run_error(run, NULL) == ERR_NONE;
-}
-
 static void take_answer(struct assigned_partition *partition,
                         const struct fetch_response_partition *answer) {
   struct consumer *consumer = partition->consumer;
   if (answer->error_code == ERR_OFFSET_OUT_OF_RANGE) {
     ENV_PROBE(consumer->env, "consumer-out-of-range");
+    consumer->status->out_of_range_count++;
     enter(partition, AWAITING_RESET);
   } else if (answer->error_code != ERR_NONE) {
     retry_later(partition);
-  } else if (!take_batches(partition, answer->records.bytes)) {
+  } else if (!intake_batches(partition, answer)) {
     env_warn(consumer->env, "a fetch of %s-%d brought a damaged batch after offset %lld",
              partition->topic, partition->index, (long long)partition->fetched.offset);
     retry_later(partition);
-  } else if (partition->queued_count > 0 && consumer->options->processing_time_us > 0) {
+  } else if (partition->queued_count > 0 && processing_takes_time(consumer)) {
     leave_session(partition); /* until the application has caught up */
   }
 }
@@ -253,6 +233,7 @@ static void join_session(struct assigned_partition *partition, struct client *cl
   partition->item.leader_epoch = partition->leader_epoch;
   partition->item.offset = partition->fetched.offset;
   partition->fetcher = fetcher;
+  partition->state = FETCHING;
   fetch_session_client_add(fetcher->session, &partition->item);
   if (!call_is_running(&fetcher->call))
     env_timer_ensure(partition->consumer->env, &fetcher->timer, 0);
@@ -265,7 +246,9 @@ static void advance(struct assigned_partition *partition) {
     fetch_session_client_changed(&partition->item);
     return;
   }
-  if (partition->state == AWAITING_COMMITTED || partition->queued_count > 0 ||
+  /* A position may only move back once the workers have finished what lies before it. */
+  if (partition->state == AWAITING_COMMITTED || partition->state == REVOKING ||
+      partition->queued_count > 0 || (partition->window && partition->state != FETCHING) ||
       call_is_running(&partition->lookup) || env_timer_is_armed(&partition->backoff))
     return;
   struct client *client = brokers_client(&partition->consumer->brokers, partition->leader);
@@ -287,6 +270,7 @@ static void learn_topic_id(struct assigned_partition *partition, struct uuid top
   interrupt(partition);
   /* The offsets and epochs of a topic that was deleted say nothing of its namesake. */
   if (!uuid_is_zero(partition->item.topic_id) && partition->state != AWAITING_COMMITTED) {
+    processing_abandon(partition);
     move_to(partition, (struct position){NO_OFFSET, NO_EPOCH});
     partition->newest_epoch = NO_EPOCH;
     partition->state = AWAITING_RESET;
@@ -299,8 +283,12 @@ static void learn_leader(struct assigned_partition *partition) {
   const struct cluster_client *cluster = partition->consumer->brokers.cluster;
   const struct metadata_response_partition *known =
       cluster_client_partition(cluster, partition->topic, partition->index);
+  struct uuid topic_id =
+      known ? cluster_client_topic(cluster, partition->topic)->topic_id : (struct uuid){{0}};
+  if (!uuid_is_zero(partition->assigned_id) && !uuid_equal(partition->assigned_id, topic_id))
+    known = NULL; /* a namesake's partition may be another member's */
   if (known)
-    learn_topic_id(partition, cluster_client_topic(cluster, partition->topic)->topic_id);
+    learn_topic_id(partition, topic_id);
   if (known && known->leader_epoch < partition->newest_epoch) {
     ENV_PROBE(partition->consumer->env, "consumer-metadata-stale");
     known = NULL;
@@ -319,27 +307,25 @@ static void learn_leader(struct assigned_partition *partition) {
 }
 
 void fetching_learn(struct consumer *consumer) {
-  for (int32_t i = 0; i < consumer->partition_count; i++)
-    learn_leader(&consumer->partitions[i]);
+  EACH_PARTITION (partition, consumer)
+    if (partition->state != REVOKING)
+      learn_leader(partition);
 }
 
 /* ---- Beginning and ending ---- */
 
-void fetching_begin(struct consumer *consumer) {
-  consumer->on_partition_done = advance;
-  for (int32_t i = 0; i < consumer->partition_count; i++) {
-    struct assigned_partition *partition = &consumer->partitions[i];
-    partition->state = AWAITING_COMMITTED;
-    move_to(partition, (struct position){NO_OFFSET, NO_EPOCH});
-    partition->leader = NO_NODE;
-    partition->newest_epoch = NO_EPOCH;
-    partition->backoff = env_timer_of(on_backoff_over, partition);
-    partition->item = (struct fetch_item){.topic = partition->topic,
-                                          .partition = partition->index,
-                                          .last_fetched_epoch = NO_EPOCH,
-                                          .max_bytes = PARTITION_MAX_BYTES,
-                                          .log_start_offset = NO_OFFSET};
-  }
+void fetching_begin(struct assigned_partition *partition) {
+  partition->consumer->on_partition_done = advance;
+  partition->state = AWAITING_COMMITTED;
+  move_to(partition, (struct position){NO_OFFSET, NO_EPOCH});
+  partition->leader = NO_NODE;
+  partition->newest_epoch = NO_EPOCH;
+  partition->backoff = env_timer_of(on_backoff_over, partition);
+  partition->item = (struct fetch_item){.topic = partition->topic,
+                                        .partition = partition->index,
+                                        .last_fetched_epoch = NO_EPOCH,
+                                        .max_bytes = PARTITION_MAX_BYTES,
+                                        .log_start_offset = NO_OFFSET};
 }
 
 void fetching_seek(struct assigned_partition *partition, struct position committed) {
@@ -349,16 +335,14 @@ void fetching_seek(struct assigned_partition *partition, struct position committ
   learn_leader(partition);
 }
 
-void fetching_end(struct consumer *consumer) {
-  processing_abort(consumer);
-  for (int32_t i = 0; i < consumer->partition_count; i++) {
-    interrupt(&consumer->partitions[i]);
-    consumer->partitions[i].state = AWAITING_COMMITTED;
-  }
+void fetching_end(struct assigned_partition *partition, enum assigned_state state) {
+  interrupt(partition);
+  processing_drop(partition);
+  partition->state = state;
+  partition->is_asked_about = false;
 }
 
 void fetching_free(struct consumer *consumer) {
-  fetching_end(consumer);
   for (struct fetcher *fetcher = consumer->fetchers, *next; fetcher; fetcher = next) {
     next = fetcher->next;
     call_cancel(&fetcher->call);
@@ -366,5 +350,4 @@ void fetching_free(struct consumer *consumer) {
     fetch_session_client_free(fetcher->session);
     free(fetcher);
   }
-  free(consumer->deliveries.items);
 }

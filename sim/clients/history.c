@@ -226,6 +226,10 @@ void history_set_processing_time(struct history_client *client, int64_t each_us)
   client->processing_time_us = each_us;
 }
 
+void history_set_out_of_order(struct history_client *client, bool is_out_of_order) {
+  client->is_out_of_order = is_out_of_order;
+}
+
 void history_set_read_committed(struct history_client *client, bool is_read_committed) {
   client->is_read_committed = is_read_committed;
 }

@@ -69,6 +69,9 @@ void history_set_processing_time(struct history_client *client, int64_t each_us)
 /* From now on it must be delivered only what is stable and not aborted. */
 void history_set_read_committed(struct history_client *client, bool is_read_committed);
 
+/* Its members may finish a record before an earlier one of the same partition. */
+void history_set_out_of_order(struct history_client *client, bool is_out_of_order);
+
 /* A fetch was answered without an error, with records or not. Once a response is enough. */
 void history_fetch_succeeded(struct history_client *client);
 

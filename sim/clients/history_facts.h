@@ -120,6 +120,7 @@ struct history_client {
   int64_t processing_time_us;
   uint32_t stamp_count;
   bool is_read_committed;
+  bool is_out_of_order;
   bool is_stopped;
   bool has_flushed;
   int64_t last_success_us; /* its start, until it has had one */

@@ -1,5 +1,5 @@
-/* A consumer's dealings with its group's coordinator, under the classic protocol with eager
- * rebalances: join, sync, heartbeats, commits and leaving. */
+/* A consumer's dealings with its group's coordinator: finding it, committing, giving partitions up
+ * and leaving. group_protocol.h has what differs between the protocols. */
 #pragma once
 
 #include "sim/clients/consumer.h"

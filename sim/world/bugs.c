@@ -25,6 +25,8 @@ const struct planted_bug PLANTED_BUGS[] = {
      "The retry of a stored batch is refused as out of order, and not given its offset."},
     {"first-batch-any-sequence", "idempotent-order", "KAFKA-15591",
      "A partition that never held a record takes any first sequence number."},
+    {"assigned-before-revoked", "one-owner", "KIP-848",
+     "A coordinator gives a member a partition that its last owner has yet to give up."},
     {"mirror-pid-collision", "acked-durable", "Redpanda pull request 31659",
      "A destination turns writable while it holds the source's producer state."},
     {"mirror-epoch-not-bumped", "epoch-order", "KIP-1279",

@@ -1,5 +1,6 @@
 -- Simulated applications. Each runs on nodes of its own.
 local check = require "mirrorsim.check"
+local errors = require "mirrorsim.errors"
 local native = require "mirrorsim.native"
 local nodes = require "mirrorsim.nodes"
 local object = require "mirrorsim.object"
@@ -225,17 +226,53 @@ local function unused_name(group_id)
   return count == 0 and group_id or ("%s#%d"):format(group_id, count + 1)
 end
 
----@class ConsumerGroupOptions
+--- "classic" is "eager", and "consumer" is the protocol of KIP-848.
+---@alias GroupProtocol "classic"|"eager"|"cooperative"|"consumer"
+
+local check_protocol = check.key_of { classic = 0, eager = 0, cooperative = 1, consumer = 2 }
+
+--- Adds the checks of a client that reads through a group.
+---@param what string the call
+---@param options table?
+---@param checks table<string, Check> besides those that all such clients have
+---@return table<string, Check>
+local function with_membership(what, options, checks)
+  checks.members, checks.static = check.integer(1), check.flag
+  checks.protocol, checks.rebalance_timeout = check_protocol, units.milliseconds
+  checks.session_timeout, checks.heartbeat_interval = units.milliseconds, units.milliseconds
+  checks.assignor = check.one_of("uniform", "range")
+  local given = type(options) == "table" and options or {}
+  local is_classic = given.protocol ~= "consumer"
+  if is_classic and given.assignor then
+    errors.raise('%s: assignor needs protocol = "consumer"', what)
+  elseif not is_classic and (given.session_timeout or given.heartbeat_interval) then
+    errors.raise('%s: under protocol = "consumer" the cluster sets sessions and heartbeats', what)
+  end
+  return checks
+end
+
+---@class MembershipOptions
+---@field members integer? 1 unless given
+---@field protocol GroupProtocol?
+---@field static boolean? each member has an instance id, and keeps its partitions over a restart
+---@field assignor "uniform"|"range"|nil what it asks a "consumer" group's coordinator for
+---@field session_timeout Duration? of a classic member; 45 s unless given
+---@field heartbeat_interval Duration? of a classic member; 3 s unless given
+---@field rebalance_timeout Duration? 1 minute unless given
+
+---@class ConsumerGroupOptions: MembershipOptions
 ---@field cluster Cluster
 ---@field topic string|string[]
 ---@field at Cluster? where it sits, if not beside the cluster that it uses
 ---@field user string? who it logs in as; with none, it may do anything
----@field members integer? 1 unless given
----@field protocol "classic"?
 ---@field isolation Isolation?
 ---@field commit Duration|"auto"|"sync"|"never"|nil how often: "auto" is 5 s, "sync" after each poll
 ---@field reset "earliest"|"latest"|nil
----@field processing_time Duration? of one record
+---@field processing_time Duration? of one record; with workers, on average
+---@field workers integer? process this many records side by side, so out of order
+---@field pause_at integer? records in the workers' queue; 1000 unless given
+---@field resume_at integer? half of pause_at unless given
+---@field commit_offset "prefix"|"highest"|nil of what the workers have finished; "highest" can skip
 
 --- Starts an application that reads through a consumer group.
 ---@param name string the group's id
@@ -243,14 +280,20 @@ end
 ---@return ConsumerGroup
 function clients.consumer_group(name, options)
   check.name(name, "sim.consumer_group: the name")
-  local checked = client_options("sim.consumer_group", options, {
-    members = check.integer(1),
-    protocol = check.one_of "classic",
+  local checks = with_membership("sim.consumer_group", options, {
     isolation = check.isolation,
     commit = check_commit,
     reset = check.one_of("earliest", "latest"),
     processing_time = units.duration,
+    workers = check.integer(1),
+    pause_at = check.integer(1),
+    resume_at = check.integer(0),
+    commit_offset = check.one_of("prefix", "highest"),
   })
+  local checked = client_options("sim.consumer_group", options, checks)
+  if not checked.workers and (checked.pause_at or checked.resume_at or checked.commit_offset) then
+    errors.raise "sim.consumer_group: pause_at, resume_at and commit_offset need workers"
+  end
   checked.group_id, checked.name = name, unused_name(name)
   slips.note_used("group", name)
   return start(ConsumerGroup, native.create_group, checked)
@@ -273,8 +316,20 @@ function ConsumerGroup:members()
   return { table.unpack(self._nodes) }
 end
 
---- A row for each member. Its generation is -1 unless it holds an assignment.
----@return { generation: integer, partitions: integer, processed: integer }[]
+--- The counts from `processed` on are over all of the member's processes.
+---@class MemberStatus
+---@field generation integer or member epoch; -1 unless it holds an assignment
+---@field partitions integer
+---@field queued integer records in the workers' queue
+---@field paused boolean
+---@field processed integer
+---@field pauses integer
+---@field overtook integer records that finished before an earlier one
+---@field withheld integer records of aborted transactions
+---@field truncations integer times that it moved back to where a new leader's log parts
+---@field out_of_range integer times that its position was outside the log
+
+---@return MemberStatus[] a row for each member
 function ConsumerGroup:status()
   return self._handle and native.group_status(self._handle) or {}
 end

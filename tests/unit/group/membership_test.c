@@ -54,7 +54,7 @@ static void send_sync(struct peer *peer, const struct peer *assignees, int32_t c
         (struct sync_group_request_assignment){assignees[i].id, bytes_of_text(assignees[i].id)};
   struct sync_group_request request = {"g", peer->generation, peer->id, .assignments = assignments,
                                        count};
-  group_line_send(peer->line, &sync_group_api, 5, &request);
+  group_line_send(peer->line, &sync_group_api, 4, &request);
 }
 
 static void expect_own_assignment(struct peer *peer) {

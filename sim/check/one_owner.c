@@ -1,0 +1,146 @@
+/* one-owner. A member that cannot reach its coordinator does not know that it was put out, so two
+ * may hold a partition once the coordinator has fenced one of them, whose commits it then refuses.
+ * Between members in good standing there is no overlap, not even for an instant. */
+#include "sim/check/checkers.h"
+
+struct holding {
+  const struct sim_node *node;
+  uint32_t process; /* which of the node's */
+  char *cluster;
+  char *group;
+  char *member_id;
+  char *topic;
+  struct uuid topic_id; /* zero for a member that goes by names */
+  int32_t partition;
+  int32_t epoch;
+  int64_t since_us;
+};
+
+struct fencing {
+  char *member_id;
+  int32_t epoch; /* what it got up to this one is void */
+  UT_hash_handle hh;
+};
+
+struct ownership {
+  VECTOR(struct holding) holdings;
+  struct fencing *fencings;
+};
+
+static void remove_holding(struct ownership *ownership, size_t index) {
+  struct holding *holding = &ownership->holdings.items[index];
+  free(holding->cluster);
+  free(holding->group);
+  free(holding->member_id);
+  free(holding->topic);
+  *holding = ownership->holdings.items[--ownership->holdings.count];
+}
+
+static bool is_about(const struct holding *holding, const struct event *event) {
+  return holding->partition == event->partition && text_equal(holding->topic, event->topic) &&
+         text_equal(holding->group, event->group) &&
+         (uuid_is_zero(holding->topic_id) || uuid_is_zero(*event->topic_id) ||
+          uuid_equal(holding->topic_id, *event->topic_id));
+}
+
+static bool is_fenced(const struct ownership *ownership, const char *member_id, int32_t epoch) {
+  struct fencing *fencing;
+  HASH_FIND_STR(ownership->fencings, member_id, fencing);
+  return fencing && fencing->epoch >= epoch;
+}
+
+/* After a lawful loss in __consumer_offsets, a coordinator may never have heard of the member. */
+static bool may_be_forgotten(const struct checks *checks, const struct holding *holding) {
+  for (size_t i = 0; i < checks->partitions.count; i++) {
+    const struct shadow_partition *log = checks->partitions.items[i];
+    if (log->topic->holds_group_offsets && log->rewrites.count > 0 &&
+        text_equal(log->topic->cluster->name, holding->cluster) &&
+        log->rewrites.items[log->rewrites.count - 1].time_us >= holding->since_us)
+      return true;
+  }
+  return false;
+}
+
+static void check_rival(struct checks *checks, const struct holding *rival,
+                        const struct sim_node *node, const struct event *event) {
+  if (!is_about(rival, event) || !text_equal(rival->cluster, event->from) ||
+      is_fenced(checks->ownership, rival->member_id, rival->epoch) ||
+      is_fenced(checks->ownership, event->to, event->epoch) || may_be_forgotten(checks, rival))
+    return;
+  checks_violated(checks, CHECKER_ONE_OWNER,
+                  PLACE ": in group %s, %s took it in epoch %d while %s, which was not fenced, "
+                        "still had it from epoch %d",
+                  event->from, event->topic, event->partition, event->group, node->name,
+                  event->epoch, rival->node->name, rival->epoch);
+}
+
+static void on_assigned(struct checks *checks, const struct sim_node *node,
+                        const struct event *event) {
+  struct ownership *ownership = checks->ownership;
+  for (size_t i = ownership->holdings.count; i-- > 0;) {
+    const struct holding *other = &ownership->holdings.items[i];
+    if (other->node->state != NODE_UP || other->node->starts != other->process)
+      remove_holding(ownership, i);
+    else
+      check_rival(checks, other, node, event);
+  }
+  *VECTOR_PUSH(&ownership->holdings) = (struct holding){.node = node,
+                                                        .process = node->starts,
+                                                        .cluster = text_copy(event->from),
+                                                        .group = text_copy(event->group),
+                                                        .member_id = text_copy(event->to),
+                                                        .topic = text_copy(event->topic),
+                                                        .topic_id = *event->topic_id,
+                                                        .partition = event->partition,
+                                                        .epoch = event->epoch,
+                                                        .since_us = world_now_us(checks->world)};
+}
+
+static void on_released(struct ownership *ownership, const struct sim_node *node,
+                        const struct event *event) {
+  for (size_t i = ownership->holdings.count; i-- > 0;)
+    if (ownership->holdings.items[i].node == node && is_about(&ownership->holdings.items[i], event))
+      remove_holding(ownership, i);
+}
+
+static void on_fenced(struct ownership *ownership, const struct event *event) {
+  struct fencing *fencing;
+  HASH_FIND_STR(ownership->fencings, event->from, fencing);
+  if (!fencing) {
+    fencing = NEW(struct fencing);
+    fencing->member_id = text_copy(event->from);
+    HASH_ADD_KEYPTR(hh, ownership->fencings, fencing->member_id, strlen(event->from), fencing);
+  }
+  fencing->epoch = max_i32(fencing->epoch, event->epoch);
+}
+
+void one_owner_on_event(struct checks *checks, const struct sim_node *node,
+                        const struct event *event) {
+  if (event->type != EVENT_CONSUMER_ASSIGNED && event->type != EVENT_CONSUMER_RELEASED &&
+      event->type != EVENT_GROUP_MEMBER_FENCED)
+    return;
+  if (!checks->ownership)
+    checks->ownership = NEW(struct ownership);
+  if (event->type == EVENT_CONSUMER_ASSIGNED)
+    on_assigned(checks, node, event);
+  else if (event->type == EVENT_CONSUMER_RELEASED)
+    on_released(checks->ownership, node, event);
+  else
+    on_fenced(checks->ownership, event);
+}
+
+static void free_fencing(struct fencing *fencing) {
+  free(fencing->member_id);
+  free(fencing);
+}
+
+void one_owner_free(struct checks *checks) {
+  struct ownership *ownership = checks->ownership;
+  if (!ownership)
+    return;
+  while (ownership->holdings.count > 0)
+    remove_holding(ownership, 0);
+  free(ownership->holdings.items);
+  HASH_RELEASE(struct fencing, ownership->fencings, free_fencing);
+  free(ownership);
+}
