@@ -48,12 +48,12 @@ class ClientTest(InteropTest):
     def setUp(self):
         super().setUp()
         self.cluster = self.create_cluster(SETTINGS)
-        self.reconnect()
+        self.observers = {}
         self.client_log = self.folder / "client.log"
         self.client_log.touch()
 
     def tearDown(self):
-        del self.admin
+        self.observers.clear()
         super().tearDown()
         self.logs += f"\n---- {self.client_log}\n{self.client_log.read_text()[-20000:]}"
 
@@ -68,8 +68,17 @@ class ClientTest(InteropTest):
         """How the client on trial connects, in librdkafka's keys."""
         return self.observer_access()
 
-    def reconnect(self):
-        self.admin = AdminClient({**self.observer_access(), **QUIET})
+    def observer(self, kind, settings=None):
+        """A client that is replaced as nodes come and go, which spares it their timeouts."""
+        running = ",".join(node.address for node in self.cluster.nodes.values() if node.process)
+        if self.observers.get(kind, [None])[0] != running:
+            self.observers[kind] = running, kind({**self.observer_access(), **QUIET,
+                                                  "bootstrap.servers": running, **(settings or {})})
+        return self.observers[kind][1]
+
+    @property
+    def admin(self):
+        return self.observer(AdminClient)
 
     def persistently(self, what, call, is_answer=lambda result: True):
         """Repeats an admin call about one thing while leaders or coordinators are moving."""
@@ -80,7 +89,7 @@ class ClientTest(InteropTest):
             except KafkaException as exception:
                 with self.client_log.open("a") as log:
                     print(f"asking for {what}: {exception}", file=log)
-            self.reconnect()  # it would go on trying a dead leader or coordinator
+            self.observers.pop(AdminClient)  # it would go on trying a dead leader or coordinator
             return None
         return wait_for(what, attempt)[0]
 
@@ -126,10 +135,10 @@ class ClientTest(InteropTest):
 
     def write(self, topic, values, partition=0):
         failures = []
-        producer = Producer({**self.observer_access(), **QUIET, "enable.idempotence": True,
-                             "on_delivery": lambda error, _: error and failures.append(error)})
+        producer = self.observer(Producer, {"enable.idempotence": True})
         for value in values:
-            producer.produce(topic, value, partition=partition)
+            producer.produce(topic, value, partition=partition,
+                             on_delivery=lambda error, _: error and failures.append(error))
         self.assertEqual((producer.flush(PATIENCE_SECONDS), failures), (0, []))
 
     def stored(self, topic, isolation="read_committed"):

@@ -6,4 +6,3 @@ from clients.base import ClientTest
 
 class FranzGoTest(workloads.Classic, workloads.ConsumerGroups, ClientTest):
     library = "franz_go"
-    rejoins_after_failover = ["eager", "cooperative"]

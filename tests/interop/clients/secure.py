@@ -1,10 +1,10 @@
 """A cluster whose every listener is SASL_SSL, and which denies whatever no ACL allows."""
 
-from confluent_kafka.admin import (AclBinding, AclOperation, AclPermissionType, ResourcePatternType,
-                                   ResourceType, ScramCredentialInfo, ScramMechanism,
-                                   UserScramCredentialUpsertion)
+from confluent_kafka.admin import (AclBinding, AclOperation, AclPermissionType, AdminClient,
+                                   ResourcePatternType, ResourceType, ScramCredentialInfo,
+                                   ScramMechanism, UserScramCredentialUpsertion)
 
-from clients.base import KIND, ClientTest, result_of
+from clients.base import KIND, QUIET, ClientTest, error_of, result_of
 from harness import run, wait_for
 
 USER, PASSWORD, ADMIN_PASSWORD = "application", "application-secret", "admin-secret"
@@ -73,15 +73,10 @@ class SecureTest(ClientTest):
             USER, ScramCredentialInfo(ScramMechanism.SCRAM_SHA_512, 4096), PASSWORD.encode())]))
         # A broker that knows the user has also applied the ACLs, which came first.
         for node in self.cluster.nodes.values():
-            access = {**self.access(), "bootstrap.servers": node.address}
-            wait_for("the user", lambda: self.kcat(access, "-L", "-m", 2).returncode == 0)
+            client = AdminClient({**self.access(), **QUIET, "bootstrap.servers": node.address})
+            wait_for("the user", lambda: error_of(client.list_topics, timeout=2) == 0)
 
     def tearDown(self):
         super().tearDown()
         for password in (PASSWORD, ADMIN_PASSWORD):
             self.assertFalse(any(password in node.log() for node in self.brokers))
-
-    @staticmethod
-    def kcat(access, *arguments, **options):
-        settings = [word for key, value in access.items() for word in ("-X", f"{key}={value}")]
-        return run("kcat", *settings, *arguments, status=None, **options)

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 
 from confluent_kafka.admin import ConfigResource, OffsetSpec
 
+from clients import secure
 from clients.agent import java_properties
 from clients.base import GROUPS_TOPIC, TRANSACTIONS_TOPIC, ClientTest
 from harness import spawn, wait_for
@@ -92,3 +93,9 @@ class StreamsTest(ClientTest):
         """The job's transactional id is random, but only its coordinator's log has records."""
         used = [index for index in (0, 1) if self.offset(TRANSACTIONS_TOPIC, index) > 0]
         return self.leader(TRANSACTIONS_TOPIC, used[0])
+
+
+class SecureStreamsTest(StreamsTest, secure.SecureTest):
+    grants = [("TOPIC", "lines", ["READ"]), ("TOPIC", "counts", ["WRITE"]),
+              ("TOPIC", APPLICATION, ["ALL"]), ("GROUP", APPLICATION, ["READ"]),
+              ("TRANSACTIONAL_ID", APPLICATION, ["WRITE"])]

@@ -1,4 +1,4 @@
-"""Kafka's own command-line tools. The one for ACLs is in secure_test.py."""
+"""Kafka's own command-line tools. The one for ACLs is in secure_tools_test.py."""
 
 import json
 import re
@@ -49,10 +49,12 @@ class ToolsTest(ClientTest):
     def test_topics(self):
         create = ["topics", "--create", "--topic", TOPIC, "--partitions", 2]
         describe = ["topics", "--describe", "--topic", TOPIC]
-        self.assertIn("cannot be reached", self.tool(*create, "--replication-factor", 4, status=1))
-        self.assertIn("Unknown topic config", self.tool(*create, "--config", "a=b", status=1))
+        self.assertIn("InvalidReplicationFactorException",
+                      self.tool(*create, "--replication-factor", 4, status=1))
+        self.assertIn("InvalidConfigurationException",
+                      self.tool(*create, "--config", "a=b", status=1))
         self.assertIn("Created topic orders.", self.tool(*create, "--config", "retention.ms=9999"))
-        self.assertIn("already exists", self.tool(*create, status=1))
+        self.assertIn("TopicExistsException", self.tool(*create, status=1))
         self.await_output(r"PartitionCount: 2\sReplicationFactor: 3\sConfigs: .*retention.ms=9999",
                           *describe)
         self.tool("topics", "--alter", "--topic", TOPIC, "--partitions", 3)

@@ -11,6 +11,7 @@ from harness import CODECS, codecs_of, wait_for
 TOPIC, COPIES, GROUP, TRANSACTIONAL_ID = "orders", "copies", "billing", "payments"
 RECENTLY = int(time.time() - 3600) * 1000
 OFFSET_OUT_OF_RANGE, MESSAGE_TOO_LARGE, PRODUCER_FENCED = 1, 10, 90
+TOPIC_DENIED, GROUP_DENIED, TRANSACTIONAL_ID_DENIED = 29, 30, 53
 
 
 def record(value, partition=0, number=0):
@@ -157,15 +158,13 @@ class ExactlyOnce(AgentTest):
 
 class Groups(AgentTest):
     PARTITIONS = 4
-    # The protocols in which the library gives up its session when a connection is refused.
-    rejoins_after_failover = []
 
     def join(self, name, protocol, **options):
         self.client.join(name=name, group=GROUP, protocol=protocol, topic=TOPIC, **options)
 
     def observe(self, name):
         state = self.client.observe(name=name)
-        self.assertEqual(state["code"], 0, name)
+        self.assertEqual((state["code"], state["lost"]), (0, 0), name)
         return state
 
     def await_shares(self, *names):
@@ -201,14 +200,8 @@ class Groups(AgentTest):
             ConsumerGroupType.CONSUMER if protocol == "consumer" else ConsumerGroupType.CLASSIC, 2))
 
         self.coordinator(GROUPS_TOPIC, GROUP).kill()
-        if protocol in self.rejoins_after_failover:
-            wait_for("the sessions to end", lambda: all(
-                self.observe(name)["lost"] for name in ("first", "second")))
-            self.await_shares("first", "second")
         self.deliver("failed-over", "first", "second")
-        if protocol not in self.rejoins_after_failover:
-            state = self.observe("first")
-            self.assertEqual((state["revoked"], state["lost"]), (revoked, 0))
+        self.assertEqual(self.observe("first")["revoked"], revoked)
         self.client.leave(name="second")
         self.await_shares("first")
         self.deliver("alone-again", "first")

@@ -98,10 +98,7 @@ func (m *member) note(fetches kgo.Fetches, err error) {
 	})
 	if err != nil {
 		log.Print(err)
-	}
-	// The library goes on by itself after a connection has failed.
-	if code := codeOf(err); code != -1 {
-		m.state.Code = code
+		m.state.Code = codeOf(err)
 	}
 }
 
