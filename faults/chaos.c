@@ -38,8 +38,8 @@ static const struct span DURATIONS[] = {{2, 20, 2000}, {2, 2000, 12000}, {1, 120
 
 /* An election disturbs a whole cluster for long, so it is the rarest. */
 static const uint32_t KIND_WEIGHTS[FAULT_KIND_COUNT] = {
-    [FAULT_CRASH] = 4,   [FAULT_POWER_LOSS] = 3,       [FAULT_PARTITION] = 4,
-    [FAULT_ISOLATE] = 2, [FAULT_UNCLEAN_ELECTION] = 1,
+    [FAULT_CRASH] = 4,   [FAULT_POWER_LOSS] = 3, [FAULT_PARTITION] = 4,
+    [FAULT_ISOLATE] = 2, [FAULT_SHUTDOWN] = 2,   [FAULT_UNCLEAN_ELECTION] = 1,
 };
 
 /* Each item replaces the choice so far with its share of the weight so far. */
@@ -91,7 +91,7 @@ static uint32_t importance(const struct sim_node *node) {
 
 /* Hitting a node that is down already would only keep it down, and never let it recover. */
 static bool is_exposed(const struct sim_node *node, enum fault_kind kind) {
-  if (kind == FAULT_CRASH)
+  if (kind == FAULT_CRASH || kind == FAULT_SHUTDOWN)
     return node->state == NODE_UP;
   return kind != FAULT_POWER_LOSS || node->state != NODE_OFF;
 }
@@ -187,6 +187,8 @@ static struct fault *strike_nodes(struct strike *strike, enum fault_kind kind) {
     fault = fault_crash(strike->faults, nodes_of(&victims));
   else if (kind == FAULT_POWER_LOSS)
     fault = fault_power_loss(strike->faults, nodes_of(&victims));
+  else if (kind == FAULT_SHUTDOWN)
+    fault = fault_shutdown(strike->faults, nodes_of(&victims));
   else if (kind == FAULT_ISOLATE)
     fault = fault_isolate(strike->faults, nodes_of(&victims));
   else

@@ -8,7 +8,9 @@ static const struct fault_info KINDS[FAULT_KIND_COUNT] = {
                           "Cuts the power. The machine falls silent, and what was not durable is "
                           "dropped or torn.",
                           true},
-    [FAULT_SHUTDOWN] = {"shutdown", "Ends the process cleanly, with everything durable.", false},
+    [FAULT_SHUTDOWN] = {"shutdown",
+                        "Has the broker hand its partitions over, and ends the process cleanly.",
+                        true},
     [FAULT_RESTART] = {"restart", "Starts a node, after a clean shutdown if it is up.", false},
     [FAULT_PAUSE] = {"pause", "Freezes the process while its clocks go on. Nothing is closed.",
                      false},
@@ -16,6 +18,10 @@ static const struct fault_info KINDS[FAULT_KIND_COUNT] = {
                          "Stalls the traffic between two sets of nodes, one way or both.", true},
     [FAULT_ISOLATE] = {"isolate", "Stalls the traffic between a set of nodes and all others.",
                        true},
+    [FAULT_ELECT] = {"elect", "Makes a replica in the ISR the preferred one, and the leader.",
+                     false},
+    [FAULT_STALL_REPLICA] = {"stall_replica", "Keeps a follower from copying one partition.",
+                             false},
     [FAULT_UNCLEAN_ELECTION] = {"unclean_election",
                                 "Makes a replica lag, has the others fenced, and asks the "
                                 "controller to elect it.",
@@ -173,6 +179,10 @@ void fault_heal(struct fault *fault) {
   if (fault->family)
     fault->family->heal(fault);
   release_state(fault);
+}
+
+bool fault_is_active(const struct fault *fault) {
+  return fault->is_active;
 }
 
 void fault_heal_after(struct fault *fault, int64_t duration_us) {

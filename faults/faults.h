@@ -32,6 +32,9 @@ const struct fault_report *faults_report(const struct faults *faults, size_t ind
 /* Ends the fault's effect. Does nothing the second time. */
 void fault_heal(struct fault *fault);
 
+/* False once it is healed, and for one that is skipped. */
+bool fault_is_active(const struct fault *fault);
+
 /* Heals it after that long. */
 void fault_heal_after(struct fault *fault, int64_t duration_us);
 
@@ -42,6 +45,8 @@ void faults_heal_all(struct faults *faults);
 
 struct fault *fault_crash(struct faults *faults, struct sim_nodes nodes);
 struct fault *fault_power_loss(struct faults *faults, struct sim_nodes nodes);
+
+/* A broker first hands its partitions over, unless no other of its cluster stays up. */
 struct fault *fault_shutdown(struct faults *faults, struct sim_nodes nodes);
 
 /* Freezes those that are up. Healing lets them go on. */
@@ -58,6 +63,15 @@ struct fault *fault_partition(struct faults *faults, struct sim_nodes nodes,
 
 /* Cuts the nodes off from all others, but not from each other. */
 struct fault *fault_isolate(struct faults *faults, struct sim_nodes nodes);
+
+/* ---- One replica ---- */
+
+struct fault *fault_stall_replica(struct faults *faults, struct sim_node *broker, const char *topic,
+                                  int32_t partition);
+
+/* Only enters a clean election in the schedule. The caller holds it, if the fault is active. */
+struct fault *fault_elect(struct faults *faults, struct sim_node *broker, const char *topic,
+                          int32_t partition);
 
 /* ---- Faults that take time ---- */
 

@@ -64,8 +64,20 @@ struct fault *fault_power_loss(struct faults *faults, struct sim_nodes nodes) {
   return stop_nodes(faults, FAULT_POWER_LOSS, nodes, sim_node_cut_power);
 }
 
+static bool leaves_a_broker_up(struct sim_nodes nodes) {
+  for (size_t i = 0; i < nodes.count; i++) {
+    const struct sim_cluster *cluster = nodes.items[i]->cluster;
+    for (size_t j = 0; cluster && j < cluster->brokers.count; j++)
+      if (cluster->brokers.items[j]->state == NODE_UP &&
+          !sim_nodes_have(nodes, cluster->brokers.items[j]))
+        return true;
+  }
+  return false;
+}
+
 struct fault *fault_shutdown(struct faults *faults, struct sim_nodes nodes) {
-  return stop_nodes(faults, FAULT_SHUTDOWN, nodes, sim_node_shut_down);
+  return stop_nodes(faults, FAULT_SHUTDOWN, nodes,
+                    leaves_a_broker_up(nodes) ? sim_node_hand_over : sim_node_shut_down);
 }
 
 /* A fault that is left with no node to hold is over. */

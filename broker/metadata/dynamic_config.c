@@ -144,16 +144,16 @@ static void add_if_set(struct config_entry *entry, const char *key,
 }
 
 static void add_broker_synonyms(const struct config_context *context, struct config_entry *entry,
-                                const char *key, bool is_own) {
+                                const char *key) {
   struct arena *arena = context->arena;
   const struct config_key *known = config_find(&broker_config_table, key);
-  if (is_own)
-    add_if_set(entry, key, own_configs(context->base, context->image), CONFIG_SOURCE_DYNAMIC_BROKER,
-               arena);
+  add_if_set(entry, key, own_configs(context->base, context->image), CONFIG_SOURCE_DYNAMIC_BROKER,
+             arena);
   add_if_set(entry, key, image_configs(context->image, RESOURCE_BROKER, ALL_BROKERS),
              CONFIG_SOURCE_DYNAMIC_DEFAULT, arena);
   add_if_set(entry, key, &context->base->given, CONFIG_SOURCE_BROKER, arena);
-  if (known)
+  /* Kafka gives the default of this one in hours, and so lists none. */
+  if (known && (!text_equal(key, "log.retention.ms") || text_equal(key, entry->key)))
     add_synonym(entry, (struct config_synonym){key, known->fallback, CONFIG_SOURCE_DEFAULT}, arena);
 }
 
@@ -169,7 +169,7 @@ struct config_entries describe_topic_configs(const struct config_context *contex
                                    .effective = {listed->key, listed->value, listed->source}};
     add_if_set(entry, listed->key, overrides, CONFIG_SOURCE_TOPIC, context->arena);
     if (listed->broker_key)
-      add_broker_synonyms(context, entry, listed->broker_key, true);
+      add_broker_synonyms(context, entry, listed->broker_key);
   }
   return entries;
 }
@@ -189,7 +189,11 @@ static struct config_entry describe_broker_key(const struct config_context *cont
       .is_sensitive = !known || is_secret(key),
       .effective = {.source = CONFIG_SOURCE_DEFAULT},
   };
-  add_broker_synonyms(context, &entry, key, is_own);
+  if (is_own)
+    add_broker_synonyms(context, &entry, key);
+  else
+    add_if_set(&entry, key, image_configs(context->image, RESOURCE_BROKER, ALL_BROKERS),
+               CONFIG_SOURCE_DYNAMIC_DEFAULT, context->arena);
   return entry;
 }
 
@@ -224,7 +228,8 @@ struct config_entries describe_group_configs(const struct config_context *contex
     *entry = (struct config_entry){.key = KEYS[i], .type = TYPE_INT};
     add_if_set(entry, KEYS[i], image_configs(context->image, RESOURCE_GROUP, group),
                CONFIG_SOURCE_GROUP, arena);
-    add_broker_synonyms(context, entry, arena_format(arena, "group.%s", KEYS[i]), true);
+    if (entry->synonym_count == 0)
+      add_broker_synonyms(context, entry, arena_format(arena, "group.%s", KEYS[i]));
   }
   return entries;
 }

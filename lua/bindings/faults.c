@@ -27,6 +27,22 @@ static int native_fault_on_nodes(lua_State *lua) {
   return push_fault(lua, inject[kind](faults_of(lua), nodes));
 }
 
+static int native_fault_on_replica(lua_State *lua) {
+  static const char *const names[] = {"stall_replica", "elect", NULL};
+  bool elects = luaL_checkoption(lua, 1, NULL, names) == 1;
+  struct sim_node *broker = argument_node(lua, 2);
+  const char *topic = luaL_checkstring(lua, 3);
+  int32_t partition = argument_i32(lua, 4);
+  return push_fault(
+      lua, (elects ? fault_elect : fault_stall_replica)(faults_of(lua), broker, topic, partition));
+}
+
+static int native_is_fault_active(lua_State *lua) {
+  const struct script *script = script_of(lua);
+  lua_pushboolean(lua, fault_is_active(ARGUMENT_ITEM(lua, 1, script->faults)));
+  return 1;
+}
+
 static int native_partition_network(lua_State *lua) {
   bool one_way = lua_toboolean(lua, 3);
   struct sim_nodes nodes = argument_nodes(lua, 1);
@@ -105,6 +121,8 @@ static int native_chaos(lua_State *lua) {
 
 const luaL_Reg fault_functions[] = {
     {"fault_on_nodes", native_fault_on_nodes},
+    {"fault_on_replica", native_fault_on_replica},
+    {"is_fault_active", native_is_fault_active},
     {"partition_network", native_partition_network},
     {"heal", native_heal},
     {"heal_all", native_heal_all},

@@ -1,4 +1,5 @@
 /* Tells the history what the script writes, commits and commands, so that checkers cover it. */
+#include "broker/metadata/topic_config.h"
 #include "lua/bindings/bindings.h"
 #include "lua/bindings/values.h"
 #include "sim/clients/history_facts.h"
@@ -56,6 +57,17 @@ static int native_tell_config(lua_State *lua) {
   for (size_t i = 0; i < config.count; i++)
     history_config_set(script_of(lua)->history, cluster, topic, config.items[i].key,
                        config.items[i].value);
+  return 0;
+}
+
+/* Without a topic it is the cluster's default, and without a value the key is removed. */
+static int native_tell_config_change(lua_State *lua) {
+  struct sim_cluster *cluster = argument_cluster(lua, 1);
+  const char *topic = luaL_optstring(lua, 2, NULL);
+  const char *key = luaL_checkstring(lua, 3);
+  const char *value = luaL_optstring(lua, 4, NULL);
+  const char *topic_key = topic ? NULL : topic_config_key_defaulted_by(key);
+  history_config_set(script_of(lua)->history, cluster, topic, topic_key ? topic_key : key, value);
   return 0;
 }
 
@@ -130,6 +142,7 @@ const luaL_Reg history_functions[] = {
     {"tell_batch_answered", native_tell_batch_answered},
     {"tell_offset", native_tell_offset},
     {"tell_config", native_tell_config},
+    {"tell_config_change", native_tell_config_change},
     {"tell_topic_deletion", native_tell_topic_deletion},
     {"tell_mirror_created", native_tell_mirror_created},
     {"tell_mirror_start", native_tell_mirror_start},

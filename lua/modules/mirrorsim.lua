@@ -10,8 +10,10 @@ local tasks = require "mirrorsim.tasks"
 local variation = require "mirrorsim.variation"
 
 -- These add methods to clusters.
+require "mirrorsim.configs"
 require "mirrorsim.data"
 require "mirrorsim.mirror"
+require "mirrorsim.replicas"
 require "mirrorsim.security"
 require "mirrorsim.topics"
 require "mirrorsim.transactions"

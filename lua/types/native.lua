@@ -99,6 +99,7 @@
 ---@field tell_batch_sent fun(cluster: integer, topic: string, partition: integer, ...): integer
 ---@field tell_batch_answered fun(batch: integer, base_offset: integer?) nil if it failed
 ---@field tell_offset fun(cluster: integer, step: "sent"|"acked"|"fetched"|"latest", offset: table)
+---@field tell_config_change fun(cluster: integer, topic: string?, key: string, value: string?)
 ---@field tell_config fun(cluster: integer, topic: string, config: Settings?)
 ---@field tell_topic_deletion fun(cluster: integer, topic: string)
 ---@field tell_mirror_created fun(to: integer, name: string, from: integer, ...): integer
@@ -139,6 +140,8 @@
 --- faults.c
 ---@field fault_on_nodes fun(kind: string, nodes: integer[]): integer
 ---@field partition_network fun(nodes: integer[], others: integer[], one_way: boolean?): integer
+---@field fault_on_replica fun(kind: string, node: integer, topic: string, index: integer): integer
+---@field is_fault_active fun(fault: integer): boolean
 ---@field heal fun(fault: integer, after: integer?)
 ---@field heal_all fun()
 ---@field unclean_election fun(cluster: integer, topic: string, partition: integer, ...): integer

@@ -23,6 +23,7 @@ a:produce("durable", 0, { { value = "on two" } })
 sim.phase "It alone is left"
 faults.shutdown { a:broker(1), a:broker(2) }
 sim.await("no leader", function() return not a:leader("available", 0) end, "20s")
+sim.await("their end", function() return not (a:broker(1):is_up() or a:broker(2):is_up()) end)
 lag:heal()
 sim.await("the stale leader", function() return a:leader("available", 0) == a:broker(3) end, "20s")
 sim.expect_equal(a:leader("durable", 0), nil, "the leader of the durable topic")

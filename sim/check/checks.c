@@ -42,6 +42,8 @@ static void on_partition_event(struct checks *checks, struct sim_node *node,
     excuses_on_election(checks, partition, event);
   else if (event->type == EVENT_ISR_EXPANDED)
     on_isr_expanded(checks, partition);
+  else if (event->type == EVENT_REPLICAS_CHANGED)
+    excuses_on_reassignment(partition, event);
   else if (event->type == EVENT_CUT_RECORDED)
     excuses_on_cut(checks, partition, event);
   else if (event->type == EVENT_PARTITION_ACCESS)
@@ -67,6 +69,7 @@ static void on_event(void *context, struct sim_node *node, const struct event *e
   case EVENT_REPLICA_ROLE:
   case EVENT_LEADER_ELECTED:
   case EVENT_ISR_EXPANDED:
+  case EVENT_REPLICAS_CHANGED:
   case EVENT_CUT_RECORDED:
   case EVENT_PARTITION_ACCESS:
   case EVENT_MIRROR_STATE:

@@ -77,6 +77,16 @@ void excuses_on_isr(struct checks *checks, struct shadow_partition *partition) {
   }
 }
 
+/* An operator who takes copies away is promised only as many as are left: the whole target of a
+ * completed move, and what is in sync after a cancelled one. */
+void excuses_on_reassignment(struct shadow_partition *partition, const struct event *event) {
+  int32_t copies = event->replicas->count;
+  if (text_equal(event->reason, "cancelled"))
+    copies = max_i32(1, event->isr->count);
+  for (size_t i = 0; i < partition->commits.count; i++)
+    partition->commits.items[i].min_isr = min_i32(partition->commits.items[i].min_isr, copies);
+}
+
 static bool lost_to_power(const struct shadow_replica *replica, int64_t offset) {
   const struct power_loss *loss = &replica->power_loss;
   return loss->counts && loss->lost_from <= offset && offset < loss->held_end;

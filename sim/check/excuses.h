@@ -6,6 +6,7 @@
 void excuses_on_fault(struct checks *checks, const struct fault_report *fault);
 void excuses_on_election(struct checks *checks, struct shadow_partition *partition,
                          const struct event *event);
+void excuses_on_reassignment(struct shadow_partition *partition, const struct event *event);
 void excuses_on_cut(struct checks *checks, struct shadow_partition *partition,
                     const struct event *event);
 void excuses_on_registration(struct checks *checks, const struct sim_node *broker);

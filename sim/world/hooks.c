@@ -1,4 +1,4 @@
-/* Probes, perturbations and the planted bug. */
+/* Probes, perturbations, stalled replicas and the planted bug. */
 #include "sim/world/internal.h"
 
 /* The ends of the section that ENV_PROBE fills. Weak, as a program may have no probe at all. */
@@ -38,6 +38,21 @@ bool hook_perturb(struct env *env, const char *name) {
 bool hook_planted_bug(struct env *env, const char *name) {
   const char *planted = machine_of_env(env)->node.world->planted_bug;
   return planted && strcmp(planted, name) == 0;
+}
+
+void sim_node_stall(struct sim_node *node, struct replica_stall *stall) {
+  LL_PREPEND(machine_of(node)->stalls, stall);
+}
+
+void sim_node_unstall(struct sim_node *node, struct replica_stall *stall) {
+  LL_DELETE(machine_of(node)->stalls, stall);
+}
+
+bool hook_stalls_replica(struct env *env, const char *topic, int32_t partition) {
+  for (const struct replica_stall *stall = machine_of_env(env)->stalls; stall; stall = stall->next)
+    if (stall->partition == partition && text_equal(stall->topic, topic))
+      return true;
+  return false;
 }
 
 static int compare_probes(const void *a, const void *b) {

@@ -22,8 +22,11 @@ struct machine {
   struct disk *disk;
   struct env_socket *sockets;
   struct env_listener *listeners;
+  struct replica_stall *stalls;
 
   /* What is still to be done about its life, in this order. See node.c. */
+  bool must_hand_over;
+  bool is_handing_over;
   bool must_shut_down;
   bool must_be_freed;
   enum node_change ending; /* why it must be freed */
@@ -131,6 +134,7 @@ void hooks_start(struct world *world, const struct world_options *options);
 void hooks_free(struct world *world);
 void hook_probe(struct env *env, const char *name);
 bool hook_perturb(struct env *env, const char *name);
+bool hook_stalls_replica(struct env *env, const char *topic, int32_t partition);
 bool hook_planted_bug(struct env *env, const char *name);
 
 /* ---- cluster.c ---- */

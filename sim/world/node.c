@@ -86,7 +86,7 @@ static void disarm_timers(struct machine *machine) {
 }
 
 void machine_halt(struct machine *machine, enum node_change reason) {
-  machine->must_shut_down = false;
+  machine->must_hand_over = machine->is_handing_over = machine->must_shut_down = false;
   if (machine->node.state != NODE_UP)
     return;
   machine->node.state = NODE_DOWN;
@@ -104,6 +104,19 @@ void machine_halt(struct machine *machine, enum node_change reason) {
 }
 
 /* ---- Settling. The machine counts as running throughout. ---- */
+
+static void on_handed_over(void *context) {
+  struct machine *machine = context;
+  machine->must_shut_down = true;
+  mark_unsettled(machine);
+}
+
+static void hand_over(struct machine *machine) {
+  void *instance = machine->node.instance;
+  machine->must_hand_over = false;
+  machine->must_shut_down = !machine->program->hand_over || !instance ||
+                            !machine->program->hand_over(instance, on_handed_over, machine);
+}
 
 static void shut_down(struct machine *machine) {
   if (machine->program->shut_down && machine->node.instance)
@@ -149,11 +162,13 @@ static void start_process(struct machine *machine) {
 static bool settle_step(struct machine *machine) {
   if (machine->must_shut_down)
     shut_down(machine);
+  else if (machine->must_hand_over)
+    hand_over(machine);
   else if (machine->must_be_freed)
     free_process(machine);
   else if (machine->must_lose_cache)
     lose_cache(machine);
-  else if (machine->must_start)
+  else if (machine->must_start && !machine->is_handing_over)
     start_process(machine);
   else
     return false;
@@ -193,7 +208,7 @@ static void settle_when_safe(struct machine *machine) {
 
 void sim_node_start(struct sim_node *node) {
   struct machine *machine = machine_of(node);
-  if (node->state == NODE_UP && !machine->must_shut_down)
+  if (node->state == NODE_UP && !machine->must_shut_down && !machine->is_handing_over)
     return;
   machine->must_start = true;
   settle_when_safe(machine);
@@ -222,6 +237,14 @@ void sim_node_shut_down(struct sim_node *node) {
   struct machine *machine = machine_of(node);
   machine->must_start = false;
   machine->must_shut_down = node->state == NODE_UP;
+  settle_when_safe(machine);
+}
+
+void sim_node_hand_over(struct sim_node *node) {
+  struct machine *machine = machine_of(node);
+  machine->must_start = false;
+  if (node->state == NODE_UP && !machine->is_handing_over)
+    machine->must_hand_over = machine->is_handing_over = true;
   settle_when_safe(machine);
 }
 

@@ -23,6 +23,8 @@ struct sim_program {
   void (*shut_down)(void *instance);
   /* The env is halted by then. */
   void (*free)(void *instance);
+  /* What may take time before a clean shutdown. Returns whether `done` will be called. */
+  bool (*hand_over)(void *instance, void (*done)(void *context), void *context);
 };
 
 enum sim_node_state {
@@ -83,6 +85,19 @@ void sim_node_shut_down(struct sim_node *node);
 /* Freezes the process, while its clocks go on, until each pause has had a resume or it ends. */
 void sim_node_pause(struct sim_node *node);
 void sim_node_resume(struct sim_node *node);
+
+/* Lets the program hand its work over, and then shuts it down. A start waits for that. */
+void sim_node_hand_over(struct sim_node *node);
+
+/* In its owner's memory. It outlasts the node's processes. */
+struct replica_stall {
+  const char *topic;
+  int32_t partition;
+  struct replica_stall *next;
+};
+
+void sim_node_stall(struct sim_node *node, struct replica_stall *stall);
+void sim_node_unstall(struct sim_node *node, struct replica_stall *stall);
 
 /* Holds for the connections that it makes or takes from here on. */
 void sim_node_move(struct sim_node *node, const char *site);

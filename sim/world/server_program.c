@@ -14,4 +14,8 @@ static void release(void *instance) {
   server_free(instance);
 }
 
-const struct sim_program sim_server_program = {start, shut_down, release};
+static bool hand_over(void *instance, void (*done)(void *context), void *context) {
+  return server_hand_over(instance, done, context);
+}
+
+const struct sim_program sim_server_program = {start, shut_down, release, hand_over};

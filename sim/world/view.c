@@ -164,6 +164,7 @@ void view_apply(struct sim_view *view, struct sim_node *node, const struct event
     apply_high_watermark(partition_of(view, event), event);
     break;
   case EVENT_LEADER_ELECTED:
+  case EVENT_REPLICAS_CHANGED:
   case EVENT_EPOCH_BUMPED:
   case EVENT_ISR_SHRANK:
   case EVENT_ISR_EXPANDED:

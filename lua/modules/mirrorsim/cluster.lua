@@ -16,7 +16,7 @@ local OFFSETS_TOPIC = "__consumer_offsets"
 local MAX_CLUSTERS = 100
 
 ---@type Check
-local function check_broker_config(value, what)
+function building.check_broker_config(value, what)
   local settings, keys = units.config(value, what), native.broker_config_keys()
   for _, setting in ipairs(settings) do
     if not keys[setting.name] then
@@ -52,7 +52,7 @@ local CLUSTER_OPTIONS = {
   controllers = check.integer(0),
   racks = check_racks,
   version = check_version,
-  config = check_broker_config,
+  config = building.check_broker_config,
 }
 
 ---@class ClusterOptions

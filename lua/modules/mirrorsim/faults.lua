@@ -2,9 +2,12 @@
 local building = require "mirrorsim.cluster"
 local check = require "mirrorsim.check"
 local clients = require "mirrorsim.clients"
+local errors = require "mirrorsim.errors"
 local native = require "mirrorsim.native"
 local nodes = require "mirrorsim.nodes"
 local object = require "mirrorsim.object"
+local replicas = require "mirrorsim.replicas"
+local tasks = require "mirrorsim.tasks"
 local units = require "mirrorsim.units"
 
 ---@class mirrorsim.faults
@@ -95,7 +98,7 @@ faults.crash = on_nodes "crash"
 --- Their connections fall silent, and what was not yet durable is dropped or torn.
 faults.power_loss = on_nodes "power_loss"
 
---- Ends the processes cleanly.
+--- Ends the processes cleanly, a moment later: brokers first hand their partitions over.
 faults.shutdown = on_nodes "shutdown"
 
 --- Freezes the processes while their clocks go on. They wake up unaware.
@@ -132,6 +135,117 @@ function faults.unclean_election(cluster, topic, partition, options)
   building.partition(nodes.check_cluster(cluster, what .. ": the cluster"), what, topic, partition)
   local to = check.options(options, what, { to = nodes.check_broker(cluster) }).to
   return fault_of(native.unclean_election(cluster._index, topic, partition, to and to.id))
+end
+
+---@param broker Node
+---@param what string the call
+---@param topic string
+---@param partition integer
+local function check_replica(broker, what, topic, partition)
+  local cluster = broker.cluster --[[@as Cluster]]
+  for _, id in ipairs(building.partition(cluster, what, topic, partition).replicas) do
+    if id == broker.id then
+      return
+    end
+  end
+  errors.raise("%s: %s is not a replica of %s-%d", what, broker.name, topic, partition)
+end
+
+--- A clean election, which loses nothing. Returns once the replica leads. It is then the preferred
+--- one too, so that leadership stays with it.
+---@param cluster Cluster
+---@param topic string
+---@param partition integer
+---@param options { to: Node|integer|nil }? a follower, from the ISR if it can be, unless given
+---@return Fault
+function faults.elect(cluster, topic, partition, options)
+  local what = "faults.elect"
+  nodes.check_cluster(cluster, what .. ": the cluster")
+  local state = building.partition(cluster, what, topic, partition)
+  local to = check.options(options, what, { to = nodes.check_broker(cluster) }).to
+  for _, id in ipairs(state.isr) do
+    to = to or id ~= state.leader and cluster:broker(id)
+  end
+  to = to or cluster:followers(topic, partition)[1]
+    or errors.raise("%s: %s-%d has no follower", what, topic, partition)
+  check_replica(to, what, topic, partition)
+  local handle = native.fault_on_replica("elect", to._index, topic, partition)
+  if native.is_fault_active(handle) then
+    replicas.elect(cluster, what, topic, partition, to)
+    native.heal(handle)
+  end
+  return fault_of(handle)
+end
+
+--- The broker copies nothing of this partition while it follows, and goes on with all else.
+---@param broker Node
+---@param topic string
+---@param partition integer
+---@param options FaultOptions?
+---@return Fault
+function faults.stall_replica(broker, topic, partition, options)
+  local what = "faults.stall_replica"
+  if not (object.is(broker, nodes.Node) and broker.cluster) then
+    check.refuse(broker, what .. ": the node", "a broker")
+  end
+  nodes.check_broker(broker.cluster --[[@as Cluster]])(broker, what .. ": the node")
+  building.partition(broker.cluster --[[@as Cluster]], what, topic, partition)
+  local duration_us = check.options(options, what, { duration = units.duration }).duration
+  local handle = native.fault_on_replica("stall_replica", broker._index, topic, partition)
+  return fault_of(handle, duration_us)
+end
+
+--- Whether the node serves again, and is back in each ISR, or else what it lacks.
+---@param cluster Cluster
+---@param node Node
+---@return boolean, string?
+local function has_rejoined(cluster, node)
+  if not cluster:controller() or (cluster._brokers[node.id] and not nodes.is_serving(node)) then
+    return false, "it does not serve"
+  end
+  for _, topic in ipairs(native.topic_names(cluster._index)) do
+    for partition = 0, native.partition_count(cluster._index, topic) - 1 do
+      local state, is_missing = native.partition(cluster._index, topic, partition), false
+      for _, id in ipairs(state.replicas) do
+        is_missing = is_missing or id == node.id
+      end
+      for _, id in ipairs(state.isr) do
+        is_missing = is_missing and id ~= node.id
+      end
+      if is_missing then
+        return false, ("it is not in the ISR of %s-%d"):format(topic, partition)
+      end
+    end
+  end
+  return true
+end
+
+local REJOIN_TIMEOUT = "5m"
+
+--- Shuts down and starts one node after the other, each once the last is back in every ISR.
+---@param cluster Cluster
+---@param options FaultOptions? `duration` is how long each stays down, a second unless given
+---@return Fault
+function faults.rolling_restart(cluster, options)
+  local what = "faults.rolling_restart"
+  nodes.check_cluster(cluster, what .. ": the cluster")
+  local down_us = check.options(options, what, { duration = units.duration }).duration
+  local fault
+  for _, node in ipairs(cluster._nodes) do
+    local handle = native.fault_on_nodes("shutdown", { node._index })
+    fault = fault_of(handle)
+    if native.is_fault_active(handle) then
+      tasks.await(node.name .. " to shut down", function()
+        return not node:is_up() or not native.is_fault_active(handle)
+      end)
+      native.wait(down_us or units.SECOND)
+      fault:heal()
+      tasks.await(node.name .. " to rejoin", function()
+        return has_rejoined(cluster, node)
+      end, REJOIN_TIMEOUT)
+    end
+  end
+  return fault
 end
 
 --- Gives the kinds as bits.

@@ -15,7 +15,6 @@ local units = require "mirrorsim.units"
 local Cluster = nodes.Cluster
 
 local LOOK_US = 2 * units.SECOND
-local TOPIC_RESOURCE = 2
 
 --- How many partitions the broker says that the topic has, or nil if it does not answer.
 ---@param broker Node
@@ -141,21 +140,6 @@ function Cluster:add_partitions(name, total)
     body = { topics = { { name = name, count = total, assignments = false } } },
     retries = placement.retries(self, 1),
   }, "INVALID_PARTITIONS", function() return native.partition_count(self._index, name) == total end)
-end
-
---- Every setting of the topic, defaults too, as text.
----@param name string
----@return table<string, string>
-function Cluster:topic_config(name)
-  building.partition_count(self, "topic_config", name)
-  local resource =
-    { resource_type = TOPIC_RESOURCE, resource_name = name, configuration_keys = false }
-  local request = { api = "DescribeConfigs", body = { resources = { resource } } }
-  local settings = {}
-  for _, setting in ipairs(admin.call(self, "topic_config", request).results[1].configs) do
-    settings[setting.name] = setting.value
-  end
-  return settings
 end
 
 local INTERNAL = { __consumer_offsets = true, __transaction_state = true, __mirror_state = true }

@@ -115,7 +115,7 @@ static void node_shut_down(void *instance) {
     assert_int_equal(broker_lifecycle_shut_down(node->lifecycle, NULL), ERR_NONE);
 }
 
-static const struct sim_program PROGRAM = {node_start, node_shut_down, node_free};
+static const struct sim_program PROGRAM = {node_start, node_shut_down, .free = node_free};
 
 static const struct metadata_node *running(const struct sim_node *node) {
   return node->state == NODE_UP ? node->instance : NULL;

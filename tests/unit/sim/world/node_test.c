@@ -60,7 +60,7 @@ static void release(void *instance) {
   free(writer);
 }
 
-static const struct sim_program WRITER = {start, shut_down, release};
+static const struct sim_program WRITER = {start, shut_down, .free = release};
 
 static void on_event(void *context, struct sim_node *node, const struct event *event) {
   struct fixture *fixture = context;

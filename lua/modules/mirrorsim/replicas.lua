@@ -1,0 +1,179 @@
+-- Moving a partition's replicas and its leader.
+local admin = require "mirrorsim.admin"
+local building = require "mirrorsim.cluster"
+local check = require "mirrorsim.check"
+local errors = require "mirrorsim.errors"
+local native = require "mirrorsim.native"
+local nodes = require "mirrorsim.nodes"
+local placement = require "mirrorsim.placement"
+local tasks = require "mirrorsim.tasks"
+
+local replicas = {}
+
+---@class Cluster
+local Cluster = nodes.Cluster
+
+local PREFERRED_ELECTION = 0
+local LISTING_PAUSE = "200ms"
+
+--- Waits for what the controller's events tell of a partition.
+---@param what string the call
+---@param wanted string completes "waited for ..."
+---@param is_so fun(): any
+local function await(what, wanted, is_so)
+  if not tasks.poll(is_so, admin.PATIENCE_US) then
+    errors.raise("%s: REQUEST_TIMED_OUT: waited in vain for %s", what, wanted)
+  end
+end
+
+---@param topic string
+---@param partition integer
+---@param ids integer[]|false
+---@return Request
+local function reassignment(topic, partition, ids)
+  local partitions = { { partition_index = partition, replicas = ids } }
+  local topics = { { name = topic, partitions = partitions } }
+  local body = { timeout_ms = admin.WAIT_MS, topics = topics }
+  return { api = "AlterPartitionReassignments", body = body }
+end
+
+---@class Reassignment
+---@field topic string
+---@field partition integer
+---@field replicas integer[] brokers' ids, old and new
+---@field adding integer[]
+---@field removing integer[]
+
+--- Those that are under way, as the controller lists them.
+---@return Reassignment[]
+function Cluster:reassignments()
+  local body = { timeout_ms = admin.WAIT_MS, topics = false }
+  local request = { api = "ListPartitionReassignments", body = body }
+  local list = {}
+  for _, topic in ipairs(admin.call(self, "reassignments", request).topics) do
+    for _, moving in ipairs(topic.partitions) do
+      table.insert(list, {
+        topic = topic.name,
+        partition = moving.partition_index,
+        replicas = moving.replicas,
+        adding = moving.adding_replicas,
+        removing = moving.removing_replicas,
+      })
+    end
+  end
+  return list
+end
+
+---@param cluster Cluster
+---@param topic string
+---@param partition integer
+---@return boolean
+local function is_moving(cluster, topic, partition)
+  for _, moving in ipairs(cluster:reassignments()) do
+    if moving.topic == topic and moving.partition == partition then
+      return true
+    end
+  end
+  return false
+end
+
+--- Moves the partition to these brokers, the preferred leader first. Returns when the move has
+--- ended, or with `wait = false` when it has begun.
+---@param topic string
+---@param partition integer
+---@param brokers (Node|integer)[]
+---@param options { wait: boolean? }?
+function Cluster:reassign(topic, partition, brokers, options)
+  building.partition(self, "reassign", topic, partition)
+  local waits = check.options(options, "reassign", { wait = check.flag }).wait ~= false
+  local ids = {}
+  for i, broker in ipairs(check.list(nodes.check_broker(self))(brokers, "reassign: the brokers")) do
+    ids[i] = broker.id
+  end
+  placement.await_boot(self)
+  admin.call(self, "reassign", reassignment(topic, partition, ids))
+  if waits then
+    await("reassign", "the new replicas to catch up", function()
+      return not is_moving(self, topic, partition) or tasks.sleep(LISTING_PAUSE)
+    end)
+  end
+end
+
+--- Takes the partition back to the replicas that it had.
+---@param topic string
+---@param partition integer
+function Cluster:cancel_reassignment(topic, partition)
+  building.partition(self, "cancel_reassignment", topic, partition)
+  local was_moving = is_moving(self, topic, partition)
+  local _, failure = admin.try(self, reassignment(topic, partition, false))
+  -- That is also the answer to the repeat of a request whose reply was lost.
+  if failure and not (was_moving and failure.code == "NO_REASSIGNMENT_IN_PROGRESS") then
+    admin.raise("cancel_reassignment", failure)
+  end
+end
+
+--- The assigned brokers, the preferred leader first.
+---@param topic string
+---@param partition integer
+---@return Node[]
+function Cluster:replicas(topic, partition)
+  local brokers = {}
+  for i, id in ipairs(building.partition(self, "replicas", topic, partition).replicas) do
+    brokers[i] = self._brokers[id]
+  end
+  return brokers
+end
+
+--- Raises the leader epoch to at least `to`, or by one, under the same leader.
+---@param topic string
+---@param partition integer
+---@param to integer?
+function Cluster:bump_epoch(topic, partition, to)
+  local what = "bump_epoch"
+  local state = building.partition(self, what, topic, partition)
+  to = to == nil and state.epoch + 1 or check.integer(0)(to, what .. ": the epoch")
+  await(what, "a leader whose epoch could be raised", function()
+    state = building.partition(self, what, topic, partition)
+    if state.epoch >= to then
+      return true
+    end
+    local _, failure = admin.send(self, { api = "BumpLeaderEpochs", body = {
+      broker_id = state.leader,
+      topic_id = native.topic_id(self._index, topic),
+      partition_index = partition,
+      leader_epoch = state.epoch,
+      min_leader_epoch = to,
+    } }, admin.PATIENCE_US)
+    if failure and not failure.is_retriable then
+      admin.raise(what, failure)
+    end
+  end)
+end
+
+--- Makes a replica the preferred one, and has it elected as soon as it is in the ISR.
+---@param cluster Cluster
+---@param what string the call
+---@param topic string
+---@param partition integer
+---@param to Node
+function replicas.elect(cluster, what, topic, partition, to)
+  if is_moving(cluster, topic, partition) then
+    errors.raise("%s: REASSIGNMENT_IN_PROGRESS: %s-%d is being moved", what, topic, partition)
+  end
+  local ids = { to.id }
+  for _, id in ipairs(building.partition(cluster, what, topic, partition).replicas) do
+    ids[#ids + 1] = id ~= to.id and id or nil
+  end
+  admin.call(cluster, what, reassignment(topic, partition, ids))
+  local body = {
+    election_type = PREFERRED_ELECTION,
+    topic_partitions = { { topic = topic, partitions = { partition } } },
+    timeout_ms = admin.WAIT_MS,
+  }
+  await(what, to.name .. " to join the ISR and lead", function()
+    admin.send(cluster, { api = "ElectLeaders", body = body }, admin.PATIENCE_US)
+    return cluster:leader(topic, partition) == to
+  end)
+end
+
+return replicas
