@@ -5,6 +5,7 @@
 const struct route quorum_routes[] = {
     {&vote_api, quorum_handle_vote, NEEDS_CLUSTER_ACTION},
     {&begin_quorum_epoch_api, quorum_handle_begin_epoch, NEEDS_CLUSTER_ACTION},
+    {&end_quorum_epoch_api, quorum_handle_end_epoch, NEEDS_CLUSTER_ACTION},
     {&fetch_api, quorum_handle_fetch, NEEDS_CLUSTER_ACTION},
     {&fetch_snapshot_api, quorum_handle_fetch_snapshot, NEEDS_CLUSTER_ACTION},
     {0},
@@ -53,6 +54,7 @@ static struct quorum_watcher *take_watcher(struct quorum *quorum, struct quorum_
        watcher = take_watcher(quorum, (quorum)->next_watcher))
 
 void quorum_announce_leader(struct quorum *quorum) {
+  retirement_note_leader(quorum);
   EACH_WATCHER(watcher, quorum) {
     if (watcher->on_leader)
       watcher->on_leader(watcher->context);
@@ -169,6 +171,7 @@ void quorum_free(struct quorum *quorum) {
   follower_close(quorum);
   quorum_leader_close(quorum);
   election_close(quorum);
+  env_timer_stop(quorum->env, &quorum->retirement);
   for (size_t i = 0; i < quorum->peer_count; i++) {
     client_free(quorum->peers[i].control);
     client_free(quorum->peers[i].fetching);

@@ -28,7 +28,7 @@ struct quorum *quorum_new(struct env *env, const struct broker_config *config,
 /* This and the other functions that free a node's parts ignore NULL. */
 void quorum_free(struct quorum *quorum);
 
-/* Vote, BeginQuorumEpoch, Fetch and FetchSnapshot. Their part is the quorum. */
+/* What replicas of the metadata log ask each other. Their part is the quorum. */
 extern const struct route quorum_routes[];
 
 /* Committed metadata. The pointer is the same for the quorum's whole life. */
@@ -41,6 +41,10 @@ bool quorum_has_caught_up(const struct quorum *quorum);
 int32_t quorum_leader(const struct quorum *quorum);
 
 int32_t quorum_epoch(const struct quorum *quorum);
+
+/* On the leader: resigns, and has the others elect a successor at once. `done` runs when one is
+ * known, or after an election's timeout. False, with no call, if it has nothing to pass on. */
+bool quorum_retire(struct quorum *quorum, void (*done)(void *context), void *context);
 
 struct metadata_record;
 

@@ -3,7 +3,8 @@
  *   quorum.c     assembly, watchers, and what all roles share
  *   election.c   roles, epochs and votes
  *   leader.c     serving fetches, committing, check-quorum
- *   follower.c   fetching the log and snapshots */
+ *   follower.c   fetching the log and snapshots
+ *   retirement.c giving way before a shutdown */
 #pragma once
 
 #include "broker/quorum/data_folder.h"
@@ -95,6 +96,7 @@ struct quorum {
   struct election_state election;
   struct leader_state leader;
   struct follower_state follower;
+  struct env_timer retirement; /* calls back whoever asked it to retire */
   bool has_caught_up;
 
   struct quorum_watcher *watchers;
@@ -159,6 +161,11 @@ void quorum_leader_close(struct quorum *quorum);
 
 void quorum_handle_fetch(void *part, struct request *request);
 void quorum_handle_fetch_snapshot(void *part, struct request *request);
+
+/* ---- retirement.c ---- */
+
+void retirement_note_leader(struct quorum *quorum);
+void quorum_handle_end_epoch(void *part, struct request *request);
 
 /* ---- follower.c ---- */
 

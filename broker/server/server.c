@@ -36,6 +36,8 @@ struct server {
   struct meter *meter;
   struct users *users;
   struct controller *controller;
+  void (*on_handed_over)(void *context);
+  void *hand_over_context;
   /* The rest is a broker's. */
   struct broker_lifecycle *lifecycle;
   struct forwarder *forwarder;
@@ -215,9 +217,21 @@ void server_measure(const struct server *server, struct metrics *metrics) {
   groups_measure(server->groups, metrics);
 }
 
+/* Second, since moving the partitions takes a controller. */
+static void on_partitions_handed_over(void *context) {
+  struct server *server = context;
+  if (!quorum_retire(server->quorum, server->on_handed_over, server->hand_over_context))
+    server->on_handed_over(server->hand_over_context);
+}
+
 bool server_hand_over(struct server *server, void (*done)(void *context), void *context) {
-  return server->config.is_broker && server->config.controlled_shutdown &&
-         broker_lifecycle_leave(server->lifecycle, done, context);
+  if (server->on_handed_over || !server->config.controlled_shutdown)
+    return false;
+  server->on_handed_over = done;
+  server->hand_over_context = context;
+  return (server->config.is_broker &&
+          broker_lifecycle_leave(server->lifecycle, on_partitions_handed_over, server)) ||
+         quorum_retire(server->quorum, done, context);
 }
 
 void server_shut_down(struct server *server) {

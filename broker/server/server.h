@@ -16,9 +16,10 @@ struct server *server_start(struct env *env, const struct properties *properties
 /* Has each part write its metrics. The work grows with the partitions and groups. */
 void server_measure(const struct server *server, struct metrics *metrics);
 
-/* Begins a controlled shutdown: the broker serves on while its partitions get other leaders. `done`
- * runs once, within broker.session.timeout.ms, and should go on with server_shut_down(). Returns
- * false, with no call, if there is nothing to hand over or this was called before. */
+/* Begins a controlled shutdown: the node serves on while its partitions, and the quorum, get other
+ * leaders. `done` runs once, within a broker's session and an election's timeout, and should go on
+ * with server_shut_down(). False, with no call, if there is nothing to hand over, or the second
+ * time. */
 bool server_hand_over(struct server *server, void (*done)(void *context), void *context);
 
 /* Makes everything durable, blocking, and notes the shutdown as clean (KIP-966). The env must be

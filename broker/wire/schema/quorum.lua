@@ -68,6 +68,30 @@ api "BeginQuorumEpoch" {
   ]],
 }
 
+api "EndQuorumEpoch" {
+  key = 54, versions = "0", flexible = 1, internal = true,
+  request = [[
+    cluster_id string?
+    topics []topic
+      topic_name string
+      partitions []partition
+        partition_index i32
+        leader_id i32
+        leader_epoch i32
+        preferred_successors []i32
+  ]],
+  response = [[
+    error_code i16
+    topics []topic
+      topic_name string
+      partitions []partition
+        partition_index i32
+        error_code i16
+        leader_id i32
+        leader_epoch i32
+  ]],
+}
+
 api "FetchSnapshot" {
   key = 59, versions = "0-1", flexible = 0, internal = true,
   request = [[
