@@ -8,10 +8,16 @@
 enum { OFFSET_DIGITS = 20 };
 
 static const char *const SUFFIXES[FILE_KIND_COUNT] = {
-    [FILE_BATCHES] = ".log",          [FILE_OFFSET_INDEX] = ".index",
-    [FILE_TIME_INDEX] = ".timeindex", [FILE_ABORTED_INDEX] = ".txnindex",
-    [FILE_SNAPSHOT] = ".snapshot",    [FILE_START_MARKER] = ".start",
+    [FILE_BATCHES] = ".log",
+    [FILE_OFFSET_INDEX] = ".index",
+    [FILE_TIME_INDEX] = ".timeindex",
+    [FILE_ABORTED_INDEX] = ".txnindex",
+    [FILE_SNAPSHOT] = ".snapshot",
+    [FILE_START_MARKER] = ".start",
     [FILE_SYNCED_MARKER] = ".synced",
+    [FILE_REWRITTEN] = ".rewritten",
+    [FILE_CLEANED_MARKER] = ".compacted",
+    [FILE_SWAP_MARKER] = ".swap",
 };
 
 struct file_name file_name_of(enum file_kind kind, int64_t offset) {
@@ -99,6 +105,18 @@ error_code folder_remove_range(const struct folder *folder, unsigned kinds, int6
   return result;
 }
 
+static error_code rename_and_free(const struct folder *folder, char *from_path, char *to_path) {
+  error_code result = env_rename(folder->env, from_path, to_path);
+  free(from_path);
+  free(to_path);
+  return result;
+}
+
+error_code folder_rename(const struct folder *folder, enum file_kind from, enum file_kind to,
+                         int64_t offset) {
+  return rename_and_free(folder, path_of(folder, from, offset), path_of(folder, to, offset));
+}
+
 error_code folder_move_marker(const struct folder *folder, enum file_kind kind, int64_t from,
                               int64_t to) {
   if (from == to)
@@ -107,12 +125,7 @@ error_code folder_move_marker(const struct folder *folder, enum file_kind kind, 
     return folder_write(folder, kind, to, (struct bytes){0});
   if (to == 0)
     return folder_remove(folder, kind, from);
-  char *from_path = path_of(folder, kind, from);
-  char *to_path = path_of(folder, kind, to);
-  error_code result = env_rename(folder->env, from_path, to_path);
-  free(from_path);
-  free(to_path);
-  return result;
+  return rename_and_free(folder, path_of(folder, kind, from), path_of(folder, kind, to));
 }
 
 error_code folder_barrier(const struct folder *folder) {

@@ -14,9 +14,12 @@ enum file_kind {
   FILE_TIME_INDEX,
   FILE_ABORTED_INDEX,
   FILE_SNAPSHOT,
+  FILE_REWRITTEN, /* batches that are to replace a segment's */
   /* Markers are empty. Their name is their value, so that no power loss can tear it. */
   FILE_START_MARKER,
   FILE_SYNCED_MARKER,
+  FILE_CLEANED_MARKER,
+  FILE_SWAP_MARKER,
   FILE_KIND_COUNT,
 };
 
@@ -28,7 +31,7 @@ enum {
 };
 
 struct file_name {
-  char text[32];
+  char text[40];
 };
 
 struct file_name file_name_of(enum file_kind kind, int64_t offset);
@@ -60,6 +63,10 @@ error_code folder_remove(const struct folder *folder, enum file_kind kind, int64
  * first, so that no segment outlives the successor whose name says where it ends. */
 error_code folder_remove_range(const struct folder *folder, unsigned kinds, int64_t low,
                                int64_t high);
+
+/* It replaces the file of the other kind atomically. */
+error_code folder_rename(const struct folder *folder, enum file_kind from, enum file_kind to,
+                         int64_t offset);
 
 /* Changes a marker's value atomically. The value 0 needs no file. */
 error_code folder_move_marker(const struct folder *folder, enum file_kind kind, int64_t from,

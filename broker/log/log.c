@@ -22,6 +22,14 @@ error_code log_check_usable(const struct log *log, struct error *error) {
                    log->folder.path);
 }
 
+bool log_has_failed(const struct log *log) {
+  return log->failure != ERR_NONE;
+}
+
+bool log_lost_batches(const struct log *log) {
+  return log->lost_batches;
+}
+
 void log_push_segment(struct log *log, struct segment *segment) {
   *VECTOR_PUSH(&log->segments) = segment;
   log->active = segment;
@@ -56,6 +64,7 @@ error_code log_open(struct env *env, const struct log_options *options, struct l
   log->config = options->config;
   log->bounds.last_epoch = LOG_NO_EPOCH;
   log->applied_cut = LOG_NO_CUT;
+  log->next_horizon_ms = -1;
   log_syncing_init(log);
   error_code result = log_explain(log, env_make_directory(env, log->folder.path), "create", error);
   if (result == ERR_NONE)
@@ -71,6 +80,7 @@ error_code log_open(struct env *env, const struct log_options *options, struct l
 void log_close(struct log *log) {
   if (!log)
     return;
+  log_cleaner_free(log);
   log_syncing_free(log);
   for (size_t i = 0; i < log->segments.count; i++)
     segment_free(log->segments.items[i], log->folder.env);

@@ -53,6 +53,12 @@ struct uuid log_topic_id(const struct log *log);
 /* The log's folder, where others may keep files whose names the log does not use. */
 const char *log_directory(const struct log *log);
 
+/* Whether opening it dropped a damaged tail. */
+bool log_lost_batches(const struct log *log);
+
+/* Whether a disk failure has left it refusing all changes. */
+bool log_has_failed(const struct log *log);
+
 /* ---- Where it stands ---- */
 
 /* The first member of a log. */
@@ -121,13 +127,22 @@ struct log_slice {
   int64_t next_offset;     /* after the slice's last batch, or from_offset if it has none */
   /* If false, the slice is not to be sent: prefetch it, then read again with may_block. */
   bool cached;
+  bool is_fresh; /* appended a moment ago, so that its bytes cannot have come from the disk */
 };
 
 /* ERR_OFFSET_OUT_OF_RANGE if from_offset is below the start or above the end. The slice must be
  * sent or prefetched before the log next changes. Reads near the end touch no file. */
 error_code log_read(struct log *log, const struct log_range *range, struct log_slice *found);
 
+/* Shortens a slice that log_read() has just found to the batches before the first damaged one.
+ * ERR_CORRUPT_MESSAGE if that leaves none. `scratch` is an empty buffer, kept for its memory. */
+error_code log_verify(struct log *log, int64_t from_offset, struct buffer *scratch,
+                      struct log_slice *found);
+
 /* The calls below may block. */
+
+/* Has the next recovery check every batch from `offset` on. The log is to be closed next. */
+error_code log_distrust(struct log *log, int64_t offset);
 
 /* Appends whole batches to `batches`, across segments, and gives the offset after the last. */
 error_code log_read_batches(struct log *log, const struct log_range *range, struct buffer *batches,

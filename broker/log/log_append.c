@@ -118,10 +118,11 @@ static error_code make_room(struct log *log, struct bytes run, int64_t last_offs
 
 /* ---- Writing ---- */
 
-static void note_batch(struct log *log, const uint8_t *batch) {
+static void note_batch(struct log *log, const uint8_t *batch, int64_t now_ms) {
   struct segment *active = log->active;
   recent_batches_add(&log->recent, (struct recent_batch){.segment = active,
                                                          .next_offset = batch_next_offset(batch),
+                                                         .appended_ms = now_ms,
                                                          .position = (int32_t)active->size_bytes,
                                                          .size_bytes = (int32_t)batch_size(batch)});
   segment_note_batch(active, batch, log->config.index_interval_bytes);
@@ -163,8 +164,9 @@ static error_code write_run(struct log *log, struct bytes run, int64_t last_offs
   if (UNLIKELY(log->active->latest.timestamp < 0))
     note_write_time(log);
   size_t producer_count = producer_state_count(&log->producers);
+  int64_t now_ms = env_now_ms(log->folder.env);
   for (; run.size > 0; run = bytes_skip(run, batch_size(run.data)))
-    note_batch(log, run.data);
+    note_batch(log, run.data, now_ms);
   /* No timer looks for idle producers: the table is swept when it grows. */
   if (UNLIKELY(producer_state_count(&log->producers) > producer_count))
     log_expire_producers(log);

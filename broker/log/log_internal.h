@@ -62,6 +62,7 @@ struct log {
   struct folder folder;
   struct log_config config;
   error_code failure; /* the disk's state is unknown, so nothing more is written */
+  bool lost_batches;  /* in recovery */
   bool saved;         /* unchanged since log_sync_now() */
 
   struct segment *active; /* the last of the segments, and the only one that can be empty */
@@ -76,6 +77,10 @@ struct log {
   int64_t recovery_point;
   int32_t applied_cut;
   struct log_syncing syncing;
+
+  int64_t cleaned_offset; /* the value of the .compacted marker; not above the recovery point */
+  int64_t next_horizon_ms;
+  struct cleaner *cleaner; /* NULL between passes */
 
   struct uuid topic_id;
   char *data_directory;
@@ -131,7 +136,25 @@ struct log_boundary {
 /* Fails as log_batch_before() does. */
 error_code log_find_boundary(struct log *log, int64_t offset, struct log_boundary *boundary);
 
+/* ---- log_verify.c ---- */
+
+/* The undamaged batches at the start of a run that was read from `from_offset` on. */
+struct bytes log_sound_prefix(const struct log *log, struct bytes run, int64_t from_offset);
+
+/* ---- log_cleaner.c ---- */
+
+error_code log_set_cleaned_offset(struct log *log, int64_t offset);
+
+/* Ends a running pass, and leaves no swap half done. May block. */
+error_code log_cleaner_interrupt(struct log *log);
+
+/* Ends a running pass without touching the disk or telling anyone. */
+void log_cleaner_free(struct log *log);
+
 /* ---- log_truncate.c ---- */
+
+/* Durably, and the cleaned offset with it. Blocks. */
+error_code log_lower_recovery_point(struct log *log, int64_t offset);
 
 /* Makes the disk agree with the segments in memory, the last of which has been shortened or has
  * lost its successors, and begins a fresh segment after it. */

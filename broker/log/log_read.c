@@ -1,6 +1,8 @@
 /* Finding the slice of a segment that answers a fetch. */
 #include "broker/log/log_internal.h"
 
+enum { FRESH_MS = 1000 };
+
 /* Adds a batch to the slice if the range has room for it. */
 static inline bool take(const struct log_range *range, size_t size_bytes, int64_t next_offset,
                         struct log_slice *found) {
@@ -40,6 +42,7 @@ static void read_recent(const struct log *log, const struct log_range *range,
       break;
   }
   finish(log, range, first->segment, first->position, found);
+  found->is_fresh = env_now_ms(log->folder.env) - first->appended_ms < FRESH_MS;
 }
 
 /* All that the walks below may touch, short of an oversized first batch. */

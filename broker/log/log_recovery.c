@@ -1,5 +1,6 @@
 /* Opening a log: what its folder holds becomes a prefix of some state that the log once had. */
 #include "broker/log/log_internal.h"
+#include "broker/log/segment_swap.h"
 
 struct recovery {
   struct log *log;
@@ -294,6 +295,12 @@ static error_code recover_files(struct recovery *recovery) {
   if (result == ERR_NONE)
     result = load_marker(recovery, FILE_SYNCED_MARKER, &log->recovery_point);
   if (result == ERR_NONE)
+    result = load_marker(recovery, FILE_CLEANED_MARKER, &log->cleaned_offset);
+  if (result == ERR_NONE)
+    result = log_set_cleaned_offset(log, min_i64(log->cleaned_offset, log->recovery_point));
+  if (result == ERR_NONE)
+    result = segment_swap_recover(log, &recovery->listing);
+  if (result == ERR_NONE)
     result = load_topic_id(recovery, &has_id);
   if (result != ERR_NONE)
     return result;
@@ -305,6 +312,8 @@ static error_code recover_files(struct recovery *recovery) {
     recovery->damage = PARTITION_METADATA_NAME " was lost before the first sync";
   if (result == ERR_NONE)
     result = settle_end(recovery);
+  if (result == ERR_NONE)
+    result = segment_swap_end_recovery(log, &recovery->listing);
   if (result != ERR_NONE || has_id)
     return result;
   log->saved = false;
@@ -335,6 +344,7 @@ error_code log_recover(struct log *log, const struct log_options *options, struc
     log->syncing.folder_is_new = log->syncing.names_changed = true;
     log_epochs_changed(log);
   }
+  log->lost_batches = recovery.damage != NULL;
   if (recovery.damage)
     report_damage(&recovery);
   return ERR_NONE;

@@ -5,12 +5,14 @@
 #include "broker/log/log_internal.h"
 
 /* Nothing is ever trusted because of a marker that describes files since rewritten. */
-static error_code lower_recovery_point(struct log *log, int64_t offset) {
+error_code log_lower_recovery_point(struct log *log, int64_t offset) {
   int64_t previous = log->recovery_point;
   if (previous <= offset)
     return ERR_NONE;
   log->recovery_point = offset;
-  error_code result = folder_move_marker(&log->folder, FILE_SYNCED_MARKER, previous, offset);
+  error_code result = log_set_cleaned_offset(log, min_i64(log->cleaned_offset, offset));
+  if (result == ERR_NONE)
+    result = folder_move_marker(&log->folder, FILE_SYNCED_MARKER, previous, offset);
   return result != ERR_NONE ? result : folder_barrier(&log->folder);
 }
 
@@ -70,7 +72,7 @@ static error_code cut_files(struct log *log, struct segment *kept, error_code re
 }
 
 error_code log_cut_files(struct log *log) {
-  return cut_files(log, log->active, lower_recovery_point(log, log->active->base_offset));
+  return cut_files(log, log->active, log_lower_recovery_point(log, log->active->base_offset));
 }
 
 /* Makes the segment end at the boundary, in memory. */
@@ -91,7 +93,7 @@ static error_code cut_at(struct log *log, const struct log_boundary *boundary) {
   struct segment *kept = log->segments.items[boundary->segment_index];
   if (kept != log->active)
     ENV_PROBE(log->folder.env, "log: truncation removes segments");
-  error_code result = lower_recovery_point(log, kept->base_offset);
+  error_code result = log_lower_recovery_point(log, kept->base_offset);
   result = drop_segments(log, boundary->segment_index + 1, result);
   error_code shortened = shorten(log, kept, boundary);
   return cut_files(log, kept, result != ERR_NONE ? result : shortened);
@@ -101,7 +103,9 @@ error_code log_truncate(struct log *log, int64_t offset, struct error *error) {
   if (log->failure != ERR_NONE || offset >= log->bounds.end_offset)
     return log_check_usable(log, error);
   struct log_boundary boundary;
-  error_code result = log_find_boundary(log, offset, &boundary);
+  error_code result = log->failure = log_cleaner_interrupt(log);
+  if (result == ERR_NONE)
+    result = log_find_boundary(log, offset, &boundary);
   if (result == ERR_OFFSET_OUT_OF_RANGE)
     return log_restart_at(log, min_i64(offset, log->bounds.start_offset), error);
   if (result == ERR_NONE)
@@ -114,7 +118,7 @@ error_code log_truncate(struct log *log, int64_t offset, struct error *error) {
 error_code log_reset(struct log *log, int64_t offset) {
   const struct folder *folder = &log->folder;
   int64_t previous_start = log->bounds.start_offset;
-  error_code result = drop_segments(log, 0, lower_recovery_point(log, 0));
+  error_code result = drop_segments(log, 0, log_lower_recovery_point(log, 0));
   producer_state_clear(&log->producers);
   epoch_cache_free(&log->epochs);
   log_sync_rewind(log, 0, offset);
@@ -138,7 +142,9 @@ error_code log_restart_at(struct log *log, int64_t offset, struct error *error) 
                      log->folder.path, (long long)offset);
   if (log->failure != ERR_NONE)
     return log_check_usable(log, error);
-  log->failure = log_reset(log, offset);
+  log->failure = log_cleaner_interrupt(log);
+  if (log->failure == ERR_NONE)
+    log->failure = log_reset(log, offset);
   return log_explain(log, log->failure, "empty", error);
 }
 

@@ -251,7 +251,8 @@ void producer_state_apply(struct producer_state *state, struct env *env, const u
                                                .timestamp = producer->last_timestamp,
                                                .last_sequence = batch_last_sequence(batch),
                                                .offset_delta = batch_last_offset_delta(batch)});
-  if (batch_is_transactional(batch) && !producer->in_transaction)
+  /* A batch that compaction has emptied may have outlived its marker. */
+  if (batch_is_transactional(batch) && !producer->in_transaction && batch_record_count(batch) > 0)
     open_transaction(state, producer, batch_base_offset(batch));
 }
 

@@ -8,6 +8,7 @@ enum { RECENT_CAPACITY = 128 };
 struct recent_batch {
   const struct segment *segment; /* may be gone, if the batch is below the log's start */
   int64_t next_offset;
+  int64_t appended_ms;
   int32_t position;
   int32_t size_bytes;
 };

@@ -117,8 +117,9 @@ static void judge(struct joint_search *search, const uint8_t *theirs) {
   bool same_origin = batch_base_offset(theirs) == batch_base_offset(ours) &&
                      batch_last_offset(theirs) == batch_last_offset(ours) &&
                      batch_leader_epoch(theirs) == batch_leader_epoch(ours);
-  search->met_cleaned |= batch_base_offset(theirs) > batch_last_offset(ours) ||
-                         (same_origin && batch_record_count(theirs) != batch_record_count(ours));
+  search->met_cleaned |=
+      batch_base_offset(theirs) > batch_last_offset(ours) ||
+      (same_origin && (batch_was_compacted(theirs) || batch_was_compacted(ours)));
   search->high = batch_base_offset(ours);
 }
 

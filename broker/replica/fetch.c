@@ -1,5 +1,7 @@
+#include "broker/log/log_cleaner.h"
 #include "broker/net/access.h"
 #include "broker/replica/commit.h"
+#include "broker/replica/damage.h"
 #include "broker/replica/fetch_session.h"
 #include "broker/replica/handlers.h"
 #include "broker/replica/leader.h"
@@ -77,6 +79,10 @@ static struct partition *check_position(struct fetch_entry *entry) {
   answer->log_start_offset = log_start_offset(log);
   answer->high_watermark = partition->status.high_watermark;
   answer->last_stable_offset = commit_last_stable_offset(partition);
+  if (is_follower(session)) {
+    answer->cleaned_offset = log_cleaned_offset(log);
+    answer->cleaned_everywhere = partition->upkeep.cleaned_everywhere;
+  }
   if (asked->fetch_offset >= log_start_offset(log))
     check_epoch(partition, entry);
   if (has_diverged(answer))
@@ -136,7 +142,7 @@ static void read_records(struct fetch_entry *entry, struct look *look) {
   if (env_perturb(env, "fetch.short"))
     range.max_bytes = 0;
   struct log_slice found;
-  error_code code = log_read(entry->partition->status.log, &range, &found);
+  error_code code = damage_read(entry->partition, &range, &found);
   entry->answer.error_code = partition_check_storage(entry->partition, code, NULL);
   if (code)
     return;
@@ -152,7 +158,9 @@ static bool has_news(const struct fetch_entry *entry) {
   return answer->records.slice.size > 0 || answer->error_code || has_diverged(answer) ||
          answer->high_watermark != entry->sent_high_watermark ||
          answer->last_stable_offset != entry->sent_last_stable_offset ||
-         answer->log_start_offset != entry->sent_log_start_offset;
+         answer->log_start_offset != entry->sent_log_start_offset ||
+         answer->cleaned_offset != entry->sent_cleaned_offset ||
+         answer->cleaned_everywhere != entry->sent_cleaned_everywhere;
 }
 
 static void look_at(struct fetch_entry *entry, struct look *look) {
@@ -237,6 +245,8 @@ static void respond(struct fetch_session *session, int32_t answer_count) {
     entry->sent_high_watermark = entry->answer.high_watermark;
     entry->sent_last_stable_offset = entry->answer.last_stable_offset;
     entry->sent_log_start_offset = entry->answer.log_start_offset;
+    entry->sent_cleaned_offset = entry->answer.cleaned_offset;
+    entry->sent_cleaned_everywhere = entry->answer.cleaned_everywhere;
     entry->was_prefetched = false;
     /* To the back, so that those which did not fit come first next time. */
     fetch_entry_mark_idle(entry);

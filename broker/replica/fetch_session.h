@@ -19,6 +19,8 @@ struct fetch_entry {
   int64_t sent_high_watermark;
   int64_t sent_last_stable_offset;
   int64_t sent_log_start_offset;
+  int64_t sent_cleaned_offset;
+  int64_t sent_cleaned_everywhere;
   struct fetch_response_partition answer; /* from the latest look */
   int64_t answer_end_offset;              /* after its records */
   struct fetch_entry *prev, *next;        /* among the session's ready entries */

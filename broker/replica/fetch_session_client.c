@@ -111,6 +111,7 @@ static void add_wanted(struct fetch_request *request, const struct fetch_item *i
       .fetch_offset = item->offset,
       .last_fetched_epoch = item->last_fetched_epoch,
       .log_start_offset = item->log_start_offset,
+      .cleaned_offset = item->cleaned_offset,
       .partition_max_bytes = item->max_bytes,
   };
   struct fetch_request_topic *last =

@@ -14,6 +14,7 @@ struct fetch_item {
   int32_t max_bytes;
   int64_t offset;
   int64_t log_start_offset;
+  int64_t cleaned_offset;
   struct fetch_slot *slot; /* belongs to the session; NULL unless added */
 };
 

@@ -1,6 +1,6 @@
 #include "broker/replica/fetcher.h"
 
-#include "broker/log/log.h"
+#include "broker/log/log_cleaner.h"
 #include "broker/net/client.h"
 
 enum { SESSION_ERROR_BACKOFF_MS = 50 };
@@ -65,6 +65,7 @@ void fetch_target_continue(struct fetch_target *target, const struct log *log) {
   target->item.offset = log_end_offset(log);
   target->item.last_fetched_epoch = log_last_epoch(log);
   target->item.log_start_offset = log_start_offset(log);
+  target->item.cleaned_offset = log_cleaned_offset(log);
   if (fetch_target_is_added(target))
     fetch_session_client_changed(&target->item);
 }

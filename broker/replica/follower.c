@@ -2,6 +2,7 @@
 
 #include "broker/log/log_transactions.h"
 #include "broker/replica/checkpoint.h"
+#include "broker/replica/cleaning.h"
 #include "broker/replica/throttle.h"
 #include "broker/replica/upkeep.h"
 
@@ -96,6 +97,7 @@ static error_code move_end(struct partition *partition, int64_t offset, bool res
   int64_t previous = log_end_offset(log);
   error_code code = restart ? log_restart_at(log, offset, error) : log_truncate(log, offset, error);
   set_high_watermark(partition, partition->status.high_watermark);
+  cleaning_note_truncation(partition);
   struct event event = partition_event(partition, EVENT_LOG_TRUNCATED, log_end_offset(log));
   event.previous = previous;
   event.reason = restart ? "outside the leader's log" : "diverged from the leader";
@@ -125,6 +127,7 @@ static error_code append(struct partition *partition, const struct fetch_respons
                        copied.blocking_epoch);
   }
   set_high_watermark(partition, answer->high_watermark);
+  cleaning_follow(partition, answer);
   if (!code && answer->log_start_offset > log_start_offset(log))
     code = log_raise_start(log, min_i64(answer->log_start_offset, partition->status.high_watermark),
                            error);

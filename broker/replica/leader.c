@@ -1,5 +1,6 @@
 #include "broker/replica/leader.h"
 
+#include "broker/replica/cleaning.h"
 #include "broker/replica/commit.h"
 #include "broker/replica/delete_records.h"
 #include "broker/replica/fetch_session.h"
@@ -151,6 +152,10 @@ void leader_note_fetch(struct partition *partition, struct follower_progress *fo
   commit_advance(partition);
   if (UNLIKELY(partition->leading.deletions))
     deletions_review(partition);
+  if (UNLIKELY(follower->cleaned_offset != asked->cleaned_offset)) {
+    follower->cleaned_offset = asked->cleaned_offset;
+    cleaning_note_progress(partition);
+  }
 }
 
 bool partition_all_replicas_fetched(const struct partition *partition) {

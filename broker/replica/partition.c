@@ -1,6 +1,7 @@
 #include "broker/replica/partition.h"
 
 #include "broker/replica/checkpoint.h"
+#include "broker/replica/cleaning.h"
 #include "broker/replica/commit.h"
 #include "broker/replica/fetch_session.h"
 #include "broker/replica/follower.h"
@@ -19,6 +20,17 @@ static struct log_config log_config_of(const struct replicas *replicas,
       .roll_jitter_ms = topic->config.segment_jitter_ms,
       .producer_expiration_ms = replicas->config->producer_id_expiration_ms,
   };
+}
+
+/* The controller has been told of a clean shutdown, and so counts on all that this replica held.
+ * Only another registration takes that back. */
+static void stop_after_hidden_loss(struct replicas *replicas, const struct hosted_topic *topic,
+                                   int32_t index) {
+  if (image_partition(image_topic_by_id(replicas->image, topic->id), index)->replicas.count > 1)
+    env_fatal(replicas->env,
+              "the log of %s-%d was damaged while the broker was down; start the broker again, and "
+              "it will copy what is missing from another replica",
+              topic->name, index);
 }
 
 static struct log *open_log(struct replicas *replicas, const struct hosted_topic *topic,
@@ -42,6 +54,8 @@ static struct log *open_log(struct replicas *replicas, const struct hosted_topic
   }
   if (code)
     env_fatal(replicas->env, "cannot open the log of %s-%d: %s", topic->name, index, error.message);
+  else if (replicas->clean_shutdown && log_lost_batches(log))
+    stop_after_hidden_loss(replicas, topic, index);
   return code ? NULL : log;
 }
 
@@ -106,6 +120,7 @@ static error_code apply_cut(struct partition *partition, const struct mirror_cut
       partition_check_storage(partition, log_truncate(status->log, offset, &error), &error))
     return ERR_KAFKA_STORAGE_ERROR;
   status->high_watermark = min_i64(status->high_watermark, log_end_offset(status->log));
+  cleaning_note_truncation(partition);
   struct event event = partition_event(partition, EVENT_LOG_CUT, log_end_offset(status->log));
   event.epoch = cut->leader_epoch;
   event.previous = previous;

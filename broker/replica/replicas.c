@@ -2,6 +2,7 @@
 
 #include "broker/metadata/topic_name.h"
 #include "broker/replica/checkpoint.h"
+#include "broker/replica/cleaning.h"
 #include "broker/replica/commit.h"
 #include "broker/replica/delete_records.h"
 #include "broker/replica/fetch_session.h"
@@ -39,6 +40,7 @@ struct replicas *replicas_new(struct env *env, const struct broker_config *confi
   replicas->commit_timer = env_timer_of(commit_run_due, replicas);
   replicas->proposal_timer = env_timer_of(isr_send_proposals, replicas);
   replicas->checkpoint_timer = env_timer_of(checkpoint_write_due, replicas);
+  replicas->cleaner_timer = env_timer_of(cleaning_run_next, replicas);
   return replicas;
 }
 
@@ -61,6 +63,8 @@ void replicas_free(struct replicas *replicas) {
   HASH_CLEAR(by_id, replicas->topics_by_id);
   HASH_RELEASE(struct hosted_topic, replicas->topics, free_topic);
   codecs_free(&replicas->codecs);
+  buffer_free(&replicas->verified);
+  batch_builder_free(&replicas->recompressed);
   free(replicas->sent_proposals.items);
   free(replicas);
 }

@@ -6,6 +6,7 @@
 #include "broker/quorum/quorum.h"
 #include "broker/replica/fetcher.h"
 #include "broker/replica/replicas.h"
+#include "broker/wire/batch_builder.h"
 
 /* What a leader knows of one follower in the present leader epoch. */
 struct follower_progress {
@@ -13,6 +14,7 @@ struct follower_progress {
   int64_t broker_epoch;
   int64_t end_offset; /* -1 until it has fetched */
   int64_t start_offset;
+  int64_t cleaned_offset;
   int64_t caught_up_ms;
   int64_t last_fetch_ms;
   int64_t leader_end_at_last_fetch;
@@ -49,10 +51,18 @@ struct upkeep {
   struct deadline retention;
   struct deadline flush;
   struct log_job flush_job;
+  struct deadline cleaning;
+  int64_t cleaned_everywhere; /* see cleaning.h */
+  int64_t leader_cleaned;
+  int64_t cleaned_before; /* the running pass */
+  /* By the wall clock. */
+  int64_t opened_ms;
+  int64_t clean_again_ms;
+  int64_t report_again_ms; /* of damage */
 };
 
 /* Lists of partitions that have something due. */
-enum work_queue { QUEUE_COMMITS, QUEUE_PROPOSALS, QUEUE_CHECKPOINTS, QUEUE_COUNT };
+enum work_queue { QUEUE_COMMITS, QUEUE_PROPOSALS, QUEUE_CHECKPOINTS, QUEUE_CLEANINGS, QUEUE_COUNT };
 
 struct queue_link {
   struct partition *prev, *next; /* prev is NULL outside the queue */
@@ -111,6 +121,8 @@ struct replicas {
   struct replicas_watcher *watchers;
   struct codecs codecs;
   struct verifier *verifier; /* NULL until a transaction needs it */
+  struct buffer verified;    /* for log_verify() */
+  struct batch_builder recompressed;
   VECTOR(struct leader_link) leader_links;
   struct throttle leader_throttle;
   struct throttle follower_throttle;
@@ -119,6 +131,8 @@ struct replicas {
   struct env_timer commit_timer;
   struct env_timer proposal_timer;
   struct env_timer checkpoint_timer;
+  struct env_timer cleaner_timer;
+  struct partition *cleaned_partition; /* whose pass is running */
 
   struct controller_channel *controller;
   struct call proposal_call;

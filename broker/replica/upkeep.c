@@ -1,6 +1,7 @@
 #include "broker/replica/upkeep.h"
 
 #include "broker/log/log_retention.h"
+#include "broker/replica/cleaning.h"
 #include "broker/replica/commit.h"
 #include "broker/replica/fetch_session.h"
 
@@ -92,6 +93,8 @@ static void on_flushed(void *context, error_code result) {
 void upkeep_init(struct partition *partition) {
   partition->upkeep = (struct upkeep){
       .retention.timer = env_timer_of(apply_retention, partition),
+      .cleaning.timer = env_timer_of(cleaning_consider, partition),
+      .opened_ms = env_wall_ms(partition->replicas->env),
       .flush.timer = env_timer_of(flush, partition),
       .flush_job = {.done = on_flushed, .context = partition},
   };
@@ -101,6 +104,7 @@ void upkeep_stop(struct partition *partition) {
   struct env *env = partition->replicas->env;
   env_timer_stop(env, &partition->upkeep.retention.timer);
   env_timer_stop(env, &partition->upkeep.flush.timer);
+  cleaning_stop(partition);
 }
 
 void upkeep_soon(struct partition *partition) {
@@ -108,6 +112,7 @@ void upkeep_soon(struct partition *partition) {
   const struct log *log = partition->status.log;
   if (log_start_offset(log) == log_end_offset(log))
     return;
+  cleaning_soon(partition);
   if (partition->status.is_leader && partition->topic->config.deletes)
     deadline_advance(replicas->env, &partition->upkeep.retention,
                      replicas->config->retention_check_ms);

@@ -92,6 +92,11 @@ static inline bool batch_has_log_append_time(const uint8_t *batch) {
   return (batch_attributes(batch) & BATCH_LOG_APPEND_TIME) != 0;
 }
 
+/* Then its base timestamp is the time from which compaction may remove its tombstones or marker. */
+static inline bool batch_has_delete_horizon(const uint8_t *batch) {
+  return (batch_attributes(batch) & BATCH_DELETE_HORIZON) != 0;
+}
+
 static inline int64_t batch_base_timestamp(const uint8_t *batch) {
   return load_i64(batch + BATCH_AT_BASE_TIMESTAMP);
 }
@@ -125,6 +130,11 @@ static inline int32_t batch_last_sequence(const uint8_t *batch) {
 /* After compaction it can be less than the offsets that the batch spans, and even 0. */
 static inline int32_t batch_record_count(const uint8_t *batch) {
   return load_i32(batch + BATCH_AT_RECORD_COUNT);
+}
+
+static inline bool batch_was_compacted(const uint8_t *batch) {
+  return batch_record_count(batch) <= batch_last_offset_delta(batch) ||
+         batch_has_delete_horizon(batch);
 }
 
 /* These two lie outside the CRC. */

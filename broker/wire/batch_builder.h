@@ -9,6 +9,7 @@ struct batch_options {
   int64_t base_offset;
   int32_t leader_epoch;
   enum compression compression;
+  int32_t compression_level; /* 0 for the codec's default */
   bool control;
   bool has_producer; /* whether the fields below count */
   bool transactional;
@@ -20,6 +21,7 @@ struct batch_options {
 struct batch_builder {
   struct batch_options options; /* may be changed until the batch is finished */
   int32_t record_count;
+  bool has_delete_horizon;
   int64_t base_timestamp;
   int64_t max_timestamp;
   struct buffer plain;
@@ -51,3 +53,21 @@ uint8_t *batch_builder_finish(struct batch_builder *builder, struct codecs *code
 /* Gives a finished batch another producer identity, and a fresh CRC. */
 void batch_set_producer(uint8_t *batch, int64_t producer_id, int16_t producer_epoch,
                         int32_t base_sequence);
+
+/* ---- Another form of an existing batch, with some or all of its records ---- */
+
+/* `delete_horizon_ms` is NO_TIMESTAMP for none. The options' compression is the original's. */
+void batch_builder_begin_like(struct batch_builder *builder, const uint8_t *original,
+                              int64_t delete_horizon_ms);
+
+/* The record keeps its offset, which may not lie below the options' base offset. */
+void batch_builder_keep(struct batch_builder *builder, const struct record *record);
+
+/* The batch has the original's offsets, epoch and producer, even if it has no record. Only the
+ * original's header is read. */
+uint8_t *batch_builder_finish_like(struct batch_builder *builder, const uint8_t *original,
+                                   struct codecs *codecs);
+
+/* A valid batch of a producer's under another codec. */
+uint8_t *batch_recompress(struct batch_builder *builder, const uint8_t *batch,
+                          enum compression compression, int32_t level, struct codecs *codecs);

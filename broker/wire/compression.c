@@ -44,7 +44,8 @@ static error_code drain_stream(stream_step step, void *stream, struct bytes inpu
 
 enum { GZIP_WINDOW_BITS = 15 + 16 /* 16 asks for gzip's framing */, GZIP_MEMORY_LEVEL = 8 };
 
-static void gzip_compress(struct codecs *codecs, struct bytes input, struct buffer *output) {
+static void gzip_compress(struct codecs *codecs, int32_t level, struct bytes input,
+                          struct buffer *output) {
   if (!codecs->gzip_writer) {
     codecs->gzip_writer = NEW(z_stream);
     ASSERT(deflateInit2(codecs->gzip_writer, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
@@ -52,6 +53,7 @@ static void gzip_compress(struct codecs *codecs, struct bytes input, struct buff
   }
   z_stream *stream = codecs->gzip_writer;
   ASSERT(deflateReset(stream) == Z_OK);
+  ASSERT(deflateParams(stream, level ? level : Z_DEFAULT_COMPRESSION, Z_DEFAULT_STRATEGY) == Z_OK);
   stream->next_in = input.data;
   stream->avail_in = (uInt)input.size;
   stream->avail_out = (uInt)deflateBound(stream, input.size);
@@ -95,7 +97,8 @@ enum {
   SNAPPY_MAX_RATIO = 22, /* at best, a tag of 3 bytes copies 64 */
 };
 
-static void xerial_compress(struct codecs *codecs, struct bytes input, struct buffer *output) {
+static void xerial_compress(struct codecs *codecs, int32_t level, struct bytes input,
+                            struct buffer *output) {
   buffer_put(output, XERIAL_HEADER, sizeof XERIAL_HEADER);
   while (input.size > 0) {
     size_t block_bytes = min_size(input.size, XERIAL_BLOCK_BYTES);
@@ -150,10 +153,14 @@ static error_code xerial_decompress(struct codecs *codecs, struct bytes input, s
 
 /* ---- lz4 ---- */
 
-static void lz4_compress(struct codecs *codecs, struct bytes input, struct buffer *output) {
+enum { KAFKA_DEFAULT_LZ4_LEVEL = 9 }; /* which stands for the fast compressor */
+
+static void lz4_compress(struct codecs *codecs, int32_t level, struct bytes input,
+                         struct buffer *output) {
   /* Kafka's Java decoder cannot read linked blocks, the library's default (KIP-57). */
   const LZ4F_preferences_t preferences = {
-      .frameInfo = {.blockSizeID = LZ4F_max64KB, .blockMode = LZ4F_blockIndependent}};
+      .frameInfo = {.blockSizeID = LZ4F_max64KB, .blockMode = LZ4F_blockIndependent},
+      .compressionLevel = level == KAFKA_DEFAULT_LZ4_LEVEL ? 0 : level};
   size_t bound = LZ4F_compressFrameBound(input.size, &preferences);
   uint8_t *into = buffer_reserve(output, bound);
   size_t size = LZ4F_compressFrame(into, bound, input.data, input.size, &preferences);
@@ -185,14 +192,14 @@ static error_code lz4_decompress(struct codecs *codecs, struct bytes input, size
 
 /* ---- zstd ---- */
 
-static void zstd_compress(struct codecs *codecs, struct bytes input, struct buffer *output) {
+static void zstd_compress(struct codecs *codecs, int32_t level, struct bytes input,
+                          struct buffer *output) {
   if (!codecs->zstd_writer)
     codecs->zstd_writer = ZSTD_createCCtx();
   ASSERT(codecs->zstd_writer);
   size_t bound = ZSTD_compressBound(input.size);
   uint8_t *into = buffer_reserve(output, bound);
-  size_t size = ZSTD_compressCCtx(codecs->zstd_writer, into, bound, input.data, input.size,
-                                  ZSTD_CLEVEL_DEFAULT);
+  size_t size = ZSTD_compressCCtx(codecs->zstd_writer, into, bound, input.data, input.size, level);
   ASSERT(!ZSTD_isError(size));
   output->size += size;
 }
@@ -220,7 +227,8 @@ static error_code zstd_decompress(struct codecs *codecs, struct bytes input, siz
 
 /* ---- All codecs ---- */
 
-static void plain_compress(struct codecs *codecs, struct bytes input, struct buffer *output) {
+static void plain_compress(struct codecs *codecs, int32_t level, struct bytes input,
+                           struct buffer *output) {
   buffer_put(output, input.data, input.size);
 }
 
@@ -234,7 +242,7 @@ static error_code plain_decompress(struct codecs *codecs, struct bytes input, si
 
 static const struct {
   const char *name;
-  void (*compress)(struct codecs *codecs, struct bytes input, struct buffer *output);
+  void (*compress)(struct codecs *codecs, int32_t level, struct bytes input, struct buffer *output);
   /* `limit` bounds the whole of `output`. */
   error_code (*decompress)(struct codecs *codecs, struct bytes input, size_t limit,
                            struct buffer *output);
@@ -274,10 +282,10 @@ bool compression_parse(const char *name, enum compression *compression) {
   return false;
 }
 
-void codecs_compress(struct codecs *codecs, enum compression compression, struct bytes input,
-                     struct buffer *output) {
+void codecs_compress_at(struct codecs *codecs, enum compression compression, int32_t level,
+                        struct bytes input, struct buffer *output) {
   ASSERT(compression < COMPRESSION_COUNT && input.size <= INT32_MAX);
-  CODECS[compression].compress(codecs, input, output);
+  CODECS[compression].compress(codecs, level, input, output);
 }
 
 error_code codecs_decompress(struct codecs *codecs, enum compression compression,

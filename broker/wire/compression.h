@@ -31,9 +31,15 @@ void codecs_free(struct codecs *codecs);
 const char *compression_name(enum compression compression);
 bool compression_parse(const char *name, enum compression *compression);
 
-/* Appends the compressed form of `input`. */
-void codecs_compress(struct codecs *codecs, enum compression compression, struct bytes input,
-                     struct buffer *output);
+/* Appends the compressed form of `input`. A level is as in compression.*.level, or 0 for the
+ * default. */
+void codecs_compress_at(struct codecs *codecs, enum compression compression, int32_t level,
+                        struct bytes input, struct buffer *output);
+
+static inline void codecs_compress(struct codecs *codecs, enum compression compression,
+                                   struct bytes input, struct buffer *output) {
+  codecs_compress_at(codecs, compression, 0, input, output);
+}
 
 /* Appends the original of `input`. Fails with ERR_CORRUPT_MESSAGE, ERR_MESSAGE_TOO_LARGE if it is
  * longer than `max_bytes`, or ERR_UNSUPPORTED_COMPRESSION_TYPE, and then appends nothing. */

@@ -78,6 +78,15 @@ static int native_tell_topic_deletion(lua_State *lua) {
   return 0;
 }
 
+static int native_tell_records_deletion(lua_State *lua) {
+  struct sim_cluster *cluster = argument_cluster(lua, 1);
+  const char *topic = luaL_checkstring(lua, 2);
+  int32_t partition = argument_i32(lua, 3);
+  checks_note_deletion(script_of(lua)->run->checks, cluster, topic, partition,
+                       luaL_checkinteger(lua, 4));
+  return 0;
+}
+
 static int native_tell_mirror_created(lua_State *lua) {
   struct script *script = script_of(lua);
   struct sim_cluster *destination = argument_cluster(lua, 1);
@@ -144,6 +153,7 @@ const luaL_Reg history_functions[] = {
     {"tell_config", native_tell_config},
     {"tell_config_change", native_tell_config_change},
     {"tell_topic_deletion", native_tell_topic_deletion},
+    {"tell_records_deletion", native_tell_records_deletion},
     {"tell_mirror_created", native_tell_mirror_created},
     {"tell_mirror_start", native_tell_mirror_start},
     {"tell_mirror_stop", native_tell_mirror_stop},

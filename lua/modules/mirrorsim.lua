@@ -15,6 +15,7 @@ require "mirrorsim.data"
 require "mirrorsim.mirror"
 require "mirrorsim.replicas"
 require "mirrorsim.security"
+require "mirrorsim.retention"
 require "mirrorsim.topics"
 require "mirrorsim.transactions"
 

@@ -102,6 +102,7 @@
 ---@field tell_config_change fun(cluster: integer, topic: string?, key: string, value: string?)
 ---@field tell_config fun(cluster: integer, topic: string, config: Settings?)
 ---@field tell_topic_deletion fun(cluster: integer, topic: string)
+---@field tell_records_deletion fun(cluster: integer, topic: string, partition: integer, ...)
 ---@field tell_mirror_created fun(to: integer, name: string, from: integer, ...): integer
 ---@field tell_mirror_start fun(mirror: integer)
 ---@field tell_mirror_stop fun(mirror: integer)

@@ -137,3 +137,10 @@ int64_t failover_no_skip_first_owed(struct checks *checks, const char *group,
 
 /* After an append, and as the replica enters an epoch. */
 void epoch_order_check(struct checks *checks, const struct shadow_replica *replica);
+
+/* ---- compaction-keeps-last, in compaction.c ---- */
+
+/* These bytes are about to replace the replica's segment from `base_offset` to `end_offset`, and
+ * any later ones that they reach into. */
+void compaction_on_replacement(struct checks *checks, struct shadow_replica *replica,
+                               int64_t base_offset, int64_t end_offset, struct bytes replacement);

@@ -1,8 +1,10 @@
 /* Passes what happens in the world and in the history on to the model and the checkers. */
+#include "sim/check/archive.h"
 #include "sim/check/checkers.h"
 #include "sim/check/excuses.h"
 #include "sim/check/ledger.h"
 #include "sim/check/offset_registers.h"
+#include "sim/check/policy.h"
 #include "sim/check/reading.h"
 
 /* ---- The world ---- */
@@ -77,6 +79,7 @@ static void on_event(void *context, struct sim_node *node, const struct event *e
     break;
   case EVENT_METADATA_COMMITTED:
   case EVENT_SNAPSHOT_LOADED:
+    policy_refresh(checks);
     metadata_safe_on_commit(checks, node, event->offset);
     break;
   case EVENT_QUORUM_STATE:
@@ -89,6 +92,7 @@ static void on_event(void *context, struct sim_node *node, const struct event *e
     break;
   case EVENT_TOPIC_CREATED:
     model_add_topic(checks, node->cluster, event);
+    policy_add_topic(checks, model_topic_by_id(checks, node->cluster, event->topic_id));
     break;
   case EVENT_TOPIC_DELETED:
     on_topic_deleted(checks, model_topic_by_id(checks, node->cluster, event->topic_id));
@@ -224,6 +228,7 @@ void checks_free(struct checks *checks) {
   reading_free(checks);
   one_owner_free(checks);
   offset_registers_free(checks);
+  archive_free(checks);
   model_free(checks);
   free(checks);
 }

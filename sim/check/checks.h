@@ -18,6 +18,7 @@ enum checker {
   CHECKER_FAILOVER_NO_SKIP,
   CHECKER_PROGRESS,
   CHECKER_EPOCH_ORDER,
+  CHECKER_COMPACTION_KEEPS_LAST,
   CHECKER_COUNT,
 };
 
@@ -52,6 +53,10 @@ void checks_on_violation(struct checks *checks,
 /* In the order in which they were found. Each lasts as long as the checks. */
 size_t checks_violation_count(const struct checks *checks);
 const struct violation *checks_violation(const struct checks *checks, size_t index);
+
+/* The operator is about to ask for the partition's records below `offset` to be deleted. */
+void checks_note_deletion(struct checks *checks, const struct sim_cluster *cluster,
+                          const char *topic, int32_t index, int64_t offset);
 
 /* Whether everything has converged: nodes serve, replicas and mirrors have caught up, producers
  * have flushed and running groups have processed all. Poll it, every 100 ms or so, once faults are

@@ -4,6 +4,7 @@
 
 #include "sim/check/checkers.h"
 #include "sim/check/reading.h"
+#include "sim/check/removal.h"
 #include "sim/check/standings.h"
 #include "sim/check/transaction_excuses.h"
 
@@ -37,11 +38,12 @@ static bool is_reused(const struct shadow_partition *partition, int64_t offset, 
 }
 
 /* The record must be one that a client sent. */
-static bool may_be_skipped(const struct reading_group *group,
+static bool may_be_skipped(const struct checks *checks, const struct reading_group *group,
                            const struct shadow_partition *partition,
                            const struct stored_batch *batch, int64_t offset) {
   const struct shadow_partition *origin = ledger_commit_of(partition, batch)->sent->fate.origin;
   return was_jumped_over(group, partition, offset) ||
+         removal_explains(checks, partition, batch, offset) ||
          may_have_lost_marker(partition, (size_t)(batch - partition->ledger.items)) ||
          (origin && is_reused(origin, offset, batch->epoch));
 }
@@ -55,7 +57,7 @@ static void pass_to(struct checks *checks, struct reading_group *group,
   for (int64_t at; (at = reading_advance(group, partition)) < limit;) {
     const struct stored_batch *batch = batch_list_at(&partition->ledger, at);
     const struct history_batch *sent = ledger_commit_of(partition, batch)->sent;
-    bool is_lawful = may_be_skipped(group, partition, batch, at);
+    bool is_lawful = may_be_skipped(checks, group, partition, batch, at);
     reading_marks(group, sent)[at - batch->base_offset] = MARK_PASSED;
     if (!is_lawful || reading_position_of(group, partition)->has_begun)
       reading_note(checks, &group->skips, sent, at - batch->base_offset);
@@ -143,7 +145,7 @@ int64_t failover_no_skip_first_owed(struct checks *checks, const char *name,
     const struct history_batch *sent =
         batch ? standings_owed(partition, (size_t)(batch - partition->ledger.items)) : NULL;
     if (sent && !reading_marks(group, sent)[at - batch->base_offset] &&
-        !may_be_skipped(group, partition, batch, at))
+        !may_be_skipped(checks, group, partition, batch, at))
       break;
   }
   return at;

@@ -1,18 +1,41 @@
 #include "sim/check/ledger.h"
 
+#include "broker/wire/batch_builder.h"
 #include "sim/check/checkers.h"
 #include "sim/check/excuses.h"
 #include "sim/check/offset_registers.h"
 #include "sim/check/reading.h"
+#include "sim/check/removal.h"
 #include "sim/check/standings.h"
 
 /* ---- Committing ---- */
 
-static struct history_batch *find_sent(struct checks *checks,
-                                       const struct shadow_partition *partition,
-                                       const struct stored_batch *batch) {
-  return history_find_batch(checks->history, batch->fingerprint, partition->topic->name,
-                            partition->index);
+/* A topic's compression.type can have given the batch another codec than its producer did. */
+static struct history_batch *find_recompressed(struct checks *checks,
+                                               const struct shadow_partition *partition,
+                                               const uint8_t *batch) {
+  struct batch_builder builder = {0};
+  struct codecs codecs = {0};
+  struct history_batch *sent = NULL;
+  bool is_readable = record_reader_of(batch, &codecs).error == ERR_NONE;
+  for (enum compression codec = 0; is_readable && !sent && codec < COMPRESSION_COUNT; codec++)
+    sent = history_find_batch(
+        checks->history, history_fingerprint(batch_recompress(&builder, batch, codec, 0, &codecs)),
+        partition->topic->name, partition->index);
+  batch_builder_free(&builder);
+  codecs_free(&codecs);
+  return sent;
+}
+
+static struct history_batch *find_sent(struct checks *checks, const struct shadow_replica *replica,
+                                       size_t index) {
+  const struct shadow_partition *partition = replica->partition;
+  const struct shadow_topic *topic = partition->topic;
+  struct history_batch *sent = history_find_batch(
+      checks->history, replica->batches.items[index].fingerprint, topic->name, partition->index);
+  if (sent || !history_config(checks->history, topic->cluster, topic->name, "compression.type"))
+    return sent;
+  return find_recompressed(checks, partition, shadow_batch_bytes(replica, index));
 }
 
 /* Of a batch that is stored twice, the first copy counts: it is the last to be lost. A retry can
@@ -33,7 +56,7 @@ static void commit_batch(struct checks *checks, struct shadow_replica *leader, s
   int64_t now_us = world_now_us(checks->world);
   struct history_batch *sent = NULL;
   if (!partition->mirroring.mirror || !mirror_faithful_on_commit(checks, leader, index, &sent)) {
-    sent = find_sent(checks, partition, batch);
+    sent = find_sent(checks, leader, index);
     if (sent && sent->stream->cluster == partition->topic->cluster) {
       idempotent_order_on_commit(checks, partition, sent, batch);
       note_stored(partition, sent, batch->base_offset);
@@ -98,6 +121,8 @@ static enum loss_cause drop_missing(struct checks *checks, const struct shadow_r
   int64_t unlawful_to = 0;
   for (size_t i = kept_count; i < ledger->count; i++) {
     const struct stored_batch *batch = &ledger->items[i];
+    if (ledger_end(partition) <= partition->starts.jumped_to)
+      break;
     cause = excuse_at_takeover(leader, batch);
     if (cause == LOSS_FAILBACK_CUT && i == kept_count)
       mirror_faithful_on_cut(checks, partition, batch);
@@ -133,6 +158,7 @@ static void take_over(struct checks *checks, struct shadow_replica *leader) {
   if (model_agreed_offset(leader) < old_end)
     cause = drop_missing(checks, leader);
   excuses_on_takeover(checks, leader, ledger_end(partition), old_end, cause);
+  removal_on_takeover(leader);
   if (partition->leader && partition->leader != leader)
     partition->leader->deposed_us = world_now_us(checks->world);
   partition->leader = leader;
@@ -152,7 +178,7 @@ static void drop_deposed_batch(struct checks *checks, const struct shadow_replic
                                size_t index, enum loss_cause cause) {
   struct shadow_partition *partition = deposed->partition;
   const struct stored_batch *batch = &deposed->batches.items[index];
-  struct history_batch *sent = find_sent(checks, partition, batch);
+  struct history_batch *sent = find_sent(checks, deposed, index);
   if (sent && sent->fate.offset < 0)
     note_stored(partition, sent, batch->base_offset);
   note_dropped(partition, &deposed->batches, index, sent, cause);
@@ -173,7 +199,9 @@ static void on_deposed_claim(struct checks *checks, struct shadow_replica *depos
   int64_t unlawful_from = -1;
   for (size_t i = batch_list_find(batches, max_i64(from_offset, model_agreed_offset(deposed)));
        i < batches->count && stored_end(&batches->items[i]) <= to_offset; i++) {
-    if (ledger_find_dropped(partition, &batches->items[i]))
+    if (ledger_find_dropped(partition, &batches->items[i]) ||
+        stored_end(&batches->items[i]) <=
+            min_i64(deposed->start_offset, partition->starts.jumped_to))
       continue;
     enum loss_cause cause = excuse_for_deposed(partition, deposed->epoch, &batches->items[i]);
     if (cause == LOSS_UNLAWFUL && unlawful_from < 0)
@@ -197,7 +225,7 @@ void ledger_on_claim(struct checks *checks, struct shadow_replica *leader, int64
       commit_below(checks, leader, high_watermark);
     return;
   }
-  if (UNLIKELY(high_watermark > batch_list_end(&leader->batches)))
+  if (UNLIKELY(high_watermark > max_i64(batch_list_end(&leader->batches), leader->start_offset)))
     acked_durable_report(checks, leader, "which leads", batch_list_end(&leader->batches),
                          high_watermark);
   if (UNLIKELY(leader->epoch < partition->epoch)) {

@@ -23,7 +23,7 @@ bool checks_replica_offsets(struct checks *checks, const struct sim_node *node, 
   struct shadow_replica *replica = find_replica(checks, node, topic, partition);
   if (!replica)
     return false;
-  int64_t start = replica->segments.count ? replica->segments.items[0]->base_offset : 0;
+  int64_t start = replica->start_offset;
   int64_t high_watermark = max_i64(start, model_agreed_offset(replica));
   *offsets = (struct replica_offsets){
       .start = start,
@@ -42,13 +42,14 @@ bool checks_read_replica(struct checks *checks, const struct sim_node *node, con
   if (!replica)
     return false;
   struct codecs codecs = {0};
-  for (size_t i = 0; i < replica->batches.count; i++) {
-    const uint8_t *batch = shadow_batch_bytes(replica, i);
+  for (size_t i = 0; i < replica->on_disk.count; i++) {
+    const uint8_t *batch = shadow_disk_bytes(replica, i);
     if (batch_is_control(batch) || batch_base_offset(batch) >= limit_offset)
       continue;
     struct record_reader reader = record_reader_of(batch, &codecs);
     for (struct record record; record_next(&reader, &record) && record.offset < limit_offset;)
-      visit(context, &record, batch_leader_epoch(batch));
+      if (record.offset >= replica->start_offset)
+        visit(context, &record, batch_leader_epoch(batch));
   }
   codecs_free(&codecs);
   return true;

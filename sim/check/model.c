@@ -10,7 +10,9 @@ static void replica_free(struct shadow_replica *replica) {
     free(replica->segments.items[i]);
   }
   free(replica->segments.items);
+  free(replica->on_disk.items);
   free(replica->batches.items);
+  free(replica->before_power_loss.items);
   free(replica->folder);
   free(replica);
 }
@@ -29,6 +31,7 @@ static void topic_free(struct shadow_topic *topic) {
   for (struct shadow_topic *earlier; topic; topic = earlier) {
     earlier = topic->earlier;
     free(topic->partitions.items);
+    free(topic->policies.items);
     free(topic);
   }
 }
@@ -116,6 +119,7 @@ struct shadow_replica *model_replica(struct checks *checks, struct sim_node *nod
   if (replica)
     return replica;
   replica = NEW(struct shadow_replica);
+  replica->checks = checks;
   replica->node = node;
   replica->folder = text_copy(folder);
   HASH_ADD_KEYPTR(hh, shadow->replicas, replica->folder, strlen(folder), replica);

@@ -25,23 +25,28 @@ struct shadow_segment {
   struct shadow_replica *replica;
   struct sim_file *file;
   int64_t base_offset;
-  size_t first_batch; /* its index in the replica's list */
+  size_t first_batch; /* its index among those on the replica's disk */
   size_t parsed_bytes;
 };
 
 /* A power loss counts against a replica until the replica is back in the ISR, or leads. */
 struct power_loss {
   bool counts;
-  bool has_registered; /* the controller knows of the restart that followed */
-  int64_t held_end;    /* where its log ended when the power failed */
-  int64_t lost_from;   /* the first offset that did not survive, or INT64_MAX */
+  bool has_registered;       /* the controller knows of the restart that followed */
+  int64_t held_end;          /* where its log ended when the power failed */
+  int64_t lost_from;         /* the first offset that did not survive, or INT64_MAX */
+  int64_t lost_earlier_from; /* likewise, without the latest of several power losses */
 };
 
 struct shadow_replica {
+  struct checks *checks;
   struct sim_node *node;
   char *folder;                             /* such as "orders-0" */
   VECTOR(struct shadow_segment *) segments; /* by base offset */
-  struct batch_list batches;
+  struct batch_list on_disk;
+  int64_t start_offset;
+  struct batch_list batches; /* as if nothing had been removed: see whole_log.h */
+  struct batch_list before_power_loss;
   struct power_loss power_loss;
 
   /* Set once the node has taken a role for the folder. */
@@ -121,6 +126,16 @@ struct mirroring {
   bool may_stay_failed;
 };
 
+/* How far the head of a partition's log has lawfully been removed. */
+struct log_starts {
+  int64_t asked;    /* by DeleteRecords */
+  int64_t lawful;   /* in the ledger's history */
+  int64_t greatest; /* in any history */
+  /* A mirror's leader went on from here, its source's start, without ever holding what lies below.
+   * No follower needs that, and a new leader may have to make the same jump. */
+  int64_t jumped_to;
+};
+
 struct shadow_partition {
   struct shadow_topic *topic;
   int32_t index;
@@ -136,9 +151,21 @@ struct shadow_partition {
   int64_t dropped_end; /* the greatest of their ends */
   VECTOR(struct rewrite) rewrites;
   struct unclean_elections unclean;
+  struct log_starts starts;
 
   struct mirroring mirroring;
   int32_t stops; /* how many mirrors into it have stopped */
+};
+
+/* A limit that is not set is INT64_MAX. */
+struct cleanup_policy {
+  bool compacts;
+  int64_t retention_ms;
+  int64_t retention_bytes;
+  int64_t delete_retention_ms;
+  int64_t min_lag_ms;
+  int64_t replaced_us;  /* when the operator next changed a config */
+  int64_t metadata_end; /* how far the metadata was committed then */
 };
 
 struct shadow_topic {
@@ -153,7 +180,8 @@ struct shadow_topic {
   VECTOR(struct shadow_partition *) partitions;
   int64_t last_write_us; /* when its latest write was sent, or it became writable */
   int32_t min_isr;
-  uint32_t settings_version; /* that min_isr was read at */
+  uint32_t settings_version;              /* that min_isr was read at */
+  VECTOR(struct cleanup_policy) policies; /* the present one last */
 
   UT_hash_handle hh; /* by id */
   UT_hash_handle by_name;
@@ -177,6 +205,9 @@ struct checks {
   VECTOR(struct reading_group *) groups; /* see reading.h */
   struct ownership *ownership;           /* of one_owner.c; NULL until needed */
   int64_t finished_us;                   /* when the run last settled, or NEVER_US */
+  struct archived_form *archive;         /* see archive.h */
+  struct arena archive_arena;
+  uint32_t policy_version; /* of the settings that the topics' policies were read at */
 
   struct violation violations[CHECKER_COUNT * MAX_VIOLATIONS_PER_CHECKER];
   size_t violation_count;

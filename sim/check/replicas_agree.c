@@ -2,12 +2,14 @@
 #include <inttypes.h>
 
 #include "broker/wire/batch.h"
+#include "sim/check/archive.h"
 #include "sim/check/checkers.h"
 
 static void check_member(struct checks *checks, struct shadow_replica *replica) {
   const struct shadow_partition *partition = replica->partition;
   int64_t agreed = model_agreed_offset(replica);
-  if (LIKELY(agreed >= ledger_end(partition)))
+  if (LIKELY(agreed >= ledger_end(partition)) ||
+      ledger_end(partition) <= partition->starts.jumped_to)
     return;
   /* The controller has yet to hear of the power loss; the leader has yet to hear of a cut. */
   if ((replica->power_loss.counts && !replica->power_loss.has_registered) ||
@@ -48,6 +50,7 @@ struct history_batch *replicas_agree_on_delivered(struct checks *checks,
     const struct shadow_partition *partition = model_partition_at(same, index);
     if (!partition)
       continue;
+    batch = archive_identify(checks, partition, bytes);
     const struct stored_batch *committed = batch_list_match(&partition->ledger, &batch);
     if (committed)
       return ledger_commit_of(partition, committed)->sent;

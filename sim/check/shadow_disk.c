@@ -1,8 +1,14 @@
 #include "sim/check/shadow_disk.h"
 
 #include "broker/wire/batch.h"
+#include "sim/check/archive.h"
+#include "sim/check/checkers.h"
+#include "sim/check/removal.h"
+#include "sim/check/whole_log.h"
 
 enum { OFFSET_DIGITS = 20 };
+
+static const char START_SUFFIX[] = ".start";
 
 /* Kafka names segments and snapshots by an offset. -1 for any other name. */
 static int64_t offset_in_name(const char *name, const char *suffix) {
@@ -11,10 +17,40 @@ static int64_t offset_in_name(const char *name, const char *suffix) {
   return strtoll(name, NULL, 10);
 }
 
+/* NULL if there is none. An empty name gives the replica's folder. */
+static const struct sim_file *find_file(const struct shadow_replica *replica, const char *name) {
+  char *path = text_format(SIM_DATA_DIRECTORY "/%s%s%s", replica->folder, *name ? "/" : "", name);
+  const struct sim_file *file = disk_find(replica->node, path);
+  free(path);
+  return file;
+}
+
+/* The greatest offset that names a file of the replica's with this suffix, or 0. */
+static int64_t greatest_named(const struct shadow_replica *replica, const char *suffix) {
+  const struct sim_file *folder = find_file(replica, "");
+  int64_t offset = 0;
+  for (size_t i = 0; folder && i < disk_entry_count(folder); i++)
+    offset = max_i64(offset, offset_in_name(disk_entry(folder, i)->name, suffix));
+  return offset;
+}
+
+/* NULL unless the file lies in a log's folder. */
+static struct shadow_replica *owner_of(struct checks *checks, struct sim_node *node,
+                                       const struct sim_file *file) {
+  const struct sim_file *folder = disk_parent(file);
+  if (!folder || disk_parent(folder) != disk_find(node, SIM_DATA_DIRECTORY))
+    return NULL;
+  return model_replica(checks, node, folder->name);
+}
+
+static bool holds_data(const struct shadow_replica *replica) {
+  return replica && replica->partition && replica->partition->topic->view;
+}
+
 /* Reads the batches below `limit_offset`, where the next segment begins. Only a power loss can
  * leave more than those, or a wrong CRC, and recovery stops at the same place. */
 static void parse_segment(struct shadow_segment *segment, int64_t limit_offset, bool checks_crc) {
-  struct batch_list *batches = &segment->replica->batches;
+  struct batch_list *batches = &segment->replica->on_disk;
   struct bytes contents = buffer_bytes(&segment->file->contents);
   if (segment->parsed_bytes >= contents.size)
     return;
@@ -32,24 +68,14 @@ static void parse_segment(struct shadow_segment *segment, int64_t limit_offset, 
 static size_t first_batch_of(const struct shadow_replica *replica, size_t segment_index) {
   return segment_index < replica->segments.count
              ? replica->segments.items[segment_index]->first_batch
-             : replica->batches.count;
-}
-
-static void note_lost(struct shadow_replica *replica, const struct stored_batch *batch,
-                      bool by_power_loss) {
-  replica->agreed_offset = min_i64(replica->agreed_offset, batch->base_offset);
-  if (by_power_loss)
-    replica->power_loss.lost_from = min_i64(replica->power_loss.lost_from, batch->base_offset);
+             : replica->on_disk.count;
 }
 
 /* Keeps `kept_count` batches, and reads the segments from `segment_index` on again: that one from
  * its parsed_bytes, the others whole. */
 static void reread(struct shadow_replica *replica, size_t kept_count, size_t segment_index,
                    bool by_power_loss) {
-  struct batch_list *batches = &replica->batches;
-  size_t old_count = batches->count - kept_count;
-  struct stored_batch *old =
-      old_count ? memory_duplicate(&batches->items[kept_count], old_count * sizeof *old) : NULL;
+  struct batch_list *batches = &replica->on_disk;
   batches->count = kept_count;
   for (size_t i = segment_index; i < replica->segments.count; i++) {
     struct shadow_segment *segment = replica->segments.items[i];
@@ -60,14 +86,7 @@ static void reread(struct shadow_replica *replica, size_t kept_count, size_t seg
     bool is_last = i + 1 == replica->segments.count;
     parse_segment(segment, is_last ? INT64_MAX : replica->segments.items[i + 1]->base_offset, true);
   }
-  for (size_t i = 0; i < old_count; i++) {
-    if (kept_count + i == batches->count ||
-        !stored_equal(&old[i], &batches->items[kept_count + i])) {
-      note_lost(replica, &old[i], by_power_loss);
-      break;
-    }
-  }
-  free(old);
+  whole_log_rederive(replica, kept_count, by_power_loss);
 }
 
 static size_t index_of(const struct shadow_segment *segment) {
@@ -82,17 +101,16 @@ static void change_segment(struct shadow_segment *segment, size_t position, bool
   size_t index = index_of(segment);
   size_t kept_count = first_batch_of(replica, index + 1);
   while (segment->parsed_bytes > position)
-    segment->parsed_bytes = replica->batches.items[--kept_count].position;
+    segment->parsed_bytes = replica->on_disk.items[--kept_count].position;
   reread(replica, kept_count, index, by_power_loss);
 }
 
 static void attach(struct checks *checks, struct sim_node *node, struct sim_file *file,
                    bool by_power_loss) {
   int64_t base_offset = offset_in_name(file->name, ".log");
-  const struct sim_file *folder = disk_parent(file);
-  if (base_offset < 0 || !folder || disk_parent(folder) != disk_find(node, SIM_DATA_DIRECTORY))
+  struct shadow_replica *replica = base_offset < 0 ? NULL : owner_of(checks, node, file);
+  if (!replica)
     return;
-  struct shadow_replica *replica = model_replica(checks, node, folder->name);
   size_t index = replica->segments.count;
   while (index > 0 && replica->segments.items[index - 1]->base_offset > base_offset)
     index--;
@@ -108,8 +126,8 @@ static void attach(struct checks *checks, struct sim_node *node, struct sim_file
   if (index > 0) {
     struct shadow_segment *before = replica->segments.items[--index];
     while (before->parsed_bytes > 0 &&
-           stored_end(&replica->batches.items[kept_count - 1]) > base_offset)
-      before->parsed_bytes = replica->batches.items[--kept_count].position;
+           stored_end(&replica->on_disk.items[kept_count - 1]) > base_offset)
+      before->parsed_bytes = replica->on_disk.items[--kept_count].position;
   }
   reread(replica, kept_count, index, by_power_loss);
 }
@@ -128,21 +146,60 @@ static void detach(struct shadow_segment *segment, bool by_power_loss) {
 
 static struct shadow_append append(struct shadow_segment *segment) {
   struct shadow_replica *replica = segment->replica;
+  size_t first_on_disk = replica->on_disk.count;
   size_t first_batch = replica->batches.count;
   if (UNLIKELY(segment != replica->segments.items[replica->segments.count - 1])) {
     change_segment(segment, segment->parsed_bytes, false);
     return (struct shadow_append){0};
   }
   parse_segment(segment, INT64_MAX, false);
+  whole_log_extend(replica, first_on_disk);
   return (struct shadow_append){first_batch < replica->batches.count ? replica : NULL, first_batch};
+}
+
+/* A segment that is removed while its name lives on has been replaced by a cleaner. */
+static void check_replacement(struct checks *checks, const struct shadow_segment *segment) {
+  struct shadow_replica *replica = segment->replica;
+  const struct sim_file *successor = find_file(replica, segment->file->name);
+  size_t after = first_batch_of(replica, index_of(segment) + 1);
+  if (successor && holds_data(replica) && after > 0)
+    compaction_on_replacement(checks, replica, segment->base_offset,
+                              stored_end(&replica->on_disk.items[after - 1]),
+                              buffer_bytes(&successor->contents));
+}
+
+static void read_start(struct checks *checks, struct shadow_replica *replica, bool by_power_loss) {
+  int64_t offset = holds_data(replica) ? greatest_named(replica, START_SUFFIX) : 0;
+  if (!replica || offset == replica->start_offset)
+    return;
+  if (offset > replica->start_offset && !by_power_loss)
+    removal_on_start(checks, replica, offset);
+  replica->start_offset = offset;
+  whole_log_rederive(replica, 0, by_power_loss);
+}
+
+/* The marker's `user` is its replica, since a removed file has no folder to tell by. */
+static void change_start(struct checks *checks, struct sim_node *node,
+                         const struct disk_change *change) {
+  struct shadow_replica *earlier = change->file->user;
+  struct shadow_replica *owner = owner_of(checks, node, change->file);
+  change->file->user = change->kind == DISK_REMOVED ? NULL : owner;
+  read_start(checks, earlier, change->by_power_loss);
+  read_start(checks, owner, change->by_power_loss);
 }
 
 struct shadow_append shadow_disk_changed(struct checks *checks, struct sim_node *node,
                                          const struct disk_change *change) {
-  struct shadow_segment *segment = change->file->user;
   enum disk_change_kind kind = change->kind;
+  if (kind != DISK_APPENDED && text_ends_with(change->file->name, START_SUFFIX)) {
+    change_start(checks, node, change);
+    return (struct shadow_append){0};
+  }
+  struct shadow_segment *segment = change->file->user;
   if (kind == DISK_APPENDED)
     return segment ? append(segment) : (struct shadow_append){0};
+  if (segment && kind == DISK_REMOVED && !change->by_power_loss)
+    check_replacement(checks, segment);
   if (segment && (kind == DISK_TRUNCATED || kind == DISK_TORN))
     change_segment(segment, (size_t)change->position, change->by_power_loss);
   else if (segment)
@@ -159,22 +216,31 @@ void shadow_power_lost(struct checks *checks, const struct sim_node *node) {
       *loss = (struct power_loss){.counts = true, .lost_from = INT64_MAX};
     loss->has_registered = false;
     loss->held_end = max_i64(loss->held_end, batch_list_end(&replica->batches));
+    loss->lost_earlier_from = loss->lost_from;
+    replica->before_power_loss.count = 0;
+    for (size_t i = 0; i < replica->batches.count; i++)
+      *VECTOR_PUSH(&replica->before_power_loss) = replica->batches.items[i];
   }
 }
 
-const uint8_t *shadow_batch_bytes(const struct shadow_replica *replica, size_t index) {
+const uint8_t *shadow_disk_bytes(const struct shadow_replica *replica, size_t index) {
   size_t at = replica->segments.count - 1;
   while (replica->segments.items[at]->first_batch > index)
     at--;
-  return replica->segments.items[at]->file->contents.data + replica->batches.items[index].position;
+  return replica->segments.items[at]->file->contents.data + replica->on_disk.items[index].position;
+}
+
+const uint8_t *shadow_batch_bytes(const struct shadow_replica *replica, size_t index) {
+  const struct stored_batch *batch = &replica->batches.items[index];
+  if (LIKELY(batch->position != NOT_ON_DISK))
+    return shadow_disk_bytes(replica, batch->position);
+  const struct archived_batch *archived = archive_find(replica->checks, replica->partition, batch);
+  /* Only a history that a lawful loss has rewritten can leave one out of the archive. */
+  static const uint8_t no_records[BATCH_HEADER_BYTES] = {
+      [BATCH_AT_LEADER_EPOCH - 1] = BATCH_HEADER_BYTES - BATCH_PREFIX_BYTES};
+  return archived ? archived->bytes : no_records;
 }
 
 int64_t shadow_snapshot_end(const struct shadow_replica *replica) {
-  char *path = text_format(SIM_DATA_DIRECTORY "/%s", replica->folder);
-  const struct sim_file *folder = disk_find(replica->node, path);
-  free(path);
-  int64_t end = 0;
-  for (size_t i = 0; folder && i < disk_entry_count(folder); i++)
-    end = max_i64(end, offset_in_name(disk_entry(folder, i)->name, ".checkpoint"));
-  return end;
+  return greatest_named(replica, ".checkpoint");
 }

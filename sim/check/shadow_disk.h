@@ -14,7 +14,10 @@ struct shadow_append shadow_disk_changed(struct checks *checks, struct sim_node 
 /* Call it before the changes that the power loss causes. */
 void shadow_power_lost(struct checks *checks, const struct sim_node *node);
 
-/* The bytes of the replica's batch at this index, valid until its disk changes. */
+/* The bytes of the batch at this index among those `on_disk`, valid until the disk changes. */
+const uint8_t *shadow_disk_bytes(const struct shadow_replica *replica, size_t index);
+
+/* Likewise among the replica's `batches`, as it was before any compaction or deletion. */
 const uint8_t *shadow_batch_bytes(const struct shadow_replica *replica, size_t index);
 
 /* Where the newest snapshot in the replica's folder ends, or 0. */

@@ -5,6 +5,7 @@
 
 #include "broker/metadata/topic_name.h"
 #include "broker/wire/batch.h"
+#include "sim/check/archive.h"
 #include "sim/check/checkers.h"
 #include "sim/check/offset_registers.h"
 #include "sim/check/standings.h"
@@ -148,12 +149,12 @@ static const char *misreading(const struct shadow_partition *partition, size_t i
 
 void txn_atomic_on_read(struct checks *checks, const struct history_client *client,
                         const char *topic, int32_t index, const uint8_t *bytes, bool is_shown) {
-  if (!client->is_read_committed || batch_is_control(bytes) ||
+  if (!client->is_read_committed || batch_is_control(bytes) || batch_record_count(bytes) == 0 ||
       (is_shown && !batch_is_transactional(bytes)))
     return;
   const struct shadow_partition *partition =
       model_partition_named(checks, client->cluster, topic, index);
-  struct stored_batch batch = stored_batch_of(bytes, 0);
+  struct stored_batch batch = archive_identify(checks, partition, bytes);
   const struct stored_batch *held = partition ? batch_list_match(&partition->ledger, &batch) : NULL;
   if (!held) /* lost since, or a matter for replicas-agree */
     return;

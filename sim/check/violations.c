@@ -39,6 +39,9 @@ static const struct checker_info CHECKERS[CHECKER_COUNT] = {
     [CHECKER_EPOCH_ORDER] = {"epoch-order",
                              "A destination's leader epoch is never below that of a mirrored "
                              "batch in its log."},
+    [CHECKER_COMPACTION_KEEPS_LAST] = {"compaction-keeps-last",
+                                       "Compaction keeps each key's last value, and removes no "
+                                       "tombstone or marker that a replica still needs."},
 };
 
 const struct checker_info *checker_info(enum checker checker) {

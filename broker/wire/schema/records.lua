@@ -73,6 +73,7 @@ api "Fetch" {
         log_start_offset i64 5+ = -1
         partition_max_bytes i32
         replica_directory_id uuid 17+ tag=0
+        cleaned_offset i64 12+ tag=12790 -- ours: how far the follower has been compacted
     forgotten_topics_data []forgotten_topic 7+
       topic string 7-12
       topic_id uuid 13+
@@ -101,6 +102,8 @@ api "Fetch" {
         snapshot_id snapshot_id 12+ tag=2
           end_offset i64 = -1
           epoch i32 = -1
+        cleaned_offset i64 12+ tag=12790 -- ours, for followers: how far the leader is compacted
+        cleaned_everywhere i64 12+ tag=12791 -- and how far all replicas are
         aborted_transactions []aborted_transaction?
           producer_id i64
           first_offset i64

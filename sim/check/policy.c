@@ -1,0 +1,99 @@
+#include "sim/check/policy.h"
+
+#include "broker/metadata/topic_name.h"
+
+/* For a change to be committed, and for a pass of the cleaner that began before it to end. */
+#define CHANGE_TAKES_US (30 * SECOND_US)
+
+enum { MINUTE_MS = 60000, HOUR_MS = 60 * MINUTE_MS };
+
+static const char *text_of(const struct checks *checks, const struct shadow_topic *topic,
+                           const char *key, const char *broker_key) {
+  const char *text = history_config(checks->history, topic->cluster, topic->name, key);
+  return text ? text : history_config(checks->history, topic->cluster, NULL, broker_key);
+}
+
+static int64_t number_of(const struct checks *checks, const struct shadow_topic *topic,
+                         const char *key, const char *broker_key, int64_t fallback) {
+  const char *text = text_of(checks, topic, key, broker_key);
+  int64_t number;
+  return text && text_to_i64(text, &number) ? number : fallback;
+}
+
+static int64_t limit_of(int64_t number) {
+  return number < 0 ? INT64_MAX : number;
+}
+
+static struct cleanup_policy read_policy(const struct checks *checks,
+                                         const struct shadow_topic *topic) {
+  const char *policy = text_of(checks, topic, "cleanup.policy", "log.cleanup.policy");
+  if (topic_is_internal(topic->name))
+    policy = "compact";
+  int64_t hours = number_of(checks, topic, "", "log.retention.hours", 168);
+  int64_t minutes = number_of(checks, topic, "", "log.retention.minutes", hours * 60);
+  struct cleanup_policy read = {
+      .compacts = policy && strstr(policy, "compact"),
+      .retention_ms = INT64_MAX,
+      .retention_bytes = INT64_MAX,
+      .delete_retention_ms = number_of(checks, topic, "delete.retention.ms",
+                                       "log.cleaner.delete.retention.ms", 24 * (int64_t)HOUR_MS),
+      .min_lag_ms =
+          number_of(checks, topic, "min.compaction.lag.ms", "log.cleaner.min.compaction.lag.ms", 0),
+      .replaced_us = INT64_MAX,
+  };
+  if (policy && !strstr(policy, "delete"))
+    return read;
+  read.retention_ms =
+      limit_of(number_of(checks, topic, "retention.ms", "log.retention.ms", minutes * MINUTE_MS));
+  read.retention_bytes =
+      limit_of(number_of(checks, topic, "retention.bytes", "log.retention.bytes", -1));
+  return read;
+}
+
+static void refresh_topic(struct checks *checks, struct shadow_topic *topic) {
+  if (topic->policies.count > 0) {
+    struct cleanup_policy *last = &topic->policies.items[topic->policies.count - 1];
+    last->replaced_us = world_now_us(checks->world);
+    last->metadata_end = ledger_end(model_cluster(checks, topic->cluster)->metadata);
+  }
+  *VECTOR_PUSH(&topic->policies) = read_policy(checks, topic);
+}
+
+void policy_refresh(struct checks *checks) {
+  if (LIKELY(checks->policy_version == checks->history->settings_version))
+    return;
+  checks->policy_version = checks->history->settings_version;
+  for (size_t i = 0; i < checks->clusters.count; i++)
+    HASH_EACH (struct shadow_topic, topic, checks->clusters.items[i]->topics)
+      if (!topic->is_deleted)
+        refresh_topic(checks, topic);
+}
+
+void policy_add_topic(struct checks *checks, struct shadow_topic *topic) {
+  refresh_topic(checks, topic);
+}
+
+static void widen(struct cleanup_policy *policy, const struct cleanup_policy *other) {
+  policy->compacts |= other->compacts;
+  policy->retention_ms = min_i64(policy->retention_ms, other->retention_ms);
+  policy->retention_bytes = min_i64(policy->retention_bytes, other->retention_bytes);
+  policy->delete_retention_ms = min_i64(policy->delete_retention_ms, other->delete_retention_ms);
+  policy->min_lag_ms = min_i64(policy->min_lag_ms, other->min_lag_ms);
+}
+
+struct cleanup_policy policy_of(struct checks *checks, const struct shadow_replica *replica) {
+  policy_refresh(checks);
+  const struct shadow_topic *topic = replica->partition->topic;
+  struct cleanup_policy policy = topic->policies.items[topic->policies.count - 1];
+  int64_t applied = model_node(checks, replica->node)->metadata_committed;
+  for (size_t i = 0; i + 1 < topic->policies.count; i++) {
+    const struct cleanup_policy *earlier = &topic->policies.items[i];
+    if (applied <= earlier->metadata_end ||
+        world_now_us(checks->world) - earlier->replaced_us < CHANGE_TAKES_US)
+      widen(&policy, earlier);
+  }
+  const struct shadow_partition *source = replica->partition->mirroring.source;
+  for (size_t i = 0; source && i < source->topic->policies.count; i++)
+    widen(&policy, &source->topic->policies.items[i]);
+  return policy;
+}

@@ -1,0 +1,15 @@
+/* Which records may be missing from a log because retention, DeleteRecords or compaction took
+ * them. Each removal is judged at the moment when a disk shows it; see also compaction.c. */
+#pragma once
+
+#include "sim/check/model.h"
+
+/* The replica's start marker is about to rise to `offset`. Part of acked-durable. */
+void removal_on_start(struct checks *checks, struct shadow_replica *replica, int64_t offset);
+
+/* A leader has taken over, and the ledger has lost what it lacks. */
+void removal_on_takeover(const struct shadow_replica *leader);
+
+/* Whether a reader may never be shown the record at this offset of one of the ledger's batches. */
+bool removal_explains(const struct checks *checks, const struct shadow_partition *partition,
+                      const struct stored_batch *batch, int64_t offset);

@@ -1,0 +1,81 @@
+#include "sim/check/whole_log.h"
+
+#include "sim/check/archive.h"
+
+static bool may_be_absent(const struct shadow_replica *replica, const struct stored_batch *batch) {
+  if (stored_end(batch) <= replica->start_offset)
+    return true;
+  const struct archived_batch *archived = archive_find(replica->checks, replica->partition, batch);
+  return archived && archived->was_removed;
+}
+
+static void fill_from(struct shadow_replica *replica, const struct batch_list *ledger,
+                      int64_t to_offset) {
+  struct batch_list *batches = &replica->batches;
+  for (size_t i = batch_list_find(ledger, batch_list_end(batches)); i < ledger->count; i++) {
+    struct stored_batch batch = ledger->items[i];
+    if (batch.base_offset < batch_list_end(batches) || stored_end(&batch) > to_offset ||
+        !may_be_absent(replica, &batch))
+      return;
+    batch.position = NOT_ON_DISK;
+    *VECTOR_PUSH(batches) = batch;
+  }
+}
+
+static void fill(struct shadow_replica *replica, int64_t to_offset) {
+  const struct shadow_partition *partition = replica->partition;
+  if (LIKELY(batch_list_end(&replica->batches) >= to_offset) || !partition ||
+      !partition->topic->view)
+    return;
+  fill_from(replica, &partition->ledger, to_offset);
+  if (partition->mirroring.source)
+    fill_from(replica, &partition->mirroring.source->ledger, to_offset);
+}
+
+void whole_log_extend(struct shadow_replica *replica, size_t first_on_disk) {
+  for (size_t i = first_on_disk; i < replica->on_disk.count; i++) {
+    struct stored_batch batch = replica->on_disk.items[i];
+    if (UNLIKELY(stored_end(&batch) <= replica->start_offset))
+      continue;
+    fill(replica, batch.base_offset);
+    batch.position = (uint32_t)i;
+    const struct archived_batch *original =
+        UNLIKELY(replica->checks->archive != NULL) && replica->partition
+            ? archive_find(replica->checks, replica->partition, &batch)
+            : NULL;
+    if (original && !stored_equal(&original->stored, &batch)) {
+      batch = original->stored;
+      batch.position = NOT_ON_DISK;
+    }
+    *VECTOR_PUSH(&replica->batches) = batch;
+  }
+  fill(replica, replica->start_offset);
+}
+
+/* Where the first of the old batches, which began at this index, is no longer; or INT64_MAX. */
+static int64_t first_lost(const struct batch_list *batches, size_t index,
+                          const struct stored_batch *old, size_t old_count) {
+  for (size_t i = 0; i < old_count; i++)
+    if (index + i == batches->count || !stored_equal(&old[i], &batches->items[index + i]))
+      return old[i].base_offset;
+  return INT64_MAX;
+}
+
+void whole_log_rederive(struct shadow_replica *replica, size_t first_on_disk, bool by_power_loss) {
+  struct batch_list *batches = &replica->batches;
+  int64_t kept_end = first_on_disk > 0 ? stored_end(&replica->on_disk.items[first_on_disk - 1]) : 0;
+  size_t kept_count = batch_list_find(batches, kept_end);
+  size_t old_count = batches->count - kept_count;
+  struct stored_batch *old =
+      old_count ? memory_duplicate(&batches->items[kept_count], old_count * sizeof *old) : NULL;
+  batches->count = kept_count;
+  whole_log_extend(replica, first_on_disk);
+  replica->agreed_offset =
+      min_i64(replica->agreed_offset, first_lost(batches, kept_count, old, old_count));
+  free(old);
+  /* A power loss is told file by file, and may bring back what it seemed to have taken. */
+  const struct batch_list *before = &replica->before_power_loss;
+  if (by_power_loss)
+    replica->power_loss.lost_from = min_i64(replica->power_loss.lost_earlier_from,
+                                            first_lost(batches, 0, before->items, before->count));
+}

@@ -1,0 +1,15 @@
+/* Derives a replica's `batches`, its log as if nothing had been removed, from those `on_disk`. A
+ * compacted batch stands for its original, and the ledger fills in what lies below the start or was
+ * lawfully compacted away. Any other gap stays, for the checkers to find. */
+#pragma once
+
+#include "sim/check/model.h"
+
+/* In place of a batch's index among those on the disk. */
+#define NOT_ON_DISK UINT32_MAX
+
+/* The disk has gained the batches from this index on. */
+void whole_log_extend(struct shadow_replica *replica, size_t first_on_disk);
+
+/* The disk's batches from this index on have changed. Pass 0 after the start offset has. */
+void whole_log_rederive(struct shadow_replica *replica, size_t first_on_disk, bool by_power_loss);
