@@ -115,6 +115,16 @@ bool tls_stream_read(struct tls_stream *stream, uint8_t *into, size_t capacity, 
   return true;
 }
 
+/* A peer that refuses our certificate says why and closes, so a write may fail first. */
+static void prefer_alert(struct tls_stream *stream) {
+  uint8_t byte;
+  clear_errors();
+  if (!stream->was_refused && SSL_peek(stream->ssl, &byte, 1) <= 0 && ERR_peek_last_error()) {
+    free(stream->failure);
+    stream->failure = text_format("TLS: %s", openssl_reason());
+  }
+}
+
 /* A write that has to wait must be repeated with the same bytes, which are still the queue's
  * first. */
 bool tls_stream_flush(struct tls_stream *stream, struct send_queue *queue, struct files *files) {
@@ -127,8 +137,11 @@ bool tls_stream_flush(struct tls_stream *stream, struct send_queue *queue, struc
     }
     clear_errors();
     int result = SSL_write(stream->ssl, record, (int)size);
-    if (result <= 0)
-      return can_go_on(stream, result);
+    if (result <= 0) {
+      if (!can_go_on(stream, result))
+        prefer_alert(stream);
+      return !stream->failure;
+    }
     send_queue_consume(queue, files, (size_t)result);
   }
   return true;

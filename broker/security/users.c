@@ -5,9 +5,9 @@
 struct users {
   struct scram_directory directory;
   struct env *env;
-  const initial_users *initial;
+  const struct credentials *own;
   const struct quorum *quorum;
-  struct scram_credential_record *initial_records; /* each is made when it is first needed */
+  struct scram_credential_record own_record; /* made when it is first needed */
   struct arena arena;
 };
 
@@ -40,17 +40,12 @@ struct scram_credential_record initial_user_record(struct env *env, const struct
 
 /* ---- Logins ---- */
 
-static const struct scram_credential_record *
-find_initial(struct users *users, enum sasl_mechanism mechanism, const char *name) {
-  for (size_t i = users->initial->count; i-- > 0;) {
-    const struct initial_user *user = &users->initial->items[i];
-    if (user->mechanism != mechanism || !text_equal(user->name, name))
-      continue;
-    if (!users->initial_records[i].name)
-      users->initial_records[i] = initial_user_record(users->env, user, &users->arena);
-    return &users->initial_records[i];
-  }
-  return NULL;
+static const struct scram_credential_record *own_record(struct users *users) {
+  const struct credentials *own = users->own;
+  struct initial_user user = {own->mechanism, SCRAM_MIN_ITERATIONS, own->user, own->password};
+  if (!users->own_record.name)
+    users->own_record = initial_user_record(users->env, &user, &users->arena);
+  return &users->own_record;
 }
 
 static bool find(struct scram_directory *directory, enum sasl_mechanism mechanism, const char *name,
@@ -59,8 +54,9 @@ static bool find(struct scram_directory *directory, enum sasl_mechanism mechanis
   const struct image *image = quorum_image(users->quorum);
   const struct image_scram_user *user = image_scram_user(image, name);
   const struct scram_credential_record *record = user ? user->credentials[mechanism] : NULL;
-  if (!image->cluster_id)
-    record = find_initial(users, mechanism, name);
+  bool is_own = users->own->mechanism == mechanism && text_equal(users->own->user, name);
+  if (is_own && !(image->cluster_id && quorum_has_caught_up(users->quorum)))
+    record = own_record(users);
   if (record)
     *verifier = (struct scram_verifier){record->iterations, record->salt, record->stored_key,
                                         record->server_key};
@@ -70,11 +66,7 @@ static bool find(struct scram_directory *directory, enum sasl_mechanism mechanis
 struct users *users_new(struct env *env, const struct broker_config *config,
                         const struct quorum *quorum) {
   struct users *users = NEW(struct users);
-  *users = (struct users){{find}, env, &config->initial_users, .quorum = quorum};
-  users->initial_records =
-      WIRE_NEW(&users->arena, scram_credential_record, config->initial_users.count);
-  for (size_t i = 0; i < config->initial_users.count; i++)
-    users->initial_records[i].name = NULL;
+  *users = (struct users){{find}, env, config->controller_credentials, .quorum = quorum};
   return users;
 }
 

@@ -12,8 +12,8 @@ struct users;
 /* Their part is a struct users. */
 extern const struct route users_routes[];
 
-/* Until the node's metadata says that the cluster is founded, the initial users of its settings
- * count, so that the controllers can log in to each other in order to found it. */
+/* The users are in the metadata, which nodes can only get by logging in. So until a node has caught
+ * up after its start, it also takes the login that it uses itself towards controllers. */
 struct users *users_new(struct env *env, const struct broker_config *config,
                         const struct quorum *quorum);
 void users_free(struct users *users);
