@@ -204,6 +204,25 @@ static void one_power_loss_is_excused_with_min_insync_replicas_1(void **state) {
   rig_expect_clean(rig);
 }
 
+static void lose_power_after_a_move_to(struct rig *rig, struct node_list replicas) {
+  leave_node_3_behind(rig);
+  rig_emit(&rig->a, 1,
+           (struct event){EVENT_REPLICAS_CHANGED, .leader = 1, .epoch = rig->a.epoch,
+                          .replicas = &replicas, .isr = &replicas, .reason = "completed"});
+  rig_lose_last_batch(&rig->a, 1);
+  rig_elect(&rig->a, 1, "1", true);
+}
+
+static void one_power_loss_is_excused_after_a_move_to_one_replica(void **state) {
+  lose_power_after_a_move_to(*state, (struct node_list){1, {1}});
+  rig_expect_clean(*state);
+}
+
+static void a_move_that_keeps_enough_replicas_excuses_nothing(void **state) {
+  lose_power_after_a_move_to(*state, (struct node_list){2, {1, 2}});
+  rig_expect_violation(*state, "acked-durable", "offsets 2 to 3");
+}
+
 static void deletion_that_was_asked_for_passes(void **state) {
   struct rig *rig = *state;
   rig_write(&rig->a);
@@ -413,6 +432,8 @@ int main(void) {
       RIG_TEST(power_loss_of_a_replica_that_lacked_the_records_does_not_count),
       RIG_TEST(power_loss_does_not_count_once_the_replica_has_rejoined),
       RIG_TEST(one_power_loss_is_excused_with_min_insync_replicas_1),
+      RIG_TEST(one_power_loss_is_excused_after_a_move_to_one_replica),
+      RIG_TEST(a_move_that_keeps_enough_replicas_excuses_nothing),
       RIG_TEST(deletion_that_was_asked_for_passes),
       RIG_TEST(deletion_that_nobody_asked_for_fires),
       RIG_TEST(rejoining_after_truncation_passes),

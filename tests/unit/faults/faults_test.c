@@ -143,7 +143,7 @@ static void chaos_is_dense_and_varied_and_leaves_all_healed(void **state) {
     end();
   }
   assert_int_equal(kinds, 1 << FAULT_CRASH | 1 << FAULT_POWER_LOSS | 1 << FAULT_PARTITION |
-                              1 << FAULT_ISOLATE);
+                              1 << FAULT_ISOLATE | 1 << FAULT_SHUTDOWN);
   assert_true(overlaps && cuts_clusters_apart);
 }
 
