@@ -256,7 +256,7 @@ struct joint_search *joint_search_start(const struct joint_query *query) {
   struct list_offsets_request_partition partition = {query->partition->index,
                                                      query->route.leader_epoch, TIMESTAMP_EARLIEST};
   struct list_offsets_request_topic topic = {query->partition->topic, &partition, 1};
-  struct list_offsets_request request = {NO_NODE, READ_UNCOMMITTED, &topic, 1};
+  struct list_offsets_request request = {NO_NODE, READ_UNCOMMITTED, &topic, .topics_count = 1};
   ask(search, &list_offsets_api, &request, on_source_start);
   return search;
 }

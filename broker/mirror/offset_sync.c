@@ -212,7 +212,7 @@ static void ask_offset(struct offset_sync *sync, struct bounds *bounds, int64_t 
                        reply_callback on_reply) {
   struct list_offsets_request_partition partition = {bounds->key.index, -1, timestamp};
   struct list_offsets_request_topic topic = {bounds->topic, &partition, 1};
-  struct list_offsets_request request = {NO_NODE, READ_UNCOMMITTED, &topic, 1};
+  struct list_offsets_request request = {NO_NODE, READ_UNCOMMITTED, &topic, .topics_count = 1};
   ask(sync, sync->local,
       (struct destination){.kind = TO_LEADER,
                            .name = bounds->topic,

@@ -40,7 +40,7 @@ void request_end_by_closing(struct request *request);
  * refuses it otherwise, with CLUSTER_AUTHORIZATION_FAILED as the response's top-level error_code.
  */
 enum route_need {
-  NEEDS_CLUSTER_ACTION, /* first, so that a route that says nothing is closed to users */
+  NEEDS_CLUSTER_ACTION, /* first, so that a zeroed need is closed to users */
   NEEDS_CLUSTER_ALTER,
   NEEDS_CLUSTER_DESCRIBE,
   NEEDS_CLUSTER_ALTER_CONFIGS,
@@ -48,9 +48,6 @@ enum route_need {
   HANDLER_AUTHORIZES, /* by access.h, or by forwarding the request with its principal */
   OPEN_TO_ALL,
 };
-
-/* Until every route says what it needs. */
-#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 
 /* A part offers an array of these that ends with a zeroed one. */
 struct route {

@@ -197,19 +197,19 @@ static void an_old_broker_is_understood_and_a_confused_one_dropped(void **state)
   struct client *client = client_new(bench->env, &address, "test");
   struct outcome outcome;
   beat(bench, client, &outcome, "g", 0, LONG_MS);
-  struct frame_header versions = {&api_versions_api, 0, 0};
+  struct frame_header versions = {&api_versions_api, 0, 0, NULL};
   script(bench, &peer, 4, versions,
          &(struct api_versions_response){.error_code = ERR_UNSUPPORTED_VERSION});
   struct api_versions_response_api range = {heartbeat_api.key, 0, 1};
   script(bench, &peer, 0, versions,
          &(struct api_versions_response){.api_keys = &range, .api_keys_count = 1});
   struct heartbeat_response response = {.throttle_time_ms = 8};
-  script(bench, &peer, 1, (struct frame_header){&heartbeat_api, 1, 0}, &response);
+  script(bench, &peer, 1, (struct frame_header){&heartbeat_api, 1, 0, NULL}, &response);
   expect(&outcome, ERR_NONE);
   assert_int_equal(outcome.response.throttle_time_ms, 8);
 
   beat(bench, client, &outcome, "g", 0, LONG_MS);
-  script(bench, &peer, 1, (struct frame_header){&heartbeat_api, 1, 1}, &response);
+  script(bench, &peer, 1, (struct frame_header){&heartbeat_api, 1, 1, NULL}, &response);
   expect(&outcome, ERR_NETWORK_EXCEPTION);
   assert_non_null(strstr(outcome.reason, "correlation id"));
 

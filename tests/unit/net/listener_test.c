@@ -13,7 +13,7 @@ static void put_request(struct buffer *stream, struct frame_header header, const
 }
 
 static struct frame_header heartbeat_header(int32_t number) {
-  return (struct frame_header){&heartbeat_api, (int16_t)(1 + number % 4), number};
+  return (struct frame_header){&heartbeat_api, (int16_t)(1 + number % 4), number, NULL};
 }
 
 static void put_heartbeat(struct buffer *stream, const char *group, int32_t number) {
@@ -112,7 +112,7 @@ static void no_request_is_served_while_a_response_is_unsent(void **state) {
   open_peer(bench, &peer);
   env_set_reading(bench->env, peer.socket, false);
   for (int32_t i = 0; i < 3; i++)
-    put_request(&stream, (struct frame_header){&sync_group_api, 5, i},
+    put_request(&stream, (struct frame_header){&sync_group_api, 5, i, NULL},
                 &(struct sync_group_request){.generation_id = 16 << 20});
   send_stream(bench, &peer, &stream);
   assert_int_equal(bench->brokers[0].sync_count, 1);
@@ -136,9 +136,9 @@ static void api_versions_suit_the_client_that_asks(void **state) {
   struct raw_peer peer;
   struct buffer stream = {0};
   struct arena arena = {0};
-  struct frame_header header = {&api_versions_api, 3, 7};
+  struct frame_header header = {&api_versions_api, 3, 7, NULL};
   open_peer(bench, &peer);
-  put_request(&stream, (struct frame_header){&api_versions_api, 99, 7},
+  put_request(&stream, (struct frame_header){&api_versions_api, 99, 7, NULL},
               &api_versions_request_default);
   put_request(&stream, header, &(struct api_versions_request){"librdkafka", "2"});
   put_request(&stream, header, &(struct api_versions_request){CLIENT_SOFTWARE_NAME, "1"});

@@ -77,13 +77,13 @@ static void on_find_coordinator(void *part, struct request *request) {
 
 void toy_listen(struct toy_broker *broker) {
   static const struct route ROUTES[] = {
-      {&heartbeat_api, on_heartbeat},
-      {&sync_group_api, on_sync},
-      {&produce_api, on_produce},
-      {&metadata_api, on_metadata},
-      {&find_coordinator_api, on_find_coordinator},
-      {&list_cluster_mirrors_api, on_produce},
-      {&heartbeat_api, on_produce}, /* never used: the first route for an API wins */
+      {&heartbeat_api, on_heartbeat, OPEN_TO_ALL},
+      {&sync_group_api, on_sync, OPEN_TO_ALL},
+      {&produce_api, on_produce, OPEN_TO_ALL},
+      {&metadata_api, on_metadata, OPEN_TO_ALL},
+      {&find_coordinator_api, on_find_coordinator, OPEN_TO_ALL},
+      {&list_cluster_mirrors_api, on_produce, OPEN_TO_ALL},
+      {&heartbeat_api, on_produce, OPEN_TO_ALL}, /* never used: the first route for an API wins */
       {0},
   };
   broker->listener = listener_new(broker->node->env, &broker->config, &broker->listener_config);
