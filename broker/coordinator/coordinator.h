@@ -89,6 +89,9 @@ void *shard_state(const struct shard *shard);
 /* The leader epoch in which it serves. */
 int32_t shard_epoch(const struct shard *shard);
 
+/* Where its partition's log ends. */
+int64_t shard_end_offset(const struct shard *shard);
+
 /* ---- Writing ---- */
 
 /* Copies a record into the next write. A null value is a tombstone. */

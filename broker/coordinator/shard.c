@@ -362,3 +362,7 @@ void *shard_state(const struct shard *shard) {
 int32_t shard_epoch(const struct shard *shard) {
   return shard->epoch;
 }
+
+int64_t shard_end_offset(const struct shard *shard) {
+  return log_end_offset(shard->status->log);
+}

@@ -34,6 +34,13 @@ bool log_find_producer(const struct log *log, int64_t id, struct log_producer *f
   return producer != NULL;
 }
 
+void log_note_decision(struct log *log, int64_t producer_id, int64_t decision) {
+  struct producer *producer;
+  HASH_FIND(hh, log->producers.producers, &producer_id, sizeof producer_id, producer);
+  if (producer)
+    producer->last_decision = decision;
+}
+
 struct log_producer *log_list_producers(const struct log *log, size_t *count) {
   struct log_producer *all = NEW_ARRAY(struct log_producer, producer_state_count(&log->producers));
   *count = 0;

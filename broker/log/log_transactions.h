@@ -20,6 +20,7 @@ struct log_producer {
   int64_t last_timestamp;
   int64_t last_data_offset;   /* of its last batch with a sequence in this epoch, or -1 */
   int64_t last_marker_offset; /* or -1; sure only of markers appended since the last rebuild */
+  int64_t last_decision;      /* as noted for its last marker, or 0 */
   int64_t transaction_offset; /* where its open transaction begins, or -1 */
   int32_t last_sequence;      /* or -1 */
   int32_t coordinator_epoch;  /* of its last marker, or -1 */
@@ -28,6 +29,9 @@ struct log_producer {
 
 /* Fails if the log does not know the producer, or has forgotten it. */
 bool log_find_producer(const struct log *log, int64_t id, struct log_producer *found);
+
+/* Remembers, in memory only, which of its coordinator's decisions a producer's last marker was. */
+void log_note_decision(struct log *log, int64_t producer_id, int64_t decision);
 
 /* All that it knows, in an array for the caller to free. */
 struct log_producer *log_list_producers(const struct log *log, size_t *count);

@@ -118,6 +118,7 @@ struct log_producer producer_state_describe(const struct producer_state *state,
       .last_timestamp = producer->last_timestamp,
       .last_data_offset = has_batch ? producer->batches[0].last_offset : -1,
       .last_marker_offset = producer->last_marker_offset,
+      .last_decision = producer->last_decision,
       .transaction_offset =
           producer->in_transaction ? transaction_of(state, producer)->first_offset : -1,
       .last_sequence = has_batch ? producer->batches[0].last_sequence : NO_SEQUENCE,
@@ -229,6 +230,7 @@ static void apply_control(struct producer_state *state, struct env *env, const u
   if (batch_read_marker(batch, &marker) && marker.producer_id >= 0) {
     struct producer *producer = note_write(state, batch);
     producer->coordinator_epoch = marker.coordinator_epoch;
+    producer->last_decision = 0;
     producer->last_marker_offset = batch_last_offset(batch);
     if (producer->in_transaction)
       close_transaction(state, producer);

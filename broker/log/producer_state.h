@@ -20,6 +20,7 @@ struct producer {
   int64_t id;
   int64_t last_timestamp;
   int64_t last_marker_offset; /* or -1; no snapshot keeps it */
+  int64_t last_decision;      /* see log_note_decision() */
   int32_t coordinator_epoch;
   int16_t epoch;
   bool in_transaction;

@@ -180,7 +180,12 @@ static void look_at(struct fetch_entry *entry, struct look *look) {
 
 /* Only a read_committed reader is told, which then drops those transactions' batches itself. */
 static void list_aborted(const struct fetch_entry *entry, struct fetch_response_partition *answer) {
-  answer->aborted_transactions_count = reads_committed(entry->session) ? 0 : WIRE_NULL;
+  error_code code = answer->error_code;
+  /* Where Kafka sends an empty list and where none. */
+  bool is_refused_early = code == ERR_UNKNOWN_TOPIC_OR_PARTITION || code == ERR_UNKNOWN_TOPIC_ID ||
+                          code == ERR_TOPIC_AUTHORIZATION_FAILED;
+  bool has_list = is_refused_early || (!code && reads_committed(entry->session));
+  answer->aborted_transactions_count = has_list ? 0 : WIRE_NULL;
   if (!reads_committed(entry->session) || answer->records.slice.size == 0)
     return;
   struct aborted_index found = {0};
@@ -215,6 +220,8 @@ static void hint_leader(struct fetch_response *response, const struct fetch_entr
 static void add_answer(struct fetch_response *response, const struct fetch_entry *entry,
                        struct fetch_response_partition *place) {
   *place = entry->answer;
+  if (place->error_code && !is_follower(entry->session))
+    place->high_watermark = place->last_stable_offset = place->log_start_offset = -1;
   list_aborted(entry, place);
   hint_leader(response, entry, place);
   ASSERT(response->responses);

@@ -228,8 +228,10 @@ struct fetch_session *fetch_session_begin(struct replicas *replicas, struct requ
 void fetch_session_end(struct fetch_session *session, struct fetch_response *response) {
   struct request *request = session->request;
   stop_waiting(session);
-  response->session_id = session->id;
+  const struct fetch_request *fetch = request->body;
+  bool is_emptied = !session->entries && fetch->session_epoch > NEW_SESSION_EPOCH;
+  response->session_id = is_emptied ? 0 : session->id;
   request_respond(request, response);
-  if (session->id == 0)
+  if (session->id == 0 || is_emptied)
     free_session(session);
 }

@@ -52,7 +52,7 @@ struct fetch_session {
 struct fetch_session *fetch_session_begin(struct replicas *replicas, struct request *request,
                                           error_code *code);
 
-/* Sends the response. A one-off session is freed. */
+/* Sends the response. A one-off session is freed, and so is one that has forgotten all. */
 void fetch_session_end(struct fetch_session *session, struct fetch_response *response);
 
 void fetch_sessions_free(struct replicas *replicas);

@@ -57,23 +57,45 @@ static void announce(struct partition *partition, const struct transaction_marke
       watcher->on_marker(watcher->context, partition, marker);
 }
 
-static void mark_partition(struct marking *marking, struct partition *partition,
-                           const struct write_txn_markers_request_marker *asked, int16_t *result) {
-  *result = marking->is_allowed ? check_marker(partition, asked) : ERR_CLUSTER_AUTHORIZATION_FAILED;
-  if (*result)
-    return;
+/* In the older flow nothing else tells a late copy of a marker from the next transaction's. */
+static bool is_written(const struct partition *partition,
+                       const struct write_txn_markers_request_marker *asked) {
+  struct log_producer producer;
+  return asked->decision > 0 &&
+         log_find_producer(partition->status.log, asked->producer_id, &producer) &&
+         producer.coordinator_epoch == asked->coordinator_epoch &&
+         producer.last_decision >= asked->decision;
+}
+
+static error_code append_marker(struct partition *partition,
+                                const struct write_txn_markers_request_marker *asked) {
+  struct env *env = partition->replicas->env;
+  if (is_written(partition, asked)) {
+    ENV_PROBE(env, "markers.already-written");
+    return ERR_NONE;
+  }
   struct transaction_marker marker = {asked->producer_id, asked->producer_epoch,
                                       asked->coordinator_epoch, asked->transaction_result};
   struct batch_builder builder = {0};
-  uint8_t *batch = batch_build_marker(&builder, marker, env_wall_ms(marking->replicas->env));
   struct log_appended appended;
   struct error error;
-  *result = leader_append(partition, batch, &appended, &error);
+  error_code code = leader_append(partition, batch_build_marker(&builder, marker, env_wall_ms(env)),
+                                  &appended, &error);
   batch_builder_free(&builder);
-  if (*result)
-    return;
+  if (code)
+    return code;
+  log_note_decision(partition->status.log, asked->producer_id, asked->decision);
   announce(partition, &marker, appended.last_offset);
-  acknowledgements_add(&marking->waits, partition, appended.last_offset + 1, result);
+  return ERR_NONE;
+}
+
+static void mark_partition(struct marking *marking, struct partition *partition,
+                           const struct write_txn_markers_request_marker *asked, int16_t *result) {
+  *result = marking->is_allowed ? check_marker(partition, asked) : ERR_CLUSTER_AUTHORIZATION_FAILED;
+  if (!*result)
+    *result = append_marker(partition, asked);
+  if (!*result)
+    acknowledgements_add(&marking->waits, partition, log_end_offset(partition->status.log), result);
 }
 
 static void write_marker(struct marking *marking,

@@ -107,7 +107,7 @@ static error_code append(struct produce *produce, const struct write *write, str
   if (code)
     return code;
   answer->base_offset = appended.base_offset;
-  if (partition->topic->config.uses_log_append_time)
+  if (partition->topic->config.uses_log_append_time || appended.duplicate) /* as Kafka has it */
     answer->log_append_time_ms = appended.max_timestamp;
   /* A duplicate waits too: its original may not be committed. */
   if (awaits_all && appended.last_offset >= partition->status.high_watermark)
@@ -136,6 +136,9 @@ static void find_leader(const struct produce *produce, struct write *write) {
 /* Of the errors that every client retries, NOT_ENOUGH_REPLICAS is the one that fits a produce. */
 static void refuse_unverified(const struct produce *produce, struct write *write) {
   error_code code = write->verified->result;
+  if (code ==
+      ERR_OUT_OF_ORDER_SEQUENCE_NUMBER) /* by which a client tells whether data was deleted */
+    write->answer->log_start_offset = log_start_offset(write->partition->status.log);
   bool is_known =
       code == ERR_CONCURRENT_TRANSACTIONS && produce->request->version >= FIRST_PRODUCE_THAT_ADDS;
   if (verification_is_inconclusive(code) && !is_known)

@@ -27,6 +27,7 @@ struct shipment {
 
 struct marker_delivery {
   struct transaction *transaction;
+  int64_t decision; /* a later one has a greater number */
   bool is_decision_committed;
   VECTOR(struct target) targets;
   struct shipment *shipments;
@@ -125,6 +126,7 @@ static void ship(struct marker_delivery *delivery, int32_t leader) {
       .producer_epoch = stored->producer_epoch,
       .transaction_result = stored->status == TRANSACTION_PREPARE_COMMIT,
       .coordinator_epoch = shard_epoch(shard->shard),
+      .decision = delivery->decision,
       .transaction_version = (int8_t)stored->client_transaction_version};
   struct arena arena = {0};
   list_targets(delivery, leader, &marker, &arena);
@@ -174,6 +176,7 @@ static void go_on(void *context) {
 void marker_delivery_begin(struct transaction *transaction) {
   struct marker_delivery *delivery = transaction->delivery = NEW(struct marker_delivery);
   delivery->transaction = transaction;
+  delivery->decision = shard_end_offset(transaction->shard->shard);
   delivery->retry_timer = env_timer_of(go_on, delivery);
   for (int32_t t = 0; t < transaction->stored->topics_count; t++) {
     const struct transaction_log_value_topic *topic = &transaction->stored->topics[t];

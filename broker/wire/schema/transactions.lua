@@ -86,6 +86,7 @@ api "WriteTxnMarkers" {
         partition_indexes []i32
       coordinator_epoch i32
       transaction_version i8 2+
+      decision i64 tag=12790 -- ours: grows with each decision of a coordinator, or is 0
   ]],
   response = [[
     markers []marker

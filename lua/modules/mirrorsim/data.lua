@@ -111,6 +111,9 @@ local function list_offset(place, timestamp, isolation)
       leader = cluster:leader(place.topic, place.partition) or leader
       return { broker = leader.id }
     end,
+    retries = function(failure)
+      return failure.code == "BROKER_NOT_AVAILABLE" or nil
+    end,
   }).topics[1].partitions[1].offset
   if timestamp == LATEST and isolation == READ_UNCOMMITTED then
     native.tell_offset(cluster._index, "latest", {

@@ -264,7 +264,7 @@ static void groups_are_listed_described_and_found(void **state) {
   assert_int_equal(found->coordinators[1].node_id, group_bench_coordinator(*state)->id);
   request.key_type = 1;
   found = group_line_ask(peer.line, &find_coordinator_api, 6, &request);
-  assert_non_null(strstr(found->coordinators[0].error_message, "transactions"));
+  assert_int_equal(found->coordinators[0].error_code, ERR_COORDINATOR_NOT_AVAILABLE);
 }
 
 int main(void) {

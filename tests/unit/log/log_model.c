@@ -1,5 +1,7 @@
 #include "tests/unit/log/log_model.h"
 
+#include "broker/log/log_transactions.h"
+
 /* The batches that end above `offset`. */
 static struct bytes batches_from(const struct log_model *model, int64_t offset) {
   struct bytes run = buffer_bytes(&model->batches);
@@ -224,6 +226,47 @@ static void compare_transactions(const struct log_model *model, struct log *log)
                    count > 0 ? max_i64(open[0].first_offset, model->start_offset) : -1);
 }
 
+/* Every aborted transaction of the model whose marker is at or above `from_offset`. */
+static struct aborted_index aborted_in(const struct log_model *model, int64_t from_offset) {
+  struct aborted_index aborted = {0};
+  int64_t began[MODEL_PRODUCERS];
+  memset(began, -1, sizeof began);
+  struct bytes run = buffer_bytes(&model->batches);
+  for (const uint8_t *batch; (batch = batch_next(&run));) {
+    enum control_type type = batch_control_type(batch, NULL);
+    int64_t id = batch_producer_id(batch);
+    if (type == CONTROL_MIRROR_PID_RESET)
+      memset(began, -1, sizeof began);
+    if (!batch_is_transactional(batch))
+      continue;
+    if (type == CONTROL_ABORT && began[id] >= 0 && batch_base_offset(batch) >= from_offset)
+      *VECTOR_PUSH(&aborted.entries) =
+          (struct aborted_transaction){id, began[id], batch_base_offset(batch), 0};
+    if (type != CONTROL_NONE || began[id] < 0)
+      began[id] = type == CONTROL_NONE ? batch_base_offset(batch) : -1;
+  }
+  return aborted;
+}
+
+static void compare_aborted(const struct log_model *model, struct log *log, int64_t from_offset,
+                            int64_t limit_offset) {
+  struct aborted_index all = aborted_in(model, from_offset);
+  struct aborted_index found = {0};
+  log_collect_aborted(log, from_offset, limit_offset, &found);
+  size_t count = 0;
+  for (size_t i = 0; i < all.entries.count; i++) {
+    const struct aborted_transaction *expected = &all.entries.items[i];
+    if (expected->first_offset >= limit_offset)
+      continue;
+    assert_true(count < found.entries.count);
+    assert_memory_equal(&found.entries.items[count++], expected,
+                        offsetof(struct aborted_transaction, last_stable_offset));
+  }
+  assert_int_equal(count, found.entries.count);
+  aborted_index_free(&all);
+  aborted_index_free(&found);
+}
+
 void log_model_compare(const struct log_model *model, struct log_bench *bench, uint64_t *seed) {
   struct log *log = bench->log;
   assert_int_equal(log_start_offset(log), model->start_offset);
@@ -235,6 +278,10 @@ void log_model_compare(const struct log_model *model, struct log_bench *bench, u
   compare_headers(model, log, offset);
   compare_epochs(model, log, (int32_t)test_between(seed, 0, log_last_epoch(log) + 2), offset);
   compare_timestamps(model, bench, seed);
-  if (!model->lost_head)
-    compare_transactions(model, log);
+  if (model->lost_head)
+    return;
+  compare_transactions(model, log);
+  compare_aborted(model, log, model->start_offset, model->end_offset);
+  offset = max_i64(offset, model->start_offset);
+  compare_aborted(model, log, offset, offset + 1 + model->end_offset % 16);
 }

@@ -50,8 +50,10 @@ static uint8_t *random_batch(struct trial *trial) {
   if (between(trial, 0, 60) == 0)
     return batch_build_pid_reset(builder, (struct uuid){{1}}, trial->timestamp);
   if (id % 2 == 1 && between(trial, 0, 2) == 0)
-    return batch_build_marker(builder, (struct transaction_marker){.producer_id = id},
-                              trial->timestamp);
+    return batch_build_marker(
+        builder,
+        (struct transaction_marker){.producer_id = id, .commit = trial->timestamp % 3 == 0},
+        trial->timestamp);
   struct batch_options options = {.has_producer = id >= 0, .producer_id = id};
   options.transactional = id % 2 == 1;
   options.base_sequence = id >= 0 ? log_model_producer(&trial->model, id).next_sequence : 0;
