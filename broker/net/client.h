@@ -66,7 +66,7 @@ struct client;
 struct client *client_new_as(struct env *env, const struct address *address, const char *client_id,
                              struct credentials *credentials);
 
-/* Anonymous, and in plain text. */
+/* Anonymous and in plain text, which a secured cluster refuses. */
 static inline struct client *client_new(struct env *env, const struct address *address,
                                         const char *client_id) {
   return client_new_as(env, address, client_id, NULL);

@@ -39,7 +39,12 @@ void print_error(const char *topic, error_code code, const char *message) {
 static const char *advice_for(error_code code) {
   switch (code) {
   case ERR_NETWORK_EXCEPTION:
-    return "Check that --bootstrap-server names a running broker of the destination cluster.";
+    return "Check that --bootstrap-server names a running broker of the destination cluster, "
+           "and that --command-config has its listener's security.protocol.";
+  case ERR_SASL_AUTHENTICATION_FAILED:
+  case ERR_UNSUPPORTED_SASL_MECHANISM:
+  case ERR_ILLEGAL_SASL_STATE:
+    return "Check security.protocol, sasl.mechanism and sasl.jaas.config in --command-config.";
   case ERR_UNSUPPORTED_VERSION:
     return "That server cannot mirror. Give --bootstrap-server a broker listener of the "
            "destination cluster, which must run mirror-broker.";

@@ -1,10 +1,16 @@
 """SASL over TLS between real processes: kcat, brokers, a mirror and the tool."""
 
+import socket
+import ssl
+import struct
+
 from certificates import Authority, kcat_options
-from harness import BIN, InteropTest, main, records, run, wait_for, write_properties
+from harness import (BIN, PATIENCE_SECONDS, InteropTest, main, records, run, wait_for,
+                     write_properties)
 
 PASSWORDS = {user: f"{user}-hunter2" for user in ("node", "ann", "bob", "guess")}
 MECHANISMS = {"node": "SCRAM-SHA-256", "ann": "SCRAM-SHA-512", "bob": "PLAIN"}
+BROKER, MIRROR = 4, 64
 MODULE = "org.apache.kafka.common.security.{}LoginModule required {};"
 
 
@@ -15,6 +21,17 @@ def login(user, password=None):
 
 def initial_user(user):
     return f"{MECHANISMS[user]}=[name={user},password={PASSWORDS[user]}]"
+
+
+def string(text):
+    return struct.pack(">h", len(text)) + text.encode()
+
+
+def exchange(stream, key, version, body):
+    request = struct.pack(">hhih", key, version, 0, 0) + body
+    stream.write(struct.pack(">i", len(request)) + request)
+    stream.flush()
+    return stream.read(struct.unpack(">i", stream.read(4))[0])
 
 
 class SaslTest(InteropTest):
@@ -69,6 +86,20 @@ class SaslTest(InteropTest):
         return self.expect(status, BIN / "kafka-cluster-mirrors", "--bootstrap-server",
                            broker.address, "--command-config", config, *arguments)
 
+    def describe_configs(self, broker, resource_type, name):
+        """The raw response, with synonyms, as bob gets it: kcat cannot ask."""
+        context = ssl.create_default_context(cafile=self.authority.certificate)
+        token = f"\0bob\0{PASSWORDS['bob']}".encode()
+        with (socket.create_connection(("127.0.0.1", broker.port), PATIENCE_SECONDS) as raw,
+              context.wrap_socket(raw, server_hostname="127.0.0.1") as secured,
+              secured.makefile("rwb") as stream):
+            exchange(stream, 17, 1, string("PLAIN"))
+            exchange(stream, 36, 0, struct.pack(">i", len(token)) + token)
+            response = exchange(stream, 32, 1, struct.pack(">ib", 1, resource_type) + string(name)
+                                + struct.pack(">i?", -1, True)).decode("latin-1")
+        self.printed += response
+        return response
+
     def test_a_cluster_founds_itself_with_scram_and_keeps_its_users(self):
         users = f"{initial_user('node')},{initial_user('ann')}"
         cluster = self.start_cluster(listener="SASL_SSL",
@@ -103,15 +134,18 @@ class SaslTest(InteropTest):
         source.produce("orders", written, *self.access("bob"))
         operator = self.client_config("operator", "node")
         mirror = self.client_config("mirror", "ann", more={"bootstrap.servers": source.address})
-        self.tool(destination, operator, "--create", "--mirror", "m", "--mirror-config", mirror)
-        self.tool(destination, operator, "--start", "--mirror", "m", "--topics", "orders")
+        self.tool(destination, operator, "--create", "--mirror", "a-to-b",
+                  "--mirror-config", mirror)
+        self.tool(destination, operator, "--start", "--mirror", "a-to-b", "--topics", "orders")
         wait_for("the copy", lambda: self.consume(destination, "bob") == written)
         logins = source.log().count("reason=User:ann")
         wait_for("renewals", lambda: source.log().count("reason=User:ann") > logins + 2)
         source.produce("orders", ["later"], *self.access("bob"))
         wait_for("the rest", lambda: self.consume(destination, "bob") == [*written, "later"])
         for action in (["--list"], ["--describe"], ["--describe", "--json"]):
-            self.assertIn("m", self.tool(destination, operator, *action))
+            self.assertIn("a-to-b", self.tool(destination, operator, *action))
+        self.assertIn("sasl.jaas.config", self.describe_configs(destination, BROKER, "1"))
+        self.describe_configs(destination, MIRROR, "a-to-b")
 
     def test_a_mistake_in_a_secret_is_not_quoted(self):
         broker = self.broker("a", {**self.settings, "listeners": "SASL_SSL://127.0.0.1:1"})
