@@ -1,14 +1,16 @@
 /* The simulated producers and consumer groups. */
 #include "lua/bindings/bindings.h"
 #include "lua/bindings/values.h"
-#include "sim/clients/consumer_group.h"
-#include "sim/clients/producer.h"
+#include "sim/clients/processor.h"
 
 void clients_free(struct script *script) {
   for (size_t i = 0; i < script->producers.count; i++)
     producer_free(script->producers.items[i]);
   for (size_t i = 0; i < script->groups.count; i++)
     consumer_group_free(script->groups.items[i]);
+  for (size_t i = 0; i < script->processors.count; i++)
+    processor_free(script->processors.items[i]);
+  free(script->processors.items);
   free(script->producers.items);
   free(script->groups.items);
 }
@@ -172,9 +174,34 @@ static int native_create_group(lua_State *lua) {
   return push_client(lua, script->groups.count, consumer_group_nodes(group));
 }
 
+/* Lua knows it by its group's position. */
+static int native_create_processor(lua_State *lua) {
+  struct script *script = script_of(lua);
+  struct processor_options options = {.group = field_membership(lua)};
+  options.output_topic = field_text(lua, 1, "to");
+  options.transactions = field_transactions(lua);
+  struct error error;
+  struct processor *processor = processor_create(script->history, &options, &error);
+  if (!processor)
+    sandbox_raise(lua, "sim.processor: %s", error.message);
+  *VECTOR_PUSH(&script->processors) = processor;
+  *VECTOR_PUSH(&script->groups) = processor_group(processor);
+  return push_client(lua, script->groups.count, consumer_group_nodes(processor_group(processor)));
+}
+
 static struct consumer_group *argument_group(lua_State *lua) {
   const struct script *script = script_of(lua);
   return ARGUMENT_ITEM(lua, 1, script->groups);
+}
+
+/* Without a processor, all are 0. */
+static int native_processor_counts(lua_State *lua) {
+  const struct script *script = script_of(lua);
+  const struct consumer_group *group = lua_toboolean(lua, 1) ? argument_group(lua) : NULL;
+  for (size_t i = 0; i < script->processors.count; i++)
+    if (processor_group(script->processors.items[i]) == group)
+      return push_counts(lua, processor_counts(script->processors.items[i]));
+  return push_counts(lua, (struct transaction_counts){0});
 }
 
 static int native_move_group(lua_State *lua) {
@@ -223,6 +250,8 @@ const luaL_Reg client_functions[] = {
     {"stop_producer", native_stop_producer},
     {"producer_is_stopped", native_producer_is_stopped},
     {"create_group", native_create_group},
+    {"create_processor", native_create_processor},
+    {"processor_counts", native_processor_counts},
     {"move_group", native_move_group},
     {"stop_group", native_stop_group},
     {"group_is_stopped", native_group_is_stopped},

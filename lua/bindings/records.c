@@ -76,7 +76,8 @@ static bool is_shown(lua_State *lua, int filter) {
 
 /* A reader of committed records passes its filter, so that the checkers learn what it was shown. */
 static int native_take_delivery(lua_State *lua) {
-  enum { FILTER = 5 };
+  enum { OFFSET = 5, FILTER };
+  int64_t offset = luaL_checkinteger(lua, OFFSET);
   bool is_read_committed = lua_isfunction(lua, FILTER);
   struct sim_cluster *cluster = argument_cluster(lua, 1);
   const char *topic = luaL_checkstring(lua, 2);
@@ -86,6 +87,8 @@ static int native_take_delivery(lua_State *lua) {
   history_set_read_committed(client, is_read_committed);
   lua_newtable(lua);
   for (const uint8_t *batch; (batch = batch_next(&run));) {
+    history_polled(client, topic, partition, offset, batch);
+    offset = batch_next_offset(batch);
     push_batch(lua, batch);
     bool is_withheld = is_read_committed && !is_shown(lua, FILTER) && !batch_is_control(batch);
     if (is_withheld)

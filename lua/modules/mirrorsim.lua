@@ -44,6 +44,7 @@ local sim = {
   link = building.link,
   producer = clients.producer,
   consumer_group = clients.consumer_group,
+  processor = clients.processor,
 }
 
 --- Begins a part of the story, which the report shows on its timeline.

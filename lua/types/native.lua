@@ -131,6 +131,8 @@
 ---@field stop_producer fun(producer: integer)
 ---@field producer_is_stopped fun(producer: integer): boolean
 ---@field create_group fun(options: table): integer, integer[]
+---@field create_processor fun(options: table): integer, integer[] gives the position of its group
+---@field processor_counts fun(group: integer|false): TransactionCounts
 ---@field move_group fun(group: integer, cluster: integer)
 ---@field stop_group fun(group: integer)
 ---@field group_is_stopped fun(group: integer): boolean

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "sim/check/checkers.h"
+#include "sim/check/transaction_excuses.h"
 
 void acked_durable_report(struct checks *checks, const struct shadow_replica *replica,
                           const char *role, int64_t from_offset, int64_t to_offset) {
@@ -48,6 +49,8 @@ void acked_durable_on_ack(struct checks *checks, struct history_batch *sent, int
     if (partition && was_committed_at(partition, sent, base_offset))
       return;
   }
+  if (take_reused_epoch(checks, sent, base_offset))
+    return;
   checks_violated(checks, CHECKER_ACKED_DURABLE,
                   PLACE ": %s was told that offsets %" PRId64 " to %" PRId64
                         " hold its records, but they were never committed there (lost-write)",

@@ -84,6 +84,11 @@ void one_owner_on_event(struct checks *checks, const struct sim_node *node,
                         const struct event *event);
 void one_owner_free(struct checks *checks);
 
+/* ---- poll-order ---- */
+
+void poll_order_on_batch(struct checks *checks, const struct history_client *client,
+                         const struct history_offset *position, const uint8_t *bytes);
+
 /* ---- metadata-safe ---- */
 
 void metadata_safe_on_append(struct checks *checks, struct shadow_append append);

@@ -150,6 +150,11 @@ static struct history_batch *on_delivered(void *context, const struct history_cl
   return replicas_agree_on_delivered(context, client, topic, partition, bytes);
 }
 
+static void on_polled(void *context, const struct history_client *client,
+                      const struct history_offset *position, const uint8_t *bytes) {
+  poll_order_on_batch(context, client, position, bytes);
+}
+
 static void on_withheld(void *context, const struct history_client *client, const char *topic,
                         int32_t partition, const uint8_t *bytes) {
   txn_atomic_on_read(context, client, topic, partition, bytes, false);
@@ -197,6 +202,7 @@ static void on_latest_offset(void *context, const struct history_client *client,
 static const struct history_listener LISTENER = {
     .on_acked = on_acked,
     .on_delivered = on_delivered,
+    .on_polled = on_polled,
     .on_withheld = on_withheld,
     .on_transaction_ended = on_transaction_ended,
     .on_processed = on_processed,

@@ -95,7 +95,7 @@ static void check_output_count(struct checks *checks,
     input_count += input->to_offset - input->from_offset;
   for (const struct history_batch *batch = transaction->batches; batch;
        batch = batch->next_of_transaction)
-    output_count += batch->fate.offset >= 0 ? batch->record_count : 0;
+    output_count += batch->fate.offset >= 0 || batch->fate.was_dropped ? batch->record_count : 0;
   if (output_count < input_count)
     checks_violated(checks, CHECKER_EXACTLY_ONCE,
                     "%s: %s committed %" PRId64 " inputs, but only %" PRId64

@@ -74,6 +74,8 @@ static enum loss_cause cause_of_loss(const struct checks *checks, const struct h
                                      const struct shadow_partition *home) {
   const struct batch_fate *fate = &batch->fate;
   bool is_at_home = home == fate->origin;
+  if (fate->offset < 0 && fate->was_dropped)
+    return (enum loss_cause)fate->loss_cause;
   if (fate->offset < 0)
     return batch->acks == ACKS_ALL || (is_at_home && is_still_under_way(checks, batch))
                ? LOSS_UNLAWFUL

@@ -21,15 +21,20 @@ static bool had_deposed_leader(const struct shadow_partition *partition, const s
   return false;
 }
 
-bool has_lost_since(const struct shadow_partition *partition, int64_t time_us,
-                    int64_t limit_offset) {
+static const struct rewrite *loss_since(const struct shadow_partition *partition, int64_t time_us,
+                                        int64_t limit_offset) {
   for (size_t i = 0; partition && i < partition->rewrites.count; i++) {
     const struct rewrite *loss = &partition->rewrites.items[i];
     if (is_loss(loss) && loss->offset < limit_offset &&
         (time_us <= loss->time_us || had_deposed_leader(partition, loss, time_us)))
-      return true;
+      return loss;
   }
-  return false;
+  return NULL;
+}
+
+bool has_lost_since(const struct shadow_partition *partition, int64_t time_us,
+                    int64_t limit_offset) {
+  return loss_since(partition, time_us, limit_offset) != NULL;
 }
 
 bool may_have_lost_marker(const struct shadow_partition *partition, size_t index) {
@@ -43,22 +48,48 @@ bool may_have_lost_marker(const struct shadow_partition *partition, size_t index
   return false;
 }
 
-bool may_be_forgotten(struct checks *checks, const struct history_transaction *transaction) {
+static const struct rewrite *coordinators_loss(struct checks *checks,
+                                               const struct history_transaction *transaction) {
   const struct shadow_topic *topic =
       model_topic_named(checks, transaction->cluster, TRANSACTION_STATE_TOPIC);
   if (!topic || topic->partitions.count == 0)
-    return false;
+    return NULL;
   int32_t hash = text_java_hash(transaction->spec.id);
   size_t index = (size_t)(hash == INT32_MIN ? 0 : abs(hash)) % topic->partitions.count;
-  return has_lost_since(topic->partitions.items[index], transaction->begun_us, INT64_MAX);
+  return loss_since(topic->partitions.items[index], transaction->begun_us, INT64_MAX);
+}
+
+bool may_be_forgotten(struct checks *checks, const struct history_transaction *transaction) {
+  return coordinators_loss(checks, transaction) != NULL;
+}
+
+static bool share_epoch(const struct history_transaction *one,
+                        const struct history_transaction *other) {
+  return one->cluster == other->cluster && one->spec.producer_id == other->spec.producer_id &&
+         one->spec.producer_epoch == other->spec.producer_epoch;
+}
+
+bool take_reused_epoch(struct checks *checks, struct history_batch *sent, int64_t offset) {
+  const struct shadow_partition *partition = sent->fate.origin;
+  const struct stored_batch *held = partition ? batch_list_at(&partition->ledger, offset) : NULL;
+  const struct history_transaction *earlier =
+      held ? ledger_commit_of(partition, held)->standing.transaction : NULL;
+  if (!earlier || !sent->transaction || earlier == sent->transaction ||
+      !share_epoch(earlier, sent->transaction))
+    return false;
+  const struct rewrite *loss = coordinators_loss(checks, earlier);
+  if (!loss)
+    return false;
+  sent->fate.was_dropped = sent->fate.was_overtaken = true;
+  sent->fate.loss_cause = (int8_t)loss->cause;
+  sent->transaction->fate.may_be_torn = true;
+  return true;
 }
 
 static bool take_unanswered(const struct history_transaction *hit,
                             enum transaction_request request) {
   for (struct history_transaction *earlier = hit->previous; earlier; earlier = earlier->previous) {
-    if (earlier->unanswered_counts[request] > 0 && earlier->cluster == hit->cluster &&
-        earlier->spec.producer_id == hit->spec.producer_id &&
-        earlier->spec.producer_epoch == hit->spec.producer_epoch) {
+    if (earlier->unanswered_counts[request] > 0 && share_epoch(earlier, hit)) {
       earlier->unanswered_counts[request]--;
       return true;
     }

@@ -15,6 +15,11 @@ bool may_have_lost_marker(const struct shadow_partition *partition, size_t index
 /* Whether the log of its coordinator lawfully lost records after it began. */
 bool may_be_forgotten(struct checks *checks, const struct history_transaction *transaction);
 
+/* A coordinator that has lost epochs gives them out again, and a partition then takes a new batch
+ * for a repeat of one from before. If that explains an acknowledgement at `offset`, it notes the
+ * batch as lost and returns true. */
+bool take_reused_epoch(struct checks *checks, struct history_batch *sent, int64_t offset);
+
 /* Whether a marker of the transaction can be the work of an earlier one's EndTxn that got no answer
  * (KAFKA-17754). Only the older flow allows that, and each such request explains one transaction.
  */

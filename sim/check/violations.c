@@ -18,6 +18,9 @@ static const struct checker_info CHECKERS[CHECKER_COUNT] = {
                             "nothing of an aborted or open one, and no transaction hangs."},
     [CHECKER_EXACTLY_ONCE] = {"exactly-once",
                               "A processor commits the output for each of its inputs once."},
+    [CHECKER_POLL_ORDER] =
+        {"poll-order",
+         "Successive polls neither go back nor jump over a record that the log must still hold."},
     [CHECKER_GROUP_OFFSET_DURABLE] = {"group-offset-durable",
                                       "An acknowledged offset commit is what OffsetFetch returns "
                                       "until a later commit replaces it."},

@@ -247,6 +247,12 @@ struct history_batch *history_delivered(struct history_client *client, const cha
                                          bytes);
 }
 
+void history_polled(struct history_client *client, const char *topic, int32_t partition,
+                    int64_t offset, const uint8_t *bytes) {
+  struct history_offset position = {.topic = topic, .partition = partition, .offset = offset};
+  HISTORY_TELL(client->history, on_polled, client, &position, bytes);
+}
+
 void history_withheld(struct history_client *client, const char *topic, int32_t partition,
                       const uint8_t *bytes) {
   HISTORY_TELL(client->history, on_withheld, client, topic, partition, bytes);

@@ -75,6 +75,11 @@ void history_set_out_of_order(struct history_client *client, bool is_out_of_orde
 /* A fetch was answered without an error, with records or not. Once a response is enough. */
 void history_fetch_succeeded(struct history_client *client);
 
+/* For each batch of a fetch, with the offset that was asked for or else the end of the batch
+ * before. It comes besides the next two. */
+void history_polled(struct history_client *client, const char *topic, int32_t partition,
+                    int64_t offset, const uint8_t *bytes);
+
 /* A whole batch arrived in a fetch, a control batch too. Returns the sent batch that it is, for
  * history_processed(), or NULL if it is none. */
 struct history_batch *history_delivered(struct history_client *client, const char *topic,

@@ -149,6 +149,8 @@ struct history_listener {
   void (*on_acked)(void *context, struct history_batch *batch, int64_t base_offset);
   struct history_batch *(*on_delivered)(void *context, const struct history_client *client,
                                         const char *topic, int32_t partition, const uint8_t *bytes);
+  void (*on_polled)(void *context, const struct history_client *client,
+                    const struct history_offset *position, const uint8_t *bytes);
   void (*on_withheld)(void *context, const struct history_client *client, const char *topic,
                       int32_t partition, const uint8_t *bytes);
   void (*on_transaction_ended)(void *context, struct history_transaction *transaction);

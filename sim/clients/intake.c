@@ -106,8 +106,11 @@ bool intake_batches(struct assigned_partition *partition,
   bool is_sound = true;
   for (const uint8_t *batch; is_sound && (batch = batch_next(&run));) {
     is_sound = batch_crc_is_valid(batch);
-    if (is_sound)
+    if (is_sound) {
+      history_polled(partition->consumer->history, partition->topic, partition->index,
+                     partition->fetched.offset, batch);
       pass_marker(&aborted, batch);
+    }
     if (is_sound && batch_next_offset(batch) > partition->fetched.offset)
       is_sound = take_batch(partition, batch,
                             !batch_is_control(batch) && find_aborted(&aborted, batch) >= 0);

@@ -30,7 +30,7 @@ struct transaction_counts {
   int64_t stale_offsets; /* those of them in which a group refused a member's offsets */
   int64_t epoch_bumps;   /* that it asked for itself */
   int64_t restarts;      /* after a fatal error */
-  int64_t fenced;        /* those of them in which its epoch was refused */
+  int64_t fenced;        /* errors of either kind in which its epoch was refused */
 };
 
 struct producer_options {

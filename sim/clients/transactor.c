@@ -74,10 +74,12 @@ static void take_error(struct transactor *transactor, error_code code) {
 static void take_batch_error(struct transactor *transactor, error_code code) {
   if (code == ERR_PRODUCER_FENCED || code == ERR_INVALID_PRODUCER_ID_MAPPING ||
       code == ERR_TRANSACTIONAL_ID_AUTHORIZATION_FAILED ||
-      code == ERR_CLUSTER_AUTHORIZATION_FAILED || code == ERR_UNSUPPORTED_VERSION)
+      code == ERR_CLUSTER_AUTHORIZATION_FAILED || code == ERR_UNSUPPORTED_VERSION) {
     fail(transactor, code);
-  else if (transactor->state != TRANSACTOR_ABORTING)
+  } else if (transactor->state != TRANSACTOR_ABORTING) {
+    transactor->counts->fenced += is_fencing(code);
     take_abortable_error(transactor);
+  }
 }
 
 /* ---- Requests ---- */
@@ -461,6 +463,6 @@ void transactor_end(struct transactor *transactor,
 }
 
 void transactor_abort(struct transactor *transactor) {
-  if (transactor_is_in_transaction(transactor) && !transactor->has_sent_end)
+  if (transactor->state == TRANSACTOR_OPEN)
     transactor->state = TRANSACTOR_ABORTING;
 }

@@ -63,5 +63,5 @@ int64_t transactor_end_due_ms(const struct transactor *transactor);
  * has the group's fields and the topics; it is copied. */
 void transactor_end(struct transactor *transactor, const struct txn_offset_commit_request *offsets);
 
-/* Does nothing outside a transaction, or once its EndTxn is on its way. */
+/* Aborts the open transaction, if there is one whose end has not begun. */
 void transactor_abort(struct transactor *transactor);

@@ -25,7 +25,10 @@ local Producer = object.class "producer"
 ---@class ConsumerGroup: Client
 local ConsumerGroup = object.class "consumer group"
 
-clients.Producer, clients.ConsumerGroup = Producer, ConsumerGroup
+---@class Processor: ConsumerGroup
+local Processor = object.class "processor"
+
+clients.Producer, clients.ConsumerGroup, clients.Processor = Producer, ConsumerGroup, Processor
 
 --- Beyond a producer's delivery timeout.
 local STOP_TIMEOUT = "5m"
@@ -41,11 +44,14 @@ end
 ---@param what string the call
 ---@param options table?
 ---@param checks table<string, Check> besides those that all clients have
+---@param topic_key string? the option that names its topics, if not "topic"
 ---@return table
-local function client_options(what, options, checks)
+local function client_options(what, options, checks, topic_key)
+  topic_key = topic_key or "topic"
   checks.cluster, checks.at = check_cluster_index, check_cluster_index
-  checks.topic, checks.user = check.one_or_more(check.name), check.name
-  local checked = check.options(options, what, checks, { "cluster", "topic" })
+  checks[topic_key], checks.user = check.one_or_more(check.name), check.name
+  local checked = check.options(options, what, checks, { "cluster", topic_key })
+  checked.topic = checked[topic_key]
   for _, topic in ipairs(checked.topic) do
     slips.note_used("topic", topic)
   end
@@ -104,7 +110,7 @@ local check_rate = check.number(0, 10000000)
 ---@field stale_offsets integer those of them in which a group refused a member's offsets
 ---@field epoch_bumps integer that it asked for itself
 ---@field restarts integer after a fatal error
----@field fenced integer those of them in which its epoch was refused
+---@field fenced integer errors of either kind in which its epoch was refused
 
 ---@param checks table<string, Check>
 ---@return table<string, Check>
@@ -332,6 +338,38 @@ end
 ---@return MemberStatus[] a row for each member
 function ConsumerGroup:status()
   return self._handle and native.group_status(self._handle) or {}
+end
+
+---@class ProcessorOptions: MembershipOptions, TransactionalOptions
+---@field cluster Cluster
+---@field from string|string[]
+---@field to string
+---@field at Cluster? where it sits, if not beside the cluster that it uses
+---@field user string? who it logs in as; with none, it may do anything
+
+--- Starts an application that copies each committed record exactly once.
+---@param name string its group's id
+---@param options ProcessorOptions
+---@return Processor
+function clients.processor(name, options)
+  local what = "sim.processor"
+  check.name(name, what .. ": the name")
+  local checks = with_membership(what, options, with_transaction_checks { to = check.name })
+  local checked = client_options(what, options, checks, "from")
+  slips.note_used("topic", check.name(checked.to, what .. ": 'to'"))
+  slips.note_used("group", name)
+  checked.group_id, checked.name, checked.transactional = name, unused_name(name), checked
+  return start(Processor, native.create_processor, checked)
+end
+
+for _, method in ipairs { "move_to", "stop", "members", "status" } do
+  Processor[method] = ConsumerGroup[method]
+end
+
+--- What has become of all its members' transactions so far.
+---@return TransactionCounts
+function Processor:transactions()
+  return object.strict("transactions", "count", native.processor_counts(self._handle))
 end
 
 return clients

@@ -171,8 +171,8 @@ local function fetch(place, offset, isolation)
   local aborted = answer.aborted_transactions or {}
   table.sort(aborted, function(a, b) return a.first_offset < b.first_offset end)
   local filter = isolation == READ_COMMITTED and function(batch) return is_shown(batch, aborted) end
-  local records = answer.records or ""
-  return native.take_delivery(place.cluster._index, place.topic, place.partition, records, filter)
+  local index, records = place.cluster._index, answer.records or ""
+  return native.take_delivery(index, place.topic, place.partition, records, offset, filter)
 end
 
 ---@param place Place

@@ -46,6 +46,7 @@ local function nodes_of(value)
   local has_nodes = object.is(value, nodes.Cluster)
     or object.is(value, clients.Producer)
     or object.is(value, clients.ConsumerGroup)
+    or object.is(value, clients.Processor)
   return has_nodes and value._nodes or nil
 end
 

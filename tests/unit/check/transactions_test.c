@@ -184,6 +184,30 @@ static void lost_marker_excuses_only_what_it_decided(void **state) {
   rig_expect_violation(rig, "txn-atomic", "(G1a)");
 }
 
+static void coordinators_loss_excuses_only_earlier_transactions(void **state) {
+  struct rig *rig = *state;
+  struct rig_log states = rig_create_topic(rig, rig->a.cluster, "__transaction_state");
+  struct history_transaction *forgotten = begin(rig);
+  write_in(forgotten, &rig->a);
+  rig_set_isr(&states, "12");
+  rig_store_members(&states, "any record", 0);
+  end(forgotten, true);
+  rig_elect_uncleanly(&states, 3);
+  rig_enter_epoch(&states, 1);
+  mark_in_epoch(&rig->a, false, EPOCH + 1);
+  rig_wait(rig, 1);
+  struct history_transaction *later = begin(rig);
+  struct history_batch *repeat = rig_send(rig, rig->producer, -1).sent;
+  history_transaction_wrote(later, repeat);
+  history_batch_acked(repeat, 0);
+  write_in(later, &rig->a);
+  end(later, true);
+  rig_expect_clean(rig);
+  assert_int_equal(rig_measures(rig).lost_by_cause[LOSS_UNCLEAN_ELECTION], RIG_RECORDS);
+  mark(&rig->a, false);
+  rig_expect_violation(rig, "txn-atomic", "(lost-write)");
+}
+
 static void failover_tears_a_transaction_lawfully(void **state) {
   struct rig *rig = *state;
   struct rig_log audit = rig_create_topic(rig, rig->a.cluster, "audit");
@@ -231,6 +255,24 @@ static void withholding_a_committed_batch_fires(void **state) {
   mark(&rig->a, true);
   history_withheld(reader(rig), "orders", 0, batch.bytes);
   rig_expect_violation(rig, "txn-atomic", "was denied");
+}
+
+static void poll_that_jumps_over_a_record_fires(void **state) {
+  struct rig *rig = *state;
+  struct history_client *client = reader(rig);
+  struct rig_batch first = rig_write(&rig->a);
+  struct rig_batch second = rig_write(&rig->a);
+  history_polled(client, "orders", 0, 1, first.bytes);
+  history_polled(client, "orders", 0, RIG_RECORDS, second.bytes);
+  rig_expect_clean(rig);
+  history_polled(client, "orders", 0, 1, second.bytes);
+  rig_expect_violation(rig, "poll-order", "and not 1 (poll-skip");
+}
+
+static void poll_that_goes_back_fires(void **state) {
+  struct rig *rig = *state;
+  history_polled(reader(rig), "orders", 0, RIG_RECORDS, rig_write(&rig->a).bytes);
+  rig_expect_violation(rig, "poll-order", "(nonmonotonic-poll");
 }
 
 /* ---- Offsets ---- */
@@ -353,10 +395,13 @@ int main(void) {
       RIG_TEST(unanswered_commit_excuses_no_abort),
       RIG_TEST(version_2_has_no_such_excuse),
       RIG_TEST(lost_marker_excuses_only_what_it_decided),
+      RIG_TEST(coordinators_loss_excuses_only_earlier_transactions),
       RIG_TEST(failover_tears_a_transaction_lawfully),
       RIG_TEST(showing_an_open_batch_fires),
       RIG_TEST(showing_an_aborted_batch_fires),
       RIG_TEST(withholding_a_committed_batch_fires),
+      RIG_TEST(poll_that_jumps_over_a_record_fires),
+      RIG_TEST(poll_that_goes_back_fires),
       RIG_TEST(offsets_count_only_from_their_commit_marker_on),
       RIG_TEST(offsets_that_abort_apart_from_the_records_fire),
       RIG_TEST(only_a_second_committed_output_fires),
