@@ -7,3 +7,8 @@ from clients.base import ClientTest
 class KafkaPythonTest(workloads.Classic, ClientTest):
     library = "kafka_python"
     newest_protocol = "cooperative"
+
+    def depose(self, coordinator):
+        """The library drops a transaction's request if its coordinator refuses the connection."""
+        coordinator.kill()
+        coordinator.start()

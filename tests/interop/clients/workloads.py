@@ -93,6 +93,9 @@ class Transactions(AgentTest):
         self.client.begin(name=producer)
         return [self.send(producer, [value], partition)[0] for partition in (0, 1)]
 
+    def depose(self, coordinator):
+        coordinator.kill()
+
     def test_transactions_are_atomic_and_outlive_their_coordinator(self):
         self.create_topic(TOPIC, 2)
         self.client.open(name="writer", transactional_id=TRANSACTIONAL_ID)
@@ -106,7 +109,7 @@ class Transactions(AgentTest):
         self.assertEqual(self.read(3, isolation="read_uncommitted"),
                          [(0, "kept"), (2, "dropped"), (4, "open")])
 
-        self.coordinator(TRANSACTIONS_TOPIC, TRANSACTIONAL_ID).kill()
+        self.depose(self.coordinator(TRANSACTIONS_TOPIC, TRANSACTIONAL_ID))
         self.client.commit(name="writer")
         self.assertEqual(self.begin("writer", "later"), [6, 6])
         self.client.commit(name="writer")
