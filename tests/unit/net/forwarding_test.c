@@ -5,7 +5,7 @@
 #include "broker/net/frame.h"
 #include "tests/unit/net/net_bench.h"
 
-static const struct request_origin ALICE = {"User:alice", "192.0.2.7"};
+static const struct request_origin ALICE = {"User:alice", "192.0.2.7", "shop", 0};
 
 static bool allows_all_but_cluster_action(struct authorizer *authorizer,
                                           const struct request *request, struct access access) {
@@ -52,7 +52,7 @@ static void only_a_controller_listener_takes_it(void **state) {
 }
 
 static void the_sender_needs_cluster_action(void **state) {
-  static struct authorizer authorizer = {allows_all_but_cluster_action};
+  static struct authorizer authorizer = {.allows = allows_all_but_cluster_action};
   struct net_bench *bench = *state;
   bench->brokers[0].listener_config.serves_controller = true;
   listener_set_guards(bench->brokers[0].listener, &authorizer, NULL);
