@@ -8,22 +8,20 @@
 struct acl_listing {
   struct describe_acls_response response;
   struct describe_acls_response_entry *next_entry;
+  const char *last_name;
 };
 
 static void list_acl(void *context, const struct acl *acl) {
   struct acl_listing *listing = context;
   struct describe_acls_response *response = &listing->response;
-  struct describe_acls_response_resource *last =
-      response->resources_count > 0 ? &response->resources[response->resources_count - 1] : NULL;
   /* Each pattern has a name of its own in memory. */
-  if (!last || last->resource_name != acl->resource_name) {
-    last = &response->resources[response->resources_count++];
-    *last = (struct describe_acls_response_resource){acl->resource_type, acl->resource_name,
-                                                     acl->pattern_type, listing->next_entry, 0};
-  }
+  if (listing->last_name != acl->resource_name)
+    response->resources[response->resources_count++] = (struct describe_acls_response_resource){
+        acl->resource_type, acl->resource_name, acl->pattern_type, listing->next_entry, 0};
+  listing->last_name = acl->resource_name;
   *listing->next_entry++ = (struct describe_acls_response_entry){
       acl->principal, acl->host, acl->operation, acl->permission_type};
-  last->acls_count++;
+  response->resources[response->resources_count - 1].acls_count++;
 }
 
 static void handle_describe_acls(void *part, struct request *request) {

@@ -4,6 +4,8 @@
 #include "broker/security/buckets.h"
 #include "broker/wire/messages/cluster.h"
 #include "broker/wire/messages/records.h"
+#include "broker/wire/messages/sasl.h"
+#include "broker/wire/messages/transactions.h"
 
 /* Time is reckoned, not measured, so that a run repeats: so much a request, and so much a byte. */
 #define SECONDS_A_REQUEST 50e-6
@@ -11,8 +13,6 @@
 
 /* Client ids that agree this far share a bucket, which bounds a bucket's size. */
 enum { MAX_COUNTED_CLIENT_ID = 256 };
-
-enum { ADD_PARTITIONS_TO_TXN_KEY = 24, WRITE_TXN_MARKERS_KEY = 27 };
 
 struct quota_meter {
   struct meter interface;
@@ -82,13 +82,18 @@ static bool is_for_brokers(const struct request *request) {
   }
   if (api == &offset_for_leader_epoch_api)
     return ((const struct offset_for_leader_epoch_request *)request->body)->replica_id >= 0;
-  return api->is_internal || api->key == WRITE_TXN_MARKERS_KEY ||
-         (api->key == ADD_PARTITIONS_TO_TXN_KEY && request->version >= 4);
+  return api->is_internal || api == &write_txn_markers_api ||
+         (api == &add_partitions_to_txn_api && request->version >= 4);
+}
+
+/* Until these are over, everybody is the one anonymous user. */
+static bool is_for_login(const struct wire_api *api) {
+  return api == &api_versions_api || api == &sasl_handshake_api || api == &sasl_authenticate_api;
 }
 
 /* A cluster's own traffic is never slowed. A forwarded request is charged where it came in. */
 static bool is_exempt(const struct request *request) {
-  return !request->listener->serves_broker || request->is_forwarded ||
+  return !request->listener->serves_broker || request->is_forwarded || is_for_login(request->api) ||
          (is_for_brokers(request) &&
           request_may_quietly(request, ACL_CLUSTER_ACTION, ACL_CLUSTER, ACL_CLUSTER_NAME));
 }

@@ -143,19 +143,19 @@ static void the_table_and_its_copy_judge_as_a_scan_does(void **state) {
 }
 
 static void a_record_with_a_bad_acl_is_refused(void **state) {
-  static const struct acl BAD[] = {
-      {ACL_RESOURCE_COUNT, "t", ACL_LITERAL, "User:x", "*", ACL_READ, ACL_ALLOW},
-      {ACL_TOPIC, "", ACL_LITERAL, "User:x", "*", ACL_READ, ACL_ALLOW},
-      {ACL_TOPIC, "t", ACL_MATCH, "User:x", "*", ACL_READ, ACL_ALLOW},
-      {ACL_TOPIC, "t", ACL_LITERAL, "x", "*", ACL_READ, ACL_ALLOW},
-      {ACL_TOPIC, "t", ACL_LITERAL, "User:x", NULL, ACL_READ, ACL_ALLOW},
-      {ACL_TOPIC, "t", ACL_LITERAL, "User:x", "*", -1, ACL_ALLOW},
-      {ACL_TOPIC, "t", ACL_LITERAL, "User:x", "*", ACL_READ, ACL_PERMISSION_ANY},
-      {ACL_CLUSTER, "other", ACL_LITERAL, "User:x", "*", ACL_ALTER, ACL_ALLOW},
+  const struct acl *bad[] = {
+      &(struct acl){ACL_RESOURCE_COUNT, "t", ACL_LITERAL, "User:x", "*", ACL_READ, ACL_ALLOW},
+      &(struct acl){ACL_TOPIC, "", ACL_LITERAL, "User:x", "*", ACL_READ, ACL_ALLOW},
+      &(struct acl){ACL_TOPIC, "t", ACL_MATCH, "User:x", "*", ACL_READ, ACL_ALLOW},
+      &(struct acl){ACL_TOPIC, "t", ACL_LITERAL, "x", "*", ACL_READ, ACL_ALLOW},
+      &(struct acl){ACL_TOPIC, "t", ACL_LITERAL, "User:x", NULL, ACL_READ, ACL_ALLOW},
+      &(struct acl){ACL_TOPIC, "t", ACL_LITERAL, "User:x", "*", -1, ACL_ALLOW},
+      &(struct acl){ACL_TOPIC, "t", ACL_LITERAL, "User:x", "*", ACL_READ, ACL_PERMISSION_ANY},
+      &(struct acl){ACL_CLUSTER, "other", ACL_LITERAL, "User:x", "*", ACL_ALTER, ACL_ALLOW},
   };
   struct image image = {0};
-  for (size_t i = 0; i < COUNT_OF(BAD); i++) {
-    struct metadata_record record = {&acl_record_type, &(struct acl_record){.acl = BAD[i]}};
+  for (size_t i = 0; i < COUNT_OF(bad); i++) {
+    struct metadata_record record = {&acl_record_type, &(struct acl_record){.acl = *bad[i]}};
     assert_int_equal(image_apply(&image, record, NULL, NULL), ERR_CORRUPT_MESSAGE);
   }
 }

@@ -196,7 +196,7 @@ static int32_t count_rights(const struct row *row) {
 }
 
 static void grant_only(struct secured_node *node, const struct right *rights, int32_t count) {
-  struct acl acls[MAX_RIGHTS];
+  struct acl *acls = WIRE_NEW(&node->arena, acl, count);
   for (int32_t i = 0; i < count; i++)
     acls[i] = acl_of(rights[i], ACL_ALLOW);
   secured_node_set_acls(node, acls, count);
@@ -204,7 +204,8 @@ static void grant_only(struct secured_node *node, const struct right *rights, in
 
 /* Rights on the cluster stand in for some on topics and groups. */
 static void grant_all_but(struct secured_node *node, const struct row *row, struct right lacking) {
-  struct acl acls[ACL_RESOURCE_COUNT + 2] = {acl_of(lacking, ACL_DENY)};
+  struct acl *acls = WIRE_NEW(&node->arena, acl, ACL_RESOURCE_COUNT + 2);
+  acls[0] = acl_of(lacking, ACL_DENY);
   int32_t count = 1;
   for (enum acl_resource type = ACL_TOPIC; type < ACL_RESOURCE_COUNT; type++)
     if (RESOURCES[type].name && (type != ACL_CLUSTER || lacking.type == ACL_CLUSTER))
