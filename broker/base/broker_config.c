@@ -245,6 +245,28 @@ static error_code check_log_defaults(struct broker_config *config, struct error 
   return parse_items(config, config->cleanup_policy, parse_policy, error);
 }
 
+static error_code check_consumer_groups(const struct broker_config *config, struct error *error) {
+  const char *policies = "bidirectional, upgrade, downgrade, disabled";
+  if (!text_list_has(policies, config->consumer_migration_policy))
+    return error_set(error, ERR_INVALID_CONFIG,
+                     "group.consumer.migration.policy must be one of %s, not '%s'", policies,
+                     config->consumer_migration_policy);
+  struct text_list assignors = text_split(config->consumer_assignors, ',');
+  bool are_known = assignors.count > 0;
+  for (size_t i = 0; i < assignors.count; i++)
+    are_known &= text_list_has("uniform, range", assignors.items[i]);
+  text_list_free(&assignors);
+  if (!are_known)
+    return error_set(error, ERR_INVALID_CONFIG,
+                     "group.consumer.assignors takes uniform, range or both, not '%s'",
+                     config->consumer_assignors);
+  if (config->consumer_heartbeat_ms >= config->consumer_session_ms)
+    return error_set(error, ERR_INVALID_CONFIG,
+                     "group.consumer.heartbeat.interval.ms must be below "
+                     "group.consumer.session.timeout.ms");
+  return ERR_NONE;
+}
+
 static error_code check_values(const struct broker_config *config, struct error *error) {
   if (!config->is_broker && !config->is_controller)
     return error_set(error, ERR_INVALID_CONFIG, "process.roles takes broker, controller or both");
@@ -279,6 +301,7 @@ error_code broker_config_load(struct broker_config *config, const struct propert
                 config_load(&broker_config_table, &resolved, config, error) ||
                 parse_items(config, config->process_roles, parse_role, error) ||
                 check_values(config, error) || check_log_defaults(config, error) ||
+                check_consumer_groups(config, error) ||
                 check_ids_agree(config, properties, error) ||
                 parse_items(config, config->listeners_text, parse_listener, error) ||
                 parse_items(config, config->advertised_listeners_text, parse_advertised, error) ||

@@ -1,7 +1,5 @@
 #include "broker/group/migration.h"
 
-#include <strings.h>
-
 #include "broker/group/consumer_protocol.h"
 #include "broker/group/modern_records.h"
 #include "broker/group/rebalance.h"
@@ -9,7 +7,7 @@
 
 static bool policy_allows(const struct group *group, const char *direction) {
   const char *policy = group->shard->service->config->consumer_migration_policy;
-  return strcasecmp(policy, direction) == 0 || strcasecmp(policy, "bidirectional") == 0;
+  return text_list_has(policy, direction) || text_list_has(policy, "bidirectional");
 }
 
 /* ---- Between topics' names and their ids ---- */

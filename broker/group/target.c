@@ -12,7 +12,7 @@
 
 bool target_offers_assignor(const struct broker_config *config, const char *name) {
   return (text_equal(name, UNIFORM) || text_equal(name, RANGE)) &&
-         strstr(config->consumer_assignors, name);
+         text_list_has(config->consumer_assignors, name);
 }
 
 const char *target_assignor(const struct group *group) {

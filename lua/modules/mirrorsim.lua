@@ -12,6 +12,7 @@ local variation = require "mirrorsim.variation"
 -- These add methods to clusters.
 require "mirrorsim.configs"
 require "mirrorsim.data"
+require "mirrorsim.groups"
 require "mirrorsim.mirror"
 require "mirrorsim.replicas"
 require "mirrorsim.security"

@@ -139,6 +139,35 @@ static void bad_joins_are_refused(void **state) {
   assert_int_equal(error_of_join(&late, join_request(&late, "r")), ERR_GROUP_MAX_SIZE_REACHED);
 }
 
+static const struct join_group_response *join_statically(struct peer *peer, int16_t version) {
+  struct join_group_request request = join_request(peer, "r");
+  request.group_instance_id = "host";
+  group_line_send(peer->line, &join_group_api, version, &request);
+  return await_join(peer);
+}
+
+static void a_static_leader_is_replaced_without_a_rebalance(void **state) {
+  struct peer first = {group_line_open(*state), "", -1};
+  assert_false(join_statically(&first, JOIN_VERSION)->skip_assignment);
+  send_sync(&first, &first, 1);
+  expect_own_assignment(&first);
+
+  struct peer second = {group_line_open(*state), "", -1};
+  const struct join_group_response *joined = join_statically(&second, JOIN_VERSION);
+  assert_true(joined->skip_assignment);
+  assert_string_equal(joined->leader, second.id);
+  assert_int_equal(second.generation, first.generation);
+  send_sync(&second, NULL, 0);
+  const struct sync_group_response *synced = group_line_await(second.line);
+  assert_true(bytes_equal(synced->assignment, bytes_of_text(first.id)));
+  assert_int_equal(join_statically(&first, JOIN_VERSION)->error_code, ERR_FENCED_INSTANCE_ID);
+
+  /* One that cannot be told to skip the assignment is told that its predecessor leads. */
+  struct peer third = {group_line_open(*state), "", -1};
+  assert_string_equal(join_statically(&third, JOIN_VERSION - 1)->leader, second.id);
+  assert_int_equal(heartbeat(&third), ERR_NONE);
+}
+
 static void a_silent_member_expires_and_is_fenced(void **state) {
   struct peer peers[2];
   form_group(*state, peers, 2);
@@ -272,6 +301,7 @@ int main(void) {
       BENCH_TEST(members_that_arrive_in_the_initial_delay_vote_in_one_generation),
       BENCH_TEST(a_recent_client_must_come_back_with_its_id),
       BENCH_TEST(bad_joins_are_refused),
+      BENCH_TEST(a_static_leader_is_replaced_without_a_rebalance),
       BENCH_TEST(a_silent_member_expires_and_is_fenced),
       BENCH_TEST(a_member_that_beats_but_does_not_join_or_sync_is_removed),
       BENCH_TEST(a_follower_that_repeats_its_join_starts_no_rebalance),

@@ -1,0 +1,82 @@
+-- What an operator's tools do with consumer groups.
+local admin = require "mirrorsim.admin"
+local check = require "mirrorsim.check"
+local native = require "mirrorsim.native"
+local nodes = require "mirrorsim.nodes"
+
+---@class Cluster
+local Cluster = nodes.Cluster
+
+--- The newest that takes one group, and names its topics.
+local OFFSET_FETCH_VERSION = 7
+
+---@class GroupSummary
+---@field type "classic"|"consumer"
+---@field state string Kafka's name for it, such as "Stable"
+
+--- Every group that a running broker coordinates, by its id.
+---@return table<string, GroupSummary>
+function Cluster:groups()
+  local found = {}
+  for _, broker in ipairs(self:brokers()) do
+    if broker:is_up() then
+      local request = { api = "ListGroups", body = {}, route = { broker = broker.id } }
+      for _, group in ipairs(admin.call(self, "groups", request).groups) do
+        found[group.group_id] = { type = group.group_type, state = group.group_state }
+      end
+    end
+  end
+  return found
+end
+
+--- Sends a request that deletes these offsets, and tells the checkers.
+---@param cluster Cluster
+---@param what string the call
+---@param group string
+---@param topics { name: string, partitions: { partition_index: integer }[] }[]
+---@param request Request
+local function delete(cluster, what, group, topics, request)
+  for _, topic in ipairs(topics) do
+    for _, partition in ipairs(topic.partitions) do
+      native.tell_offset(cluster._index, "sent", {
+        group = group,
+        topic = topic.name,
+        partition = partition.partition_index,
+        offset = -1,
+        asked_us = native.now(),
+      })
+    end
+  end
+  request.route = { group = group }
+  admin.call(cluster, what, request)
+end
+
+--- Deletes a group that has no members, with its offsets.
+---@param group string
+function Cluster:delete_group(group)
+  check.name(group, "delete_group: the group")
+  local topics = admin.call(self, "delete_group", {
+    api = "OffsetFetch",
+    body = { group_id = group, topics = false },
+    route = { group = group, max_version = OFFSET_FETCH_VERSION },
+  }).topics
+  local request = { api = "DeleteGroups", body = { groups_names = { group } } }
+  delete(self, "delete_group", group, topics, request)
+end
+
+--- Deletes one committed offset. No member of the group may subscribe to the topic.
+---@param group string
+---@param topic string
+---@param partition integer
+function Cluster:delete_offset(group, topic, partition)
+  check.name(group, "delete_offset: the group")
+  check.name(topic, "delete_offset: the topic")
+  partition = check.integer(0)(partition, "delete_offset: the partition")
+  local topics = { { name = topic, partitions = { { partition_index = partition } } } }
+  delete(self, "delete_offset", group, topics, {
+    api = "OffsetDelete",
+    body = { group_id = group, topics = topics },
+  })
+end
+
+return Cluster

@@ -1,0 +1,60 @@
+/* one-owner, on the events of two consumers. */
+#include "tests/unit/check/rig.h"
+
+static struct sim_node *consumer_named(struct rig *rig, const char *name) {
+  struct sim_node *node =
+      sim_node_create(rig->world, &(struct sim_node_spec){.name = name, .site = "A"});
+  sim_node_start(node);
+  return node;
+}
+
+static void tell(struct sim_node *consumer, enum event_type type, int32_t epoch) {
+  env_emit(consumer->env, &(struct event){.type = type,
+                                          .group = "billing",
+                                          .topic = "orders",
+                                          .topic_id = &(struct uuid){{0}},
+                                          .epoch = epoch,
+                                          .from = "A",
+                                          .to = consumer->name});
+}
+
+static void fence(struct rig *rig, const char *member_id, int32_t epoch) {
+  struct event event = {
+      .type = EVENT_GROUP_MEMBER_FENCED, .group = "billing", .epoch = epoch, .from = member_id};
+  rig_emit(&rig->a, 1, event);
+}
+
+static void two_owners_fire(void **state) {
+  tell(consumer_named(*state, "x"), EVENT_CONSUMER_ASSIGNED, 1);
+  tell(consumer_named(*state, "y"), EVENT_CONSUMER_ASSIGNED, 2);
+  rig_expect_violation(*state, "one-owner", "y took it in epoch 2 while x");
+}
+
+static void a_release_a_crash_or_a_fence_frees_the_partition(void **state) {
+  struct sim_node *x = consumer_named(*state, "x");
+  struct sim_node *y = consumer_named(*state, "y");
+  tell(x, EVENT_CONSUMER_ASSIGNED, 1);
+  tell(x, EVENT_CONSUMER_RELEASED, 1);
+  tell(y, EVENT_CONSUMER_ASSIGNED, 2);
+  sim_node_crash(y);
+  tell(x, EVENT_CONSUMER_ASSIGNED, 3);
+  fence(*state, "x", 3);
+  tell(consumer_named(*state, "z"), EVENT_CONSUMER_ASSIGNED, 4);
+  rig_expect_clean(*state);
+}
+
+static void a_fence_does_not_excuse_later_epochs(void **state) {
+  fence(*state, "x", 1);
+  tell(consumer_named(*state, "x"), EVENT_CONSUMER_ASSIGNED, 2);
+  tell(consumer_named(*state, "y"), EVENT_CONSUMER_ASSIGNED, 3);
+  rig_expect_violation(*state, "one-owner", "still had it from epoch 2");
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      RIG_TEST(two_owners_fire),
+      RIG_TEST(a_release_a_crash_or_a_fence_frees_the_partition),
+      RIG_TEST(a_fence_does_not_excuse_later_epochs),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
