@@ -26,6 +26,11 @@ static const struct fault_info KINDS[FAULT_KIND_COUNT] = {
                                 "Makes a replica lag, has the others fenced, and asks the "
                                 "controller to elect it.",
                                 true},
+    [FAULT_SLOW_DISK] = {"slow_disk", "Delays each sync, and each read of what is not cached.",
+                         false},
+    [FAULT_DISK_FULL] = {"disk_full", "Refuses every write that needs room.", false},
+    [FAULT_DISK_ERRORS] = {"disk_errors", "Fails a share of all reads, writes and syncs.", false},
+    [FAULT_CORRUPT] = {"corrupt", "Flips a bit in one stored batch of a partition.", false},
 };
 
 const struct fault_info *fault_info(enum fault_kind kind) {

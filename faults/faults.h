@@ -73,6 +73,17 @@ struct fault *fault_stall_replica(struct faults *faults, struct sim_node *broker
 struct fault *fault_elect(struct faults *faults, struct sim_node *broker, const char *topic,
                           int32_t partition);
 
+/* ---- Disks. While one of these lasts, a node that stops of its own accord is started again a few
+ * seconds later, and when it is healed. ---- */
+
+/* `kind` is the one that describes `trouble`. */
+struct fault *fault_disk(struct faults *faults, enum fault_kind kind, struct sim_nodes nodes,
+                         struct disk_trouble trouble);
+
+/* Healing puts the bits right that are still there. NULL if no node holds a batch. */
+struct fault *fault_corrupt(struct faults *faults, struct sim_nodes nodes, const char *topic,
+                            int32_t partition, struct error *error);
+
 /* ---- Faults that take time ---- */
 
 /* Runs once, as an event of its own. `error` is NULL on success. */

@@ -68,3 +68,6 @@ void fault_complete(struct fault *fault, const struct error *failure);
 
 /* Whether an unclean election is under way in the cluster. */
 bool election_is_running(const struct faults *faults, const struct sim_cluster *cluster);
+
+/* Whether a fault keeps the node down. */
+bool process_is_held(const struct faults *faults, const struct sim_node *node);

@@ -17,7 +17,7 @@ static struct node_set *held_by(const struct fault *fault) {
   return fault->is_active && fault->family == &STOPPING ? fault->state : NULL;
 }
 
-static bool is_held(const struct faults *faults, const struct sim_node *node) {
+bool process_is_held(const struct faults *faults, const struct sim_node *node) {
   for (size_t i = faults->all.count; i-- > 0;) {
     const struct node_set *held = held_by(faults->all.items[i]);
     if (held && sim_nodes_have(nodes_of(held), node))
@@ -29,7 +29,7 @@ static bool is_held(const struct faults *faults, const struct sim_node *node) {
 static void heal(struct fault *fault) {
   const struct node_set *held = fault->state;
   for (size_t i = 0; i < held->count; i++)
-    if (!is_held(fault->faults, held->items[i]))
+    if (!process_is_held(fault->faults, held->items[i]))
       sim_node_start(held->items[i]);
 }
 
@@ -42,7 +42,7 @@ static struct fault *stop_nodes(struct faults *faults, enum fault_kind kind, str
   for (size_t i = 0; i < nodes.count; i++) {
     struct sim_node *node = nodes.items[i];
     /* A client that has stopped of its own accord is not for a fault to start. */
-    if (node->state == NODE_UP || node->cluster || is_held(faults, node))
+    if (node->state == NODE_UP || node->cluster || process_is_held(faults, node))
       node_set_add(held, node);
     if (node->state == NODE_UP || (node->state == NODE_DOWN && kind == FAULT_POWER_LOSS))
       node_set_add(&fault->nodes, node);

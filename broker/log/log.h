@@ -105,10 +105,11 @@ struct log_copied {
 };
 
 /* Appends a run of batches byte for byte, up to a cut-off one or the first whose epoch is above
- * `max_epoch`. It fails at a batch that is damaged (ERR_CORRUPT_MESSAGE), of an old format
- * (ERR_UNSUPPORTED_FOR_MESSAGE_FORMAT), begins below the log's end (ERR_OFFSET_OUT_OF_RANGE) or
- * has an epoch below the log's last (ERR_FENCED_LEADER_EPOCH); those before it are appended.
- * An empty log accepts a first batch that begins below its start offset and reaches it. */
+ * `max_epoch`. Messages of formats 0 and 1 are stored, and counted, as batches of format 2.
+ * It fails at a batch that is damaged (ERR_CORRUPT_MESSAGE), begins below the log's end
+ * (ERR_OFFSET_OUT_OF_RANGE) or has an epoch below the log's last (ERR_FENCED_LEADER_EPOCH); those
+ * before it are appended. An empty log accepts a first batch that begins below its start offset and
+ * reaches it. */
 error_code log_append_as_replica(struct log *log, struct bytes run, int32_t max_epoch,
                                  struct log_copied *copied, struct error *error);
 

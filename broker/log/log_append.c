@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "broker/log/log_internal.h"
+#include "broker/wire/old_format.h"
 
 /* ---- Rolling ---- */
 
@@ -287,13 +288,32 @@ static error_code restart_and_copy(struct log *log, struct bytes run, int32_t ma
   return result != ERR_NONE ? result : verdict;
 }
 
+static error_code copy_batches(struct log *log, struct bytes run, int32_t max_epoch,
+                               struct log_copied *copied, struct error *error) {
+  if (UNLIKELY(log->bounds.start_offset == log->bounds.end_offset) &&
+      needs_restart(log, run, max_epoch))
+    return restart_and_copy(log, run, max_epoch, copied, error);
+  return copy_run(log, run, max_epoch, copied, error);
+}
+
+static error_code copy_upgraded(struct log *log, struct bytes run, int32_t max_epoch,
+                                struct log_copied *copied, struct error *error) {
+  struct upgrader upgrader = {0};
+  struct buffer batches = {0};
+  int32_t epoch = log->bounds.last_epoch;
+  error_code verdict = upgrader_convert(&upgrader, &run, &epoch, &batches, error);
+  error_code result = copy_batches(log, buffer_bytes(&batches), max_epoch, copied, error);
+  upgrader_free(&upgrader);
+  buffer_free(&batches);
+  return result != ERR_NONE ? result : verdict;
+}
+
 error_code log_append_as_replica(struct log *log, struct bytes run, int32_t max_epoch,
                                  struct log_copied *copied, struct error *error) {
   *copied = (struct log_copied){.blocking_epoch = LOG_NO_EPOCH};
   if (UNLIKELY(log->failure != ERR_NONE))
     return log_check_usable(log, error);
-  if (UNLIKELY(log->bounds.start_offset == log->bounds.end_offset) &&
-      needs_restart(log, run, max_epoch))
-    return restart_and_copy(log, run, max_epoch, copied, error);
-  return copy_run(log, run, max_epoch, copied, error);
+  if (UNLIKELY(run_has_old_format(run)))
+    return copy_upgraded(log, run, max_epoch, copied, error);
+  return copy_batches(log, run, max_epoch, copied, error);
 }

@@ -136,6 +136,13 @@ struct log_boundary {
 /* Fails as log_batch_before() does. */
 error_code log_find_boundary(struct log *log, int64_t offset, struct log_boundary *boundary);
 
+/* ---- log_upgrade.c ---- */
+
+/* If an old message follows the segment's present size, its file is replaced by one of format 2,
+ * which is to be read from its start. `epoch` is that of the batch before the segment. Blocks. */
+error_code log_upgrade_segment(struct log *log, struct segment *segment, int32_t epoch,
+                               bool *is_upgraded);
+
 /* ---- log_verify.c ---- */
 
 /* The undamaged batches at the start of a run that was read from `from_offset` on. */

@@ -153,6 +153,20 @@ static bool load_from_index(struct recovery *recovery, struct segment *segment, 
   return true;
 }
 
+static error_code read_through(struct recovery *recovery, struct segment *segment,
+                               int64_t next_base) {
+  int32_t last_epoch = recovery->last_epoch;
+  bool is_upgraded = false;
+  error_code result = scan(recovery, segment, next_base);
+  if (result == ERR_NONE && !fills_its_file(recovery->log, segment))
+    result = log_upgrade_segment(recovery->log, segment, last_epoch, &is_upgraded);
+  if (result != ERR_NONE || !is_upgraded)
+    return result;
+  recovery->last_epoch = last_epoch;
+  segment_rewind(segment, segment->base_offset);
+  return scan(recovery, segment, next_base);
+}
+
 /* Makes the file the log's active segment, holding as much of it as is sound. */
 static error_code load_segment(struct recovery *recovery, int64_t base_offset, int64_t next_base) {
   struct log *log = recovery->log;
@@ -172,7 +186,7 @@ static error_code load_segment(struct recovery *recovery, int64_t base_offset, i
     segment_rewind(segment, base_offset);
   }
   recovery->rebuilt = segment->aborted.is_unknown = true;
-  result = scan(recovery, segment, next_base);
+  result = read_through(recovery, segment, next_base);
   return result != ERR_NONE ? result : segment_save_index(segment, &log->folder);
 }
 

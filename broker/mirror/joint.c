@@ -2,6 +2,7 @@
 
 #include "broker/log/log.h"
 #include "broker/wire/constants.h"
+#include "broker/wire/old_format.h"
 
 enum { COMMIT_POLL_MS = 200 };
 
@@ -123,6 +124,21 @@ static void judge(struct joint_search *search, const uint8_t *theirs) {
   search->high = batch_base_offset(ours);
 }
 
+/* An old message is compared in the form in which it would have been stored. */
+static bool judge_first(struct joint_search *search, struct bytes records) {
+  struct upgrader upgrader = {0};
+  const uint8_t *theirs = NULL;
+  if (records.size >= BATCH_HEADER_BYTES && batch_header_is_sound(records.data))
+    theirs = records.data;
+  else
+    upgrader_next(&upgrader, &records, batch_leader_epoch(search->probed.bytes), &theirs, NULL);
+  bool is_sound = theirs != NULL;
+  if (is_sound)
+    judge(search, theirs);
+  upgrader_free(&upgrader);
+  return is_sound;
+}
+
 static void on_probe(void *context, const struct reply *reply) {
   struct joint_search *search = context;
   if (exchange_failed(search, reply))
@@ -139,11 +155,10 @@ static void on_probe(void *context, const struct reply *reply) {
   } else if (records.size == 0) {
     ENV_PROBE(search->env, "mirror.probe-above-source-watermark");
     env_timer_start(search->env, &search->timer, COMMIT_POLL_MS);
-  } else if (records.size < BATCH_HEADER_BYTES || !batch_header_is_sound(records.data)) {
-    fail(search, ERR_CORRUPT_MESSAGE, "the source sent no batch of format 2");
+  } else if (!judge_first(search, records)) {
+    fail(search, ERR_CORRUPT_MESSAGE, "the source sent no sound batch");
   } else {
     search->guess = -1;
-    judge(search, records.data);
     probe(search);
   }
 }

@@ -177,6 +177,7 @@ void partition_update(struct partition *partition) {
   else if (partition->role == ROLE_LEADER)
     commit_advance(partition); /* min.insync.replicas may have changed */
   upkeep_soon(partition);
+  upkeep_note_append(partition); /* what recovery kept may not be durable */
 
   for (struct replicas_watcher *watcher = replicas->watchers; watcher; watcher = watcher->next)
     watcher->on_changed(watcher->context, partition);

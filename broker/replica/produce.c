@@ -214,7 +214,36 @@ static error_code check_transaction(const struct produce *produce, const uint8_t
 
 /* ---- Checking ---- */
 
-static error_code validate(const struct produce *produce, const struct write *write,
+static void list_refused(struct arena *arena, const struct refused_records *refused,
+                         struct produce_response_partition *answer) {
+  answer->record_errors_count = (int32_t)refused->count;
+  answer->record_errors = WIRE_NEW(arena, produce_response_record_error, refused->count);
+  for (size_t i = 0; i < refused->count; i++)
+    answer->record_errors[i] = (struct produce_response_record_error){
+        refused->items[i].index, arena_format(arena, "The record %s.", refused->items[i].reason)};
+}
+
+/* Gives the batch the codec that the topic's compression.type asks for. */
+static error_code recompress(const struct produce *produce, struct write *write,
+                             struct error *error) {
+  const struct topic_config *config = &write->partition->topic->config;
+  struct replicas *replicas = produce->replicas;
+  if (LIKELY(!config->recompresses) ||
+      batch_compression(write->records.data) == config->compression)
+    return ERR_NONE;
+  struct bytes batch = batch_bytes(batch_recompress(&replicas->recompressed, write->records.data,
+                                                    config->compression, config->compression_level,
+                                                    &replicas->codecs));
+  if (batch.size > (size_t)config->max_message_bytes)
+    return error_set(error, ERR_MESSAGE_TOO_LARGE,
+                     "under the topic's compression.type the batch has %zu bytes, and "
+                     "max.message.bytes is %d",
+                     batch.size, config->max_message_bytes);
+  write->records = arena_bytes(&produce->request->arena, batch);
+  return ERR_NONE;
+}
+
+static error_code validate(const struct produce *produce, struct write *write,
                            struct error *error) {
   const struct partition *partition = write->partition;
   const struct topic_config *config = &partition->topic->config;
@@ -223,15 +252,29 @@ static error_code validate(const struct produce *produce, const struct write *wr
                      partition->status.topic);
   if (partition->read_only)
     return refuse_mirror_topic(partition, error);
+  struct refused_records refused = {0};
   struct batch_rules rules = {
       .max_batch_bytes = config->max_message_bytes,
       .needs_keys = config->compacts,
       .refuses_zstd = produce->request->version < FIRST_PRODUCE_WITH_ZSTD,
       .log_append_time = config->uses_log_append_time,
-      .wall_ms = config->uses_log_append_time ? env_wall_ms(produce->replicas->env) : 0,
+      .bounds_timestamps = !config->uses_log_append_time,
+      .before_max_ms = config->timestamp_before_max_ms,
+      .after_max_ms = config->timestamp_after_max_ms,
+      .wall_ms = env_wall_ms(produce->replicas->env),
+      .refused = &refused,
   };
   uint8_t *batch = (uint8_t *)write->records.data; /* the request owns its frame */
-  return batch_validate(batch, write->records.size, &rules, &produce->replicas->codecs, error);
+  error_code code =
+      batch_validate(batch, write->records.size, &rules, &produce->replicas->codecs, error);
+  if (LIKELY(!code))
+    return recompress(produce, write, error);
+  if ((code == ERR_INVALID_RECORD || code == ERR_INVALID_TIMESTAMP) &&
+      batch_is_framed(write->records))
+    write->answer->log_start_offset = log_start_offset(partition->status.log);
+  list_refused(&produce->request->arena, &refused, write->answer);
+  free(refused.items);
+  return code;
 }
 
 static void admit(const struct produce *produce, struct write *write) {

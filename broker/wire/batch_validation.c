@@ -4,16 +4,21 @@
 
 #include "broker/wire/record.h"
 
+bool batch_is_framed(struct bytes records) {
+  return records.size >= BATCH_HEADER_BYTES && records.data[BATCH_AT_MAGIC] == BATCH_MAGIC &&
+         batch_size(records.data) == records.size;
+}
+
 static error_code check_framing(struct bytes records, struct error *error) {
+  if (batch_is_framed(records))
+    return ERR_NONE;
   switch (batch_status_of(records)) {
   case BATCH_OK:
-    if (batch_size(records.data) < records.size)
-      return error_set(error, ERR_INVALID_RECORD, "a partition's records must be one batch");
-    return ERR_NONE;
+    return error_set(error, ERR_INVALID_RECORD, "a partition's records must be one batch");
   case BATCH_END:
     return error_set(error, ERR_INVALID_RECORD, "a partition's records are empty");
   case BATCH_CUT_OFF:
-    return error_set(error, ERR_CORRUPT_MESSAGE, "the batch is cut off");
+    return error_set(error, ERR_INVALID_RECORD, "the batch is cut off");
   case BATCH_OLD_FORMAT:
     return error_set(error, ERR_INVALID_RECORD, "a produce needs message format %d, not %d",
                      BATCH_MAGIC, records.data[BATCH_AT_MAGIC]);
@@ -42,6 +47,8 @@ static error_code check_integrity(const uint8_t *batch, const struct batch_rules
 /* What is wrong with the header, or NULL. */
 static const char *header_fault(const uint8_t *batch) {
   bool has_producer = batch_producer_id(batch) >= 0;
+  if (batch_base_offset(batch) != 0)
+    return "a client's batch must have the base offset 0";
   if (batch_is_control(batch))
     return "clients may not write control batches";
   if (batch_record_count(batch) <= 0)
@@ -55,6 +62,31 @@ static const char *header_fault(const uint8_t *batch) {
   return NULL;
 }
 
+static bool is_out_of_bounds(int64_t timestamp, const struct batch_rules *rules) {
+  if (!rules->bounds_timestamps || timestamp == NO_TIMESTAMP)
+    return false;
+  if (timestamp > rules->wall_ms)
+    return timestamp - rules->wall_ms > rules->after_max_ms;
+  return (uint64_t)rules->wall_ms - (uint64_t)timestamp > (uint64_t)rules->before_max_ms;
+}
+
+/* Gives `verdict` for a good record. As in Kafka, a bad timestamp outweighs a missing key. */
+static error_code judge_record(const struct record *record, const struct batch_rules *rules,
+                               error_code verdict, struct error *error) {
+  bool lacks_key = rules->needs_keys && !record->key.data;
+  if (LIKELY(!lacks_key && !is_out_of_bounds(record->timestamp, rules)))
+    return verdict;
+  const char *reason = lacks_key ? "has no key, which a compacted topic needs"
+                                 : "has a timestamp outside message.timestamp.before.max.ms and "
+                                   "message.timestamp.after.max.ms";
+  if (rules->refused && rules->refused->count < MAX_REFUSED_RECORDS)
+    *VECTOR_PUSH(rules->refused) = (struct refused_record){(int32_t)record->offset, reason};
+  error_code code = lacks_key ? ERR_INVALID_RECORD : ERR_INVALID_TIMESTAMP;
+  if (verdict == code || verdict == ERR_INVALID_TIMESTAMP)
+    return verdict;
+  return error_set(error, code, "record %" PRId64 " %s", record->offset, reason);
+}
+
 static error_code check_records(const uint8_t *batch, const struct batch_rules *rules,
                                 struct codecs *codecs, int64_t *max_timestamp,
                                 struct error *error) {
@@ -66,17 +98,16 @@ static error_code check_records(const uint8_t *batch, const struct batch_rules *
     return error_set(error, reader.error, "the batch is not valid %s",
                      compression_name(batch_compression(batch)));
   int32_t index = 0;
+  error_code verdict = ERR_NONE;
   for (struct record record; record_next(&reader, &record); index++) {
     if (record.offset != batch_base_offset(batch) + index)
       return error_set(error, ERR_INVALID_RECORD, "record %" PRId32 " has a wrong offset", index);
-    if (rules->needs_keys && !record.key.data)
-      return error_set(error, ERR_INVALID_RECORD,
-                       "record %" PRId32 " has no key, which a compacted topic needs", index);
+    verdict = judge_record(&record, rules, verdict, error);
     *max_timestamp = max_i64(*max_timestamp, record.timestamp);
   }
   if (reader.error != ERR_NONE)
     return error_set(error, reader.error, "the batch is malformed at record %" PRId32, index);
-  return ERR_NONE;
+  return verdict;
 }
 
 /* Some clients leave the maximum at -1, and time lookups and retention depend on it. */
@@ -102,8 +133,10 @@ error_code batch_validate(uint8_t *records, size_t size, const struct batch_rule
   const char *fault = header_fault(records);
   if (fault)
     return error_set(error, ERR_INVALID_RECORD, "%s", fault);
-  if (batch_has_log_append_time(records) && !rules->log_append_time)
-    return error_set(error, ERR_INVALID_TIMESTAMP, "clients may not set LogAppendTime");
+  if (batch_has_log_append_time(records) && !rules->log_append_time) { /* not a client's choice */
+    records[BATCH_AT_ATTRIBUTES + 1] &= (uint8_t)~BATCH_LOG_APPEND_TIME;
+    batch_update_crc(records);
+  }
   int64_t max_timestamp = NO_TIMESTAMP;
   result = check_records(records, rules, codecs, &max_timestamp, error);
   if (result == ERR_NONE)

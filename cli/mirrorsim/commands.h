@@ -13,5 +13,5 @@ struct command {
   int (*perform)(const struct arguments *arguments, struct error *error);
 };
 
-extern const struct command RUN_COMMAND, REPLAY_COMMAND, CHAOS_COMMAND;
+extern const struct command RUN_COMMAND, REPLAY_COMMAND, CHAOS_COMMAND, DUMP_LOG_COMMAND;
 extern const struct command BUGS_COMMAND, CHECKERS_COMMAND, EVENTS_COMMAND, FAULTS_COMMAND;

@@ -7,7 +7,7 @@
 
 static const struct command *const COMMANDS[] = {
     &RUN_COMMAND,      &CHAOS_COMMAND,  &REPLAY_COMMAND, &BUGS_COMMAND,
-    &CHECKERS_COMMAND, &EVENTS_COMMAND, &FAULTS_COMMAND,
+    &CHECKERS_COMMAND, &EVENTS_COMMAND, &FAULTS_COMMAND, &DUMP_LOG_COMMAND,
 };
 
 static void print_overview(FILE *stream) {

@@ -50,6 +50,28 @@ static int native_partition_network(lua_State *lua) {
   return push_fault(lua, fault_partition(faults_of(lua), nodes, others, one_way));
 }
 
+static int native_disk_fault(lua_State *lua) {
+  static const char *const names[] = {"slow_disk", "disk_full", "disk_errors", NULL};
+  static const enum fault_kind kinds[] = {FAULT_SLOW_DISK, FAULT_DISK_FULL, FAULT_DISK_ERRORS};
+  enum fault_kind kind = kinds[luaL_checkoption(lua, 1, NULL, names)];
+  struct disk_trouble trouble = {.is_full = kind == FAULT_DISK_FULL};
+  trouble.error_rate = field_number(lua, 3, "rate", 0);
+  trouble.latency_us = field_integer(lua, 3, "latency", 0);
+  struct sim_nodes nodes = argument_nodes(lua, 2);
+  return push_fault(lua, fault_disk(faults_of(lua), kind, nodes, trouble));
+}
+
+static int native_corrupt(lua_State *lua) {
+  const char *topic = luaL_checkstring(lua, 2);
+  int32_t partition = argument_i32(lua, 3);
+  struct sim_nodes nodes = argument_nodes(lua, 1);
+  struct error error;
+  struct fault *fault = fault_corrupt(faults_of(lua), nodes, topic, partition, &error);
+  if (!fault)
+    sandbox_raise(lua, "faults.corrupt: %s", error.message);
+  return push_fault(lua, fault);
+}
+
 static int native_heal(lua_State *lua) {
   const struct script *script = script_of(lua);
   struct fault *fault = ARGUMENT_ITEM(lua, 1, script->faults);
@@ -124,6 +146,8 @@ const luaL_Reg fault_functions[] = {
     {"fault_on_replica", native_fault_on_replica},
     {"is_fault_active", native_is_fault_active},
     {"partition_network", native_partition_network},
+    {"disk_fault", native_disk_fault},
+    {"corrupt", native_corrupt},
     {"heal", native_heal},
     {"heal_all", native_heal_all},
     {"unclean_election", native_unclean_election},

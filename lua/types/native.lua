@@ -145,6 +145,8 @@
 ---@field partition_network fun(nodes: integer[], others: integer[], one_way: boolean?): integer
 ---@field fault_on_replica fun(kind: string, node: integer, topic: string, index: integer): integer
 ---@field is_fault_active fun(fault: integer): boolean
+---@field disk_fault fun(kind: string, nodes: integer[], options: table): integer
+---@field corrupt fun(nodes: integer[], topic: string, partition: integer): integer
 ---@field heal fun(fault: integer, after: integer?)
 ---@field heal_all fun()
 ---@field unclean_election fun(cluster: integer, topic: string, partition: integer, ...): integer

@@ -30,3 +30,21 @@ error_code disk_export(const struct sim_node *node, const char *directory, struc
 
 /* Makes a directory on the real disk, with its parents. It may exist. */
 error_code make_real_directories(const char *path, struct error *error);
+
+/* ---- Faults ---- */
+
+/* A zeroed one is a sound disk. It lasts through restarts. */
+struct disk_trouble {
+  bool is_full;          /* nothing can be appended, and no file or folder created */
+  double error_rate;     /* the chance of each call, sync and prefetch to fail */
+  int64_t latency_us;    /* added to each sync and prefetch that does not block */
+  uint64_t failing_call; /* the one call that fails, as disk_call_count() counts; or 0 */
+};
+
+void disk_set_trouble(struct sim_node *node, struct disk_trouble trouble);
+
+/* How many calls that can fail the node has made of its disk. */
+uint64_t disk_call_count(struct sim_node *node);
+
+/* Changes one bit in place, and tells no observer. A second call undoes it. */
+void disk_flip_byte(struct sim_node *node, struct sim_file *file, size_t position);

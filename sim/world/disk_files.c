@@ -65,6 +65,8 @@ error_code storage_append(struct env *env, struct env_file *file, struct bytes b
   struct buffer *contents = &inode->file.contents;
   if (bytes.size == 0)
     return ERR_NONE;
+  if (UNLIKELY(disk_attempt(file->disk, true)))
+    return ERR_KAFKA_STORAGE_ERROR;
   make_dirty(file->disk, inode);
   if (UNLIKELY(contents->capacity - contents->size <= bytes.size))
     grow(contents, bytes.size);
@@ -82,6 +84,8 @@ error_code storage_append(struct env *env, struct env_file *file, struct bytes b
 error_code storage_read(struct env *env, struct env_file *file, int64_t position, void *into,
                         size_t size) {
   struct file_slice slice = {file, position, size};
+  if (UNLIKELY(disk_attempt(file->disk, false)))
+    return ERR_KAFKA_STORAGE_ERROR;
   if (!storage_has_slice(slice))
     return disk_fail(file->disk, "Unexpected end of file");
   if (size > 0)
@@ -131,6 +135,8 @@ static void shorten(struct disk *disk, struct inode *inode, size_t size) {
 error_code storage_truncate(struct env *env, struct env_file *file, int64_t size) {
   if (size < 0 || size > storage_size(env, file))
     return disk_fail(file->disk, "Invalid argument");
+  if (UNLIKELY(disk_attempt(file->disk, false)))
+    return ERR_KAFKA_STORAGE_ERROR;
   shorten(file->disk, file->inode, (size_t)size);
   return ERR_NONE;
 }
@@ -157,6 +163,8 @@ error_code storage_open(struct env *env, const char *path, enum env_open_mode mo
     return disk_not_found(disk);
   if (!place.inode && !place.directory->file.is_directory)
     return disk_fail(disk, "Not a directory");
+  if (UNLIKELY(disk_attempt(disk, !place.inode)))
+    return ERR_KAFKA_STORAGE_ERROR;
   struct inode *inode = place.inode ? place.inode : disk_create_entry(disk, place, false);
   if (inode->file.is_directory)
     return disk_fail(disk, "Is a directory");

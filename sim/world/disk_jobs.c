@@ -32,11 +32,9 @@ static void job_free(struct disk_job *job) {
 static void finish(void *context) {
   struct disk_job *job = context;
   struct env_job *owner = job->job;
-  error_code result = ERR_NONE;
-  if (job->inode)
+  error_code result = job->inode ? disk_attempt(job->disk, false) : disk_not_found(job->disk);
+  if (result == ERR_NONE)
     job->work(job);
-  else
-    result = disk_not_found(job->disk);
   job_free(job);
   owner->done(owner->context, result);
 }
@@ -57,6 +55,7 @@ static void start(struct disk *disk, struct env_job *owner, void (*work)(const s
   bool is_slow = random_one_in(&disk->random, SLOW_ODDS);
   int64_t latency_us = random_between(&disk->random, MIN_LATENCY_US,
                                       is_slow ? MAX_SLOW_LATENCY_US : MAX_USUAL_LATENCY_US);
+  latency_us += disk->trouble.latency_us;
   world_schedule(disk->world, &disk->machine->env, &job->timer, disk->world->now_us + latency_us);
 }
 
@@ -96,6 +95,8 @@ void storage_sync(struct env *env, struct env_file *file, struct env_job *job) {
 }
 
 error_code storage_sync_now(struct env *env, struct env_file *file) {
+  if (UNLIKELY(disk_attempt(file->disk, false)))
+    return ERR_KAFKA_STORAGE_ERROR;
   inode_mark_durable(file->inode, file->inode->file.contents.size);
   return ERR_NONE;
 }
@@ -117,6 +118,8 @@ error_code storage_sync_directory_now(struct env *env, const char *path) {
   struct inode *directory = disk_locate(disk, path).inode;
   if (!directory)
     return disk_not_found(disk);
+  if (UNLIKELY(disk_attempt(disk, false)))
+    return ERR_KAFKA_STORAGE_ERROR;
   directory->durable_sequence = disk->sequence;
   return ERR_NONE;
 }

@@ -53,6 +53,8 @@ error_code storage_make_directory(struct env *env, const char *path) {
   for (; !place.inode; place = disk_locate(disk, path)) {
     if (!place.directory->file.is_directory)
       return disk_fail(disk, "Not a directory");
+    if (UNLIKELY(disk_attempt(disk, true)))
+      return ERR_KAFKA_STORAGE_ERROR;
     disk_create_entry(disk, place, true);
   }
   if (!place.inode->file.is_directory)
@@ -68,6 +70,8 @@ error_code storage_list_directory(struct env *env, const char *path, struct text
     return disk_not_found(disk);
   if (!directory->file.is_directory)
     return disk_fail(disk, "Not a directory");
+  if (UNLIKELY(disk_attempt(disk, false)))
+    return ERR_KAFKA_STORAGE_ERROR;
   names->items = NEW_ARRAY(char *, directory->entries.count + 1);
   for (; names->count < directory->entries.count; names->count++)
     names->items[names->count] = text_copy(directory->entries.items[names->count]->file.name);
@@ -99,6 +103,8 @@ error_code storage_rename(struct env *env, const char *from, const char *to) {
   const char *obstacle = rename_obstacle(inode, place);
   if (obstacle)
     return disk_fail(disk, obstacle);
+  if (UNLIKELY(disk_attempt(disk, false)))
+    return ERR_KAFKA_STORAGE_ERROR;
   note_change(disk, inode, inode->parent, place.directory, place.inode);
   if (place.inode)
     inode_detach(place.inode);
@@ -117,7 +123,7 @@ static bool remove_tree(struct disk *disk, struct inode *inode) {
   while (inode->entries.count > 0)
     if (!remove_tree(disk, inode->entries.items[0]))
       return false;
-  if (disk->machine->node.state != NODE_UP)
+  if (disk->machine->node.state != NODE_UP || disk_attempt(disk, false))
     return false;
   note_change(disk, inode, inode->parent, NULL, NULL);
   inode_detach(inode);

@@ -61,6 +61,8 @@ struct disk {
   struct env_file *handles;
   struct disk_job *jobs;
   const char *error;
+  struct disk_trouble trouble;
+  uint64_t call_count;
 };
 
 static inline struct disk *disk_of(struct env *env) {
@@ -80,6 +82,11 @@ static inline error_code disk_not_found(struct disk *disk) {
 static inline void disk_notify(struct disk *disk, const struct disk_change *change) {
   WORLD_NOTIFY(disk->world, on_disk, &disk->machine->node, change);
 }
+
+/* ---- disk_faults.c ---- */
+
+/* Begins each call that can fail. A call that fails has no effect. */
+error_code disk_attempt(struct disk *disk, bool needs_room);
 
 /* ---- disk_tree.c ---- */
 

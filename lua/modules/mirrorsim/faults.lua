@@ -111,6 +111,47 @@ faults.restart = on_nodes "restart"
 --- Cuts the nodes off from all others, the scenario's own calls too, but not from each other.
 faults.isolate = on_nodes "isolate"
 
+---@param name string
+---@param checks table<string, Check> of its options, beside the duration
+---@param defaults table checked
+---@return fun(target: Target, options: table?): Fault
+local function on_disks(name, checks, defaults)
+  local what = "faults." .. name
+  checks.duration = units.duration
+  return function(target, options)
+    local indexes = check_target(target, what .. ": the target")
+    local checked = check.options(options, what, checks)
+    for key, value in pairs(defaults) do
+      checked[key] = checked[key] or value
+    end
+    return fault_of(native.disk_fault(name, indexes, checked), checked.duration)
+  end
+end
+
+--- Adds `latency` (100 ms unless given) to each sync, and to each read of what is not cached.
+faults.slow_disk = on_disks("slow_disk", { latency = units.duration }, { latency = 100000 })
+
+--- Writes fail. A node that stops for it is started again every few seconds, and when it heals.
+faults.disk_full = on_disks("disk_full", {}, {})
+
+--- Each call to the disk fails with the chance `rate`, 0.01 unless given. Nodes restart as above.
+faults.disk_errors = on_disks("disk_errors", { rate = check.number(0, 1) }, { rate = 0.01 })
+
+--- Flips a bit in one of the batches that each broker of the target holds of the partition.
+---@param target Target
+---@param topic string
+---@param partition integer
+---@param options FaultOptions?
+---@return Fault
+function faults.corrupt(target, topic, partition, options)
+  local what = "faults.corrupt"
+  local indexes = check_target(target, what .. ": the target")
+  check.name(topic, what .. ": the topic")
+  partition = check.integer(0)(partition, what .. ": the partition")
+  local duration_us = check.options(options, what, { duration = units.duration }).duration
+  return fault_of(native.corrupt(indexes, topic, partition), duration_us)
+end
+
 local PARTITION_OPTIONS = { duration = units.duration, one_way = check.flag }
 
 --- Stalls the traffic between two sides, or only from the first to the second. Nothing is closed.
