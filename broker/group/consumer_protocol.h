@@ -13,6 +13,11 @@ struct consumer_protocol_subscription *subscription_decode(struct bytes bytes, s
 const struct consumer_protocol_assignment *assignment_decode(struct bytes bytes,
                                                              struct arena *arena);
 
+/* Whether the subscription owns a partition that the assignment lacks. False for malformed bytes.
+ */
+bool consumer_protocol_revokes(struct bytes subscription, struct bytes assignment,
+                               struct arena *arena);
+
 /* The version in which to answer a well-formed subscription. */
 int16_t consumer_protocol_version(struct bytes subscription);
 

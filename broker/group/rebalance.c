@@ -1,5 +1,6 @@
 #include "broker/group/rebalance.h"
 
+#include "broker/group/consumer_protocol.h"
 #include "broker/group/records.h"
 
 enum { STORE_RETRY_MS = 1000, FIRST_JOIN_VERSION_WITH_SKIP = 9 };
@@ -439,9 +440,18 @@ static void resume_in_generation(struct member *member, const char *old_id) {
   respond_join_when_stored(group->shard, request, &response);
 }
 
+/* A cooperative consumer that was told to give a partition up must join again before another gets
+ * it. Its successor would not know to. */
+static bool owes_second_round(const struct member *member, struct arena *arena) {
+  return text_equal(member->group->protocol_type, CONSUMER_PROTOCOL_TYPE) &&
+         consumer_protocol_revokes(member_subscription(member), buffer_bytes(&member->assignment),
+                                   arena);
+}
+
 void rebalance_replace(struct member *member, const char *new_id, struct request *request) {
   struct group *group = member->group;
   const char *old_id = arena_text(&request->arena, member->id);
+  bool is_settled = group->state == GROUP_STABLE && !owes_second_round(member, &request->arena);
   refuse_held(member, ERR_FENCED_INSTANCE_ID);
   group_report_fenced(group, old_id, group->generation, "a static member was replaced");
   HASH_DEL(group->members, member);
@@ -450,7 +460,7 @@ void rebalance_replace(struct member *member, const char *new_id, struct request
   note_client(member, request);
   hold_join(member, request);
   /* While the group completes a rebalance, its leader assigns to the old id. */
-  if (group->state == GROUP_STABLE && text_equal(group->protocol_name, elect_protocol(group)))
+  if (is_settled && text_equal(group->protocol_name, elect_protocol(group)))
     resume_in_generation(member, old_id);
   else
     rebalance_begin(group, "a static member joined again");
