@@ -58,13 +58,13 @@ static error_code check_broker_name(const struct alteration *alteration, struct 
 
 /* The value that a list has before the change, or NULL if the key is no list. */
 static const char *present_list(const struct alteration *alteration, const char *key,
-                                const struct properties *configs) {
+                                const struct properties *configs, struct arena *arena) {
   struct controller *controller = alteration->controller;
   const char *topic_key = alteration->type == RESOURCE_TOPIC    ? key
                           : alteration->type == RESOURCE_BROKER ? topic_config_key_defaulted_by(key)
                                                                 : NULL;
   struct topic_config_list defaults =
-      topic_config_list(controller->config, &(struct properties){0}, &alteration->request->arena);
+      topic_config_list(controller->config, &(struct properties){0}, arena);
   const char *set = properties_get(configs, key);
   for (int32_t i = 0; i < defaults.count; i++)
     if (defaults.entries[i].type == LIST_TYPE && text_equal(defaults.entries[i].key, topic_key))
@@ -103,12 +103,15 @@ static error_code apply_change(const struct alteration *alteration, const config
     properties_set(configs, change->name, sets ? change->value : NULL);
     return ERR_NONE;
   }
-  const char *present = present_list(alteration, change->name, configs);
-  if (!present)
-    return error_set(error, ERR_INVALID_CONFIG,
-                     "%s is not a list, so it can only be set or deleted", change->name);
-  change_list(change, present, configs, &alteration->request->arena);
-  return ERR_NONE;
+  struct arena scratch = {0};
+  const char *present = present_list(alteration, change->name, configs, &scratch);
+  bool is_list = present != NULL;
+  if (is_list)
+    change_list(change, present, configs, &scratch);
+  arena_free(&scratch);
+  return is_list ? ERR_NONE
+                 : error_set(error, ERR_INVALID_CONFIG,
+                             "%s is not a list, so it can only be set or deleted", change->name);
 }
 
 /* ---- Judging it ---- */
@@ -181,11 +184,6 @@ static error_code alter(const struct alteration *alteration, struct error *error
 
 /* ---- The two requests ---- */
 
-static const char *identity_of(const struct incremental_alter_configs_request_resource *resource,
-                               struct arena *arena) {
-  return arena_format(arena, "%d %s", resource->resource_type, resource->resource_name);
-}
-
 /* The message of the outcome is NULL without an error. */
 struct outcome {
   error_code code;
@@ -198,7 +196,7 @@ static struct outcome *alter_all(struct controller *controller, struct request *
   struct outcome *outcomes = ARENA_NEW(arena, struct outcome, body->resources_count);
   struct mentions mentions = {.arena = arena};
   for (int32_t i = 0; i < body->resources_count; i++)
-    mentions_add(&mentions, identity_of(&body->resources[i], arena));
+    mentions_add(&mentions, resource_identity(body->resources[i].resource_type, body->resources[i].resource_name, arena));
   for (int32_t i = 0; i < body->resources_count; i++) {
     const struct incremental_alter_configs_request_resource *asked = &body->resources[i];
     struct alteration alteration = {controller,
@@ -211,7 +209,7 @@ static struct outcome *alter_all(struct controller *controller, struct request *
                                     body->validate_only};
     struct error error;
     error_code code =
-        mentions_count(&mentions, identity_of(asked, arena)) > 1
+        mentions_count(&mentions, resource_identity(asked->resource_type, asked->resource_name, arena)) > 1
             ? error_set(&error, ERR_INVALID_REQUEST, "Each resource must appear at most once.")
             : alter(&alteration, &error);
     outcomes[i] = (struct outcome){code, message_of(code, &error, arena)};

@@ -132,33 +132,35 @@ void handle_alter_reassignments(void *part, struct request *request) {
 
 /* ---- ListPartitionReassignments ---- */
 
-static void list_partition(const struct image_topic *topic, int32_t index,
-                           struct list_partition_reassignments_response_topic *listed,
-                           struct arena *arena) {
-  const struct image_partition *partition = image_partition(topic, index);
-  if (!partition || !image_partition_is_reassigning(partition))
-    return;
-  struct image_partition *copy = ARENA_NEW(arena, struct image_partition, 1);
-  *copy = *partition;
-  listed->partitions[listed->partitions_count++] =
-      (struct list_partition_reassignments_response_partition){index,
-                                                               copy->replicas.ids,
-                                                               copy->replicas.count,
-                                                               copy->adding.ids,
-                                                               copy->adding.count,
-                                                               copy->removing.ids,
-                                                               copy->removing.count};
+static bool is_reassigning(const struct image_partition *partition) {
+  return partition && image_partition_is_reassigning(partition);
+}
+
+static struct list_partition_reassignments_response_partition
+describe_move(const struct image_partition *partition, int32_t index, struct arena *arena) {
+  struct node_list *lists = ARENA_NEW(arena, struct node_list, 3);
+  lists[0] = partition->replicas;
+  lists[1] = partition->adding;
+  lists[2] = partition->removing;
+  return (struct list_partition_reassignments_response_partition){
+      index,          lists[0].ids, lists[0].count, lists[1].ids,
+      lists[1].count, lists[2].ids, lists[2].count};
 }
 
 /* Without `indexes`, it looks at the first `count` partitions. */
 static void list_topic(const struct image_topic *topic, const int32_t *indexes, int32_t count,
                        struct list_partition_reassignments_response *response,
                        struct arena *arena) {
+  int32_t room = min_i32(count, topic->partition_count);
   struct list_partition_reassignments_response_topic listed = {
       arena_text(arena, topic->name),
-      WIRE_NEW(arena, list_partition_reassignments_response_partition, count), 0};
-  for (int32_t i = 0; i < count; i++)
-    list_partition(topic, indexes ? indexes[i] : i, &listed, arena);
+      WIRE_NEW(arena, list_partition_reassignments_response_partition, room), 0};
+  for (int32_t i = 0; i < count && listed.partitions_count < room; i++) {
+    int32_t index = indexes ? indexes[i] : i;
+    if (is_reassigning(image_partition(topic, index)))
+      listed.partitions[listed.partitions_count++] =
+          describe_move(&topic->partitions[index], index, arena);
+  }
   if (listed.partitions_count > 0)
     response->topics[response->topics_count++] = listed;
 }

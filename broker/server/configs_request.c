@@ -1,6 +1,7 @@
 /* DescribeConfigs and ListConfigResources. */
 #include "broker/base/text.h"
 #include "broker/controller/config_access.h"
+#include "broker/controller/mentions.h"
 #include "broker/controller/responses.h"
 #include "broker/metadata/dynamic_config.h"
 #include "broker/server/descriptions.h"
@@ -8,6 +9,9 @@
 #include "broker/wire/messages/cluster.h"
 
 /* ---- DescribeConfigs ---- */
+
+/* So that repeating a name cannot exhaust the memory. */
+enum { MAX_MENTIONS = 8 };
 
 static error_code find_entries(const struct config_context *context,
                                const struct describe_configs_request_resource *asked,
@@ -87,10 +91,20 @@ static void handle_describe_configs(void *part, struct request *request) {
   struct arena scratch = {0};
   struct config_context context = {descriptions->config, quorum_image(descriptions->quorum),
                                    &scratch};
+  struct mentions mentions = {.arena = &request->arena};
   for (int32_t i = 0; i < asked->resources_count; i++) {
-    describe_resource(&context, request, &asked->resources[i], &response->results[i]);
+    struct describe_configs_response_result *answer = &response->results[i];
+    const char *identity =
+        resource_identity(answer->resource_type, answer->resource_name, &request->arena);
+    if (mentions_add(&mentions, identity) <= MAX_MENTIONS) {
+      describe_resource(&context, request, &asked->resources[i], answer);
+    } else {
+      answer->error_code = ERR_INVALID_REQUEST;
+      answer->error_message = "the request names this resource too often";
+    }
     arena_reset(&scratch);
   }
+  mentions_free(&mentions);
   arena_free(&scratch);
   request_respond(request, response);
 }

@@ -19,17 +19,30 @@ local function some_brokers()
   return chosen
 end
 
-local chaos, targets = faults.chaos { except = "unclean_election" }, {}
+---@return string
+local function describe(topic, partition, brokers)
+  local ids = {}
+  for i, broker in ipairs(brokers) do
+    ids[i] = broker.id
+  end
+  return ("%s-%d on %s"):format(topic, partition, table.concat(ids, ","))
+end
+
+local chaos, moved, targets = faults.chaos { except = "unclean_election" }, {}, {}
 for _ = 1, 12 do
   local topic = sim.pick { "orders", "orders", "__consumer_offsets" }
   local partition, brokers = sim.random(0, 1), some_brokers()
   a:reassign(topic, partition, brokers, { wait = false })
-  targets[topic .. partition] = { topic, partition, brokers }
+  table.insert(moved, { topic, partition })
+  targets[describe(topic, partition, brokers)] = true
   sim.sleep(sim.random(0, 4))
 end
 chaos:heal()
 sim.settle()
 sim.expect(completed > 0, "moves were completed")
-for _, target in pairs(targets) do
-  sim.expect_equal(a:replicas(target[1], target[2]), target[3], "the replicas of " .. target[1])
+sim.expect_equal(a:reassignments(), {}, "moves under way")
+-- Not always the last target: an attempt that a fault stalled can land after later requests.
+for _, move in ipairs(moved) do
+  local outcome = describe(move[1], move[2], a:replicas(move[1], move[2]))
+  sim.expect(targets[outcome], outcome .. " is what was asked for")
 end

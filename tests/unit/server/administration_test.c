@@ -60,6 +60,17 @@ static void what_may_be_secret_is_never_described(void **state) {
   assert_null(token->synonyms[0].value);
 }
 
+static void a_resource_is_not_described_without_end(void **state) {
+  struct describe_configs_request_resource resources[20];
+  for (size_t i = 0; i < COUNT_OF(resources); i++)
+    resources[i] = (struct describe_configs_request_resource){RESOURCE_TOPIC, "t", NULL, WIRE_NULL};
+  const struct describe_configs_response *response =
+      ask(*state, &describe_configs_api,
+          &(struct describe_configs_request){resources, .resources_count = COUNT_OF(resources)});
+  assert_true(response->results[1].configs_count > 0);
+  assert_int_equal(response->results[19].error_code, ERR_INVALID_REQUEST);
+}
+
 static void pages_list_each_partition_once(void **state) {
   struct describe_topic_partitions_request_cursor cursor;
   struct describe_topic_partitions_request request = {.response_partition_limit = 1};
@@ -111,6 +122,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       BENCH_TEST(a_list_changes_from_the_value_in_force),
       BENCH_TEST(what_may_be_secret_is_never_described),
+      BENCH_TEST(a_resource_is_not_described_without_end),
       BENCH_TEST(pages_list_each_partition_once),
       BENCH_TEST(an_unregistered_broker_is_gone_until_it_registers_again),
   };
