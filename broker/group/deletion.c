@@ -1,6 +1,6 @@
 /* DeleteGroups and OffsetDelete. */
+#include "broker/coordinator/gather.h"
 #include "broker/group/consumer_protocol.h"
-#include "broker/group/gather.h"
 #include "broker/group/handlers.h"
 #include "broker/group/removal.h"
 #include "broker/net/access.h"

@@ -1,8 +1,8 @@
 /* FindCoordinator, ListGroups and DescribeGroups. */
 #include <strings.h>
 
+#include "broker/coordinator/gather.h"
 #include "broker/group/consumer_protocol.h"
-#include "broker/group/gather.h"
 #include "broker/group/handlers.h"
 #include "broker/net/access.h"
 

@@ -1,5 +1,5 @@
 /* ConsumerGroupDescribe. */
-#include "broker/group/gather.h"
+#include "broker/coordinator/gather.h"
 #include "broker/group/handlers.h"
 #include "broker/group/target.h"
 #include "broker/net/access.h"

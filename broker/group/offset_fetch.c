@@ -1,5 +1,5 @@
+#include "broker/coordinator/gather.h"
 #include "broker/group/commit_limits.h"
-#include "broker/group/gather.h"
 #include "broker/group/handlers.h"
 #include "broker/net/access.h"
 

@@ -1,4 +1,5 @@
 /* AddPartitionsToTxn, from producers and from brokers, and AddOffsetsToTxn. */
+#include "broker/coordinator/gather.h"
 #include "broker/txn/handlers.h"
 
 enum { FIRST_VERSION_WITH_FENCED = 2, FIRST_VERSION_FOR_BROKERS = 4 };
@@ -52,7 +53,7 @@ static bool merge_topic(struct transaction_log_value *value, const struct txn_to
 
 static error_code add(struct transaction *transaction, const addition *asked, int16_t version) {
   struct arena arena = {0};
-  struct transaction_log_value next = *transaction->stored;
+  struct transaction_log_value next = transaction->stored;
   next.topics =
       widen(&arena, next.topics, next.topics_count, asked->topics_count, sizeof *next.topics);
   next.topics_count = max_i32(next.topics_count, 0);
@@ -76,9 +77,9 @@ static error_code find_writable(struct transactions *service, const addition *as
   error_code code = transaction_find(service, asked->transactional_id, shard, found);
   if (code != ERR_NONE)
     return code;
-  if (!*found || (*found)->stored->producer_id != asked->producer_id)
+  if (!*found || (*found)->stored.producer_id != asked->producer_id)
     return ERR_INVALID_PRODUCER_ID_MAPPING;
-  if ((*found)->stored->producer_epoch != asked->producer_epoch)
+  if ((*found)->stored.producer_epoch != asked->producer_epoch)
     return ERR_PRODUCER_FENCED;
   if (transaction_state_is_ending(transaction_state(*found)))
     return ERR_CONCURRENT_TRANSACTIONS;
@@ -92,7 +93,7 @@ struct adding {
   struct transactions *service;
   struct request *request;
   struct add_partitions_to_txn_response response;
-  int32_t waiting_count;
+  struct gather *gather;
 };
 
 struct outcome {
@@ -139,23 +140,15 @@ static bool check_partitions(const addition *asked, struct outcome *outcome) {
 static void verify(const struct transaction *transaction, const struct outcome *outcome) {
   for (int32_t t = 0; t < outcome->topic_count; t++) {
     const struct txn_topic_result *topic = &outcome->topics[t];
-    const struct transaction_log_value_topic *added = find_topic(transaction->stored, topic->name);
+    const struct transaction_log_value_topic *added = find_topic(&transaction->stored, topic->name);
     for (int32_t p = 0; p < topic->partitions_count; p++)
       if (!has_partition(added, topic->partitions[p].partition_index))
         topic->partitions[p].error_code = ERR_TRANSACTION_ABORTABLE;
   }
 }
 
-static void count_down(struct adding *adding) {
-  if (--adding->waiting_count == 0)
-    request_respond(adding->request, &adding->response);
-}
-
-static void on_committed(void *context, error_code result) {
-  struct outcome *outcome = context;
-  if (result != ERR_NONE)
-    set_results(outcome, result, false);
-  count_down(outcome->adding);
+static void set_outcome_error(void *outcome, error_code error) {
+  set_results(outcome, error, false);
 }
 
 static struct outcome *serve(struct adding *adding, const addition *asked) {
@@ -177,10 +170,8 @@ static struct outcome *serve(struct adding *adding, const addition *asked) {
   else if (code == ERR_NONE)
     code = add(transaction, asked, is_from_broker ? BUMPING_VERSION : 0);
   set_results(outcome, in_version(code, request, FIRST_VERSION_WITH_FENCED), true);
-  if (shard) {
-    adding->waiting_count++;
-    shard_await(shard->shard, on_committed, outcome);
-  }
+  if (shard)
+    gather_await(adding->gather, shard->shard, outcome, set_outcome_error);
   return outcome;
 }
 
@@ -200,7 +191,8 @@ static void serve_broker(struct adding *adding, const struct add_partitions_to_t
 void handle_add_partitions_to_txn(void *part, struct request *request) {
   const struct add_partitions_to_txn_request *asked = request->body;
   struct adding *adding = ARENA_NEW(&request->arena, struct adding, 1);
-  *adding = (struct adding){.service = part, .request = request, .waiting_count = 1};
+  *adding = (struct adding){.service = part, .request = request};
+  adding->gather = gather_begin(request, &adding->response);
   if (request->version < FIRST_VERSION_FOR_BROKERS) {
     const struct outcome *outcome = serve(
         adding, &(addition){asked->transactional_id, asked->producer_id, asked->producer_epoch,
@@ -212,7 +204,7 @@ void handle_add_partitions_to_txn(void *part, struct request *request) {
   } else {
     adding->response.error_code = ERR_CLUSTER_AUTHORIZATION_FAILED;
   }
-  count_down(adding);
+  gather_respond(adding->gather);
 }
 
 /* ---- AddOffsetsToTxn ---- */

@@ -1,43 +1,11 @@
 /* DescribeTransactions and ListTransactions (KIP-664). */
 #include "broker/base/pattern.h"
+#include "broker/coordinator/gather.h"
 #include "broker/txn/handlers.h"
 
-/* One request, in its own arena. It waits for each shard that it has read. */
-struct survey {
-  struct request *request;
-  void *response;
-  int32_t waiting_count;
-};
-
-struct survey_wait {
-  struct survey *survey;
-  int16_t *error_code;
-};
-
-static struct survey *begin_survey(struct request *request, void *response) {
-  struct survey *survey = ARENA_NEW(&request->arena, struct survey, 1);
-  *survey = (struct survey){request, response, 1};
-  return survey;
-}
-
-static void count_down(struct survey *survey) {
-  if (--survey->waiting_count == 0)
-    request_respond(survey->request, survey->response);
-}
-
-static void on_committed(void *context, error_code result) {
-  struct survey_wait *wait = context;
-  if (result != ERR_NONE)
-    *wait->error_code = ERR_COORDINATOR_NOT_AVAILABLE;
-  count_down(wait->survey);
-}
-
-static void await_shard(struct survey *survey, struct shard *shard, int16_t *result) {
-  struct survey_wait *wait = ARENA_NEW(&survey->request->arena, struct survey_wait, 1);
-  wait->survey = survey;
-  wait->error_code = result;
-  survey->waiting_count++;
-  shard_await(shard, on_committed, wait);
+/* A shard that moved away meanwhile is a reason to ask again, and not to look elsewhere. */
+static void set_unavailable(void *code, error_code cause) {
+  *(int16_t *)code = ERR_COORDINATOR_NOT_AVAILABLE;
 }
 
 /* ---- DescribeTransactions ---- */
@@ -45,7 +13,7 @@ static void await_shard(struct survey *survey, struct shard *shard, int16_t *res
 static void describe(const struct transaction *transaction, struct request *request,
                      struct describe_transactions_response_state *answer) {
   const struct transaction_log_value *stored =
-      wire_copy(&transaction_log_value_type, transaction->stored, &request->arena);
+      wire_copy(&transaction_log_value_type, &transaction->stored, &request->arena);
   answer->transaction_state = transaction_state_name(transaction_state(transaction));
   answer->transaction_timeout_ms = stored->timeout_ms;
   answer->transaction_start_time_ms = stored->start_timestamp_ms;
@@ -61,19 +29,20 @@ static void describe(const struct transaction *transaction, struct request *requ
   }
 }
 
-static error_code describe_id(struct transactions *service, struct survey *survey,
+static error_code describe_id(struct transactions *service, struct request *request,
+                              struct gather *gather,
                               struct describe_transactions_response_state *answer) {
-  if (!request_may(survey->request, ACL_DESCRIBE, ACL_TRANSACTIONAL_ID, answer->transactional_id))
+  if (!request_may(request, ACL_DESCRIBE, ACL_TRANSACTIONAL_ID, answer->transactional_id))
     return ERR_TRANSACTIONAL_ID_AUTHORIZATION_FAILED;
   struct transaction_shard *shard;
   struct transaction *transaction;
   error_code code = transaction_find(service, answer->transactional_id, &shard, &transaction);
   if (code != ERR_NONE)
     return code;
-  await_shard(survey, shard->shard, &answer->error_code);
+  gather_await(gather, shard->shard, &answer->error_code, set_unavailable);
   if (!transaction)
     return ERR_TRANSACTIONAL_ID_NOT_FOUND;
-  describe(transaction, survey->request, answer);
+  describe(transaction, request, answer);
   return ERR_NONE;
 }
 
@@ -81,16 +50,16 @@ void handle_describe_transactions(void *part, struct request *request) {
   const struct describe_transactions_request *asked = request->body;
   struct describe_transactions_response *response =
       WIRE_NEW(&request->arena, describe_transactions_response, 1);
-  struct survey *survey = begin_survey(request, response);
+  struct gather *gather = gather_begin(request, response);
   response->transaction_states_count = asked->transactional_ids_count;
   response->transaction_states = WIRE_NEW(&request->arena, describe_transactions_response_state,
                                           asked->transactional_ids_count);
   for (int32_t i = 0; i < asked->transactional_ids_count; i++) {
     struct describe_transactions_response_state *answer = &response->transaction_states[i];
     answer->transactional_id = asked->transactional_ids[i];
-    answer->error_code = describe_id(part, survey, answer);
+    answer->error_code = describe_id(part, request, gather, answer);
   }
-  count_down(survey);
+  gather_respond(gather);
 }
 
 /* ---- ListTransactions ---- */
@@ -124,7 +93,7 @@ static unsigned parse_states(struct request *request, struct list_transactions_r
 
 static bool passes(const struct filter *filter, const struct transaction *transaction) {
   const struct list_transactions_request *asked = filter->asked;
-  const struct transaction_log_value *stored = transaction->stored;
+  const struct transaction_log_value *stored = &transaction->stored;
   bool has_producer = asked->producer_id_filters_count <= 0;
   for (int32_t i = 0; !has_producer && i < asked->producer_id_filters_count; i++)
     has_producer = asked->producer_id_filters[i] == stored->producer_id;
@@ -136,9 +105,9 @@ static bool passes(const struct filter *filter, const struct transaction *transa
 }
 
 static void list_shards(const struct coordinator *coordinator, const struct filter *filter,
-                        struct survey *survey) {
-  struct list_transactions_response *response = survey->response;
-  struct arena *arena = &survey->request->arena;
+                        struct request *request, struct gather *gather,
+                        struct list_transactions_response *response) {
+  struct arena *arena = &request->arena;
   size_t count = 0;
   for (struct shard *shard = NULL; (shard = coordinator_next_shard(coordinator, shard));)
     count += HASH_COUNT(((struct transaction_shard *)shard_state(shard))->transactions);
@@ -147,12 +116,12 @@ static void list_shards(const struct coordinator *coordinator, const struct filt
     const struct transaction_shard *state = shard_state(shard);
     HASH_EACH (const struct transaction, transaction, state->transactions)
       if (passes(filter, transaction) &&
-          request_may_quietly(survey->request, ACL_DESCRIBE, ACL_TRANSACTIONAL_ID, transaction->id))
+          request_may_quietly(request, ACL_DESCRIBE, ACL_TRANSACTIONAL_ID, transaction->id))
         response->transaction_states[response->transaction_states_count++] =
             (struct list_transactions_response_state){
-                arena_text(arena, transaction->id), transaction->stored->producer_id,
+                arena_text(arena, transaction->id), transaction->stored.producer_id,
                 transaction_state_name(transaction_state(transaction))};
-    await_shard(survey, shard, &response->error_code);
+    gather_await(gather, shard, &response->error_code, set_unavailable);
   }
 }
 
@@ -161,7 +130,7 @@ void handle_list_transactions(void *part, struct request *request) {
   const struct list_transactions_request *asked = request->body;
   struct list_transactions_response *response =
       WIRE_NEW(&request->arena, list_transactions_response, 1);
-  struct survey *survey = begin_survey(request, response);
+  struct gather *gather = gather_begin(request, response);
   struct filter filter = {.asked = asked, .now_ms = env_wall_ms(service->options.env)};
   const char *pattern = asked->transactional_id_pattern;
   struct error error;
@@ -171,8 +140,8 @@ void handle_list_transactions(void *part, struct request *request) {
     response->error_code = pattern_list_add_one(&filter.pattern, pattern, &error);
   if (response->error_code == ERR_NONE) {
     filter.states = parse_states(request, response);
-    list_shards(service->coordinator, &filter, survey);
+    list_shards(service->coordinator, &filter, request, gather, response);
   }
   pattern_list_free(&filter.pattern);
-  count_down(survey);
+  gather_respond(gather);
 }

@@ -29,7 +29,7 @@ static error_code end(const struct request *request, struct transaction *transac
                                        [END_ALREADY_DONE] = ERR_NONE};
   const struct end_txn_request *asked = request->body;
   enum end_caller caller;
-  error_code code = identify(request, transaction->stored, &caller);
+  error_code code = identify(request, &transaction->stored, &caller);
   if (code != ERR_NONE)
     return code;
   enum end_verdict verdict =
@@ -66,7 +66,7 @@ void handle_end_txn(void *part, struct request *request) {
   if (code == ERR_NONE)
     code = transaction ? end(request, transaction) : ERR_INVALID_PRODUCER_ID_MAPPING;
   if (code == ERR_NONE)
-    name_producer(transaction->stored, response);
+    name_producer(&transaction->stored, response);
   else
     set_error(response, in_version(code, request, FIRST_VERSION_WITH_FENCED));
   respond_from(shard, request, response, set_error);

@@ -48,7 +48,7 @@ static error_code raise_epoch(struct initialisation *init, struct transaction_lo
 
 static error_code succeed_producer(struct initialisation *init, struct transaction *transaction,
                                    struct transaction_log_value *next) {
-  *next = *transaction->stored;
+  *next = transaction->stored;
   if (!is_last_producer(init->asked, next))
     return ERR_PRODUCER_FENCED;
   if (transaction_state_is_ending(transaction_state(transaction)))

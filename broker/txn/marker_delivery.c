@@ -112,7 +112,7 @@ static void list_targets(const struct marker_delivery *delivery, int32_t leader,
 }
 
 static void ship(struct marker_delivery *delivery, int32_t leader) {
-  const struct transaction_log_value *stored = delivery->transaction->stored;
+  const struct transaction_log_value *stored = &delivery->transaction->stored;
   struct transaction_shard *shard = delivery->transaction->shard;
   struct shipment *shipment;
   DL_SEARCH_SCALAR(delivery->shipments, shipment, leader, leader);
@@ -178,8 +178,8 @@ void marker_delivery_begin(struct transaction *transaction) {
   delivery->transaction = transaction;
   delivery->decision = shard_end_offset(transaction->shard->shard);
   delivery->retry_timer = env_timer_of(go_on, delivery);
-  for (int32_t t = 0; t < transaction->stored->topics_count; t++) {
-    const struct transaction_log_value_topic *topic = &transaction->stored->topics[t];
+  for (int32_t t = 0; t < transaction->stored.topics_count; t++) {
+    const struct transaction_log_value_topic *topic = &transaction->stored.topics[t];
     for (int32_t p = 0; p < topic->partitions_count; p++)
       *VECTOR_PUSH(&delivery->targets) =
           (struct target){.topic = topic->name, .index = topic->partitions[p]};

@@ -48,7 +48,7 @@ static struct transaction *add_transaction(struct transaction_shard *shard, cons
   return transaction;
 }
 
-/* On success it takes the arena, and leaves the one that it replaces in its place. */
+/* It may take the arena, and leave it empty. Most ids are idle, and need none. */
 static bool replay_value(struct transaction_shard *shard, const char *id, struct bytes bytes,
                          struct arena *arena) {
   struct transaction *transaction = lookup(shard, id);
@@ -67,10 +67,14 @@ static bool replay_value(struct transaction_shard *shard, const char *id, struct
     return false;
   if (!transaction)
     transaction = add_transaction(shard, id);
-  struct arena replaced = transaction->memory;
-  transaction->memory = *arena;
-  transaction->stored = value;
-  *arena = replaced;
+  arena_free(&transaction->memory);
+  transaction->stored = *value;
+  if (value->topics_count > 0) {
+    transaction->memory = *arena;
+    *arena = (struct arena){0};
+  } else {
+    transaction->stored.topics = NULL;
+  }
   return true;
 }
 
@@ -115,7 +119,7 @@ static void start_timer(struct transaction *transaction, int64_t since_ms, int64
 }
 
 static void enter_state(struct transaction *transaction) {
-  const struct transaction_log_value *stored = transaction->stored;
+  const struct transaction_log_value *stored = &transaction->stored;
   const struct broker_config *config = transaction->shard->service->options.config;
   marker_delivery_free(transaction->delivery);
   transaction->delivery = NULL;
@@ -145,7 +149,7 @@ error_code transaction_store(struct transaction_shard *shard, const char *id,
   enum transaction_state from = before ? transaction_state(before) : TRANSACTION_EMPTY;
   enum transaction_state to = (enum transaction_state)next.status;
   ASSERT(transaction_state_may_follow(from, to));
-  next.previous_producer_id = before ? before->stored->producer_id : next.producer_id;
+  next.previous_producer_id = before ? before->stored.producer_id : next.producer_id;
   next.last_update_timestamp_ms = env_wall_ms(shard->env);
   error_code code = write_record(shard, id, &next);
   if (code != ERR_NONE)
@@ -160,7 +164,7 @@ error_code transaction_store(struct transaction_shard *shard, const char *id,
 
 static struct transaction_log_value decide(const struct transaction *transaction, bool commit,
                                            int16_t version) {
-  struct transaction_log_value next = *transaction->stored;
+  struct transaction_log_value next = transaction->stored;
   if (next.status != TRANSACTION_ONGOING)
     next.start_timestamp_ms = env_wall_ms(transaction->shard->env);
   next.status = commit ? TRANSACTION_PREPARE_COMMIT : TRANSACTION_PREPARE_ABORT;
@@ -189,7 +193,7 @@ error_code transaction_fence(struct transaction *transaction, const char *reason
 }
 
 error_code transaction_complete(struct transaction *transaction) {
-  struct transaction_log_value next = *transaction->stored;
+  struct transaction_log_value next = transaction->stored;
   next.status = next.status == TRANSACTION_PREPARE_COMMIT ? TRANSACTION_COMPLETE_COMMIT
                                                           : TRANSACTION_COMPLETE_ABORT;
   next.topics_count = 0;
@@ -207,7 +211,7 @@ static error_code expire(struct transaction *transaction) {
   struct transaction_shard *shard = transaction->shard;
   char *id = text_copy(transaction->id);
   enum transaction_state from = transaction_state(transaction);
-  int16_t epoch = transaction->stored->producer_epoch;
+  int16_t epoch = transaction->stored.producer_epoch;
   error_code code = write_record(shard, id, NULL);
   if (code == ERR_NONE)
     report(shard->env, id, epoch, from, TRANSACTION_DEAD, "the id expired");

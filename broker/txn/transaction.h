@@ -30,8 +30,8 @@ struct transaction_shard {
 struct transaction {
   struct transaction_shard *shard;
   char *id;
-  const struct transaction_log_value *stored; /* in `memory` */
-  struct arena memory;
+  struct transaction_log_value stored;
+  struct arena memory; /* of its partitions */
   /* The timeout of an ongoing transaction, or the expiry of an idle id. */
   struct env_timer timer;
   struct marker_delivery *delivery; /* only in a Prepare state */
@@ -39,7 +39,7 @@ struct transaction {
 };
 
 static inline enum transaction_state transaction_state(const struct transaction *transaction) {
-  return (enum transaction_state)transaction->stored->status;
+  return (enum transaction_state)transaction->stored.status;
 }
 
 /* ---- transaction.c ---- */

@@ -21,6 +21,8 @@ const struct planted_bug PLANTED_BUGS[] = {
      "A quorum leader commits before a majority holds a record of its epoch."},
     {"raft-ack-before-flush", "metadata-safe", "KAFKA-10533",
      "A voter acknowledges records that it has not synced."},
+    {"late-produce-reopens-txn", "progress", "KIP-890",
+     "A leader appends a transactional batch of the older flow without asking its coordinator."},
     {"retry-rejected-not-deduped", "idempotent-order", "Redpanda issue 3039",
      "The retry of a stored batch is refused as out of order, and not given its offset."},
     {"first-batch-any-sequence", "idempotent-order", "KAFKA-15591",

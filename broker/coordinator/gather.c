@@ -1,4 +1,4 @@
-#include "broker/group/gather.h"
+#include "broker/coordinator/gather.h"
 
 struct gather {
   struct request *request;
