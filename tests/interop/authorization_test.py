@@ -1,9 +1,23 @@
-"""The authorizer in a real broker: its settings, its log, and rights on mirrors."""
+"""Authorization and quotas in a real broker: settings, the log, mirrors, and a real client."""
 
-from harness import Endpoint, InteropTest, main, run, write_properties
+import socket
+import struct
+
+from harness import PATIENCE_SECONDS, Endpoint, InteropTest, main, run, write_properties
 
 AUTHORIZER = "org.apache.kafka.metadata.authorizer.StandardAuthorizer"
 LOGIN = "org.apache.kafka.common.security.plain.PlainLoginModule required"
+
+
+def set_default_quota(broker, key, limit):
+    """For every user, by AlterClientQuotas v0: kcat cannot ask."""
+    request = (struct.pack(">hhihiih", 49, 0, 0, -1, 1, 1, 4) + b"user"
+               + struct.pack(">hih", -1, 1, len(key)) + key.encode()
+               + struct.pack(">d??", limit, False, False))
+    with socket.create_connection(("127.0.0.1", broker.port), PATIENCE_SECONDS) as connection:
+        connection.sendall(struct.pack(">i", len(request)) + request)
+        with connection.makefile("rb") as stream:
+            return struct.unpack(">iiiih", stream.read(18))[-1]
 
 
 class AuthorizationTest(InteropTest):
@@ -12,6 +26,18 @@ class AuthorizationTest(InteropTest):
                                              ("super.users", "admin"))):
             broker = self.broker(str(name), {key: value})
             self.assertIn(key, run(*broker.command(), status=1).stderr)
+
+    def test_kcat_is_told_to_wait_and_loses_nothing(self):
+        broker = self.broker("b", {"quota.window.num": 2}).start()
+        for key in ("producer_byte_rate", "consumer_byte_rate"):
+            self.assertEqual(set_default_quota(broker, key, 100000), 0)
+        values = [str(number).ljust(1000, "x") for number in range(250)]
+        # One batch is more than the burst, however slow the machine is.
+        writing = broker.produce("t", values, "-v", "-X", "linger.ms=1000")
+        self.assertIn("throttled", writing.stderr)
+        reading = broker.kcat("-C", "-t", "t", "-p", 0, "-e", "-v", "-X", "check.crcs=true")
+        self.assertIn("throttled", reading.stderr)
+        self.assertEqual(reading.stdout.splitlines(), values)
 
     def test_a_right_on_a_mirror_is_granted_and_revoked(self):
         port, users = self.free_port(), Endpoint(f"127.0.0.1:{self.free_port()}")
