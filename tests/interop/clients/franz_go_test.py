@@ -6,3 +6,4 @@ from clients.base import ClientTest
 
 class FranzGoTest(workloads.Classic, workloads.ConsumerGroups, ClientTest):
     library = "franz_go"
+    uses_kip_890 = True

@@ -10,6 +10,7 @@ FENCED_INSTANCE_ID, UNRELEASED_INSTANCE_ID = 82, 111
 
 class JavaTest(workloads.Classic, workloads.ConsumerGroups, ClientTest):
     library = "java"
+    uses_kip_890 = True
 
     def join_twice_as_one_instance(self, protocol):
         self.create_topic(TOPIC, self.PARTITIONS)

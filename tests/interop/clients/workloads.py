@@ -9,6 +9,7 @@ from clients.base import GROUPS_TOPIC, TRANSACTIONS_TOPIC
 from harness import CODECS, codecs_of, wait_for
 
 TOPIC, COPIES, GROUP, TRANSACTIONAL_ID = "orders", "copies", "billing", "payments"
+PRODUCER_EPOCH = slice(51, 53)  # of a batch
 RECENTLY = int(time.time() - 3600) * 1000
 OFFSET_OUT_OF_RANGE, MESSAGE_TOO_LARGE, PRODUCER_FENCED = 1, 10, 90
 TOPIC_DENIED, GROUP_DENIED, TRANSACTIONAL_ID_DENIED = 29, 30, 53
@@ -88,6 +89,9 @@ class Records(AgentTest):
 
 
 class Transactions(AgentTest):
+    # Under KIP-890, which a client takes up only if the broker offers it, each has its own epoch.
+    uses_kip_890 = False
+
     def begin(self, producer, value):
         """Writes the value to both partitions, and returns its offsets."""
         self.client.begin(name=producer)
@@ -108,6 +112,8 @@ class Transactions(AgentTest):
         self.assertEqual(self.values(TOPIC), ["kept"] * 2)
         self.assertEqual(self.read(3, isolation="read_uncommitted"),
                          [(0, "kept"), (2, "dropped"), (4, "open")])
+        epochs = {batch[PRODUCER_EPOCH] for batch in self.leader(TOPIC).stored_batches(TOPIC)}
+        self.assertEqual(len(epochs), 3 if self.uses_kip_890 else 1)
 
         self.depose(self.coordinator(TRANSACTIONS_TOPIC, TRANSACTIONAL_ID))
         self.client.commit(name="writer")
