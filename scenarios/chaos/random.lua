@@ -43,7 +43,17 @@ local function draw_topics(cluster)
   return topics
 end
 
+local function draw_transactions()
+  return {
+    flow = sim.pick { 1, 2 },
+    duration = sim.pick { "200ms", "1s", "4s" },
+    timeout = sim.pick { "5s", "60s" },
+    aborts = sim.pick { 0, 0.2 },
+  }
+end
+
 local function draw_producer(cluster, topics)
+  local transactional = one_in(3) and draw_transactions()
   return sim.producer {
     cluster = cluster,
     topic = topics,
@@ -52,22 +62,34 @@ local function draw_producer(cluster, topics)
     keys = sim.pick { 0, 5, 100 },
     linger = sim.pick { "0ms", "5ms", "100ms" },
     compression = sim.pick { "none", "none", "gzip", "snappy", "lz4", "zstd" },
-    acks = one_in(10) and 1 or "all",
+    acks = not transactional and one_in(10) and 1 or "all",
+    transactional = transactional,
   }
 end
 
+local function draw_processor(cluster, topics)
+  local options = draw_transactions()
+  options.cluster, options.from, options.to = cluster, topics, "topic-of-copies"
+  options.members = sim.random(1, 2)
+  options.protocol = sim.pick { "eager", "cooperative", "consumer" }
+  cluster:create_topic(options.to, { partitions = 2 })
+  return sim.processor("copiers", options)
+end
+
 local function draw_clients(cluster, topics)
-  local producers = {}
+  local writers = {}
   for i = 1, sim.random(1, 2) do
-    producers[i] = draw_producer(cluster, topics)
+    writers[i] = draw_producer(cluster, topics)
   end
+  writers[#writers + 1] = one_in(4) and draw_processor(cluster, topics) or nil
   local group = sim.consumer_group("readers", {
     cluster = cluster,
     topic = topics,
     members = sim.random(1, 3),
     commit = sim.pick { "auto", "1s", "sync" },
+    isolation = sim.pick { "read_uncommitted", "read_committed" },
   })
-  return producers, group
+  return writers, group
 end
 
 -- Leaving kinds out lets the others pile up in ways that a mix of all would seldom reach.
@@ -87,9 +109,9 @@ local function chaos(targets, shortest, longest)
   faults.chaos { duration = duration, targets = targets, only = kinds, intensity = intensity }
 end
 
-local function move(producers, group, cluster)
-  for _, producer in ipairs(producers) do
-    producer:move_to(cluster)
+local function move(writers, group, cluster)
+  for _, writer in ipairs(writers) do
+    writer:move_to(cluster)
   end
   group:move_to(cluster)
 end
@@ -99,7 +121,7 @@ local b = not one_in(3) and draw_cluster "B"
 local topics = draw_topics(a)
 
 sim.phase "Chaos"
-local producers, group = draw_clients(a, topics)
+local writers, group = draw_clients(a, topics)
 if not b then
   chaos({ a, one_in(3) and group or nil }, "40s", "90s")
   return
@@ -119,7 +141,7 @@ local disaster = sim.pick { faults.power_loss, faults.crash, faults.isolate }(a)
 sim.sleep(sim.random("0s", "10s"))
 local turmoil = one_in(2) and sim.spawn(chaos, b, "10s", "40s")
 forward:stop()
-move(producers, group, b)
+move(writers, group, b)
 sim.sleep(sim.random("10s", "30s"))
 if turmoil then
   turmoil:join()
@@ -144,5 +166,5 @@ if #back:describe { failed = true } == 0 then
   end
 end
 back:stop()
-move(producers, group, a)
+move(writers, group, a)
 sim.sleep "10s"

@@ -23,7 +23,7 @@ local processor = sim.processor("billing", {
   flow = sim.pick { 1, 2 },
   duration = sim.pick { "100ms", "800ms" },
   timeout = sim.pick { "10s", "60s" },
-  aborts = 0.1,
+  aborts = 0.15,
 })
 sim.consumer_group("audit", { cluster = a, topic = "invoices", isolation = "read_committed" })
 story.await_next(processor, "committed")
@@ -53,6 +53,8 @@ for round = 1, 6 do
 end
 chaos:heal()
 faults.heal()
+story.await_next(producer, "aborted")
+story.await_next(processor, "aborted")
 story.await_next(processor, "committed")
 
 sim.phase "A zombie"

@@ -73,8 +73,9 @@ enum batch_state { BATCH_PLAIN, BATCH_OPEN, BATCH_COMMITTED, BATCH_ABORTED };
 /* A batch's part in a transaction; see standings.h. Markers are plain. */
 struct standing {
   enum batch_state state;
-  bool was_reopened; /* a marker that decided it has left the ledger */
-  bool is_late;      /* offsets that may have been stored after their transaction's end */
+  bool was_reopened;    /* a marker that decided it has left the ledger */
+  bool is_late;         /* offsets that may have been stored after their transaction's end */
+  int32_t opened_epoch; /* the leader epoch since which its transaction has been open here */
   int64_t producer_id;
   int64_t marker_offset;                   /* INT64_MAX while it is open */
   struct history_transaction *transaction; /* NULL if no client of the run wrote it */

@@ -37,6 +37,18 @@ static size_t decide(struct shadow_partition *partition, struct transaction_mark
   return first;
 }
 
+static int32_t opened_epoch(const struct shadow_partition *partition, size_t index) {
+  const struct standing *standing = standing_at(partition, index);
+  size_t at = find_open(partition, standing->producer_id);
+  for (size_t i = index; at < partition->open.count && i-- > partition->open.items[at];) {
+    const struct standing *earlier = standing_at(partition, i);
+    if (earlier->state == BATCH_OPEN && earlier->producer_id == standing->producer_id &&
+        earlier->transaction == standing->transaction)
+      return earlier->opened_epoch;
+  }
+  return partition->ledger.items[index].epoch;
+}
+
 size_t standings_on_commit(struct shadow_partition *partition, const uint8_t *bytes) {
   size_t index = partition->ledger.count - 1;
   struct transaction_marker marker;
@@ -45,6 +57,7 @@ size_t standings_on_commit(struct shadow_partition *partition, const uint8_t *by
       return decide(partition, marker, batch_base_offset(bytes));
   } else if (batch_is_transactional(bytes)) {
     standing_at(partition, index)->producer_id = batch_producer_id(bytes);
+    standing_at(partition, index)->opened_epoch = opened_epoch(partition, index);
     open_batch(partition, index);
   }
   return partition->ledger.count;

@@ -41,7 +41,7 @@ bool may_have_lost_marker(const struct shadow_partition *partition, size_t index
   const struct standing *standing = standing_at(partition, index);
   for (size_t i = 0; standing->state != BATCH_PLAIN && i < partition->rewrites.count; i++) {
     const struct rewrite *loss = &partition->rewrites.items[i];
-    if (is_loss(loss) && partition->ledger.items[index].epoch < loss->epoch &&
+    if (is_loss(loss) && standing->opened_epoch < loss->epoch &&
         loss->offset <= standing->marker_offset)
       return true;
   }

@@ -8,8 +8,9 @@
 bool has_lost_since(const struct shadow_partition *partition, int64_t time_us,
                     int64_t limit_offset);
 
-/* Whether the batch at this index of the ledger was undecided at a point from which records were
- * lawfully lost. Its marker may be among them: it then hangs, or takes a later marker's outcome. */
+/* Whether the transaction of the batch at this index of the ledger was open in the partition at a
+ * point from which records were lawfully lost. Its marker may be among them: it then takes late
+ * batches, and hangs or shares a later marker's outcome. */
 bool may_have_lost_marker(const struct shadow_partition *partition, size_t index);
 
 /* Whether the log of its coordinator lawfully lost records after it began. */

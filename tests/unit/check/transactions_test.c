@@ -174,6 +174,7 @@ static void lost_marker_excuses_only_what_it_decided(void **state) {
   mark(&rig->a, false);
   rig_elect_uncleanly(&rig->a, 3);
   rig->a.end = RIG_RECORDS;
+  write_in(first, &rig->a);
   struct history_transaction *second = begin(rig);
   write_in(second, &rig->a);
   end(second, true);
