@@ -18,6 +18,7 @@ TRANSACTIONS_TOPIC = "__transaction_state"
 SETTINGS = {
     "auto.create.topics.enable": "false",
     "auto.leader.rebalance.enable": "false",
+    "controlled.shutdown.enable": "false",  # the last node to stop would wait for a controller
     "group.consumer.heartbeat.interval.ms": 200,
     "group.consumer.min.heartbeat.interval.ms": 200,
     "transaction.abort.timed.out.transaction.cleanup.interval.ms": 500,

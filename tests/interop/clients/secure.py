@@ -4,23 +4,14 @@ from confluent_kafka.admin import (AclBinding, AclOperation, AclPermissionType, 
                                    ResourcePatternType, ResourceType, ScramCredentialInfo,
                                    ScramMechanism, UserScramCredentialUpsertion)
 
+from certificates import Authority
 from clients.base import KIND, QUIET, ClientTest, error_of, result_of
-from harness import run, wait_for
+from harness import wait_for
 
 USER, PASSWORD, ADMIN_PASSWORD = "application", "application-secret", "admin-secret"
 LOGIN = "org.apache.kafka.common.security.{}LoginModule required {};"
 ADMIN_LOGIN = LOGIN.format("plain.Plain", f'username="admin" password="{ADMIN_PASSWORD}" '
                                           f'user_admin="{ADMIN_PASSWORD}"')
-
-
-def create_certificate(folder):
-    """Returns the files of a self-signed certificate for 127.0.0.1: alone, and with its key."""
-    key, certificate, both = folder / "key.pem", folder / "certificate.pem", folder / "keystore.pem"
-    run("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
-        "-subj", "/CN=broker", "-addext", "subjectAltName=IP:127.0.0.1", "-days", 2,
-        "-keyout", key, "-out", certificate)
-    both.write_text(key.read_text() + certificate.read_text())
-    return certificate, both
 
 
 class SecureTest(ClientTest):
@@ -30,15 +21,12 @@ class SecureTest(ClientTest):
     grants = []
 
     def create_cluster(self, settings):
-        self.certificate, keystore = create_certificate(self.folder)
+        self.authority = Authority(self.folder, "authority")
         return self.start_cluster(kind=KIND, listener="SASL_SSL", settings={
             **settings,
             "listener.security.protocol.map": "SASL_SSL:SASL_SSL,CONTROLLER:SASL_SSL",
             "inter.broker.listener.name": "SASL_SSL",
-            "ssl.keystore.type": "PEM",
-            "ssl.keystore.location": keystore,
-            "ssl.truststore.type": "PEM",
-            "ssl.truststore.location": self.certificate,
+            **self.authority.settings(self.authority.issue("broker")),
             "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-512",
             "sasl.mechanism.inter.broker.protocol": "PLAIN",
             "sasl.mechanism.controller.protocol": "PLAIN",
@@ -53,7 +41,7 @@ class SecureTest(ClientTest):
 
     def login(self, mechanism, user, password):
         return {"bootstrap.servers": self.cluster.address, "security.protocol": "SASL_SSL",
-                "ssl.ca.location": str(self.certificate), "sasl.mechanism": mechanism,
+                "ssl.ca.location": str(self.authority.certificate), "sasl.mechanism": mechanism,
                 "sasl.username": user, "sasl.password": password}
 
     def observer_access(self):
