@@ -69,6 +69,23 @@ static void skip_ahead(const struct segment *segment, const struct log_range *ra
   }
 }
 
+/* A damaged last offset can hide a batch, by making it seem to end below the wanted offset or above
+ * the limit. So where a read meets a gap or the limit at once, the headers on its way are checked.
+ */
+static error_code check_way(const struct log *log, const struct segment *segment, int64_t offset) {
+  struct segment_cursor cursor =
+      segment_cursor_at(log->folder.env, segment, segment_position_before(segment, offset));
+  bool is_sound = true;
+  const uint8_t *batch;
+  while (is_sound && segment_cursor_next(&cursor) && (batch = segment_cursor_batch(&cursor))) {
+    is_sound = batch_crc_is_valid(batch);
+    if (batch_last_offset(batch) >= offset)
+      break;
+  }
+  error_code result = segment_cursor_close(&cursor);
+  return is_sound ? result : ERR_CORRUPT_MESSAGE;
+}
+
 static error_code read_indexed(const struct log *log, const struct log_range *range,
                                struct log_slice *found) {
   const struct segment *segment = log->segments.items[log_segment_index(log, range->from_offset)];
@@ -83,6 +100,8 @@ static error_code read_indexed(const struct log *log, const struct log_range *ra
   struct segment_cursor cursor = segment_cursor_at(log->folder.env, segment, position);
   const uint8_t *batch = segment_cursor_seek(&cursor, range->from_offset);
   position = cursor.position;
+  bool is_plain = batch && batch_base_offset(batch) <= range->from_offset &&
+                  batch_next_offset(batch) <= range->limit_offset;
   if (batch && take(range, batch_size(batch), batch_next_offset(batch), found)) {
     skip_ahead(segment, range, &cursor, found);
     do
@@ -90,7 +109,10 @@ static error_code read_indexed(const struct log *log, const struct log_range *ra
     while (batch && take(range, batch_size(batch), batch_next_offset(batch), found));
   }
   finish(log, range, segment, position, found);
-  return segment_cursor_close(&cursor);
+  error_code result = segment_cursor_close(&cursor);
+  if (result == ERR_CORRUPT_MESSAGE && found->slice.size > 0 && is_plain)
+    return ERR_NONE; /* the next read begins at the damage */
+  return result != ERR_NONE || is_plain ? result : check_way(log, segment, range->from_offset);
 }
 
 error_code log_read(struct log *log, const struct log_range *range, struct log_slice *found) {

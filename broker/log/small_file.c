@@ -15,6 +15,7 @@ struct small_file_write {
   struct small_file_job *job;
   struct env_job sync;
   struct env_timer failure_timer; /* keeps `done` out of the call that failed at once */
+  struct buffer contents;         /* for the attempt that it makes */
 };
 
 static error_code explain(struct env *env, error_code result, const char *action, const char *path,
@@ -52,6 +53,7 @@ static void write_free(struct small_file_write *write) {
   env_timer_stop(write->env, &write->failure_timer);
   if (write->file)
     env_file_close(write->env, write->file);
+  buffer_free(&write->contents);
   free(write->directory);
   free(write->path);
   free(write->temporary_path);
@@ -74,10 +76,6 @@ static void complete(struct small_file_write *write, error_code result) {
   job->done(job->context, result);
 }
 
-static void on_failure_timer(void *context) {
-  complete(context, ERR_KAFKA_STORAGE_ERROR);
-}
-
 static void on_last_step(void *context, error_code result) {
   if (result != ERR_NONE)
     warn_of_failure(context);
@@ -96,6 +94,17 @@ static void on_file_synced(void *context, error_code result) {
   env_sync_directory(write->env, write->directory, &write->sync);
 }
 
+/* A second failure is the one to report, since `done` may ask the env for its cause. */
+static void on_failure_timer(void *context) {
+  struct small_file_write *write = context;
+  if (write->file)
+    env_file_close(write->env, write->file);
+  if (create(write->env, write->temporary_path, buffer_bytes(&write->contents), &write->file))
+    on_last_step(write, ERR_KAFKA_STORAGE_ERROR);
+  else
+    env_file_sync(write->env, write->file, &write->sync);
+}
+
 void small_file_replace(struct env *env, const char *directory, const char *name,
                         struct bytes contents, struct small_file_job *job) {
   ASSERT(!small_file_job_is_running(job));
@@ -107,7 +116,7 @@ void small_file_replace(struct env *env, const char *directory, const char *name
   if (create(env, write->temporary_path, contents, &write->file) == ERR_NONE) {
     env_file_sync(env, write->file, &write->sync);
   } else {
-    warn_of_failure(write);
+    buffer_put(&write->contents, contents.data, contents.size);
     env_timer_start(env, &write->failure_timer, 0);
   }
 }

@@ -13,7 +13,9 @@ a:create_topic("table", { config = compacted.topic() })
 sim.consumer_group("cache", { cluster = a, topic = "table", isolation = "read_committed" })
 local passes = 0
 sim.on("log_cleaned", { topic = "table" }, function() passes = passes + 1 end)
-faults.chaos { only = { "crash", "partition", "isolate" } }
+local chaos = sim.spawn(function()
+  faults.chaos { duration = "60s", only = { "crash", "partition", "isolate" } }
+end)
 
 local serial = 0
 local function some_records()
@@ -41,7 +43,7 @@ for _ = 1, 50 do
   end
   sim.sleep(sim.random("0s", "1s"))
 end
-faults.heal()
+chaos:join()
 sim.settle()
 
 local victim = sim.pick(a:followers("table", 0))

@@ -13,12 +13,14 @@ a:create_topic("orders", { partitions = 2 })
 local passes = 0
 sim.on("log_cleaned", { topic = "__consumer_offsets" }, function() passes = passes + 1 end)
 a:commit("idle", "orders", 0, 7)
-faults.chaos { only = { "crash", "isolate" } }
+local chaos = sim.spawn(function()
+  faults.chaos { duration = "60s", only = { "crash", "isolate" } }
+end)
 for offset = 1, 100 do
   a:commit("busy", "orders", offset % 2, offset)
   sim.sleep "300ms"
 end
-faults.heal()
+chaos:join()
 sim.settle()
 sim.sleep "5s"
 sim.expect(passes >= 3, "the cleaners ran")

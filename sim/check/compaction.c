@@ -67,12 +67,13 @@ static bool was_committed(const struct comparison *comparison, const uint8_t *ba
   return batch_list_match(&partition->ledger, &stored) || ledger_find_dropped(partition, &stored);
 }
 
+/* Only a committed record supersedes another, but any that stays can undo a tombstone. */
 static int64_t last_offset_of(struct comparison *comparison, struct log_view *view,
                               struct bytes key) {
   for (size_t i = 0; !view->has_keys && i < view->batches.count; i++) {
     const uint8_t *batch = view->batches.items[i];
     if (batch_is_control(batch) || outcome_of(view, i) != CONTROL_COMMIT ||
-        !was_committed(comparison, batch))
+        (view == &comparison->before && !was_committed(comparison, batch)))
       continue;
     struct record_reader reader = record_reader_of(batch, &comparison->view_codecs);
     for (struct record record; record_next(&reader, &record);)

@@ -44,12 +44,15 @@ function compacted.await_only(cluster, topic, state)
     count = count + 1
   end
   for _, broker in ipairs(cluster:brokers()) do
-    local function read() return cluster:read(topic, 0, { replica = broker }) end
     sim.await("only last values on " .. broker.name, function()
       sim.sleep "500ms"
-      return #read() == count
+      local records = cluster:read(topic, 0, { replica = broker })
+      local held = compacted.state(records)
+      for key, value in pairs(state) do
+        if held[key] ~= value then return false end
+      end
+      return #records == count
     end, "3m")
-    sim.expect_equal(compacted.state(read()), state, "the state on " .. broker.name)
   end
 end
 

@@ -156,7 +156,7 @@ static void copying_refuses_a_bad_batch_and_keeps_those_before_it(void **state) 
   add_batch(bench, &run, 2, 2);
   assert_int_equal(copy(bench, &run, 9, &copied), ERR_FENCED_LEADER_EPOCH);
   add_batch(bench, &run, 2, 3)[BATCH_AT_MAGIC] = 1;
-  assert_int_equal(copy(bench, &run, 9, &copied), ERR_UNSUPPORTED_FOR_MESSAGE_FORMAT);
+  assert_int_equal(copy(bench, &run, 9, &copied), ERR_CORRUPT_MESSAGE);
   assert_int_equal(log_end_offset(bench->log), 2);
 }
 

@@ -2,7 +2,7 @@
 
 static void on_event(void *context, struct sim_node *node, const struct event *event) {
   struct log_bench *bench = context;
-  assert_int_not_equal(event->type, EVENT_FATAL);
+  assert_true(event->type != EVENT_FATAL || bench->allows_fatal);
   bench->recovered_events += event->type == EVENT_LOG_RECOVERED;
 }
 

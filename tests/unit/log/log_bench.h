@@ -18,6 +18,7 @@ struct log_bench {
   struct codecs codecs;
   struct world_observer observer;
   size_t recovered_events;
+  bool allows_fatal;
   VECTOR(const struct sim_file *) shortened;
   int64_t writes_until_crash; /* disk changes; 0 for no crash */
 };

@@ -131,6 +131,8 @@ static const struct api_versions_response_api *find_api(const struct api_version
   return NULL;
 }
 
+/* A client that opens with a newer ApiVersions must get error 35 in the layout of version 0, and
+ * keep its connection for the retry. */
 static void api_versions_suit_the_client_that_asks(void **state) {
   struct net_bench *bench = *state;
   struct raw_peer peer;

@@ -49,8 +49,7 @@ static struct bytes random_bytes(struct bench *bench, uint64_t *seed, int64_t ma
 
 static uint8_t *build_random(struct bench *bench, uint64_t *seed, enum compression compression,
                              int64_t max_value_bytes, struct sample samples[MAX_RECORDS]) {
-  batch_builder_begin(&bench->builder,
-                      (struct batch_options){.base_offset = 100, .compression = compression});
+  batch_builder_begin(&bench->builder, (struct batch_options){.compression = compression});
   for (int64_t i = 0, count = test_between(seed, 1, MAX_RECORDS); i < count; i++) {
     struct sample *sample = &samples[i];
     sample->timestamp = test_between(seed, 0, INT64_C(1) << 41);
@@ -110,6 +109,7 @@ static void records_round_trip_in_every_codec(void **state) {
                                   round < 20 ? POOL_BYTES : 300, samples);
     uint32_t crc = batch_crc(batch);
     assert_int_equal(validate(bench, batch, LAX), ERR_NONE);
+    batch_set_base_offset(batch, 100);
     assert_int_equal(batch_crc(batch), crc);
     struct record_reader reader = record_reader_of(batch, &bench->codecs);
     int32_t count = 0;
@@ -184,6 +184,8 @@ static void old_formats_are_told_from_garbage(void **state) {
   assert_int_equal(batch_run_error(run, NULL), ERR_CORRUPT_MESSAGE);
 }
 
+/* kafka-python fails on little-endian versions in snappy's header, and Java on linked lz4 blocks.
+ */
 static void framings_are_those_that_java_reads(void **state) {
   struct bench *bench = *state;
   uint8_t *batch = build_pair(bench, (struct batch_options){.compression = COMPRESSION_SNAPPY});
@@ -219,6 +221,7 @@ static void decompression_reads_every_frame_within_its_bound(void **state) {
   }
 }
 
+/* sarama runs out of bytes on a marker without a value. */
 static void markers_have_kafkas_layout(void **state) {
   struct bench *bench = *state;
   struct transaction_marker marker = {7, 3, 9, true};
@@ -293,6 +296,8 @@ static void a_produce_obeys_the_topics_rules(void **state) {
   assert_int_equal(validate(bench, batch, LAX), ERR_CORRUPT_MESSAGE);
 }
 
+/* sarama leaves it at -1. A broker that trusts that expires the producer at once, refuses its next
+ * sequence, and finds none of its records by time. */
 static void validation_sets_the_maximum_timestamp(void **state) {
   struct bench *bench = *state;
   uint8_t *batch = build_pair(bench, (struct batch_options){0});
