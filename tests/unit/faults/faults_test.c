@@ -51,6 +51,28 @@ static void a_node_starts_when_no_fault_holds_it(void **state) {
   end();
 }
 
+static void note_time(void *context) {
+  *(int64_t *)context = world_now_us(world);
+}
+
+static void a_paused_process_runs_its_timers_once_every_pause_is_over(void **state) {
+  begin(1, 0);
+  int64_t fired_us = -1;
+  struct env_timer timer = env_timer_of(note_time, &fired_us);
+  env_timer_start(sim_cluster_node(a, 1)->env, &timer, 100);
+  fault_heal_after(fault_pause(faults, just(a, 1)), SECOND_US);
+  fault_heal_after(fault_pause(faults, a->nodes), 2 * SECOND_US);
+  world_run_for(world, 5 * SECOND_US);
+  assert_int_equal(fired_us, 2 * SECOND_US);
+
+  fault_pause(faults, just(a, 1));
+  fault_restart(faults, just(a, 1));
+  env_timer_start(sim_cluster_node(a, 1)->env, &timer, 1000);
+  world_run_for(world, 5 * SECOND_US);
+  assert_int_equal(fired_us, 6 * SECOND_US);
+  end();
+}
+
 static void a_restart_ends_the_faults_that_it_empties(void **state) {
   begin(1, 0);
   fault_shutdown(faults, a->nodes);
@@ -217,6 +239,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(every_kind_is_found_by_its_name),
       cmocka_unit_test(a_node_starts_when_no_fault_holds_it),
+      cmocka_unit_test(a_paused_process_runs_its_timers_once_every_pause_is_over),
       cmocka_unit_test(a_restart_ends_the_faults_that_it_empties),
       cmocka_unit_test(healing_does_not_start_a_client_that_had_stopped),
       cmocka_unit_test(network_faults_stall_until_the_last_is_healed),
