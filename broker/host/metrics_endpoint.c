@@ -85,14 +85,14 @@ static void *on_accept(void *context, struct env_socket *socket, const char *pee
                        const struct env_socket_handler **handler) {
   static const struct env_socket_handler HANDLER = {NULL, on_data, end_scrape, on_closed};
   struct metrics_endpoint *endpoint = context;
-  /* The oldest gives way, so that idle connections cannot keep a scraper out. */
-  if (endpoint->scrape_count == MAX_SCRAPES)
-    end_scrape(endpoint->scrapes);
   struct scrape *scrape = NEW(struct scrape);
   *scrape = (struct scrape){endpoint, socket, .timer = env_timer_of(end_scrape, scrape)};
   DL_APPEND(endpoint->scrapes, scrape);
   endpoint->scrape_count++;
   env_timer_start(endpoint->env, &scrape->timer, SCRAPE_TIMEOUT_MS);
+  /* The oldest gives way, so that idle connections cannot keep a scraper out. */
+  if (endpoint->scrape_count > MAX_SCRAPES && endpoint->scrapes != scrape)
+    end_scrape(endpoint->scrapes);
   *handler = &HANDLER;
   return scrape;
 }
