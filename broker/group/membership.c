@@ -123,10 +123,10 @@ static void sync_classic(struct group *group, struct request *request) {
   error_code code = member_identify(group, body->member_id, body->group_instance_id, &member);
   if (code != ERR_NONE)
     respond_sync_error(request, code);
-  else if (body->generation_id != group->generation)
+  else if (body->generation_id != member->group->generation)
     respond_sync_error(request, ERR_ILLEGAL_GENERATION);
-  else if (claim_differs(body->protocol_type, group->protocol_type) ||
-           claim_differs(body->protocol_name, group->protocol_name))
+  else if (claim_differs(body->protocol_type, member->group->protocol_type) ||
+           claim_differs(body->protocol_name, member->group->protocol_name))
     respond_sync_error(request, ERR_INCONSISTENT_GROUP_PROTOCOL);
   else
     rebalance_sync(member, request);
@@ -163,10 +163,10 @@ static error_code beat(struct group *group, const struct heartbeat_request *body
   error_code code = member_identify(group, body->member_id, body->group_instance_id, &member);
   if (code != ERR_NONE)
     return code;
-  if (body->generation_id != group->generation)
+  if (body->generation_id != member->group->generation)
     return ERR_ILLEGAL_GENERATION;
   rebalance_note_alive(member);
-  return group->state == GROUP_PREPARING ? ERR_REBALANCE_IN_PROGRESS : ERR_NONE;
+  return member->group->state == GROUP_PREPARING ? ERR_REBALANCE_IN_PROGRESS : ERR_NONE;
 }
 
 void handle_heartbeat(void *part, struct request *request) {

@@ -27,13 +27,16 @@ struct ownership {
   struct fencing *fencings;
 };
 
-static void remove_holding(struct ownership *ownership, size_t index) {
-  struct holding *holding = &ownership->holdings.items[index];
+static void free_holding(const struct holding *holding) {
   free(holding->cluster);
   free(holding->group);
   free(holding->member_id);
   free(holding->topic);
-  *holding = ownership->holdings.items[--ownership->holdings.count];
+}
+
+static void remove_holding(struct ownership *ownership, size_t index) {
+  free_holding(&ownership->holdings.items[index]);
+  ownership->holdings.items[index] = ownership->holdings.items[--ownership->holdings.count];
 }
 
 static bool is_about(const struct holding *holding, const struct event *event) {
@@ -138,8 +141,8 @@ void one_owner_free(struct checks *checks) {
   struct ownership *ownership = checks->ownership;
   if (!ownership)
     return;
-  while (ownership->holdings.count > 0)
-    remove_holding(ownership, 0);
+  for (size_t i = 0; i < ownership->holdings.count; i++)
+    free_holding(&ownership->holdings.items[i]);
   free(ownership->holdings.items);
   HASH_RELEASE(struct fencing, ownership->fencings, free_fencing);
   free(ownership);
