@@ -9,12 +9,15 @@
 #include "tests/unit/test.h"
 
 enum { LAST_EPOCH = INT16_MAX - 1, OLDER_END = 4, NEWER_END = 5, KEY_TYPE_TRANSACTION = 1 };
+enum { OLDER_PRODUCE = 11, NEWER_PRODUCE = 12 };
 
-/* The producer of the transactional id "x", which writes to partition 0 of "t". */
+/* The producer of the transactional id "x", which writes to one partition of "t". */
 struct producer {
   struct group_bench *bench;
   struct group_line *coordinator;
   struct group_line *leader;
+  struct sim_node *coordinator_node;
+  int32_t partition; /* one that the coordinator does not lead */
   int64_t id;
   int16_t epoch;
   int32_t sequence;
@@ -34,21 +37,23 @@ static error_code init(struct producer *producer) {
 
 static struct producer start(struct group_bench *bench) {
   struct producer producer = {.bench = bench, .id = -1, .epoch = -1};
-  producer.leader = group_line_to(
-      bench, sim_cluster_node(bench->cluster, view_partition(bench->cluster, "t", 0)->leader));
+  producer.leader = group_line_open(bench);
   struct find_coordinator_request request = {.key = "x", .key_type = KEY_TYPE_TRANSACTION};
   group_line_ask(producer.leader, &find_coordinator_api, 3, &request);
   group_bench_sleep(bench, 3);
   const struct find_coordinator_response *found =
       group_line_ask(producer.leader, &find_coordinator_api, 3, &request);
   assert_int_equal(found->error_code, ERR_NONE);
-  producer.coordinator = group_line_to(bench, sim_cluster_node(bench->cluster, found->node_id));
+  producer.coordinator_node = sim_cluster_node(bench->cluster, found->node_id);
+  producer.coordinator = group_line_to(bench, producer.coordinator_node);
+  producer.partition = view_partition(bench->cluster, "t", 0)->leader == found->node_id;
+  int32_t leader = view_partition(bench->cluster, "t", producer.partition)->leader;
+  producer.leader = group_line_to(bench, sim_cluster_node(bench->cluster, leader));
   assert_int_equal(init(&producer), ERR_NONE);
   return producer;
 }
 
-/* In version 2, which needs no other request before it. */
-static error_code produce(struct producer *producer) {
+static const struct produce_response *send_batch(struct producer *producer, int16_t version) {
   struct batch_builder builder = {0};
   batch_builder_begin(&builder, (struct batch_options){.has_producer = true,
                                                        .transactional = true,
@@ -58,12 +63,21 @@ static error_code produce(struct producer *producer) {
   batch_builder_add(&builder, env_wall_ms(producer->bench->env), (struct bytes){0},
                     bytes_of_text("value"));
   struct produce_request_partition partition = {
+      .index = producer->partition,
       .records.bytes = batch_bytes(batch_builder_finish(&builder, NULL))};
   struct produce_request_topic topic = {"t", .partition_data = &partition, 1};
   const struct produce_response *response = group_line_ask(
-      producer->leader, &produce_api, 12, &(struct produce_request){"x", -1, 5000, &topic, 1});
+      producer->leader, &produce_api, version, &(struct produce_request){"x", -1, 5000, &topic, 1});
   batch_builder_free(&builder);
-  return response->responses[0].partition_responses[0].error_code;
+  return response;
+}
+
+static error_code produce_in(struct producer *producer, int16_t version) {
+  return send_batch(producer, version)->responses[0].partition_responses[0].error_code;
+}
+
+static error_code produce(struct producer *producer) {
+  return produce_in(producer, NEWER_PRODUCE);
 }
 
 /* Returns once the markers are written. */
@@ -81,7 +95,7 @@ static error_code end(struct producer *producer, int16_t version, bool commit) {
 }
 
 static struct describe_producers_response_producer describe(const struct producer *producer) {
-  struct describe_producers_request_topic topic = {"t", &(int32_t){0}, 1};
+  struct describe_producers_request_topic topic = {"t", &(int32_t){producer->partition}, 1};
   const struct describe_producers_response *response =
       group_line_ask(producer->leader, &describe_producers_api, 0,
                      &(struct describe_producers_request){&topic, 1});
@@ -91,7 +105,7 @@ static struct describe_producers_response_producer describe(const struct produce
 
 static error_code mark(const struct producer *producer,
                        struct write_txn_markers_request_marker marker) {
-  struct write_txn_markers_request_topic topic = {"t", &(int32_t){0}, 1};
+  struct write_txn_markers_request_topic topic = {"t", &(int32_t){producer->partition}, 1};
   marker.producer_id = producer->id;
   marker.producer_epoch = producer->epoch;
   marker.topics = &topic;
@@ -146,6 +160,37 @@ static void a_zombie_cannot_abort_its_successor_by_initialising(void **state) {
   assert_int_equal(produce(&successor), ERR_NONE);
   assert_int_equal(init(&zombie), ERR_PRODUCER_FENCED);
   assert_int_equal(end(&successor, NEWER_END, true), ERR_NONE);
+}
+
+static void a_second_batch_waits_for_a_first_that_could_not_be_verified(void **state) {
+  struct producer producer = start(*state);
+  struct add_partitions_to_txn_request request = {
+      .transactional_id = "x",
+      .producer_id = producer.id,
+      .producer_epoch = producer.epoch,
+      .topics = &(struct txn_topic){"t", &producer.partition, 1},
+      .topics_count = 1};
+  group_line_ask(producer.coordinator, &add_partitions_to_txn_api, 3, &request);
+  sim_node_crash(producer.coordinator_node);
+  assert_int_equal(produce_in(&producer, OLDER_PRODUCE), ERR_NOT_ENOUGH_REPLICAS);
+  group_bench_sleep(*state, 15);
+  assert_int_equal(produce_in(&producer, OLDER_PRODUCE), ERR_OUT_OF_ORDER_SEQUENCE_NUMBER);
+  producer.sequence = 0;
+  assert_int_equal(produce_in(&producer, OLDER_PRODUCE), ERR_NONE);
+  assert_int_equal(produce_in(&producer, OLDER_PRODUCE), ERR_NONE);
+}
+
+static void another_broker_names_the_leader(void **state) {
+  struct producer producer = start(*state);
+  int32_t leader = view_partition(producer.bench->cluster, "t", producer.partition)->leader;
+  producer.leader = producer.coordinator;
+  const struct produce_response *response = send_batch(&producer, NEWER_PRODUCE);
+  const struct produce_response_partition *answer = response->responses[0].partition_responses;
+  assert_int_equal(answer->error_code, ERR_NOT_LEADER_OR_FOLLOWER);
+  assert_int_equal(answer->current_leader.leader_id, leader);
+  assert_int_equal(response->node_endpoints_count, 1);
+  assert_string_equal(response->node_endpoints[0].host,
+                      sim_cluster_node(producer.bench->cluster, leader)->host);
 }
 
 static void spend_epochs(struct producer *producer) {
@@ -217,6 +262,8 @@ int main(void) {
       BENCH_TEST(a_late_marker_of_the_older_flow_spares_the_next_transaction),
       BENCH_TEST(an_admin_aborts_unless_a_later_coordinator_has_written),
       BENCH_TEST(a_zombie_cannot_abort_its_successor_by_initialising),
+      BENCH_TEST(a_second_batch_waits_for_a_first_that_could_not_be_verified),
+      BENCH_TEST(another_broker_names_the_leader),
       BENCH_TEST(a_spent_epoch_brings_a_new_producer_id),
       BENCH_TEST(deleting_a_group_deletes_its_pending_offsets),
   };
