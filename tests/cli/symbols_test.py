@@ -11,12 +11,12 @@ LIBRARY = BIN.parent / "broker" / "libbroker.a"
 PURE = re.compile("|".join([
     r"malloc|calloc|realloc|reallocarray|free",
     r"mem(chr|rchr|cmp|cpy|move|set|mem)",
-    r"str(n?len|n?cmp|n?casecmp|r?chr|chrnul|c?spn|pbrk|str|n?cpy|n?dup|to(u?ll?|d))",
+    r"str(n?len|n?cmp|n?casecmp|r?chr|chrnul|c?spn|pbrk|str|n?cpy|ncat|n?dup|to(u?ll?|d))",
     r"v?snprintf|qsort|bsearch|l?l?abs",
     r"to(lower|upper)|is(alnum|alpha|digit|space|xdigit)|__ctype_(b|tolower|toupper)_loc",
     r"__errno_location",  # how strtoll reports an overflow
     r"__assert_fail",  # utlist's own assertions
-    r"ZSTD_\w+|LZ4F?_\w+|snappy_\w+|(in|de)flate\w*|crc32_iscsi|pcre2_\w+",
+    r"ZSTD_\w+|LZ4F?_\w+|snappy_\w+|(in|de)flate\w*|crc32_(iscsi|z)|pcre2_\w+",
     r"EVP_(sha\d+|MD_get_size|Digest|(En|De)codeBlock)|HMAC|PKCS5_PBKDF2_HMAC|CRYPTO_memcmp",
     r"__(asan|ubsan|gcov)_\w+|__stack_chk_fail|_GLOBAL_OFFSET_TABLE_",  # from the compiler
 ]))

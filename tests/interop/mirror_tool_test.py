@@ -36,7 +36,7 @@ class MirrorToolTest(InteropTest):
             ("--mirror is given twice", "--describe", "--mirror=a", "--mirror=b"),
             ("not 'soon'", "--list", "--timeout-ms", "soon"),
             ("No such file", "--create", "--mirror", "m", "--mirror-config", self.folder / "none"),
-            ("PLAINTEXT", "--list", "--command-config", self.write("security.protocol=SSL")),
+            ("not 'TLS'", "--list", "--command-config", self.write("security.protocol=TLS")),
         ):
             self.expect_error(nobody, [text], *arguments)
         self.expect_error(nobody, [nobody.address, "Connection refused", "--bootstrap-server"],
