@@ -83,8 +83,10 @@ enum election election_prefer_first(const struct election_rules *rules,
 }
 
 static bool is_longer(const struct log_claim *a, const struct log_claim *b) {
-  return a->last_epoch != b->last_epoch ? a->last_epoch > b->last_epoch
-                                        : a->end_offset > b->end_offset;
+  /* A log that retention has emptied has no epoch, but all below its end was committed. */
+  bool have_epochs = a->last_epoch >= 0 && b->last_epoch >= 0;
+  return have_epochs && a->last_epoch != b->last_epoch ? a->last_epoch > b->last_epoch
+                                                       : a->end_offset > b->end_offset;
 }
 
 /* A replica that had left the ISR can have a tail that later leaders discarded. It is safe only if

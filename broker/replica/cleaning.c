@@ -60,6 +60,16 @@ void cleaning_follow(struct partition *partition, const struct fetch_response_pa
     cleaning_soon(partition);
 }
 
+bool cleaning_has_outrun(struct partition *partition,
+                         const struct fetch_response_partition *answer) {
+  const struct log *log = partition->status.log;
+  if (LIKELY(partition->upkeep.has_followed))
+    return false;
+  partition->upkeep.has_followed = true;
+  return log_start_offset(log) < log_end_offset(log) &&
+         log_end_offset(log) < answer->cleaned_everywhere;
+}
+
 void cleaning_note_truncation(struct partition *partition) {
   struct upkeep *upkeep = &partition->upkeep;
   upkeep->leader_cleaned = 0;

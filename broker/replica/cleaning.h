@@ -25,5 +25,10 @@ void cleaning_note_progress(struct partition *partition);
 /* On a follower, for each answer of its leader's. */
 void cleaning_follow(struct partition *partition, const struct fetch_response_partition *answer);
 
+/* Whether a follower has come back with a log from a time when it was no replica, so that nobody
+ * waited for it, and may lack tombstones or markers. It says so only of its first answer. */
+bool cleaning_has_outrun(struct partition *partition,
+                         const struct fetch_response_partition *answer);
+
 /* After the log's end has moved back. */
 void cleaning_note_truncation(struct partition *partition);

@@ -158,7 +158,7 @@ static void on_answer(void *context, const struct fetch_response_partition *answ
   }
   struct error error;
   error_code code;
-  if (answer->error_code)
+  if (answer->error_code || cleaning_has_outrun(partition, answer))
     code = move_end(partition, answer->log_start_offset, true, &error);
   else if (answer->diverging_epoch.end_offset >= 0)
     code = truncate_to_leader(partition, &answer->diverging_epoch, &error);

@@ -54,6 +54,7 @@ struct upkeep {
   struct deadline cleaning;
   int64_t cleaned_everywhere; /* see cleaning.h */
   int64_t leader_cleaned;
+  bool has_followed;      /* since the log was opened */
   int64_t cleaned_before; /* the running pass */
   /* By the wall clock. */
   int64_t opened_ms;

@@ -262,7 +262,8 @@ static int64_t view_afterwards(struct comparison *comparison, struct bytes run, 
   const struct shadow_partition *partition = replica->partition;
   for (size_t i = 0; i < partition->replicas.count; i++) {
     struct shadow_replica *other = partition->replicas.items[i];
-    if (other == replica || !node_list_has(&model_decided(partition)->replicas, other->node->id))
+    other->is_retired |= !node_list_has(&model_decided(partition)->replicas, other->node->id);
+    if (other == replica || other->is_retired)
       continue;
     struct log_view view = {.replica = other};
     log_view_add(&view, other->start_offset, model_agreed_offset(other));

@@ -188,6 +188,7 @@ struct shadow_replica *model_take_role(struct checks *checks, struct shadow_part
     model_step_down(checks, replica);
   replica->leads = event->leader == node->id;
   replica->epoch = event->epoch;
+  replica->is_retired = false;
   replica->high_watermark = 0;
   return replica;
 }

@@ -53,7 +53,8 @@ struct shadow_replica {
   struct shadow_partition *partition;
   int64_t agreed_offset; /* below it, the replica is known to hold the ledger's batches */
   int32_t epoch;
-  bool leads;              /* or believes so */
+  bool is_retired; /* a cleaner has run while it was unassigned, and it has had no role since */
+  bool leads;      /* or believes so */
   int64_t high_watermark;  /* its last claim in this epoch */
   int64_t stepped_down_us; /* when it last ceased to believe that it leads */
   int64_t deposed_us;      /* when another last took over from it */
