@@ -10,6 +10,8 @@
 static const char NAME_CHARACTERS[] =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.";
 
+static const char NO_SUCH_MODULE[] = "there is no such file below the scenario's folder";
+
 /* Returns NULL, or why it failed. */
 static const char *read_file(const char *path, struct buffer *text) {
   FILE *file = fopen(path, "rb");
@@ -90,10 +92,21 @@ static const char *read_module(const char *folder, const char *name, struct buff
   char *real_path = realpath(path, NULL);
   const char *failure = real_folder && real_path && is_file_below(real_path, real_folder)
                             ? read_file(real_path, text)
-                            : "there is no such file below the scenario's folder";
+                            : NO_SUCH_MODULE;
   free(real_path);
   free(real_folder);
   free(path);
+  return failure;
+}
+
+/* Folders of scenarios can share the lib/ that stands beside them, and nothing else up there. */
+static const char *read_own_or_shared(const char *folder, const char *name, struct buffer *text) {
+  const char *failure = read_module(folder, name, text);
+  if (failure != NO_SUCH_MODULE || !text_starts_with(name, "lib."))
+    return failure;
+  char *shared = text_format("%s/../lib", folder);
+  failure = read_module(shared, name + strlen("lib."), text);
+  free(shared);
   return failure;
 }
 
@@ -106,7 +119,7 @@ const struct scenario_module *scenario_source_module(struct scenario_source *sou
   struct buffer text = {0};
   const char *failure = !is_module_name(name) ? "write a name such as 'lib.setup' for lib/setup.lua"
                         : !source->folder     ? "it does not come with this scenario"
-                                              : read_module(source->folder, name, &text);
+                                              : read_own_or_shared(source->folder, name, &text);
   if (failure)
     error_set(error, ERR_FILE_NOT_FOUND, "cannot load module '%s': %s", name, failure);
   else

@@ -3,16 +3,54 @@ local sim = require "mirrorsim"
 
 local story = {}
 
+---A cluster whose controller stands apart, so that brokers can be lost without losing the quorum.
+---@param name string
+---@param options { brokers: integer?, config: table?, version: string? }?
+---@return table
+function story.cluster(name, options)
+  options = options or {}
+  return sim.cluster(name, {
+    controllers = 1, brokers = options.brokers, config = options.config, version = options.version,
+  })
+end
+
+---@class PairOptions
+---@field brokers integer[]? of A and of B; three each unless given
+---@field config table? of both clusters
+---@field topic_config table?
+---@field mirror_config table?
+---@field partitions integer? one unless given
+
 ---Clusters A and B, with the topic on A and a mirror into B that has not been started.
----@param options { config: table?, topic_config: table?, partitions: integer? }?
+---@param options PairOptions?
 ---@return table a, table b, table mirror
 function story.pair(options)
   options = options or {}
-  local a = sim.cluster("A", { controllers = 1, config = options.config })
-  local b = sim.cluster("B", { controllers = 1, config = options.config })
+  local brokers = options.brokers or {}
+  local a = story.cluster("A", { brokers = brokers[1], config = options.config })
+  local b = story.cluster("B", { brokers = brokers[2], config = options.config })
   sim.link(a, b, { latency = "20ms" })
   a:create_topic("orders", { partitions = options.partitions or 1, config = options.topic_config })
-  return a, b, b:create_mirror("a-to-b", { source = a })
+  return a, b, b:create_mirror("a-to-b", { source = a, config = options.mirror_config })
+end
+
+---A mirror named as "b-to-a" is, which has not been started.
+---@param from table
+---@param to table
+---@param config table?
+---@return table
+function story.mirror(from, to, config)
+  local name = ("%s-to-%s"):format(from.name, to.name):lower()
+  return to:create_mirror(name, { source = from, config = config })
+end
+
+---Starts the mirror, and returns it once it has caught up.
+---@param mirror table
+---@return table
+function story.follow(mirror)
+  mirror:start()
+  mirror:await_caught_up "5m"
+  return mirror
 end
 
 ---Writes `count` batches, of the values PREFIX1, PREFIX2 and so on.
@@ -35,6 +73,69 @@ function story.values(cluster, replica)
     values[i] = record.value
   end
   return table.concat(values, " ")
+end
+
+---Writes one record in exactly that leader epoch, which is raised if need be.
+---@param cluster table
+---@param value string
+---@param epoch integer
+---@param options table? of `produce`
+function story.write_at(cluster, value, epoch, options)
+  cluster:bump_epoch("orders", 0, epoch)
+  sim.expect_equal(cluster:leader_epoch("orders", 0), epoch, "the epoch in which to write")
+  sim.sleep "100ms" -- for the leader to hear of it
+  cluster:produce("orders", 0, { { value = value } }, options)
+end
+
+---What a cluster has committed, or a broker has on its disk. "a20 b31" is the value a in epoch 20,
+---then b in epoch 31.
+---@param holder table a cluster or a broker
+---@return string
+function story.log(holder)
+  local replica = rawget(holder, "id") and holder
+  local cluster, words = replica and replica.cluster or holder, {}
+  for i, record in ipairs(cluster:read("orders", 0, { replica = replica })) do
+    words[i] = record.value .. record.epoch
+  end
+  return table.concat(words, " ")
+end
+
+---@param holder table a cluster or a broker
+---@param expected string as `story.log` gives it
+function story.expect_log(holder, expected)
+  sim.expect_equal(story.log(holder), expected, "the log of " .. holder.name)
+end
+
+---Waits until all the partition's replicas are in the ISR, or `count` of them.
+---@param cluster table
+---@param count integer?
+function story.await_isr(cluster, count)
+  count = count or #cluster:replicas("orders", 0)
+  sim.await(("an ISR of %d on %s"):format(count, cluster.name), function()
+    return #cluster:isr("orders", 0) == count
+  end)
+end
+
+---Waits until every replica is in the ISR, and expects this log on each.
+---@param cluster table
+---@param expected string as `story.log` gives it
+function story.expect_replicas(cluster, expected)
+  story.await_isr(cluster)
+  for _, replica in ipairs(cluster:replicas("orders", 0)) do
+    story.expect_log(replica, expected)
+  end
+end
+
+---Waits until a partition is FAILED with `text` in its message, and returns its row.
+---@param mirror table
+---@param text string
+---@return table
+function story.await_failure(mirror, text)
+  return sim.await(("a failure with '%s'"):format(text), function()
+    local row = mirror:describe { failed = true }[1]
+    local message = row and row.errorMessage or "no failure"
+    return message:find(text, 1, true) and row, message
+  end, "10m")
 end
 
 ---A list that collects the matching events from now on.

@@ -174,10 +174,17 @@ static void modules_come_from_below_the_folder_and_are_kept(void **state) {
   assert_result(run_file("require 'link'"), SCENARIO_ERROR, "no such file below");
   assert_result(run_file("require 'loop'"), SCENARIO_ERROR,
                 "loop.lua:1: module 'loop' is required");
+  assert_int_equal(mkdir("lib", 0700) | symlink("../outer.lua", "lib/link.lua"), 0);
+  write_file("lib/shared.lua", "return 2");
+  write_file("lib/setup.lua", "error 'the nearer one comes first'");
+  assert_result(run_file("error('got ' .. require 'lib.shared')"), SCENARIO_ERROR, "got 2");
+  assert_result(run_file("require 'outer'"), SCENARIO_ERROR, "no such file below");
+  assert_result(run_file("require 'lib.link'"), SCENARIO_ERROR, "no such file below");
   struct script_result *result = run_file("assert(require 'lib.setup' == require 'lib.setup')\n"
                                           "require('lib.setup').fail()");
   const char *paths[] = {"inner/lib/setup.lua", "inner/lib", "inner/loop.lua", "inner/link.lua",
-                         "inner/main.lua",      "inner",     "outer.lua",      folder};
+                         "inner/main.lua",      "inner",     "lib/shared.lua", "lib/setup.lua",
+                         "lib/link.lua",        "lib",       "outer.lua",      folder};
   for (size_t i = 0; i < COUNT_OF(paths); i++)
     assert_int_equal(remove(paths[i]), 0);
 
