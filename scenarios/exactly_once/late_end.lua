@@ -39,7 +39,8 @@ story.await_next(producer, "committed")
 sim.phase "It moves back, and the commit arrives"
 sim.await("the next transaction", function()
   local offsets = a:offsets("orders", 0)
-  return offsets.high_watermark > offsets.last_stable + 2 and #a:isr(STATES, 0) == 3
+  local is_open = offsets.last_stable > 0 and offsets.high_watermark > offsets.last_stable + 2
+  return is_open and #a:isr(STATES, 0) == 3
 end)
 faults.shutdown(a:leader(STATES, 0), { duration = "15s" })
 sim.await("the first coordinator", function() return a:leader(STATES, 0) == first end)

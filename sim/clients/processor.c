@@ -27,6 +27,7 @@ struct worker {
   struct env_timer timer;
   VECTOR(struct progress) progress;
   bool has_uncommitted; /* the consumer has read beyond what is known to be committed */
+  int64_t resume_ms;    /* the end of its backoff after a transaction that did not commit */
   bool is_paused;
   bool is_revoking;
 };
@@ -65,8 +66,10 @@ static void follow_outcome(struct worker *worker) {
     return;
   worker->has_uncommitted = false;
   worker->progress.count = 0;
-  if (!worker->transactor.was_committed)
-    consumer_rewind(worker->consumer);
+  if (worker->transactor.was_committed)
+    return;
+  worker->resume_ms = env_now_ms(worker->sender.env) + RETRY_BACKOFF_MS;
+  consumer_rewind(worker->consumer);
 }
 
 /* ---- Running ---- */
@@ -74,6 +77,7 @@ static void follow_outcome(struct worker *worker) {
 static bool can_take_input(const struct worker *worker) {
   const struct accumulator *accumulator = &worker->sender.accumulator;
   return transactor_takes_records(&worker->transactor) &&
+         env_now_ms(worker->sender.env) >= worker->resume_ms &&
          accumulator->topics->partition_count > 0 &&
          accumulator->buffered_bytes < worker->output.buffer_bytes;
 }
@@ -95,9 +99,11 @@ static void on_timer(void *context) {
     end_transaction(worker);
   int64_t due_ms = transactor_run(transactor, now_ms);
   due_ms = min_i64(due_ms, transactor_end_due_ms(transactor));
+  follow_outcome(worker);
+  if (worker->resume_ms > now_ms)
+    due_ms = min_i64(due_ms, worker->resume_ms);
   if (due_ms != INT64_MAX)
     env_timer_start(worker->sender.env, &worker->timer, due_ms - now_ms);
-  follow_outcome(worker);
   set_paused(worker, !can_take_input(worker));
   if (worker->is_revoking && !transactor_is_in_transaction(transactor)) {
     worker->is_revoking = false;
