@@ -221,8 +221,9 @@ void cleaning_consider(void *context) {
 
 void cleaning_run_next(void *context) {
   struct replicas *replicas = context;
-  while (!replicas->cleaned_partition && replicas->queues[QUEUE_CLEANINGS])
-    cleaning_consider(work_queue_take(replicas, QUEUE_CLEANINGS));
+  struct partition *partition;
+  while (!replicas->cleaned_partition && (partition = work_queue_take(replicas, QUEUE_CLEANINGS)))
+    cleaning_consider(partition);
 }
 
 void cleaning_stop(struct partition *partition) {

@@ -151,6 +151,7 @@ struct sent_proposal {
 
 static inline void work_queue_add(struct partition *partition, enum work_queue queue) {
   if (!partition->queues[queue].prev)
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a list's head always has a prev */
     DL_APPEND2(partition->replicas->queues[queue], partition, queues[queue].prev,
                queues[queue].next);
 }

@@ -70,21 +70,32 @@ static bool is_out_of_bounds(int64_t timestamp, const struct batch_rules *rules)
   return (uint64_t)rules->wall_ms - (uint64_t)timestamp > (uint64_t)rules->before_max_ms;
 }
 
-/* Gives `verdict` for a good record. As in Kafka, a bad timestamp outweighs a missing key. */
-static error_code judge_record(const struct record *record, const struct batch_rules *rules,
-                               error_code verdict, struct error *error) {
-  bool lacks_key = rules->needs_keys && !record->key.data;
-  if (LIKELY(!lacks_key && !is_out_of_bounds(record->timestamp, rules)))
+/* What is wrong with a record but for its timestamp, or NULL. */
+static const char *record_fault(const struct record *record, int32_t index,
+                                const struct batch_rules *rules) {
+  if (record->offset != index)
+    return "has a wrong offset";
+  return rules->needs_keys && !record->key.data ? "has no key, which a compacted topic needs"
+                                                : NULL;
+}
+
+/* Gives `verdict` for a good record. As in Kafka, a bad timestamp outweighs other records' faults.
+ */
+static error_code judge_record(const struct record *record, int32_t index,
+                               const struct batch_rules *rules, error_code verdict,
+                               struct error *error) {
+  const char *reason = record_fault(record, index, rules);
+  if (LIKELY(!reason && !is_out_of_bounds(record->timestamp, rules)))
     return verdict;
-  const char *reason = lacks_key ? "has no key, which a compacted topic needs"
-                                 : "has a timestamp outside message.timestamp.before.max.ms and "
-                                   "message.timestamp.after.max.ms";
+  error_code code = reason ? ERR_INVALID_RECORD : ERR_INVALID_TIMESTAMP;
+  if (!reason)
+    reason = "has a timestamp outside message.timestamp.before.max.ms and "
+             "message.timestamp.after.max.ms";
   if (rules->refused && rules->refused->count < MAX_REFUSED_RECORDS)
-    *VECTOR_PUSH(rules->refused) = (struct refused_record){(int32_t)record->offset, reason};
-  error_code code = lacks_key ? ERR_INVALID_RECORD : ERR_INVALID_TIMESTAMP;
+    *VECTOR_PUSH(rules->refused) = (struct refused_record){index, reason};
   if (verdict == code || verdict == ERR_INVALID_TIMESTAMP)
     return verdict;
-  return error_set(error, code, "record %" PRId64 " %s", record->offset, reason);
+  return error_set(error, code, "record %" PRId32 " %s", index, reason);
 }
 
 static error_code check_records(const uint8_t *batch, const struct batch_rules *rules,
@@ -100,9 +111,7 @@ static error_code check_records(const uint8_t *batch, const struct batch_rules *
   int32_t index = 0;
   error_code verdict = ERR_NONE;
   for (struct record record; record_next(&reader, &record); index++) {
-    if (record.offset != batch_base_offset(batch) + index)
-      return error_set(error, ERR_INVALID_RECORD, "record %" PRId32 " has a wrong offset", index);
-    verdict = judge_record(&record, rules, verdict, error);
+    verdict = judge_record(&record, index, rules, verdict, error);
     *max_timestamp = max_i64(*max_timestamp, record.timestamp);
   }
   if (reader.error != ERR_NONE)

@@ -4,11 +4,12 @@
 #include "broker/wire/batch.h"
 #include "sim/check/checkers.h"
 
-/* Whether the partition holds the batch, and no mirror's stop has reset its producers since. */
+/* Whether the partition holds the batch, and no mirror's stop has reset its producers since, nor
+ * has a replica begun afresh above it. */
 static bool is_remembered(const struct shadow_partition *partition,
                           const struct history_batch *sent) {
-  return sent->fate.offset >= 0 && sent->fate.tenure == partition->stops &&
-         ledger_holds(partition, sent, sent->fate.offset);
+  return sent->fate.offset >= partition->starts.restarted_at &&
+         sent->fate.tenure == partition->stops && ledger_holds(partition, sent, sent->fate.offset);
 }
 
 /* A partition that has lost all it knew of a producer takes any sequence, as Kafka's do. A loss

@@ -136,6 +136,7 @@ struct log_starts {
   /* A mirror's leader went on from here, its source's start, without ever holding what lies below.
    * No follower needs that, and a new leader may have to make the same jump. */
   int64_t jumped_to;
+  int64_t restarted_at; /* a replica began afresh there, and knows of no producer below it */
 };
 
 struct shadow_partition {

@@ -60,6 +60,8 @@ void removal_on_start(struct checks *checks, struct shadow_replica *replica, int
     archive_add(checks, partition, shadow_disk_bytes(replica, i));
   if (replica->leads && offset > batch_list_end(&replica->batches) && partition->mirroring.mirror)
     partition->starts.jumped_to = offset;
+  if (held->count == 0)
+    partition->starts.restarted_at = max_i64(partition->starts.restarted_at, offset);
   partition->starts.greatest = max_i64(partition->starts.greatest, offset);
   if (replica == partition->leader)
     partition->starts.lawful = max_i64(partition->starts.lawful, offset);
@@ -73,6 +75,7 @@ void removal_on_takeover(const struct shadow_replica *leader) {
   struct shadow_partition *partition = leader->partition;
   size_t count = partition->rewrites.count;
   partition->starts.lawful = min_i64(partition->starts.lawful, ledger_end(partition));
+  partition->starts.restarted_at = min_i64(partition->starts.restarted_at, ledger_end(partition));
   if (!partition->mirroring.mirror)
     partition->starts.jumped_to = 0;
   if (leader->start_offset > ledger_end(partition) ||

@@ -296,6 +296,31 @@ static void a_produce_obeys_the_topics_rules(void **state) {
   assert_int_equal(validate(bench, batch, LAX), ERR_CORRUPT_MESSAGE);
 }
 
+static void each_refused_record_is_named(void **state) {
+  struct bench *bench = *state;
+  struct bytes key = bytes_of_text("key");
+  batch_builder_begin(&bench->builder, (struct batch_options){0});
+  batch_builder_add(&bench->builder, 990, key, key);
+  batch_builder_add(&bench->builder, 1000, (struct bytes){0}, key);
+  batch_builder_add(&bench->builder, 1021, key, key);
+  batch_builder_add(&bench->builder, 1020, key, key);
+  batch_builder_add(&bench->builder, 989, key, key);
+  struct refused_records refused = {0};
+  struct batch_rules rules = {.max_batch_bytes = 1000,
+                              .needs_keys = true,
+                              .bounds_timestamps = true,
+                              .before_max_ms = 10,
+                              .after_max_ms = 20,
+                              .wall_ms = 1000,
+                              .refused = &refused};
+  assert_int_equal(validate(bench, batch_builder_finish(&bench->builder, NULL), rules),
+                   ERR_INVALID_TIMESTAMP);
+  assert_int_equal(refused.count, 3);
+  assert_true(refused.items[0].index == 1 && refused.items[1].index == 2 &&
+              refused.items[2].index == 4);
+  free(refused.items);
+}
+
 /* sarama leaves it at -1. A broker that trusts that expires the producer at once, refuses its next
  * sequence, and finds none of its records by time. */
 static void validation_sets_the_maximum_timestamp(void **state) {
@@ -332,6 +357,7 @@ int main(void) {
       TEST(pid_resets_differ_by_their_id),
       TEST(a_wrong_byte_gets_kafkas_code),
       TEST(a_produce_obeys_the_topics_rules),
+      TEST(each_refused_record_is_named),
       TEST(validation_sets_the_maximum_timestamp),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
