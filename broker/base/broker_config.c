@@ -327,3 +327,10 @@ bool broker_config_knows(const char *key) {
       return true;
   return config_find(&broker_config_table, key) != NULL || listener_security_knows(key);
 }
+
+bool broker_config_ignores(const char *key) {
+  return text_list_has("mirror.coordinator.threads,mirror.coordinator.append.linger.ms,"
+                       "mirror.coordinator.load.buffer.size,mirror.admin.listener.name,"
+                       "sasl.mechanism.mirror.admin.protocol",
+                       key);
+}

@@ -140,6 +140,13 @@
   X(I32, mirror_topic_partitions, "mirror.state.topic.num.partitions", "50", 1) \
   X(I32, mirror_topic_replicas, "mirror.state.topic.replication.factor", "3", 1) \
   X(I32, mirror_topic_segment_bytes, "mirror.state.topic.segment.bytes", "104857600", 14) \
+  X(I32, mirror_topic_min_isr, "mirror.state.topic.min.isr", NULL, 1) \
+  X(I32, mirror_threads, "mirror.coordinator.threads", "1", 1) \
+  X(I32, mirror_linger_ms, "mirror.coordinator.append.linger.ms", "10", -1) \
+  X(I32, mirror_load_buffer_bytes, "mirror.coordinator.load.buffer.size", "5242880", 1) \
+  X(TEXT, mirror_admin_listener, "mirror.admin.listener.name", NULL, 0) \
+  X(TEXT, mirror_admin_mechanism, "sasl.mechanism.mirror.admin.protocol", NULL, 0) \
+  X(I64, mirror_throttled_rate, "mirror.replication.throttled.rate", "9223372036854775807", 1) \
   X(I32, mirror_write_timeout_ms, "mirror.coordinator.write.timeout.ms", "5000", 1) \
   X(I32, mirror_fetchers, "mirror.num.replica.fetchers", "1", 1) \
   X(I64, mirror_refresh_interval_ms, "mirror.metadata.refresh.interval.ms", "60000", 1) \
@@ -165,6 +172,8 @@ struct voter_config {
   struct address address;
 };
 
+/* Its fields follow the table's order, and a node has only one. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding) */
 struct broker_config {
   BROKER_CONFIG(CONFIG_FIELD)
 
@@ -192,5 +201,7 @@ error_code broker_config_load(struct broker_config *config, const struct propert
                               struct error *error);
 void broker_config_free(struct broker_config *config);
 
-/* Whether the key has any effect. */
 bool broker_config_knows(const char *key);
+
+/* Whether the key is known and checked, but has no effect. */
+bool broker_config_ignores(const char *key);

@@ -21,16 +21,18 @@ static bool may_change_acls(const struct request *request, void *response, int32
   return false;
 }
 
+/* Creating an ACL that a mirror copied makes it the cluster's own. */
 static void create_acls(struct controller *controller, struct request *request,
                         struct create_acls_response_result *results) {
   const struct create_acls_request *body = request->body;
+  const struct image *image = controller_image(controller);
   for (int32_t i = 0; i < body->creations_count; i++) {
     const struct acl *acl = &body->creations[i];
     struct error error;
     if (acl_check(acl, &error))
       results[i] = (struct create_acls_response_result){error.code,
                                                         arena_text(&request->arena, error.message)};
-    else if (!acl_table_has(&controller_image(controller)->acls, acl))
+    else if (!acl_table_has(&image->acls, acl) || image_acl_is_copied(image, acl))
       controller_write(controller, &acl_record_type, &(struct acl_record){.acl = *acl});
   }
 }

@@ -9,6 +9,7 @@
 static const char *const OTHER_ALTERABLE_KEYS[] = {
     "leader.replication.throttled.rate",
     "follower.replication.throttled.rate",
+    "mirror.replication.throttled.rate",
     "replica.alter.log.dirs.io.max.bytes.per.second",
     "log.cleaner.backoff.ms",
     "log.cleaner.dedupe.buffer.size",

@@ -68,3 +68,10 @@ bool image_topic_is_mirroring(const struct image_topic *topic) {
       return true;
   return topic->mirror_desired != DESIRED_STOPPED;
 }
+
+bool image_acl_is_copied(const struct image *image, const struct acl *acl) {
+  HASH_EACH (const struct image_mirror, mirror, image->mirrors)
+    if (acl_table_has(&mirror->acls, acl))
+      return true;
+  return false;
+}

@@ -84,7 +84,8 @@ struct image_topic {
   char *name;
   char *metric_name; /* with '_' for each '.' */
   struct uuid id;
-  struct properties configs; /* overrides only */
+  struct properties configs;        /* overrides only */
+  struct properties copied_configs; /* those of them that a mirror set, and so may remove */
   struct image_partition *partitions;
   int32_t partition_count;
   char *mirror_name; /* NULL unless it belongs to a mirror, running or stopped */
@@ -99,6 +100,7 @@ struct image_mirror {
   struct uuid request_id; /* of its creation, then a random one after each start or stop */
   bool discovers;         /* whether new topics that match its patterns are started */
   struct properties configs;
+  struct acl_table acls; /* those of the cluster's that it copied, and so may remove */
   UT_hash_handle hh;
 };
 
@@ -150,6 +152,9 @@ bool image_broker_is_live(const struct image *image, int32_t id);
 
 /* Whether the topic belongs to a mirror, and its stop has not completed on every partition. */
 bool image_topic_is_mirroring(const struct image_topic *topic);
+
+/* Whether the ACL is here only because mirrors have copied it. */
+bool image_acl_is_copied(const struct image *image, const struct acl *acl);
 
 enum { WHOLE_TOPIC = -1 };
 

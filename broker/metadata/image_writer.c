@@ -7,6 +7,7 @@ struct writer {
   void (*write)(void *context, struct metadata_record record);
   void *context;
   struct arena arena;
+  const char *mirror_name; /* whose ACLs are being written */
 };
 
 struct broker_record broker_record_of(const struct image_broker *broker, struct arena *arena) {
@@ -106,6 +107,11 @@ static void put_partition(struct writer *writer, const struct image_topic *topic
 static void put_topic(struct writer *writer, const struct image_topic *topic) {
   put(writer, &topic_record_type, &(struct topic_record){topic->name, topic->id});
   put_configs(writer, RESOURCE_TOPIC, topic->name, &topic->configs);
+  for (size_t i = 0; i < topic->copied_configs.count; i++) {
+    const struct property *config = &topic->copied_configs.items[i];
+    put(writer, &copied_config_record_type,
+        &(struct copied_config_record){topic->id, config->key, config->value});
+  }
   if (topic->mirror_name)
     put(writer, &mirror_topic_state_change_record_type,
         &(struct mirror_topic_state_change_record){topic->id, topic->mirror_name,
@@ -116,6 +122,12 @@ static void put_topic(struct writer *writer, const struct image_topic *topic) {
 
 static void put_acl(void *writer, const struct acl *acl) {
   put(writer, &acl_record_type, &(struct acl_record){.acl = *acl});
+}
+
+static void put_copied_acl(void *context, const struct acl *acl) {
+  struct writer *writer = context;
+  put(writer, &mirror_acl_record_type,
+      &(struct mirror_acl_record){.mirror_name = writer->mirror_name, .acl = *acl});
 }
 
 static void put_quota(struct writer *writer, const struct quota *quota) {
@@ -151,6 +163,10 @@ void image_write(const struct image *image,
     put_topic(&writer, topic);
   }
   acl_table_visit(&image->acls, NULL, put_acl, &writer);
+  HASH_EACH (const struct image_mirror, mirror, image->mirrors) {
+    writer.mirror_name = mirror->name;
+    acl_table_visit(&mirror->acls, NULL, put_copied_acl, &writer);
+  }
   HASH_EACH (const struct quota, quota, image->quotas.quotas)
     put_quota(&writer, quota);
   arena_free(&writer.arena);

@@ -24,6 +24,7 @@ static void free_topic(struct image_topic *topic) {
     free(topic->partitions[i].mirror.cuts.items);
   free(topic->partitions);
   properties_free(&topic->configs);
+  properties_free(&topic->copied_configs);
   free(topic->mirror_name);
   free(topic->metric_name);
   free(topic->name);
@@ -32,6 +33,7 @@ static void free_topic(struct image_topic *topic) {
 
 static void free_mirror(struct image_mirror *mirror) {
   properties_free(&mirror->configs);
+  acl_table_free(&mirror->acls);
   free(mirror->name);
   free(mirror);
 }
@@ -238,6 +240,7 @@ static const char *apply_config(struct image *image, const void *body,
     if (!topic)
       return NO_SUCH_TOPIC;
     properties_set(&topic->configs, record->name, record->value);
+    properties_set(&topic->copied_configs, record->name, NULL);
     note_topic(changes, topic->id, WHOLE_TOPIC);
     return NULL;
   }
@@ -254,6 +257,18 @@ static const char *apply_config(struct image *image, const void *body,
     return "its mirror does not exist";
   properties_set(&mirror->configs, record->name, record->value);
   changes->mirrors = true;
+  return NULL;
+}
+
+static const char *apply_copied_config(struct image *image, const void *body,
+                                       struct image_changes *changes) {
+  const struct copied_config_record *record = body;
+  struct image_topic *topic = topic_to_change(image, record->topic_id);
+  if (!topic)
+    return NO_SUCH_TOPIC;
+  properties_set(&topic->configs, record->name, record->value);
+  properties_set(&topic->copied_configs, record->name, record->value);
+  note_topic(changes, topic->id, WHOLE_TOPIC);
   return NULL;
 }
 
@@ -317,6 +332,25 @@ static const char *apply_acl(struct image *image, const void *body, struct image
     acl_table_remove(&image->acls, &record->acl);
   else
     acl_table_add(&image->acls, &record->acl);
+  HASH_EACH (struct image_mirror, mirror, image->mirrors)
+    acl_table_remove(&mirror->acls, &record->acl);
+  return NULL;
+}
+
+static const char *apply_mirror_acl(struct image *image, const void *body,
+                                    struct image_changes *changes) {
+  const struct mirror_acl_record *record = body;
+  struct image_mirror *mirror = (struct image_mirror *)image_mirror(image, record->mirror_name);
+  if (!mirror || acl_check(&record->acl, NULL))
+    return "its mirror does not exist, or its ACL is not valid";
+  if (!record->removes) {
+    acl_table_add(&mirror->acls, &record->acl);
+    acl_table_add(&image->acls, &record->acl);
+    return NULL;
+  }
+  acl_table_remove(&mirror->acls, &record->acl);
+  if (!image_acl_is_copied(image, &record->acl))
+    acl_table_remove(&image->acls, &record->acl);
   return NULL;
 }
 
@@ -353,6 +387,8 @@ static const struct record_kind {
     {111, &unregister_broker_record_type, apply_unregister_broker},
     {120, &acl_record_type, apply_acl},
     {121, &client_quota_record_type, apply_client_quota},
+    {122, &mirror_acl_record_type, apply_mirror_acl},
+    {123, &copied_config_record_type, apply_copied_config},
     {130, &scram_credential_record_type, scram_users_apply},
 };
 

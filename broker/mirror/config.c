@@ -7,34 +7,112 @@
 static const struct config_key KEYS[] = {MIRROR_CONFIG(MIRROR_KEY)};
 static const struct config_table TABLE = {KEYS, COUNT_OF(KEYS)};
 
+/* An earlier revision of KIP-1279 spells these with a prefix. */
+#define OLD_PREFIX "mirror."
+static const char ONCE_PREFIXED_KEYS[] =
+    "source.cluster.id,topics.include,topics.exclude,groups.include,groups.exclude,acls.include,"
+    "acls.exclude,topic.properties.exclude";
+
+/* Upstream's, and those of Kafka's clients that a file made for one is likely to have. */
+static const char IDLE_KEYS[] =
+    "socket.receive.buffer.bytes,socket.connection.setup.timeout.ms,"
+    "socket.connection.setup.timeout.max.ms,connections.max.idle.ms,client.id,client.dns.lookup,"
+    "default.api.timeout.ms,metadata.max.age.ms,receive.buffer.bytes,send.buffer.bytes,retries,"
+    "retry.backoff.ms,retry.backoff.max.ms,reconnect.backoff.ms,reconnect.backoff.max.ms,"
+    "ssl.protocol,ssl.provider,ssl.keymanager.algorithm,ssl.trustmanager.algorithm,"
+    "ssl.secure.random.implementation,sasl.kerberos.service.name";
+
+const char *mirror_config_key(const char *key) {
+  bool is_old = text_starts_with(key, OLD_PREFIX) &&
+                text_list_has(ONCE_PREFIXED_KEYS, key + strlen(OLD_PREFIX));
+  return is_old ? key + strlen(OLD_PREFIX) : key;
+}
+
+const char *mirror_config_warning(const struct properties *properties, struct arena *arena) {
+  const char *keys = NULL;
+  for (size_t i = 0; i < properties->count; i++) {
+    const char *key = properties->items[i].key;
+    if (text_list_has(IDLE_KEYS, key))
+      keys = keys ? arena_format(arena, "%s, %s", keys, key) : key;
+  }
+  return keys ? arena_format(arena, "These configs are accepted, but have no effect: %s.", keys)
+              : NULL;
+}
+
+error_code mirror_config_respell(struct properties *properties, struct error *error) {
+  struct properties respelled = {0};
+  error_code code = ERR_NONE;
+  for (size_t i = 0; i < properties->count; i++) {
+    const struct property *given = &properties->items[i];
+    const char *key = mirror_config_key(given->key);
+    const char *earlier = properties_get(&respelled, key);
+    if (earlier && !text_equal(earlier, given->value))
+      code =
+          error_set(error, ERR_INVALID_CONFIG,
+                    "%s and " OLD_PREFIX "%s are one config, and their values differ.", key, key);
+    properties_set(&respelled, key, given->value);
+  }
+  properties_free(properties);
+  *properties = respelled;
+  return code;
+}
+
 static error_code check_keys(const struct mirror_config *config,
                              const struct properties *properties, struct error *error) {
-  for (size_t i = 0; i < properties->count; i++)
-    if (!config_find(&TABLE, properties->items[i].key) &&
-        !credentials_know(properties->items[i].key))
+  for (size_t i = 0; i < properties->count; i++) {
+    const char *key = properties->items[i].key;
+    if (!config_find(&TABLE, key) && !credentials_know(key) && !text_list_has(IDLE_KEYS, key))
       return error_set(error, ERR_INVALID_CONFIG, "Mirrors have no config '%s'.",
-                       secret_hide_stray_key(properties->items[i].key));
+                       secret_hide_stray_key(key));
+  }
   if (!config->bootstrap_servers)
     return error_set(error, ERR_INVALID_CONFIG,
                      "A mirror needs " BOOTSTRAP_SERVERS_KEY ", the address of its source.");
   return cluster_client_check_bootstrap(config->bootstrap_servers, error);
 }
 
-error_code mirror_config_load(struct mirror_config *config, const struct properties *properties,
-                              struct error *error) {
-  *config = (struct mirror_config){0};
-  if (config_load(&TABLE, properties, config, error) || check_keys(config, properties, error))
+static error_code compile_filters(struct mirror_config *config, struct error *error) {
+  const struct {
+    const char *key, *text;
+    struct pattern_list *patterns;
+    struct acl_rules *rules;
+  } filters[] = {
+      {TOPICS_INCLUDE_KEY, config->topics_include, &config->topics.include, NULL},
+      {TOPICS_EXCLUDE_KEY, config->topics_exclude, &config->topics.exclude, NULL},
+      {"groups.include", config->groups_include, &config->groups.include, NULL},
+      {"groups.exclude", config->groups_exclude, &config->groups.exclude, NULL},
+      {"topic.properties.exclude", config->topic_configs_exclude, &config->local_topic_configs,
+       NULL},
+      {"topic.properties.exclude", LOCAL_TOPIC_CONFIGS, &config->local_topic_configs, NULL},
+      {"acls.include", config->acls_include, NULL, &config->included_acls},
+      {"acls.exclude", config->acls_exclude, NULL, &config->excluded_acls},
+  };
+  for (size_t i = 0; i < COUNT_OF(filters); i++) {
+    struct error cause;
+    if (filters[i].rules ? acl_rules_add(filters[i].rules, filters[i].text, &cause)
+                         : pattern_list_add(filters[i].patterns, filters[i].text, &cause))
+      return error_set(error, cause.code, "%s: %s", filters[i].key, cause.message);
+  }
+  return ERR_NONE;
+}
+
+static error_code load(struct mirror_config *config, struct properties *properties,
+                       struct error *error) {
+  if (mirror_config_respell(properties, error) || config_load(&TABLE, properties, config, error) ||
+      check_keys(config, properties, error))
     return ERR_INVALID_CONFIG;
   config->credentials = credentials_load(properties, error);
-  if (!config->credentials)
-    return ERR_INVALID_CONFIG;
-  bool failed =
-      pattern_list_add(&config->topics.include, config->topics_include, error) ||
-      pattern_list_add(&config->topics.exclude, config->topics_exclude, error) ||
-      pattern_list_add(&config->groups.include, config->groups_include, error) ||
-      pattern_list_add(&config->groups.exclude, config->groups_exclude, error) ||
-      pattern_list_add(&config->local_topic_configs, config->topic_configs_exclude, error);
-  return failed ? ERR_INVALID_REGULAR_EXPRESSION : ERR_NONE;
+  return config->credentials ? compile_filters(config, error) : ERR_INVALID_CONFIG;
+}
+
+error_code mirror_config_load(struct mirror_config *config, const struct properties *properties,
+                              struct error *error) {
+  struct properties copy = {0};
+  *config = (struct mirror_config){0};
+  properties_set_all(&copy, properties);
+  error_code code = load(config, &copy, error);
+  properties_free(&copy);
+  return code;
 }
 
 void mirror_config_free(struct mirror_config *config) {
@@ -44,4 +122,6 @@ void mirror_config_free(struct mirror_config *config) {
   name_filter_free(&config->topics);
   name_filter_free(&config->groups);
   pattern_list_free(&config->local_topic_configs);
+  acl_rules_free(&config->included_acls);
+  acl_rules_free(&config->excluded_acls);
 }

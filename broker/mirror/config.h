@@ -1,16 +1,18 @@
 /* One mirror's settings, under KIP-1279's keys. */
 #pragma once
 
+#include "broker/base/arena.h"
 #include "broker/base/config.h"
 #include "broker/base/credentials.h"
 #include "broker/base/pattern.h"
+#include "broker/mirror/acl_rules.h"
 
 #define SOURCE_CLUSTER_ID_KEY "source.cluster.id"
 #define BOOTSTRAP_SERVERS_KEY "bootstrap.servers"
 #define TOPICS_INCLUDE_KEY "topics.include"
 #define TOPICS_EXCLUDE_KEY "topics.exclude"
 
-/* Topic configs that are about the cluster that holds the topic, and so are not copied. */
+/* Topic configs that are about the cluster that holds the topic, and so are never copied. */
 #define LOCAL_TOPIC_CONFIGS                                                                        \
   ".*\\.replication\\.throttled\\.replicas,.*message\\.timestamp\\.(type|.*\\.max\\.ms),"          \
   ".*unclean\\.leader\\.election\\.enable,min\\.insync\\.replicas"
@@ -23,14 +25,20 @@
   X(TEXT, topics_exclude, TOPICS_EXCLUDE_KEY, "__.*", 0) \
   X(TEXT, groups_include, "groups.include", ".*", 0) \
   X(TEXT, groups_exclude, "groups.exclude", "", 0) \
-  X(TEXT, topic_configs_exclude, "topic.properties.exclude", LOCAL_TOPIC_CONFIGS, 0) \
+  X(TEXT, acls_include, "acls.include", ".*", 0) \
+  X(TEXT, acls_exclude, "acls.exclude", "", 0) \
+  X(TEXT, topic_configs_exclude, "topic.properties.exclude", "", 0) \
   X(I32, fetch_wait_max_ms, "fetch.wait.max.ms", "1000", 1) \
   X(I32, fetch_backoff_ms, "fetch.backoff.ms", "1000", 1) \
   X(I32, fetch_min_bytes, "fetch.min.bytes", "1", 1) \
   X(I32, fetch_max_bytes, "fetch.max.bytes", "1048576", 1) \
   X(I32, fetch_response_max_bytes, "fetch.response.max.bytes", "10485760", 1) \
   X(I32, request_timeout_ms, "request.timeout.ms", "30000", 1) \
-  X(I32, socket_timeout_ms, "socket.timeout.ms", "30000", 1)
+  X(I32, socket_timeout_ms, "socket.timeout.ms", "30000", 1) \
+  X(I32, receive_buffer_bytes, "socket.receive.buffer.bytes", "65536", -1) \
+  X(I64, setup_timeout_ms, "socket.connection.setup.timeout.ms", "10000", 0) \
+  X(I64, setup_timeout_max_ms, "socket.connection.setup.timeout.max.ms", "30000", 0) \
+  X(I64, max_idle_ms, "connections.max.idle.ms", "600000", -1)
 /* clang-format on */
 
 /* Exclusion beats inclusion. */
@@ -54,10 +62,21 @@ struct mirror_config {
   struct credentials *credentials; /* for the source */
   struct name_filter topics;
   struct name_filter groups;
-  struct pattern_list local_topic_configs;
+  struct pattern_list local_topic_configs; /* LOCAL_TOPIC_CONFIGS among them */
+  struct acl_rules included_acls;
+  struct acl_rules excluded_acls;
 };
 
 /* Refuses unknown keys too. Call mirror_config_free() afterwards, even after an error. */
 error_code mirror_config_load(struct mirror_config *config, const struct properties *properties,
                               struct error *error);
 void mirror_config_free(struct mirror_config *config);
+
+/* The key under which a config is stored: without the prefix "mirror." of its older spelling. */
+const char *mirror_config_key(const char *key);
+
+/* Puts every key into that form. Fails if two spellings of one key disagree. */
+error_code mirror_config_respell(struct properties *properties, struct error *error);
+
+/* A sentence that names the keys which have no effect here, or NULL if there are none. */
+const char *mirror_config_warning(const struct properties *properties, struct arena *arena);

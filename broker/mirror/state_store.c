@@ -74,6 +74,7 @@ struct coordinator *state_store_new(struct mirror_context *context,
       .partition_count = context->config->mirror_topic_partitions,
       .replica_count = context->config->mirror_topic_replicas,
       .segment_bytes = context->config->mirror_topic_segment_bytes,
+      .min_isr = max_i32(context->config->mirror_topic_min_isr, 0),
       .timeout_ms = context->config->mirror_write_timeout_ms,
       .operations = &OPERATIONS,
   });

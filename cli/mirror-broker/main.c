@@ -28,6 +28,8 @@ static void warn_of_unknown_keys(struct env *env, const struct properties *prope
     if (!broker_config_knows(properties->items[i].key))
       env_warn(env, "the key %s is not known, and has no effect",
                secret_hide_stray_key(properties->items[i].key));
+    else if (broker_config_ignores(properties->items[i].key))
+      env_warn(env, "the key %s is accepted, but has no effect", properties->items[i].key);
 }
 
 static void measure(void *context, struct metrics *metrics) {

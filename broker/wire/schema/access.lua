@@ -25,6 +25,8 @@ api "DescribeAcls" {
     host string?
     operation i8
     permission_type i8
+    -- Ours, which Kafka skips. A mirror names its own cluster, and is not shown what came from it.
+    destination_id string? 2+ tag=12790
   ]],
   response = [[
     throttle_time_ms i32
@@ -143,5 +145,31 @@ data "ClientQuotaRecord" {
     client_id string?
     ip string?
     limits []f64 -- 0 for none
+  ]],
+}
+
+-- A mirror takes or gives up its claim on an ACL, which exists while any mirror claims it. An
+-- AclRecord ends all claims.
+data "MirrorAclRecord" {
+  versions = "2", flexible = 2,
+  fields = [[
+    mirror_name string
+    acl acl
+    removes bool
+  ]],
+}
+
+-- From a mirror's broker to the active controller. Its key is among those of mirror.lua.
+api "AlterMirrorAcls" {
+  key = 12820, versions = "2", flexible = 2, internal = true,
+  request = [[
+    mirror_name string
+    request_id uuid -- the mirror's, before the source was read
+    added []acl
+    removed []acl
+  ]],
+  response = [[
+    error_code i16
+    error_message string?
   ]],
 }

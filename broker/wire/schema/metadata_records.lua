@@ -72,6 +72,13 @@ record("ConfigRecord", [[
     value string? -- null removes it
 ]])
 
+-- A topic's config as a mirror sets it. A later ConfigRecord makes it the cluster's own.
+record("CopiedConfigRecord", [[
+    topic_id uuid
+    name string
+    value string? -- null removes it
+]])
+
 -- A mirror's settings are ConfigRecords.
 record("MirrorRecord", [[
     name string
