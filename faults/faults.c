@@ -18,6 +18,9 @@ static const struct fault_info KINDS[FAULT_KIND_COUNT] = {
                          "Stalls the traffic between two sets of nodes, one way or both.", true},
     [FAULT_ISOLATE] = {"isolate", "Stalls the traffic between a set of nodes and all others.",
                        true},
+    [FAULT_HOLD_MESSAGE] =
+        {"hold_message",
+         "Stalls the requests of one API, and what follows them on their connections.", false},
     [FAULT_ELECT] = {"elect", "Makes a replica in the ISR the preferred one, and the leader.",
                      false},
     [FAULT_STALL_REPLICA] = {"stall_replica", "Keeps a follower from copying one partition.",

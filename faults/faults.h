@@ -6,6 +6,7 @@
 #include "sim/world/observer.h"
 
 struct faults;
+struct wire_api;
 
 /* A handle. It lasts as long as the faults of the run. */
 struct fault;
@@ -63,6 +64,15 @@ struct fault *fault_partition(struct faults *faults, struct sim_nodes nodes,
 
 /* Cuts the nodes off from all others, but not from each other. */
 struct fault *fault_isolate(struct faults *faults, struct sim_nodes nodes);
+
+struct hold_spec {
+  const struct wire_api *api;
+  struct sim_nodes from; /* none for any node */
+  struct sim_nodes to;   /* likewise */
+  size_t count;          /* of requests to hold, each on its own connection; 0 for all */
+};
+
+struct fault *fault_hold_message(struct faults *faults, const struct hold_spec *spec);
 
 /* ---- One replica ---- */
 

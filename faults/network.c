@@ -1,6 +1,7 @@
 /* Faults that stall traffic. */
 #include "sim/world/network.h"
 
+#include "broker/wire/codec.h"
 #include "faults/internal.h"
 
 static void heal(struct fault *fault) {
@@ -43,5 +44,32 @@ struct fault *fault_isolate(struct faults *faults, struct sim_nodes nodes) {
     return fault;
   node_set_add_all(&fault->nodes, nodes);
   block(fault, true, describe_nodes(nodes_of(&fault->nodes)));
+  return fault;
+}
+
+struct fault *fault_hold_message(struct faults *faults, const struct hold_spec *spec) {
+  struct fault *fault = fault_create(faults, FAULT_HOLD_MESSAGE);
+  if (!fault->is_active)
+    return fault;
+  node_set_add_all(&fault->nodes, spec->from);
+  node_set_add_all(&fault->others, spec->to);
+  fault->report.one_way = true;
+  fault->family = &BLOCKING;
+  fault->state =
+      network_block(faults->world, &(struct block_spec){.from = spec->from,
+                                                        .to = spec->to,
+                                                        .from_anyone = spec->from.count == 0,
+                                                        .to_anyone = spec->to.count == 0,
+                                                        .one_way = true,
+                                                        .on_any_port = true,
+                                                        .api_key = spec->api->key,
+                                                        .max_connections = spec->count});
+  char *senders = describe_nodes(spec->from);
+  char *receivers = describe_nodes(spec->to);
+  fault_announce(fault,
+                 text_format("%s from %s to %s", spec->api->name, senders[0] ? senders : "anyone",
+                             receivers[0] ? receivers : "anyone"));
+  free(senders);
+  free(receivers);
   return fault;
 }

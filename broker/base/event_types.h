@@ -121,6 +121,9 @@ EVENT(MIRROR_STATE, "mirror_state", LEVEL_INFO,
       FIELD_MIRROR | FIELDS_OF_PARTITION | FIELD_EPOCH | FIELD_OFFSET | FIELD_FROM | FIELD_TO |
           FIELD_REASON,
       "A mirrored partition entered a state on its leader, whose log ends at offset.")
+EVENT(MIRROR_STEP, "mirror_step", LEVEL_DEBUG,
+      FIELD_MIRROR | FIELDS_OF_PARTITION | FIELD_EPOCH | FIELD_OFFSET | FIELD_TO,
+      "A leader, whose log ends at offset, took the step `to` of an alignment or a stop.")
 EVENT(MIRROR_JOINT, "mirror_joint", LEVEL_DEBUG,
       FIELD_MIRROR | FIELDS_OF_PARTITION | FIELD_OFFSET | FIELD_PREVIOUS,
       "A comparison proved the local log, ending at previous, equal to the source's below offset.")

@@ -113,14 +113,6 @@ void admins_free(struct script *script) {
   }
 }
 
-static const struct wire_api *argument_api(lua_State *lua, int index) {
-  const char *name = luaL_checkstring(lua, index);
-  for (const struct wire_api *const *api = wire_apis; *api; api++)
-    if (text_equal((*api)->name, name))
-      return *api;
-  sandbox_raise(lua, "no API is named '%s'", name);
-}
-
 static struct destination argument_destination(lua_State *lua, int index) {
   struct destination destination = {.kind = TO_ANY_BROKER};
   destination.attempt_timeout_ms = field_i32(lua, index, "attempt_ms", 0);

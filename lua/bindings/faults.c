@@ -50,6 +50,13 @@ static int native_partition_network(lua_State *lua) {
   return push_fault(lua, fault_partition(faults_of(lua), nodes, others, one_way));
 }
 
+static int native_hold_message(lua_State *lua) {
+  struct hold_spec spec = {.api = argument_api(lua, 1), .count = (size_t)argument_i32(lua, 4)};
+  spec.from = argument_nodes(lua, 2);
+  spec.to = argument_nodes(lua, 3);
+  return push_fault(lua, fault_hold_message(faults_of(lua), &spec));
+}
+
 static int native_disk_fault(lua_State *lua) {
   static const char *const names[] = {"slow_disk", "disk_full", "disk_errors", NULL};
   static const enum fault_kind kinds[] = {FAULT_SLOW_DISK, FAULT_DISK_FULL, FAULT_DISK_ERRORS};
@@ -146,6 +153,7 @@ const luaL_Reg fault_functions[] = {
     {"fault_on_replica", native_fault_on_replica},
     {"is_fault_active", native_is_fault_active},
     {"partition_network", native_partition_network},
+    {"hold_message", native_hold_message},
     {"disk_fault", native_disk_fault},
     {"corrupt", native_corrupt},
     {"heal", native_heal},

@@ -1,5 +1,7 @@
 #include "lua/bindings/values.h"
 
+#include "broker/wire/codec.h"
+
 size_t argument_position(lua_State *lua, int index, size_t count) {
   lua_Integer position = luaL_checkinteger(lua, index);
   luaL_argcheck(lua, position >= 0 && (size_t)position < count, index, "no such object");
@@ -160,4 +162,12 @@ void push_nodes(lua_State *lua, struct sim_nodes nodes) {
     lua_pushinteger(lua, (lua_Integer)nodes.items[i]->index);
     append(lua);
   }
+}
+
+const struct wire_api *argument_api(lua_State *lua, int index) {
+  const char *name = luaL_checkstring(lua, index);
+  for (const struct wire_api *const *api = wire_apis; *api; api++)
+    if (text_equal((*api)->name, name))
+      return *api;
+  sandbox_raise(lua, "no API is named '%s'", name);
 }

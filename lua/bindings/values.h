@@ -47,3 +47,8 @@ void append(lua_State *lua);
 
 /* Pushes a list of the nodes' positions in the world. */
 void push_nodes(lua_State *lua, struct sim_nodes nodes);
+
+struct wire_api;
+
+/* By its name, such as "Fetch". */
+const struct wire_api *argument_api(lua_State *lua, int index);

@@ -47,6 +47,10 @@ struct network_block {
   bool one_way;
   uint16_t port;
   int16_t api_key;
+  bool on_any_port;
+  uint8_t everyones_side;
+  size_t max_connections;
+  VECTOR(uint64_t) connections; /* those that it has stalled, if there is a limit */
   struct network_block *prev, *next;
 };
 
@@ -57,7 +61,11 @@ struct network_block *network_block(struct world *world, const struct block_spec
                                   .later_side = spec->to_all_others ? SIDE_TO : 0,
                                   .one_way = spec->one_way,
                                   .port = spec->port,
-                                  .api_key = spec->api_key};
+                                  .api_key = spec->api_key,
+                                  .on_any_port = spec->on_any_port,
+                                  .everyones_side = (spec->from_anyone ? SIDE_FROM : 0) |
+                                                    (spec->to_anyone ? SIDE_TO : 0),
+                                  .max_connections = spec->max_connections};
   memset(block->sides, block->later_side, block->node_count);
   for (size_t i = 0; i < spec->from.count; i++)
     block->sides[spec->from.items[i]->index] = SIDE_FROM;
@@ -70,6 +78,7 @@ struct network_block *network_block(struct world *world, const struct block_spec
 static void remove_block(struct world *world, struct network_block *block) {
   DL_DELETE(world->blocks, block);
   free(block->sides);
+  free(block->connections.items);
   free(block);
 }
 
@@ -80,7 +89,8 @@ void network_unblock(struct world *world, struct network_block *block) {
 
 static uint8_t side_of(const struct network_block *block, const struct machine *machine) {
   size_t index = machine->node.index;
-  return index < block->node_count ? block->sides[index] : block->later_side;
+  return block->everyones_side |
+         (index < block->node_count ? block->sides[index] : block->later_side);
 }
 
 static bool separates(const struct network_block *block, const struct machine *from,
@@ -92,17 +102,28 @@ static bool stalls(const struct network_block *block, const struct env_socket *s
                    const struct segment *segment) {
   const struct machine *from = socket->peer->machine;
   const struct machine *to = socket->machine;
-  bool applies = block->port
-                     ? block->port == socket->connection->port && block->api_key == segment->api_key
+  bool is_on_port = block->on_any_port || block->port == socket->connection->port;
+  bool applies = block->port || block->on_any_port
+                     ? is_on_port && block->api_key == segment->api_key
                      : from != to;
   return applies && (separates(block, from, to) || (!block->one_way && separates(block, to, from)));
+}
+
+static bool is_within_limit(struct network_block *block, uint64_t connection) {
+  for (size_t i = 0; i < block->connections.count; i++)
+    if (block->connections.items[i] == connection)
+      return true;
+  if (block->connections.count == block->max_connections)
+    return block->max_connections == 0;
+  *VECTOR_PUSH(&block->connections) = connection;
+  return true;
 }
 
 bool network_is_blocked(const struct env_socket *to, const struct segment *segment) {
   if (segment->kind == SEGMENT_LOCAL_ERROR)
     return false;
-  for (const struct network_block *block = to->world->blocks; block; block = block->next)
-    if (stalls(block, to, segment))
+  for (struct network_block *block = to->world->blocks; block; block = block->next)
+    if (stalls(block, to, segment) && is_within_limit(block, to->connection->number))
       return true;
   return false;
 }

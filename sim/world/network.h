@@ -25,6 +25,10 @@ struct block_spec {
   /* With a port, only requests of `api_key` to that port, even those of a node to itself. */
   uint16_t port;
   int16_t api_key;
+  bool on_any_port; /* in place of `port` */
+  bool from_anyone; /* in place of `from`, and later nodes too */
+  bool to_anyone;
+  size_t max_connections; /* it lets all but the first so many pass; 0 for no limit */
 };
 
 struct network_block;

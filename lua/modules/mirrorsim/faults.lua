@@ -166,6 +166,34 @@ function faults.partition(one, other, options)
   return fault_of(native.partition_network(from, to, checked.one_way), checked.duration)
 end
 
+local HOLD_OPTIONS = {
+  api = check.name,
+  from = check_target,
+  to = check_target,
+  count = check.integer(1),
+  duration = units.duration,
+}
+
+---@class HoldOptions: FaultOptions
+---@field api string Kafka's name, such as "Fetch"
+---@field from Target? any node unless given
+---@field to Target? likewise
+---@field count integer? holds only the first so many
+
+--- Holds requests on their way until it is healed. What follows one on its connection waits too.
+---@param options HoldOptions
+---@return Fault
+function faults.hold_message(options)
+  local checked = check.options(options, "faults.hold_message", HOLD_OPTIONS, { "api" })
+  local from, to = checked.from, checked.to
+  -- No nodes would mean all. A replay that leaves out a client gets here.
+  if (from and #from == 0) or (to and #to == 0) then
+    return fault_of(native.fault_on_nodes("crash", {}))
+  end
+  local handle = native.hold_message(checked.api, from or {}, to or {}, checked.count or 0)
+  return fault_of(handle, checked.duration)
+end
+
 --- Makes a replica lag and has the controller elect it. Returns once it leads.
 ---@param cluster Cluster
 ---@param topic string
