@@ -1,6 +1,7 @@
 #include "broker/mirror/config.h"
 
 #include "broker/base/secret.h"
+#include "broker/base/spelling.h"
 #include "broker/net/cluster_client.h"
 
 #define MIRROR_KEY(...) CONFIG_KEY(struct mirror_config, __VA_ARGS__)
@@ -57,13 +58,29 @@ error_code mirror_config_respell(struct properties *properties, struct error *er
   return code;
 }
 
+static error_code refuse_key(const char *key, struct error *error) {
+  static const char *const LOGIN_KEYS[] = {"security.protocol", "sasl.mechanism",
+                                           "sasl.jaas.config"};
+  struct spelling spelling = {.given = key};
+  for (size_t i = 0; i < TABLE.count; i++)
+    spelling_offer(&spelling, KEYS[i].name);
+  for (size_t i = 0; i < tls_config_table.count; i++)
+    spelling_offer(&spelling, tls_config_table.keys[i].name);
+  for (size_t i = 0; i < COUNT_OF(LOGIN_KEYS); i++)
+    spelling_offer(&spelling, LOGIN_KEYS[i]);
+  if (spelling_guess(&spelling))
+    return error_set(error, ERR_INVALID_CONFIG, "Mirrors have no config '%s'. Did you mean %s?",
+                     key, spelling.nearest);
+  return error_set(error, ERR_INVALID_CONFIG, "Mirrors have no config '%s'.",
+                   secret_hide_stray_key(key));
+}
+
 static error_code check_keys(const struct mirror_config *config,
                              const struct properties *properties, struct error *error) {
   for (size_t i = 0; i < properties->count; i++) {
     const char *key = properties->items[i].key;
     if (!config_find(&TABLE, key) && !credentials_know(key) && !text_list_has(IDLE_KEYS, key))
-      return error_set(error, ERR_INVALID_CONFIG, "Mirrors have no config '%s'.",
-                       secret_hide_stray_key(key));
+      return refuse_key(key, error);
   }
   if (!config->bootstrap_servers)
     return error_set(error, ERR_INVALID_CONFIG,
