@@ -183,7 +183,6 @@ def case_users(peer):
 
 
 def case_deleting_topics(peer):
-    """The last case: a topic that we create after a deletion does not begin at leader epoch 0."""
     by_id = {"Name": None, "TopicId": peer.create_topic("doomed")}
     peer.create_topic("doomed-too")
     by_name = {"Name": "doomed-too"}

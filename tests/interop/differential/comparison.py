@@ -4,6 +4,14 @@ import re
 
 # Each is a row of docs/compatibility.md, and a pattern for the lines that it explains.
 KNOWN_DIFFERENCES = {
+    "A batch that cannot be decompressed":
+        r"Produce: (unknown codec|bad gzip) / .*"
+        r"(ErrorCode: Kafka -1, ours (76|2)|LogStartOffset: Kafka 0, ours -1)$",
+    "An unknown config operation": r"IncrementalAlterConfigs: operation / .*Kafka -1, ours 42$",
+    "An ACL with a vague or unknown part":
+        r"Acls: (any operation|unknown type|unknown)[: ].*Kafka (-1|'the connection).*ours .*42",
+    "A partition that ListOffsets names twice":
+        r"ListOffsets: twice / Topics / Partitions: Kafka \[(\{[^}]*\})\], ours \[\1, \1\]$",
 }
 
 
