@@ -87,14 +87,20 @@ function story.write_at(cluster, value, epoch, options)
   cluster:produce("orders", 0, { { value = value } }, options)
 end
 
----What a cluster has committed, or a broker has on its disk. "a20 b31" is the value a in epoch 20,
----then b in epoch 31.
+---What a cluster has committed, or a broker has on its disk.
+---@param holder table a cluster or a broker
+---@return table[]
+function story.records(holder)
+  local replica = rawget(holder, "id") and holder
+  return (replica and replica.cluster or holder):read("orders", 0, { replica = replica })
+end
+
+---Those records as text. "a20 b31" is the value a in epoch 20, then b in epoch 31.
 ---@param holder table a cluster or a broker
 ---@return string
 function story.log(holder)
-  local replica = rawget(holder, "id") and holder
-  local cluster, words = replica and replica.cluster or holder, {}
-  for i, record in ipairs(cluster:read("orders", 0, { replica = replica })) do
+  local words = {}
+  for i, record in ipairs(story.records(holder)) do
     words[i] = record.value .. record.epoch
   end
   return table.concat(words, " ")
