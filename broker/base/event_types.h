@@ -124,6 +124,12 @@ EVENT(MIRROR_STATE, "mirror_state", LEVEL_INFO,
 EVENT(MIRROR_STEP, "mirror_step", LEVEL_DEBUG,
       FIELD_MIRROR | FIELDS_OF_PARTITION | FIELD_EPOCH | FIELD_OFFSET | FIELD_TO,
       "A leader, whose log ends at offset, took the step `to` of an alignment or a stop.")
+EVENT(MIRROR_EPOCH_BUMPED, "mirror_epoch_bumped", LEVEL_INFO,
+      FIELD_MIRROR | FIELDS_OF_PARTITION | FIELD_EPOCH | FIELD_PREVIOUS | FIELD_REASON,
+      "A mirror raised the leader epoch; reason is start, reactive, proactive, periodic or stop.")
+EVENT(MIRROR_GAVE_UP, "mirror_gave_up", LEVEL_WARNING,
+      FIELD_MIRROR | FIELDS_OF_PARTITION | FIELD_EPOCH | FIELD_REASON,
+      "A FAILED partition has used up its retries, and waits to be recovered.")
 EVENT(MIRROR_JOINT, "mirror_joint", LEVEL_DEBUG,
       FIELD_MIRROR | FIELDS_OF_PARTITION | FIELD_OFFSET | FIELD_PREVIOUS,
       "A comparison proved the local log, ending at previous, equal to the source's below offset.")

@@ -54,18 +54,18 @@ static void prune_cuts(struct mirror_partition_record *record) {
 
 static bool is_allowed(const struct image_topic *topic,
                        const struct mirror_partition_record *record, int action) {
-  bool stops = topic->mirror_desired == DESIRED_STOPPED;
+  bool copies = topic->mirror_desired == DESIRED_MIRRORING;
   switch (action) {
   case CUT_TO_ALIGN:
-    return !stops && !record->aligned;
+    return copies && !record->aligned;
   case CUT_TO_SEAL:
   case CUT_TO_REPAIR:
-    return !stops && record->aligned;
+    return copies && record->aligned;
   case CUT_TO_STOP:
   case COMPLETE_STOP:
-    return stops;
+    return topic->mirror_desired == DESIRED_STOPPED;
   default:
-    return action == PRUNE_CUTS;
+    return action == PRUNE_CUTS || action == DROP_CONSENT;
   }
 }
 
@@ -87,7 +87,7 @@ static error_code alter_partition(struct controller *controller,
     record.read_only = false;
   } else if (asked->action == PRUNE_CUTS) {
     prune_cuts(&record);
-  } else {
+  } else if (asked->action != DROP_CONSENT) {
     int32_t epoch = controller_bump_leader_epoch(controller, topic, index, asked->min_leader_epoch);
     mirror_partition_add_cut(&record,
                              (struct mirror_partition_record_cut){epoch, asked->offset,
@@ -96,8 +96,29 @@ static error_code alter_partition(struct controller *controller,
                              arena);
     record.aligned |= asked->action == CUT_TO_ALIGN;
   }
+  /* A consent is for one cut. */
+  if (asked->action != CUT_TO_SEAL && asked->action != PRUNE_CUTS)
+    record.consent_offset = record.consent_end_offset = 0;
   controller_write(controller, &mirror_partition_record_type, &record);
   return ERR_NONE;
+}
+
+void mirror_partition_recover(struct controller *controller, const struct image_topic *topic,
+                              int32_t index, const struct mirror_state_value *failure,
+                              struct arena *arena) {
+  const struct image_partition *partition = image_partition(topic, index);
+  if (!partition || failure->leader_epoch < partition->mirror.start_epoch ||
+      failure->recovery_count != partition->mirror.recovery_count)
+    return;
+  struct mirror_partition_record record =
+      mirror_partition_record_of(topic->id, index, &partition->mirror, arena);
+  record.recovery_count++;
+  /* An outage between a recovery and its cut, recovered from in turn, leaves the first consent. */
+  if (failure->refused_offset >= 0) {
+    record.consent_offset = failure->refused_offset;
+    record.consent_end_offset = failure->refused_end_offset;
+  }
+  controller_write(controller, &mirror_partition_record_type, &record);
 }
 
 void handle_alter_mirror_partitions(void *part, struct request *request) {

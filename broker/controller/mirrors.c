@@ -13,11 +13,9 @@ struct alteration {
   struct arena *arena;
 };
 
-static void write_mirror(const struct alteration *alteration, struct uuid request_id,
-                         bool discovers) {
+static void write_mirror(const struct alteration *alteration, struct mirror_record record) {
   const struct alter_mirror_request *asked = alteration->asked;
-  controller_write(alteration->controller, &mirror_record_type,
-                   &(struct mirror_record){asked->mirror_name, request_id, discovers});
+  controller_write(alteration->controller, &mirror_record_type, &record);
   for (int32_t i = 0; i < asked->configs_count; i++)
     controller_write(alteration->controller, &config_record_type,
                      &(struct config_record){RESOURCE_MIRROR, asked->mirror_name,
@@ -28,7 +26,8 @@ static error_code create_mirror(const struct alteration *alteration, struct erro
   const struct alter_mirror_request *asked = alteration->asked;
   const struct image_mirror *mirror = image_mirror(alteration->image, asked->mirror_name);
   if (!mirror)
-    write_mirror(alteration, asked->request_id, false);
+    write_mirror(alteration, (struct mirror_record){.name = asked->mirror_name,
+                                                    .request_id = asked->request_id});
   else if (!uuid_equal(mirror->request_id, asked->request_id))
     return error_set(error, ERR_CLUSTER_MIRROR_ALREADY_EXISTS, "Mirror %s exists already.",
                      mirror->name);
@@ -55,6 +54,7 @@ static void make_read_only(const struct alteration *alteration, const struct ima
   record.read_only = true;
   record.aligned = false;
   record.start_epoch = epoch;
+  record.recovery_count = 0;
   if (min_epoch > 0)
     mirror_partition_add_cut(&record, (struct mirror_partition_record_cut){epoch, 0, -1, true},
                              alteration->arena);
@@ -83,6 +83,9 @@ static error_code check_existing(const struct alteration *alteration,
     return error_set(error, ERR_TOPIC_ALREADY_IN_CLUSTER_MIRROR,
                      "Topic %s is being copied by mirror %s. Stop that first.", topic->name,
                      topic->mirror_name);
+  if (topic->mirror_desired == DESIRED_PAUSED && alteration->asked->action == MIRROR_START)
+    return error_set(error, ERR_INVALID_CLUSTER_MIRROR_STATE, "Topic %s is paused. Resume it.",
+                     topic->name);
   for (int32_t i = 0; i < topic->partition_count && !is_running(topic); i++)
     if (topic->partitions[i].mirror.read_only)
       return error_set(error, ERR_INVALID_CLUSTER_MIRROR_STATE,
@@ -124,10 +127,12 @@ static error_code start_topic(const struct alteration *alteration,
                               const struct alter_mirror_request_topic *source,
                               struct error *error) {
   const struct image_topic *topic = image_topic(alteration->image, source->name);
+  const struct image_mirror *mirror =
+      image_mirror(alteration->image, alteration->asked->mirror_name);
   /* Starting a topic that is here can cut it, which takes an operator's word. */
   if (alteration->asked->action == MIRROR_REFRESH &&
       (topic ? !belongs(alteration, topic) || !is_running(topic)
-             : !image_mirror(alteration->image, alteration->asked->mirror_name)->discovers))
+             : !mirror->discovers || mirror->is_paused))
     return ERR_NONE;
   if (topic_is_internal(source->name))
     return error_set(error, ERR_INVALID_TOPIC_EXCEPTION, "Topic %s is internal.", source->name);
@@ -146,14 +151,29 @@ static error_code start_topic(const struct alteration *alteration,
   return code;
 }
 
-static error_code stop_topic(const struct alteration *alteration, const char *name,
-                             struct error *error) {
-  const struct image_topic *topic = image_topic(alteration->image, name);
+static enum mirror_desired_state state_asked_for(const struct alteration *alteration) {
+  int8_t action = alteration->asked->action;
+  if (action == MIRROR_STOP || action == MIRROR_STOP_ALL)
+    return DESIRED_STOPPED;
+  return action == MIRROR_PAUSE || action == MIRROR_PAUSE_ALL ? DESIRED_PAUSED : DESIRED_MIRRORING;
+}
+
+/* A stop, pause, resume or recovery. */
+static error_code steer_topic(const struct alteration *alteration,
+                              const struct alter_mirror_request_topic *asked, struct error *error) {
+  const struct image_topic *topic = image_topic(alteration->image, asked->name);
+  enum mirror_desired_state state = state_asked_for(alteration);
   if (!topic || !belongs(alteration, topic))
     return error_set(error, ERR_TOPIC_NOT_IN_CLUSTER_MIRROR, "Mirror %s has no topic %s.",
-                     alteration->asked->mirror_name, name);
-  if (is_running(topic))
-    write_desired_state(alteration, topic, DESIRED_STOPPED);
+                     alteration->asked->mirror_name, asked->name);
+  if (!is_running(topic) && state != DESIRED_STOPPED)
+    return error_set(error, ERR_INVALID_CLUSTER_MIRROR_STATE,
+                     "Topic %s is stopped. Only a start mirrors it again.", topic->name);
+  if (alteration->asked->action != MIRROR_RECOVER && topic->mirror_desired != state)
+    write_desired_state(alteration, topic, state);
+  for (int32_t i = 0; i < asked->failures_count; i++)
+    mirror_partition_recover(alteration->controller, topic, asked->failures[i].partition_index,
+                             &asked->failures[i].state, alteration->arena);
   return ERR_NONE;
 }
 
@@ -166,25 +186,41 @@ static void alter_listed_topics(const struct alteration *alteration,
     struct topic_outcome *answer = &response->topics[i];
     struct error error;
     answer->name = asked->topics[i].name;
-    if (asked->action == MIRROR_STOP)
-      answer->error_code = stop_topic(alteration, answer->name, &error);
-    else
+    if (asked->action == MIRROR_START || asked->action == MIRROR_REFRESH)
       answer->error_code = start_topic(alteration, &asked->topics[i], &error);
+    else
+      answer->error_code = steer_topic(alteration, &asked->topics[i], &error);
     if (answer->error_code)
       answer->error_message = arena_text(alteration->arena, error.message);
   }
 }
 
-static void stop_all_topics(const struct alteration *alteration,
-                            struct alter_mirror_response *response) {
+static void steer_all_topics(const struct alteration *alteration,
+                             struct alter_mirror_response *response) {
   struct arena *arena = alteration->arena;
   response->topics = WIRE_NEW(arena, topic_outcome, HASH_COUNT(alteration->image->topics));
   HASH_EACH (const struct image_topic, topic, alteration->image->topics)
-    if (!stop_topic(alteration, topic->name, NULL))
+    if (!steer_topic(alteration, &(struct alter_mirror_request_topic){.name = topic->name}, NULL))
       response->topics[response->topics_count++].name = arena_text(arena, topic->name);
 }
 
-/* A start or stop names the mirror's request id and replaces it, so that a copy which was stalled
+static error_code delete_mirror(const struct alteration *alteration, struct error *error) {
+  const char *name = alteration->asked->mirror_name;
+  HASH_EACH (const struct image_topic, topic, alteration->image->topics)
+    if (belongs(alteration, topic) && image_topic_is_mirroring(topic))
+      return error_set(error, ERR_INVALID_CLUSTER_MIRROR_STATE,
+                       "Topic %s has not stopped. Stop all of mirror %s before deleting it.",
+                       topic->name, name);
+  HASH_EACH (const struct image_topic, topic, alteration->image->topics)
+    if (belongs(alteration, topic))
+      controller_write(alteration->controller, &mirror_topic_state_change_record_type,
+                       &(struct mirror_topic_state_change_record){.topic_id = topic->id});
+  controller_write(alteration->controller, &remove_mirror_record_type,
+                   &(struct remove_mirror_record){name});
+  return ERR_NONE;
+}
+
+/* A command names the mirror's request id and replaces it, so that a copy which was stalled
  * cannot undo a later command. */
 static error_code accept_command(const struct alteration *alteration,
                                  const struct image_mirror *mirror, struct error *error) {
@@ -195,8 +231,18 @@ static error_code accept_command(const struct alteration *alteration,
     return error_set(error, ERR_FENCED_STATE_EPOCH, "Another command has changed mirror %s.",
                      mirror->name);
   }
-  write_mirror(alteration, env_random_uuid(env),
-               asked->action == MIRROR_STOP ? mirror->discovers : asked->action == MIRROR_START);
+  int8_t action = asked->action;
+  if (action == MIRROR_DELETE)
+    return delete_mirror(alteration, error);
+  bool ends_pause =
+      action == MIRROR_START || action == MIRROR_RESUME || action == MIRROR_RESUME_ALL;
+  write_mirror(alteration,
+               (struct mirror_record){.name = asked->mirror_name,
+                                      .request_id = env_random_uuid(env),
+                                      .discovers = action == MIRROR_START ||
+                                                   (mirror->discovers && action != MIRROR_STOP_ALL),
+                                      .is_paused = action == MIRROR_PAUSE_ALL ||
+                                                   (mirror->is_paused && !ends_pause)});
   return ERR_NONE;
 }
 
@@ -207,7 +253,7 @@ static error_code alter_mirror(const struct alteration *alteration,
     return create_mirror(alteration, error);
   if (asked->action == MIRROR_CHECK && !*asked->mirror_name)
     return ERR_NONE;
-  if (asked->action < 0 || asked->action > MIRROR_STOP_ALL)
+  if (asked->action < 0 || asked->action > MIRROR_DELETE)
     return error_set(error, ERR_INVALID_REQUEST, "There is no mirror action %d.", asked->action);
   const struct image_mirror *mirror = image_mirror(alteration->image, asked->mirror_name);
   if (!mirror)
@@ -216,8 +262,9 @@ static error_code alter_mirror(const struct alteration *alteration,
   if (asked->action != MIRROR_CHECK && asked->action != MIRROR_REFRESH &&
       accept_command(alteration, mirror, error))
     return error->code;
-  if (asked->action == MIRROR_STOP_ALL)
-    stop_all_topics(alteration, response);
+  if (asked->action == MIRROR_STOP_ALL || asked->action == MIRROR_PAUSE_ALL ||
+      asked->action == MIRROR_RESUME_ALL)
+    steer_all_topics(alteration, response);
   else if (asked->action != MIRROR_CHECK)
     alter_listed_topics(alteration, response);
   return ERR_NONE;

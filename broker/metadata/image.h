@@ -60,6 +60,10 @@ struct image_partition_mirror {
   int32_t last_cut_epoch;         /* -1 if none; it outlasts pruning */
   int32_t pruned_cut_epoch;       /* cuts up to this may be missing from the list; 0 if none is */
   VECTOR(struct mirror_cut) cuts; /* oldest first */
+  int32_t recovery_count;         /* how often an operator has recovered it since that start */
+  /* The offsets that the latest recovery allows one cut to drop. The end is 0 if there are none. */
+  int64_t consent_offset;
+  int64_t consent_end_offset;
 };
 
 struct image_partition {
@@ -97,8 +101,9 @@ struct image_topic {
 
 struct image_mirror {
   char *name;
-  struct uuid request_id; /* of its creation, then a random one after each start or stop */
+  struct uuid request_id; /* of its creation, then a random one after each command */
   bool discovers;         /* whether new topics that match its patterns are started */
+  bool is_paused;         /* as a whole, which suspends that */
   struct properties configs;
   struct acl_table acls; /* those of the cluster's that it copied, and so may remove */
   UT_hash_handle hh;

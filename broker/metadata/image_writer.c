@@ -64,6 +64,9 @@ mirror_partition_record_of(struct uuid topic_id, int32_t index,
       .start_epoch = mirror->start_epoch,
       .last_cut_epoch = mirror->last_cut_epoch,
       .pruned_cut_epoch = mirror->pruned_cut_epoch,
+      .recovery_count = mirror->recovery_count,
+      .consent_offset = mirror->consent_offset,
+      .consent_end_offset = mirror->consent_end_offset,
       .cuts = WIRE_NEW(arena, mirror_partition_record_cut, mirror->cuts.count),
       .cuts_count = (int32_t)mirror->cuts.count,
   };
@@ -156,7 +159,8 @@ void image_write(const struct image *image,
   scram_users_write(image, write, context);
   HASH_EACH (struct image_mirror, mirror, image->mirrors) {
     put(&writer, &mirror_record_type,
-        &(struct mirror_record){mirror->name, mirror->request_id, mirror->discovers});
+        &(struct mirror_record){mirror->name, mirror->request_id, mirror->discovers,
+                                mirror->is_paused});
     put_configs(&writer, RESOURCE_MIRROR, mirror->name, &mirror->configs);
   }
   HASH_EACH (struct image_topic, topic, image->topics) {

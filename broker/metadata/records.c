@@ -283,6 +283,19 @@ static const char *apply_mirror(struct image *image, const void *body,
   }
   mirror->request_id = record->request_id;
   mirror->discovers = record->discovers;
+  mirror->is_paused = record->is_paused;
+  changes->mirrors = true;
+  return NULL;
+}
+
+static const char *apply_remove_mirror(struct image *image, const void *body,
+                                       struct image_changes *changes) {
+  const struct remove_mirror_record *record = body;
+  struct image_mirror *mirror = (struct image_mirror *)image_mirror(image, record->name);
+  if (!mirror)
+    return "its mirror does not exist";
+  HASH_DEL(image->mirrors, mirror);
+  free_mirror(mirror);
   changes->mirrors = true;
   return NULL;
 }
@@ -314,6 +327,9 @@ static const char *apply_mirror_partition(struct image *image, const void *body,
   mirror->start_epoch = record->start_epoch;
   mirror->last_cut_epoch = record->last_cut_epoch;
   mirror->pruned_cut_epoch = record->pruned_cut_epoch;
+  mirror->recovery_count = record->recovery_count;
+  mirror->consent_offset = record->consent_offset;
+  mirror->consent_end_offset = record->consent_end_offset;
   mirror->cuts.count = 0;
   for (int32_t i = 0; i < record->cuts_count; i++) {
     const struct mirror_partition_record_cut *cut = &record->cuts[i];
@@ -385,6 +401,7 @@ static const struct record_kind {
     {109, &mirror_partition_record_type, apply_mirror_partition},
     {110, &removed_epochs_record_type, apply_removed_epochs},
     {111, &unregister_broker_record_type, apply_unregister_broker},
+    {112, &remove_mirror_record_type, apply_remove_mirror},
     {120, &acl_record_type, apply_acl},
     {121, &client_quota_record_type, apply_client_quota},
     {122, &mirror_acl_record_type, apply_mirror_acl},

@@ -1,6 +1,7 @@
 #include "broker/mirror/command.h"
 
 #include "broker/controller/errand.h"
+#include "broker/net/access.h"
 
 enum { MAX_TIMEOUT_MS = 600000, STEP_MARGIN_MS = 200 };
 
@@ -19,27 +20,16 @@ static void release(void *task) {
   name_filter_free(&command->filter);
 }
 
-/* A start's response and a stop's have the same fields. */
-#define TOPICS_RESPONSE                                                                            \
-  {                                                                                                \
-    0, outcome->error_code, outcome->error_message, outcome->topics, outcome->topics_count,        \
-        command->warnings, command->warning_count                                                  \
-  }
-
+/* Every command's response has a start's fields, or only the first of them. */
 static void respond(struct command *command) {
   const struct alter_mirror_response *outcome = &command->outcome;
-  struct create_cluster_mirror_response created = {0, outcome->error_code, outcome->error_message};
-  struct confirm_metadata_response confirmed = {0, outcome->error_code, outcome->error_message};
-  struct start_mirror_topics_response started = TOPICS_RESPONSE;
-  struct stop_mirror_topics_response stopped = TOPICS_RESPONSE;
-  if (command->request->api == &start_mirror_topics_api)
-    request_respond(command->request, &started);
-  else if (command->request->api == &stop_mirror_topics_api)
-    request_respond(command->request, &stopped);
-  else if (command->request->api == &confirm_metadata_api)
-    request_respond(command->request, &confirmed);
-  else
-    request_respond(command->request, &created);
+  struct start_mirror_topics_response response = {.error_code = outcome->error_code,
+                                                  .error_message = outcome->error_message,
+                                                  .topics = outcome->topics,
+                                                  .topics_count = outcome->topics_count,
+                                                  .warnings = command->warnings,
+                                                  .warnings_count = command->warning_count};
+  request_respond(command->request, &response);
 }
 
 void command_finish(struct command *command) {
@@ -77,6 +67,16 @@ struct command *command_new(struct mirror_registry *registry, struct request *re
   return command;
 }
 
+bool command_is_refused(struct command *command, enum acl_operation operation) {
+  if (request_may(command->request, operation, ACL_MIRROR, command->mirror_name))
+    return false;
+  struct error error;
+  error_set(&error, ERR_CLUSTER_MIRROR_AUTHORIZATION_FAILED, "%s lacks %s on mirror %s.",
+            command->request->principal, acl_operation_name(operation), command->mirror_name);
+  command_fail(command, &error);
+  return true;
+}
+
 int32_t command_step_ms(const struct command *command) {
   return max_i32(task_time_left_ms(&command->task) - STEP_MARGIN_MS, 1);
 }
@@ -84,6 +84,10 @@ int32_t command_step_ms(const struct command *command) {
 bool command_take_outcome(struct command *command, const struct alter_mirror_response *outcome) {
   if (outcome->error_code == ERR_FENCED_STATE_EPOCH) {
     command_begin(command, command->plan);
+    return false;
+  }
+  if (outcome->error_code == ERR_UNKNOWN_CLUSTER_MIRROR && command->if_mirror_is_gone) {
+    command->if_mirror_is_gone(command);
     return false;
   }
   command->outcome = *(struct alter_mirror_response *)wire_copy(&alter_mirror_response_type,
@@ -112,6 +116,12 @@ void command_ask_controller(struct command *command, struct alter_mirror_request
   errand_send(context->env, context->quorum, &exchange, task_handle(&exchange));
 }
 
+void command_ask_to_change(struct command *command, struct alter_mirror_request *request,
+                           command_step next) {
+  request->request_id = command->request_id;
+  command_ask_controller(command, request, next);
+}
+
 static void on_image(void *context, const struct image_changes *changes) {
   struct command *command = context;
   if (!command->is_ready(command))
@@ -130,27 +140,37 @@ void command_await_image(struct command *command, bool (*is_ready)(const struct 
   on_image(command, NULL);
 }
 
+bool command_has_caught_up(const struct command *command) {
+  return command_image(command)->end_offset >= command->outcome.metadata_offset;
+}
+
 bool command_knows_mirror(const struct command *command) {
-  const struct image *image = command->task.context->image;
-  return image->end_offset >= command->outcome.metadata_offset &&
-         image_mirror(image, command->mirror_name);
+  return command_has_caught_up(command) &&
+         image_mirror(command_image(command), command->mirror_name);
+}
+
+bool command_sees_change(const struct command *command) {
+  const struct image_mirror *mirror = image_mirror(command_image(command), command->mirror_name);
+  return !mirror || !uuid_equal(mirror->request_id, command->request_id);
 }
 
 /* A request that was stalled on its way arrives with its connection's end right behind it. */
 static void run_plan(struct command *command) {
-  if (!request_is_abandoned(command->request)) {
-    command->request_id =
-        image_mirror(command->task.context->image, command->mirror_name)->request_id;
+  const struct image_mirror *mirror = image_mirror(command_image(command), command->mirror_name);
+  if (request_is_abandoned(command->request)) {
+    ENV_PROBE(command->task.context->env, "mirror.command-abandoned");
+    request_end_silently(command->request);
+    task_free(command);
+  } else if (!mirror) {
+    command_begin(command, command->plan); /* it has just been deleted */
+  } else {
+    command->request_id = mirror->request_id;
     command->plan(command);
-    return;
   }
-  ENV_PROBE(command->task.context->env, "mirror.command-abandoned");
-  request_end_silently(command->request);
-  task_free(command);
 }
 
 static void catch_up(struct command *command) {
-  command_await_image(command, command_knows_mirror, OWN_METADATA, run_plan);
+  command_await_image(command, command_has_caught_up, OWN_METADATA, run_plan);
 }
 
 void command_begin(struct command *command, command_step plan) {
@@ -160,4 +180,60 @@ void command_begin(struct command *command, command_step plan) {
   }
   command->plan = plan;
   command_ask_controller(command, &(struct alter_mirror_request){.action = MIRROR_CHECK}, catch_up);
+}
+
+/* ---- Choosing topics ---- */
+
+const char *patterns_joined(struct arena *arena, const char *first, const char **patterns,
+                            int32_t count) {
+  for (int32_t i = 0; i < count; i++)
+    first = first && *first ? arena_format(arena, "%s,%s", first, patterns[i]) : patterns[i];
+  return first;
+}
+
+void command_begin_on_topics(struct command *command, const char **patterns, int32_t count,
+                             command_step plan) {
+  if (command_is_refused(command, ACL_ALTER))
+    return;
+  struct error error;
+  if (pattern_list_add(&command->filter.include,
+                       patterns_joined(&command->task.arena, NULL, patterns, count), &error))
+    command_fail(command, &error);
+  else
+    command_begin(command, plan);
+}
+
+bool command_names_topics(const struct command *command) {
+  return command->filter.include.compiled.count > 0;
+}
+
+bool command_chooses(const struct command *command, const struct image_topic *topic) {
+  return text_equal(topic->mirror_name, command->mirror_name) &&
+         (!command_names_topics(command) ||
+          pattern_list_matches(&command->filter.include, topic->name));
+}
+
+static void list_chosen(struct command *command, struct alter_mirror_request *request,
+                        bool takes_stopped) {
+  HASH_EACH (const struct image_topic, topic, command_image(command)->topics)
+    if (command_chooses(command, topic) &&
+        (takes_stopped || topic->mirror_desired != DESIRED_STOPPED))
+      request->topics[request->topics_count++].name = arena_text(&command->task.arena, topic->name);
+}
+
+bool command_list_topics(struct command *command, struct alter_mirror_request *request) {
+  request->topics = WIRE_NEW(&command->task.arena, alter_mirror_request_topic,
+                             HASH_COUNT(command_image(command)->topics));
+  request->topics_count = 0;
+  list_chosen(command, request, request->action == MIRROR_STOP);
+  if (request->topics_count > 0 || !command_names_topics(command))
+    return true;
+  list_chosen(command, request, true); /* for the controller to refuse, each by its name */
+  if (request->topics_count > 0)
+    return true;
+  struct error error;
+  error_set(&error, ERR_TOPIC_NOT_IN_CLUSTER_MIRROR, "No topic of mirror %s matches.",
+            command->mirror_name);
+  command_fail(command, &error);
+  return false;
 }

@@ -21,7 +21,8 @@ struct command {
   command_step plan;                    /* see command_begin() */
   struct uuid request_id;               /* likewise */
   command_step next;
-  command_step on_timeout; /* optional; may add to the outcome */
+  command_step on_timeout;        /* optional; may add to the outcome */
+  command_step if_mirror_is_gone; /* optional; in place of failing */
   bool (*is_ready)(const struct command *command);
   struct quorum_watcher watcher;
   struct env_timer timer;
@@ -29,12 +30,20 @@ struct command {
   struct cluster_client *source;
   struct properties configs;
   struct name_filter filter;
+  struct alter_mirror_request recovery;
   const char *warnings[2];
   int32_t warning_count;
 };
 
 struct command *command_new(struct mirror_registry *registry, struct request *request,
                             const char *mirror_name, int32_t timeout_ms);
+
+static inline const struct image *command_image(const struct command *command) {
+  return command->task.context->image;
+}
+
+/* If its sender may not do this to the mirror, fails the command and returns true. */
+bool command_is_refused(struct command *command, enum acl_operation operation);
 
 /* The time for a step that should report its own failure before the command's time is up. */
 int32_t command_step_ms(const struct command *command);
@@ -48,8 +57,27 @@ void command_fail(struct command *command, const struct error *error);
  * that since, the plan runs again. So nothing is done late, for an operator who has given up. */
 void command_begin(struct command *command, command_step plan);
 
-/* Whether the image has the mirror, and all that came before the controller's latest answer. */
+/* The same for a command that takes Alter, on the topics that match any pattern, or on all. */
+void command_begin_on_topics(struct command *command, const char **patterns, int32_t count,
+                             command_step plan);
+
+/* Whether it was given patterns, and whether it is about this topic. */
+bool command_names_topics(const struct command *command);
+bool command_chooses(const struct command *command, const struct image_topic *topic);
+
+/* Lists the chosen topics in the request, stopped ones only for a stop or if there are no others.
+ * If its patterns match none, fails the command and returns false. */
+bool command_list_topics(struct command *command, struct alter_mirror_request *request);
+
+/* `first`, which may be NULL, and the patterns, with commas between them. */
+const char *patterns_joined(struct arena *arena, const char *first, const char **patterns,
+                            int32_t count);
+
+/* Tests for command_await_image(). The image has: all that came before the controller's latest
+ * answer; that, and the mirror; the change that the plan asked for. */
+bool command_has_caught_up(const struct command *command);
 bool command_knows_mirror(const struct command *command);
+bool command_sees_change(const struct command *command);
 
 /* Copies an outcome. One that failed as a whole finishes the command or begins it again, and false
  * is returned. */
@@ -58,6 +86,10 @@ bool command_take_outcome(struct command *command, const struct alter_mirror_res
 /* Sends the request, with the mirror's name, and goes on to `next` if it is accepted. */
 void command_ask_controller(struct command *command, struct alter_mirror_request *request,
                             command_step next);
+
+/* The same for a plan, whose request id it adds. */
+void command_ask_to_change(struct command *command, struct alter_mirror_request *request,
+                           command_step next);
 
 /* Goes on to `next` once the image passes the test, which may be at once. */
 void command_await_image(struct command *command, bool (*is_ready)(const struct command *command),

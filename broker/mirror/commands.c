@@ -1,4 +1,4 @@
-/* The requests that go through the controller. Each reads from its handler upwards. */
+/* Start and stop, and a source's confirmation. Each reads from its handler upwards. */
 #include "broker/metadata/topic_config.h"
 #include "broker/mirror/command.h"
 #include "broker/mirror/handlers.h"
@@ -7,46 +7,19 @@
 #include "broker/net/access.h"
 
 enum {
-  SOURCE_ATTEMPT_MS = 5000,
   /* A stop is for when the source is gone, so it waits only a quarter of this for a first answer.
    */
   LAST_OFFSET_SYNC_MS = 6000,
 };
 
-static const struct image *image_of(const struct command *command) {
-  return command->task.context->image;
-}
-
 static struct source *source_of(const struct command *command) {
   return registry_mirror(command->registry, command->mirror_name)->source;
 }
 
-static const char *joined(struct arena *arena, const char *first, const char **patterns,
-                          int32_t count) {
-  for (int32_t i = 0; i < count; i++)
-    first = first && *first ? arena_format(arena, "%s,%s", first, patterns[i]) : patterns[i];
-  return first;
-}
-
-/* If its sender may not do this to the mirror, fails the command and returns true. */
-static bool is_refused(struct command *command, enum acl_operation operation) {
-  if (request_may(command->request, operation, ACL_MIRROR, command->mirror_name))
-    return false;
-  struct error error;
-  error_set(&error, ERR_CLUSTER_MIRROR_AUTHORIZATION_FAILED, "%s lacks %s on mirror %s.",
-            command->request->principal, acl_operation_name(operation), command->mirror_name);
-  command_fail(command, &error);
-  return true;
-}
-
 /* ---- Confirm ---- */
 
-static bool has_caught_up(const struct command *command) {
-  return image_of(command)->end_offset >= command->outcome.metadata_offset;
-}
-
 static void await_catching_up(struct command *command) {
-  command_await_image(command, has_caught_up, OWN_METADATA, command_finish);
+  command_await_image(command, command_has_caught_up, OWN_METADATA, command_finish);
 }
 
 /* Another cluster's mirror asks this, and is no more than a reader here. */
@@ -61,95 +34,12 @@ void handle_confirm_metadata(void *part, struct request *request) {
                  &(struct error){ERR_TOPIC_AUTHORIZATION_FAILED, "The sender may read no topic."});
 }
 
-/* ---- Create ---- */
-
-static void await_mirror(struct command *command) {
-  command_await_image(command, command_knows_mirror, OWN_METADATA, command_finish);
-}
-
-static void create(struct command *command) {
-  const struct create_cluster_mirror_request *asked = command->request->body;
-  struct error error;
-  if (text_equal(properties_get(&command->configs, SOURCE_CLUSTER_ID_KEY),
-                 image_of(command)->cluster_id)) {
-    error_set(&error, ERR_INVALID_MIRROR,
-              "A cluster cannot mirror itself. Send this to the destination, with the source "
-              "in " BOOTSTRAP_SERVERS_KEY ".");
-    command_fail(command, &error);
-    return;
-  }
-  struct alter_mirror_request request = {.action = MIRROR_CREATE, .request_id = asked->request_id};
-  if (uuid_is_zero(request.request_id))
-    request.request_id = env_random_uuid(command->task.context->env);
-  alter_mirror_set_configs(&request, &command->configs, &command->task.arena);
-  command_ask_controller(command, &request, await_mirror);
-}
-
-static void on_source_metadata(void *context, const struct reply *reply) {
-  struct command *command = ((struct task_call *)context)->task;
-  const struct metadata_response *response = reply->response;
-  if (response && response->cluster_id) {
-    properties_set(&command->configs, SOURCE_CLUSTER_ID_KEY, response->cluster_id);
-    create(command);
-    return;
-  }
-  struct error error;
-  error_set(&error, ERR_MIRROR_SOURCE_NOT_AVAILABLE, "The source at %s does not answer: %s.",
-            properties_get(&command->configs, BOOTSTRAP_SERVERS_KEY),
-            response ? "it has no cluster id yet" : reply->reason);
-  command_fail(command, &error);
-}
-
-static void ask_source_for_its_id(struct command *command) {
-  struct credentials *credentials = credentials_load(&command->configs, NULL);
-  command->source = cluster_client_new(
-      command->task.context->env,
-      &(struct cluster_client_options){.bootstrap_servers =
-                                           properties_get(&command->configs, BOOTSTRAP_SERVERS_KEY),
-                                       .client_id = "mirror-admin",
-                                       .credentials = credentials,
-                                       .request_timeout_ms = SOURCE_ATTEMPT_MS});
-  credentials_release(credentials);
-  struct exchange exchange = task_exchange(&command->task, &metadata_api, &metadata_request_default,
-                                           on_source_metadata, NULL);
-  exchange.timeout_ms = command_step_ms(command);
-  cluster_client_send(command->source, &(struct destination){.kind = TO_ANY_BROKER}, &exchange,
-                      task_handle(&exchange));
-}
-
-static error_code check_creation(const struct command *command, struct error *error) {
-  if (topic_name_check(command->mirror_name, NULL))
-    return error_set(error, ERR_INVALID_MIRROR,
-                     "A mirror's name takes up to 249 letters, digits, '.', '_' and '-', not '%s'.",
-                     command->mirror_name);
-  struct mirror_config config;
-  error_code code = mirror_config_load(&config, &command->configs, error);
-  mirror_config_free(&config);
-  return code;
-}
-
-void handle_create_mirror(void *part, struct request *request) {
-  const struct create_cluster_mirror_request *asked = request->body;
-  struct command *command = command_new(part, request, asked->mirror_name, asked->timeout_ms);
-  if (is_refused(command, ACL_CREATE))
-    return;
-  for (int32_t i = 0; i < asked->configs_count; i++)
-    properties_set(&command->configs, asked->configs[i].name, asked->configs[i].value);
-  struct error error;
-  if (check_creation(command, &error))
-    command_fail(command, &error);
-  else if (properties_get(&command->configs, SOURCE_CLUSTER_ID_KEY))
-    create(command);
-  else
-    ask_source_for_its_id(command);
-}
-
 /* ---- Start ---- */
 
 static bool topics_are_started(const struct command *command) {
   for (int32_t i = 0; i < command->outcome.topics_count; i++) {
     const struct image_topic *topic =
-        image_topic(image_of(command), command->outcome.topics[i].name);
+        image_topic(command_image(command), command->outcome.topics[i].name);
     if (!command->outcome.topics[i].error_code &&
         (!topic || !topic->mirror_name || topic->mirror_desired == DESIRED_STOPPED))
       return false;
@@ -173,7 +63,7 @@ static void extend_patterns(struct command *command, const char *key, const char
     for (size_t k = 0; k < known.count; k++)
       is_known |= text_equal(known.items[k], patterns[i]);
     if (!is_known)
-      stored = joined(&command->task.arena, stored, &patterns[i], 1);
+      stored = patterns_joined(&command->task.arena, stored, &patterns[i], 1);
   }
   properties_set(&command->configs, key, stored);
   text_list_free(&known);
@@ -183,10 +73,10 @@ static void start(struct command *command) {
   const struct start_mirror_topics_request *asked = command->request->body;
   struct source *source = source_of(command);
   const char *stored = source->config.topics_include;
-  const char *include =
-      joined(&command->task.arena, NULL, asked->topic_patterns, asked->topic_patterns_count);
+  const char *include = patterns_joined(&command->task.arena, NULL, asked->topic_patterns,
+                                        asked->topic_patterns_count);
   /* The first start's patterns replace the default, which would discover everything. */
-  bool replaces = include && !image_mirror(image_of(command), command->mirror_name)->discovers;
+  bool replaces = include && !image_mirror(command_image(command), command->mirror_name)->discovers;
   extend_patterns(command, TOPICS_INCLUDE_KEY, replaces ? NULL : stored, asked->topic_patterns,
                   asked->topic_patterns_count);
   extend_patterns(command, TOPICS_EXCLUDE_KEY, source->config.topics_exclude,
@@ -208,7 +98,7 @@ static void start(struct command *command) {
 void handle_start_mirror_topics(void *part, struct request *request) {
   const struct start_mirror_topics_request *asked = request->body;
   struct command *command = command_new(part, request, asked->mirror_name, asked->timeout_ms);
-  if (!is_refused(command, ACL_ALTER))
+  if (!command_is_refused(command, ACL_ALTER))
     command_begin(command, start);
 }
 
@@ -225,9 +115,9 @@ static int32_t first_read_only(const struct image_topic *topic) {
 static bool topics_are_writable(const struct command *command) {
   for (int32_t i = 0; i < command->outcome.topics_count; i++)
     if (!command->outcome.topics[i].error_code &&
-        first_read_only(image_topic(image_of(command), command->outcome.topics[i].name)) >= 0)
+        first_read_only(image_topic(command_image(command), command->outcome.topics[i].name)) >= 0)
       return false;
-  return image_of(command)->end_offset >= command->outcome.metadata_offset;
+  return command_image(command)->end_offset >= command->outcome.metadata_offset;
 }
 
 static const char *obstacle(const struct command *command, const struct image_topic *topic,
@@ -244,7 +134,7 @@ static const char *obstacle(const struct command *command, const struct image_to
 static void explain_unstopped(struct command *command) {
   for (int32_t i = 0; i < command->outcome.topics_count; i++) {
     struct topic_outcome *answer = &command->outcome.topics[i];
-    const struct image_topic *topic = image_topic(image_of(command), answer->name);
+    const struct image_topic *topic = image_topic(command_image(command), answer->name);
     int32_t index = first_read_only(topic);
     if (answer->error_code || index < 0)
       continue;
@@ -261,32 +151,12 @@ static void await_writable(struct command *command) {
                       command_finish);
 }
 
-static bool is_chosen(const struct command *command, const struct image_topic *topic) {
-  return text_equal(topic->mirror_name, command->mirror_name) &&
-         (command->filter.include.compiled.count == 0 ||
-          pattern_list_matches(&command->filter.include, topic->name));
-}
-
 static void stop(struct command *command) {
-  const struct image *image = image_of(command);
-  struct alter_mirror_request request = {.action = MIRROR_STOP_ALL,
-                                         .request_id = command->request_id};
-  if (command->filter.include.compiled.count > 0) {
+  struct alter_mirror_request request = {.action = MIRROR_STOP_ALL};
+  if (command_names_topics(command))
     request.action = MIRROR_STOP;
-    request.topics =
-        WIRE_NEW(&command->task.arena, alter_mirror_request_topic, HASH_COUNT(image->topics));
-    HASH_EACH (const struct image_topic, topic, image->topics)
-      if (is_chosen(command, topic))
-        request.topics[request.topics_count++].name = topic->name;
-  }
-  if (request.action == MIRROR_STOP && request.topics_count == 0) {
-    struct error error;
-    error_set(&error, ERR_TOPIC_NOT_IN_CLUSTER_MIRROR, "No topic of mirror %s matches.",
-              command->mirror_name);
-    command_fail(command, &error);
-    return;
-  }
-  command_ask_controller(command, &request, await_writable);
+  if (!command_names_topics(command) || command_list_topics(command, &request))
+    command_ask_to_change(command, &request, await_writable);
 }
 
 static void warn(struct command *command, const char *warning) {
@@ -311,8 +181,8 @@ static void on_last_offset_sync(void *context, const struct offset_sync_outcome 
 /* Before the stop, since afterwards the log's end would include what is written here. */
 static void sync_and_stop(struct command *command) {
   bool any_running = false;
-  HASH_EACH (const struct image_topic, topic, image_of(command)->topics)
-    any_running |= is_chosen(command, topic) && topic->mirror_desired == DESIRED_MIRRORING;
+  HASH_EACH (const struct image_topic, topic, command_image(command)->topics)
+    any_running |= command_chooses(command, topic) && topic->mirror_desired == DESIRED_MIRRORING;
   int32_t timeout_ms = min_i32(LAST_OFFSET_SYNC_MS, task_time_left_ms(&command->task) / 2);
   if (any_running)
     command->subtask = offset_sync_start(&(struct offset_sync_options){
@@ -324,13 +194,6 @@ static void sync_and_stop(struct command *command) {
 void handle_stop_mirror_topics(void *part, struct request *request) {
   const struct stop_mirror_topics_request *asked = request->body;
   struct command *command = command_new(part, request, asked->mirror_name, asked->timeout_ms);
-  if (is_refused(command, ACL_ALTER))
-    return;
-  const char *patterns =
-      joined(&command->task.arena, NULL, asked->topic_patterns, asked->topic_patterns_count);
-  struct error error;
-  if (pattern_list_add(&command->filter.include, patterns, &error))
-    command_fail(command, &error);
-  else
-    command_begin(command, sync_and_stop);
+  command_begin_on_topics(command, asked->topic_patterns, asked->topic_patterns_count,
+                          sync_and_stop);
 }

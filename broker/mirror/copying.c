@@ -94,12 +94,13 @@ void copying_fetch(struct mirrored *mirrored) {
   const struct partition_status *status = mirrored->status;
   if (fetch_target_is_added(&copying->target))
     return;
-  if (copying->joint.offset < log_end_offset(status->log)) {
-    mirrored_ask_controller(mirrored, CUT_TO_REPAIR, copying->joint.offset, 0);
-    return;
-  }
-  if (copying->joint.source_start > log_end_offset(status->log))
+  int64_t end_offset = log_end_offset(status->log);
+  if (copying->joint.source_start > end_offset) {
+    if (log_last_epoch(status->log) != LOG_NO_EPOCH &&
+        !mirrored_note_missed(mirrored, end_offset, copying->joint.source_start))
+      return;
     skip_to_source_start(mirrored);
+  }
   copying->target.item = (struct fetch_item){.topic = status->topic,
                                              .topic_id = copying->route.topic_id,
                                              .partition = status->index,
@@ -117,18 +118,19 @@ static bool accept_loss_at_source(struct mirrored *mirrored, const struct joint 
   int64_t end_offset = log_end_offset(mirrored->status->log);
   bool is_deposed = mirrored->copying.route.leader_epoch < log_last_epoch(mirrored->status->log);
   if (!is_deposed &&
-      topic_config_of(mirrored->context->config, &topic->configs).mirror_unclean_leader_election)
+      (mirrored_has_consent(mirrored, joint->offset) ||
+       topic_config_of(mirrored->context->config, &topic->configs).mirror_unclean_leader_election))
     return true;
   /* A deposed leader, or a source that is a mirror itself, can be behind and have lost nothing. */
   if (is_deposed || joint->source_end <= joint->offset)
-    mirrored_fail(mirrored, true,
-                  "The source's log ends at offset %" PRId64 " and this one at %" PRId64 ".",
-                  joint->source_end, end_offset);
+    mirrored_refuse_cut(mirrored, is_deposed ? -1 : joint->offset, true,
+                        "The source's log ends at offset %" PRId64 " and this one at %" PRId64 ".",
+                        joint->source_end, end_offset);
   else
-    mirrored_fail(
-        mirrored, false,
+    mirrored_refuse_cut(
+        mirrored, joint->offset, false,
         "The source has replaced offsets %" PRId64 " to %" PRId64
-        ", which are kept here. Stop the mirror to keep them; starting it again drops them.",
+        ", which are kept here. Stop the mirror to keep them, or recover it to drop them.",
         joint->offset, end_offset - 1);
   return false;
 }

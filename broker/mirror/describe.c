@@ -1,5 +1,6 @@
 /* List and describe. States come from the coordinators, and offsets from the partitions' leaders.
  */
+#include "broker/base/secret.h"
 #include "broker/mirror/handlers.h"
 #include "broker/mirror/registry.h"
 #include "broker/mirror/state_store.h"
@@ -14,24 +15,55 @@ static bool may_describe(const struct request *request, const char *mirror_name)
   return request_may_quietly(request, ACL_DESCRIBE, ACL_MIRROR, mirror_name);
 }
 
+static const char *const DESIRED_STATE_NAMES[] = {
+    [DESIRED_MIRRORING] = "MIRRORING", [DESIRED_PAUSED] = "PAUSED", [DESIRED_STOPPED] = "STOPPED"};
+
+/* An empty filter passes all. */
+static bool passes(const char *const *filter, int32_t count, const char *text) {
+  for (int32_t i = 0; i < count; i++)
+    if (text_equal(filter[i], text))
+      return true;
+  return count == 0;
+}
+
+/* Returns whether the mirror passes the filters. */
+static bool list_mirror(struct request *request, const struct image *image,
+                        const struct image_mirror *mirror,
+                        struct list_cluster_mirrors_response_mirror *answer) {
+  const struct list_cluster_mirrors_request *asked = request->body;
+  *answer = (struct list_cluster_mirrors_response_mirror){
+      .mirror_name = mirror->name,
+      .source_bootstrap = properties_get(&mirror->configs, BOOTSTRAP_SERVERS_KEY),
+      .source_cluster_id = properties_get(&mirror->configs, SOURCE_CLUSTER_ID_KEY)};
+  if (!passes(asked->mirror_name_filter, asked->mirror_name_filter_count, mirror->name) ||
+      !passes(asked->source_cluster_id_filter, asked->source_cluster_id_filter_count,
+              answer->source_cluster_id))
+    return false;
+  answer->topic_names = ARENA_NEW(&request->arena, const char *, HASH_COUNT(image->topics));
+  HASH_EACH (const struct image_topic, topic, image->topics)
+    if (text_equal(topic->mirror_name, mirror->name) &&
+        passes(asked->desired_state_filter, asked->desired_state_filter_count,
+               DESIRED_STATE_NAMES[topic->mirror_desired]))
+      answer->topic_names[answer->topic_names_count++] = topic->name;
+  return answer->topic_names_count > 0 || asked->desired_state_filter_count == 0;
+}
+
 void handle_list_mirrors(void *part, struct request *request) {
   const struct image *image = ((struct mirror_registry *)part)->context.image;
+  const struct list_cluster_mirrors_request *asked = request->body;
   struct list_cluster_mirrors_response response = {
       .mirrors = WIRE_NEW(&request->arena, list_cluster_mirrors_response_mirror,
                           HASH_COUNT(image->mirrors))};
-  HASH_EACH (const struct image_mirror, mirror, image->mirrors) {
-    if (!may_describe(request, mirror->name))
-      continue;
-    struct list_cluster_mirrors_response_mirror *answer =
-        &response.mirrors[response.mirrors_count++];
-    answer->mirror_name = mirror->name;
-    answer->source_bootstrap = properties_get(&mirror->configs, BOOTSTRAP_SERVERS_KEY);
-    answer->source_cluster_id = properties_get(&mirror->configs, SOURCE_CLUSTER_ID_KEY);
-    answer->topic_names = ARENA_NEW(&request->arena, const char *, HASH_COUNT(image->topics));
-    HASH_EACH (const struct image_topic, topic, image->topics)
-      if (text_equal(topic->mirror_name, mirror->name))
-        answer->topic_names[answer->topic_names_count++] = topic->name;
-  }
+  for (int32_t i = 0; i < asked->desired_state_filter_count; i++)
+    if (!passes(DESIRED_STATE_NAMES, COUNT_OF(DESIRED_STATE_NAMES),
+                asked->desired_state_filter[i])) {
+      response.error_code = ERR_INVALID_REQUEST;
+      response.error_message = "The states to filter by are MIRRORING, PAUSED and STOPPED.";
+    }
+  HASH_EACH (const struct image_mirror, mirror, image->mirrors)
+    if (!response.error_code && may_describe(request, mirror->name))
+      response.mirrors_count +=
+          list_mirror(request, image, mirror, &response.mirrors[response.mirrors_count]);
   request_respond(request, &response);
 }
 
@@ -125,6 +157,8 @@ static void on_state(void *context, const struct reply *reply) {
     const struct mirror_state_value *stored = &response->state;
     row->last_mirror_epoch = stored->last_mirror_epoch;
     row->last_mirror_offset = stored->last_mirror_offset;
+    row->missed_first_offset = stored->missed_offset;
+    row->missed_last_offset = max_i64(stored->missed_end_offset, 0) - 1;
     if (partition->mirror.read_only) {
       row->state =
           mirror_state_name(stored->state == MIRROR_STOPPED ? MIRROR_STOPPING : stored->state);
@@ -179,15 +213,32 @@ static bool is_readers_question(const struct request *request, const struct imag
          request_may_quietly(request, ACL_READ, ACL_TOPIC, topic->name);
 }
 
+static void describe_configs(struct description *description, const struct image_mirror *mirror,
+                             struct describe_cluster_mirrors_response_mirror *answer) {
+  struct arena *arena = &description->task.arena;
+  if (!request_may(description->request, ACL_DESCRIBE_CONFIGS, ACL_MIRROR, mirror->name)) {
+    answer->error_code = ERR_CLUSTER_MIRROR_AUTHORIZATION_FAILED;
+    answer->error_message =
+        arena_format(arena, "You lack DescribeConfigs on mirror %s.", mirror->name);
+    return;
+  }
+  answer->configs =
+      WIRE_NEW(arena, describe_cluster_mirrors_response_config, mirror->configs.count);
+  for (size_t i = 0; i < mirror->configs.count; i++) {
+    const struct property *config = &mirror->configs.items[i];
+    answer->configs[answer->configs_count++] = (struct describe_cluster_mirrors_response_config){
+        arena_text(arena, config->key),
+        is_secret(config->key) ? NULL : arena_text(arena, config->value)};
+  }
+}
+
 static void describe_mirror(struct description *description, const struct image_mirror *mirror) {
   const struct describe_cluster_mirrors_request *asked = description->request->body;
   const struct mirror_context *context = description->task.context;
   struct arena *arena = &description->task.arena;
   const char *source_id = properties_get(&mirror->configs, SOURCE_CLUSTER_ID_KEY);
-  bool is_named = asked->mirror_names_count == 0;
-  for (int32_t i = 0; i < asked->mirror_names_count; i++)
-    is_named |= text_equal(asked->mirror_names[i], mirror->name);
-  if (!is_named || (asked->cluster_id && !text_equal(asked->cluster_id, source_id)))
+  if (!passes(asked->mirror_names, asked->mirror_names_count, mirror->name) ||
+      (asked->cluster_id && !text_equal(asked->cluster_id, source_id)))
     return;
   bool shows_all = may_describe(description->request, mirror->name);
   if (!shows_all && !is_readers_question(description->request, context->image, mirror))
@@ -199,6 +250,8 @@ static void describe_mirror(struct description *description, const struct image_
       shows_all ? arena_text(arena, properties_get(&mirror->configs, BOOTSTRAP_SERVERS_KEY)) : NULL;
   answer->source_cluster_id = arena_text(arena, source_id);
   answer->max_retry_attempts = context->config->mirror_retry_max_attempts;
+  if (asked->include_configs)
+    describe_configs(description, mirror, answer);
   answer->partitions =
       WIRE_NEW(arena, describe_cluster_mirrors_response_partition, description->partition_limit);
   HASH_EACH (const struct image_topic, topic, context->image->topics)

@@ -3,8 +3,17 @@
 
 #include "broker/net/request.h"
 
-/* commands.c */
+/* definitions.c */
 void handle_create_mirror(void *part, struct request *request);
+void handle_alter_mirror_config(void *part, struct request *request);
+void handle_delete_mirror(void *part, struct request *request);
+
+/* steering.c */
+void handle_pause_mirror_topics(void *part, struct request *request);
+void handle_resume_mirror_topics(void *part, struct request *request);
+void handle_recover_mirror_topics(void *part, struct request *request);
+
+/* commands.c */
 void handle_start_mirror_topics(void *part, struct request *request);
 void handle_stop_mirror_topics(void *part, struct request *request);
 void handle_confirm_metadata(void *part, struct request *request);

@@ -23,6 +23,11 @@ const struct route mirror_routes[] = {
     {&create_cluster_mirror_api, handle_create_mirror, HANDLER_AUTHORIZES},
     {&start_mirror_topics_api, handle_start_mirror_topics, HANDLER_AUTHORIZES},
     {&stop_mirror_topics_api, handle_stop_mirror_topics, HANDLER_AUTHORIZES},
+    {&pause_mirror_topics_api, handle_pause_mirror_topics, HANDLER_AUTHORIZES},
+    {&resume_mirror_topics_api, handle_resume_mirror_topics, HANDLER_AUTHORIZES},
+    {&recover_mirror_topics_api, handle_recover_mirror_topics, HANDLER_AUTHORIZES},
+    {&alter_cluster_mirror_api, handle_alter_mirror_config, HANDLER_AUTHORIZES},
+    {&delete_cluster_mirror_api, handle_delete_mirror, HANDLER_AUTHORIZES},
     {&confirm_metadata_api, handle_confirm_metadata, HANDLER_AUTHORIZES},
     {&list_cluster_mirrors_api, handle_list_mirrors, HANDLER_AUTHORIZES},
     {&describe_cluster_mirrors_api, handle_describe_mirrors, HANDLER_AUTHORIZES},
@@ -44,6 +49,7 @@ struct mirror_manager *mirror_manager_new(struct env *env, const struct broker_c
                               .image = quorum_image(quorum),
                               .replicas = replicas,
                               .controller = controller_channel_new(env, quorum, "mirror-leader")};
+  registry_init(&manager->registry);
   context->coordinator = state_store_new(context, topic_creator);
   manager->watcher = (struct replicas_watcher){.on_changed = registry_on_partition_changed,
                                                .on_removed = registry_on_partition_removed,
@@ -66,11 +72,6 @@ void mirror_manager_free(struct mirror_manager *manager) {
 }
 
 void mirror_manager_apply(struct mirror_manager *manager, const struct image_changes *changes) {
-  if (!changes->everything && !changes->mirrors)
-    return;
-  HASH_EACH (const struct image_mirror, mirror, manager->registry.context.image->mirrors) {
-    struct known_mirror *known = registry_mirror(&manager->registry, mirror->name);
-    source_configure(known->source, mirror);
-    refresher_wake(&known->refresher);
-  }
+  if (changes->everything || changes->mirrors)
+    registry_apply_mirrors(&manager->registry);
 }

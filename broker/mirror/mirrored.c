@@ -3,7 +3,7 @@
 #include "broker/log/log.h"
 #include "broker/mirror/state_store.h"
 
-enum { FIRST_PAUSE_MS = 20, MAX_PAUSE_MS = 500, PRUNE_CHECK_MS = 5000 };
+enum { FIRST_PAUSE_MS = 20, MAX_PAUSE_MS = 500 };
 
 const struct image_topic *mirrored_topic(const struct mirrored *mirrored) {
   return image_topic_by_id(mirrored->context->image, mirrored->key.topic_id);
@@ -13,19 +13,23 @@ const struct image_partition_mirror *mirrored_facts(const struct mirrored *mirro
   return &mirrored_topic(mirrored)->partitions[mirrored->key.index].mirror;
 }
 
-static void report_state(struct mirrored *mirrored, int from, int to) {
+static void report(const struct mirrored *mirrored, struct event event) {
   const struct partition_status *status = mirrored->status;
-  env_emit(mirrored->context->env,
-           &(struct event){.type = EVENT_MIRROR_STATE,
-                           .mirror = mirrored->source->mirror_name,
-                           .topic = status->topic,
-                           .topic_id = &status->topic_id,
-                           .partition = status->index,
-                           .epoch = status->leader_epoch,
-                           .offset = log_end_offset(status->log),
-                           .from = mirror_state_name(from),
-                           .to = mirror_state_name(to),
-                           .reason = to == MIRROR_FAILED ? mirrored->failure.message : NULL});
+  event.mirror = mirrored->source->mirror_name;
+  event.topic = status->topic;
+  event.topic_id = &status->topic_id;
+  event.partition = status->index;
+  event.epoch = status->leader_epoch;
+  env_emit(mirrored->context->env, &event);
+}
+
+static void report_state(struct mirrored *mirrored, int from, int to) {
+  report(mirrored,
+         (struct event){.type = EVENT_MIRROR_STATE,
+                        .offset = log_end_offset(mirrored->status->log),
+                        .from = mirror_state_name(from),
+                        .to = mirror_state_name(to),
+                        .reason = to == MIRROR_FAILED ? mirrored->failure.message : NULL});
 }
 
 void mirrored_report_stopped(struct mirrored *mirrored) {
@@ -55,6 +59,20 @@ static void send_to_store(struct mirrored *mirrored, const struct wire_api *api,
     mirrored_advance_later(mirrored);
 }
 
+static bool has_attempts_left(const struct mirrored *mirrored) {
+  int32_t max_attempts = mirrored->context->config->mirror_retry_max_attempts;
+  return max_attempts < 0 || mirrored->failure.attempt < max_attempts;
+}
+
+static void take_over_failure(struct mirrored *mirrored, const struct mirror_state_value *stored) {
+  struct failure *failure = &mirrored->failure;
+  text_replace(&failure->message, stored->error_message);
+  failure->attempt = stored->retry_attempt;
+  failure->refused_offset = stored->refused_offset;
+  failure->has_given_up = failure->attempt != NOT_RETRIED && !has_attempts_left(mirrored);
+  failure->is_retry_due = failure->attempt != NOT_RETRIED && !failure->has_given_up;
+}
+
 static void on_read(void *context, const struct reply *reply) {
   struct mirrored *mirrored = context;
   const struct read_mirror_states_response *response = reply->response;
@@ -68,10 +86,11 @@ static void on_read(void *context, const struct reply *reply) {
   if (response->state.leader_epoch >= mirrored->start_epoch)
     mirrored->stored = response->state;
   mirrored->stored.state_epoch = response->state.state_epoch;
-  if (mirrored->stored.state == MIRROR_FAILED) {
-    text_replace(&mirrored->failure.message, mirrored->stored.error_message);
-    mirrored->failure.attempt = mirrored->stored.retry_attempt;
-  }
+  if (mirrored->stored.state == MIRROR_FAILED)
+    take_over_failure(mirrored, &mirrored->stored);
+  mirrored->missed_offset = mirrored->stored.missed_offset;
+  mirrored->missed_end_offset = mirrored->stored.missed_end_offset;
+  mirrored->caught_up_ms = mirrored->stored.caught_up_ms;
   mirrored->stored.error_message = NULL;
   mirrored_advance(mirrored);
 }
@@ -88,7 +107,8 @@ static void on_written(void *context, const struct reply *reply) {
   /* A write whose reply was lost has moved the state epoch, and the next must know. */
   if (response && (!response->error_code || response->error_code == ERR_FENCED_STATE_EPOCH))
     mirrored->writing.state_epoch = mirrored->stored.state_epoch = response->state_epoch;
-  if (!response || response->error_code) {
+  mirrored->is_store_in_doubt = !response || response->error_code;
+  if (mirrored->is_store_in_doubt) {
     mirrored->failure.is_unstored |= mirrored->writing.state == MIRROR_FAILED;
     mirrored_advance_later(mirrored);
     return;
@@ -101,6 +121,10 @@ static void on_written(void *context, const struct reply *reply) {
   mirrored->pause_count = 0;
   if (is_news && mirrored->stored.state != MIRROR_STOPPED)
     report_state(mirrored, from, mirrored->stored.state);
+  if (mirrored->stored.state == MIRROR_FAILED && mirrored->failure.has_given_up &&
+      !mirrored->failure.is_unstored)
+    report(mirrored,
+           (struct event){.type = EVENT_MIRROR_GAVE_UP, .reason = mirrored->failure.message});
   mirrored_advance(mirrored);
 }
 
@@ -115,17 +139,23 @@ static void enter(struct mirrored *mirrored, int state) {
     value->last_mirror_epoch = log_last_epoch(log);
     value->last_mirror_offset = log_end_offset(log);
   }
-  if (value->state != state)
+  if (value->state != state && mirror_state_copies(value->state))
     value->previous_state = value->state;
   value->state = (int8_t)state;
   value->leader_epoch = mirrored->status->leader_epoch;
   value->retry_attempt = state == MIRROR_FAILED ? mirrored->failure.attempt : 0;
+  value->refused_offset = state == MIRROR_FAILED ? mirrored->failure.refused_offset : -1;
+  value->refused_end_offset = value->refused_offset < 0 ? -1 : log_end_offset(log);
+  value->recovery_count = mirrored_facts(mirrored)->recovery_count;
+  value->missed_offset = mirrored->missed_offset;
+  value->missed_end_offset = mirrored->missed_end_offset;
+  value->caught_up_ms = mirrored->caught_up_ms;
   struct write_mirror_states_request request = {
       mirrored->source->mirror_name, mirrored->key.topic_id, mirrored->key.index, *value};
   if (state == MIRROR_FAILED)
     request.state.error_message = mirrored->failure.message;
   send_to_store(mirrored, &write_mirror_states_api, &request, on_written);
-  if (call_is_running(&mirrored->store_call))
+  if (state == MIRROR_FAILED && call_is_running(&mirrored->store_call))
     mirrored->failure.is_unstored = false;
 }
 
@@ -174,10 +204,19 @@ int32_t mirrored_bumped_epoch(const struct mirrored *mirrored, int32_t source_ep
                           INT32_MAX);
 }
 
-void mirrored_ask_for_bump(struct mirrored *mirrored, int32_t source_epoch) {
-  struct bump_leader_epochs_request request = {
-      mirrored->context->config->node_id, mirrored->key.topic_id, mirrored->key.index,
-      mirrored->leader_epoch, mirrored_bumped_epoch(mirrored, source_epoch)};
+bool mirrored_needs_bump(const struct mirrored *mirrored) {
+  return copying_source_epoch(mirrored) > mirrored->leader_epoch - EPOCH_MARGIN &&
+         !env_planted_bug(mirrored->context->env, "mirror-epoch-not-bumped");
+}
+
+void mirrored_ask_for_bump(struct mirrored *mirrored, const char *reason) {
+  if (call_is_running(&mirrored->controller_call))
+    return;
+  mirrored->bump_reason = reason;
+  mirrored->bump_epoch = mirrored_bumped_epoch(mirrored, copying_source_epoch(mirrored));
+  struct bump_leader_epochs_request request = {mirrored->context->config->node_id,
+                                               mirrored->key.topic_id, mirrored->key.index,
+                                               mirrored->leader_epoch, mirrored->bump_epoch};
   send_to_controller(mirrored, &bump_leader_epochs_api, &request);
 }
 
@@ -189,26 +228,23 @@ static void on_retry_due(void *context) {
   mirrored_advance(mirrored);
 }
 
-void mirrored_fail(struct mirrored *mirrored, bool is_retried, const char *format, ...) {
+static void fail(struct mirrored *mirrored, int64_t refused_offset, bool is_retried,
+                 struct buffer *message) {
   const struct broker_config *config = mirrored->context->config;
   struct env *env = mirrored->context->env;
   struct failure *failure = &mirrored->failure;
-  struct buffer message = {0};
-  va_list arguments;
-  va_start(arguments, format);
-  buffer_vprintf(&message, format, arguments);
-  va_end(arguments);
   free(failure->message);
-  failure->message = buffer_text(&message);
+  failure->message = buffer_text(message);
   copying_reset(mirrored);
   failure->is_unstored = true;
   failure->is_retry_due = false;
+  failure->refused_offset = refused_offset;
   failure->source_epoch = source_leader_epoch(mirrored->source, mirrored->status);
   failure->recovery_count = mirrored->source->recovery_count;
+  failure->has_given_up = is_retried && !has_attempts_left(mirrored);
   if (!is_retried) {
     failure->attempt = NOT_RETRIED;
-  } else if (config->mirror_retry_max_attempts < 0 ||
-             failure->attempt < config->mirror_retry_max_attempts) {
+  } else if (!failure->has_given_up) {
     env_timer_start(env, &failure->retry_timer,
                     env_backoff_ms(env, config->mirror_retry_initial_backoff_ms,
                                    config->mirror_retry_max_backoff_ms, failure->attempt++));
@@ -217,99 +253,88 @@ void mirrored_fail(struct mirrored *mirrored, bool is_retried, const char *forma
   mirrored_advance(mirrored);
 }
 
-/* ---- The states' work. Each returns the state to enter next, or its own. ---- */
-
-static bool source_epoch_is_near(const struct mirrored *mirrored) {
-  return copying_source_epoch(mirrored) > mirrored->leader_epoch - EPOCH_MARGIN &&
-         !env_planted_bug(mirrored->context->env, "mirror-epoch-not-bumped");
+void mirrored_fail(struct mirrored *mirrored, bool is_retried, const char *format, ...) {
+  struct buffer message = {0};
+  va_list arguments;
+  va_start(arguments, format);
+  buffer_vprintf(&message, format, arguments);
+  va_end(arguments);
+  fail(mirrored, -1, is_retried, &message);
 }
 
-static int run_alignment(struct mirrored *mirrored) {
-  if (mirrored_facts(mirrored)->aligned)
-    return MIRROR_EPOCH_FENCING;
-  if (copying_prove(mirrored))
-    mirrored_ask_controller(mirrored, CUT_TO_ALIGN, mirrored->copying.joint.offset, 0);
-  return MIRROR_LOG_ALIGNMENT;
+void mirrored_refuse_cut(struct mirrored *mirrored, int64_t offset, bool is_retried,
+                         const char *format, ...) {
+  struct buffer message = {0};
+  va_list arguments;
+  va_start(arguments, format);
+  buffer_vprintf(&message, format, arguments);
+  va_end(arguments);
+  fail(mirrored, offset, is_retried, &message);
 }
 
-static int run_fencing(struct mirrored *mirrored) {
-  if (!source_epoch_is_near(mirrored))
-    return MIRROR_MIRRORING;
-  mirrored_ask_for_bump(mirrored, copying_source_epoch(mirrored));
-  return MIRROR_EPOCH_FENCING;
-}
-
-static void prune_cuts(struct mirrored *mirrored) {
+bool mirrored_has_consent(const struct mirrored *mirrored, int64_t offset) {
   const struct image_partition_mirror *facts = mirrored_facts(mirrored);
-  bool has_spent_cut = facts->cuts.count > MAX_KEPT_CUTS;
-  for (size_t i = 0; i < facts->cuts.count; i++)
-    has_spent_cut |= !facts->cuts.items[i].limits_commits;
-  if (has_spent_cut && partition_all_replicas_fetched(mirrored->partition))
-    mirrored_ask_controller(mirrored, PRUNE_CUTS, 0, 0);
-  else if (has_spent_cut)
-    env_timer_ensure(mirrored->context->env, &mirrored->pause, PRUNE_CHECK_MS);
+  return facts->consent_end_offset > 0 && offset >= facts->consent_offset &&
+         log_end_offset(mirrored->status->log) <= facts->consent_end_offset;
 }
 
-static int run_mirroring(struct mirrored *mirrored) {
-  int64_t end_offset = log_end_offset(mirrored->status->log);
-  if (mirrored->copying.blocking_epoch > mirrored->leader_epoch)
-    return MIRROR_EPOCH_FENCING;
-  /* A follower may be ahead of a new leader, with batches that the source has since replaced by
-   * others of the same epoch. Only a cut makes it drop them. */
-  if (mirrored_facts(mirrored)->last_cut_epoch <= mirrored->leader_since_epoch ||
-      mirrored->cut_asked_in_epoch == mirrored->leader_epoch) {
-    bool repairs =
-        mirrored->copying.step == COPY_PROVEN && mirrored->copying.joint.offset < end_offset;
-    mirrored_ask_controller(mirrored, repairs ? CUT_TO_REPAIR : CUT_TO_SEAL,
-                            repairs ? mirrored->copying.joint.offset : end_offset, 0);
-  } else if (copying_prove(mirrored)) {
-    copying_fetch(mirrored);
-    if (source_epoch_is_near(mirrored))
-      mirrored_ask_for_bump(mirrored, copying_source_epoch(mirrored));
-    else
-      prune_cuts(mirrored);
-  }
-  return MIRROR_MIRRORING;
+static void forget_failure(struct mirrored *mirrored) {
+  struct failure *failure = &mirrored->failure;
+  env_timer_stop(mirrored->context->env, &failure->retry_timer);
+  failure->is_unstored = failure->is_retry_due = failure->has_given_up = false;
+  failure->attempt = 0;
+  mirrored->copying.interruptions = 0;
 }
 
-/* A retry leaves FAILED only once the source has answered, so the state does not flap. */
-static int run_failed(struct mirrored *mirrored) {
-  if (!mirrored->failure.is_retry_due || !copying_prove(mirrored))
-    return MIRROR_FAILED;
-  return mirrored->stored.previous_state;
+void mirrored_end_backoff(struct mirrored *mirrored) {
+  if (env_timer_is_armed(&mirrored->failure.retry_timer))
+    env_timer_start(mirrored->context->env, &mirrored->failure.retry_timer, 0);
+  mirrored_advance(mirrored);
 }
 
-static int run_state(struct mirrored *mirrored) {
-  switch (mirrored->stored.state) {
-  case MIRROR_LOG_ALIGNMENT:
-    return run_alignment(mirrored);
-  case MIRROR_EPOCH_FENCING:
-    return run_fencing(mirrored);
-  case MIRROR_MIRRORING:
-    return run_mirroring(mirrored);
-  case MIRROR_FAILED:
-    return run_failed(mirrored);
-  case MIRROR_STOPPING:
-    return stopping_run(mirrored) ? MIRROR_STOPPED : MIRROR_STOPPING;
+/* ---- Notes ---- */
+
+void mirrored_store_again(struct mirrored *mirrored) {
+  if (mirrored->store_step == STORE_OURS && !call_is_running(&mirrored->store_call))
+    enter(mirrored, mirrored->stored.state);
+}
+
+bool mirrored_note_missed(struct mirrored *mirrored, int64_t offset, int64_t end_offset) {
+  const struct mirror_state_value *stored = &mirrored->stored;
+  bool adjoins = offset >= stored->missed_offset && offset <= stored->missed_end_offset;
+  if (adjoins && end_offset <= stored->missed_end_offset)
+    return true;
+  mirrored->missed_offset = adjoins ? stored->missed_offset : offset;
+  mirrored->missed_end_offset = end_offset;
+  mirrored_store_again(mirrored);
+  return false;
+}
+
+/* ---- Advancing ---- */
+
+/* The state that the metadata orders, or else the stored one. */
+static int ordered_state(const struct mirrored *mirrored) {
+  int8_t state = mirrored->stored.state;
+  bool is_paused = state == MIRROR_PAUSING || state == MIRROR_PAUSED;
+  switch (mirrored_topic(mirrored)->mirror_desired) {
+  case DESIRED_STOPPED:
+    /* A new leader does the stop's work again, until the metadata says that it is complete. */
+    return state == MIRROR_STOPPED && mirrored->store_step == STORE_OURS ? state : MIRROR_STOPPING;
+  case DESIRED_PAUSED:
+    return is_paused ? state : MIRROR_PAUSING;
   default:
-    mirrored_ask_controller(mirrored, COMPLETE_STOP, 0, 0);
-    return MIRROR_STOPPED;
+    return is_paused || state == MIRROR_UNKNOWN ? mirror_state_left(mirrored) : state;
   }
+}
+
+static bool is_recovery_due(const struct mirrored *mirrored) {
+  return mirrored_facts(mirrored)->recovery_count > mirrored->stored.recovery_count;
 }
 
 static void run_and_move_on(struct mirrored *mirrored) {
-  int next = run_state(mirrored);
+  int next = mirror_state_run(mirrored);
   if (next != mirrored->stored.state)
     enter(mirrored, next);
-}
-
-/* The state that a new leader stores first, which also fences the last leader's late writes. */
-static int resumed_state(struct mirrored *mirrored) {
-  struct failure *failure = &mirrored->failure;
-  int32_t max_attempts = mirrored->context->config->mirror_retry_max_attempts;
-  failure->is_retry_due =
-      failure->attempt != NOT_RETRIED && (max_attempts < 0 || failure->attempt < max_attempts);
-  return mirrored->stored.state == MIRROR_UNKNOWN ? MIRROR_LOG_ALIGNMENT : mirrored->stored.state;
 }
 
 void mirrored_advance(struct mirrored *mirrored) {
@@ -320,19 +345,33 @@ void mirrored_advance(struct mirrored *mirrored) {
     return;
   }
   int8_t state = mirrored->stored.state;
-  bool is_resuming = mirrored->store_step != STORE_OURS;
-  bool is_stopping = state == MIRROR_STOPPING || state == MIRROR_STOPPED;
-  bool must_stop = mirrored_topic(mirrored)->mirror_desired == DESIRED_STOPPED;
-  if (is_stopping && !must_stop)
+  enum mirror_desired_state desired = mirrored_topic(mirrored)->mirror_desired;
+  if ((state == MIRROR_STOPPING || state == MIRROR_STOPPED) && desired != DESIRED_STOPPED)
     return; /* a later leader stored it, and our metadata is behind */
-  if (must_stop && (!is_stopping || is_resuming))
-    enter(mirrored, MIRROR_STOPPING);
-  else if (is_resuming)
-    enter(mirrored, resumed_state(mirrored));
-  else if (!must_stop && mirrored->failure.is_unstored)
+  int ordered = ordered_state(mirrored);
+  if (desired != DESIRED_MIRRORING || is_recovery_due(mirrored))
+    forget_failure(mirrored);
+  if (ordered != state)
+    enter(mirrored, ordered);
+  else if (is_recovery_due(mirrored))
+    enter(mirrored, state == MIRROR_FAILED ? mirror_state_left(mirrored) : state);
+  else if (mirrored->failure.is_unstored)
     enter(mirrored, MIRROR_FAILED);
+  else if (mirrored->store_step != STORE_OURS || mirrored->is_store_in_doubt)
+    enter(mirrored, state); /* which also fences the last leader's late writes */
   else
     run_and_move_on(mirrored);
+}
+
+/* A partition that is not fetching learns the source's epoch from the metadata alone. */
+static void on_source_refreshed(void *context, bool is_refresh) {
+  struct mirrored *mirrored = context;
+  struct source_route route;
+  bool rests = mirrored->stored.state == MIRROR_PAUSED || mirrored->stored.state == MIRROR_FAILED;
+  if (is_refresh && rests && mirrored->copying.step == COPY_IDLE && mirrored->status->is_leader &&
+      mirrored_needs_bump(mirrored) &&
+      !source_locate(mirrored->source, mirrored->status, &route, NULL))
+    mirrored_ask_for_bump(mirrored, "periodic");
 }
 
 static void on_pause_over(void *context) {
@@ -344,11 +383,16 @@ void mirrored_update(struct mirrored *mirrored) {
     /* The epoch may have come with a cut, which changes the log. */
     if (mirrored_facts(mirrored)->last_cut_epoch > mirrored->leader_epoch)
       copying_reset(mirrored);
+    if (mirrored->bump_reason && mirrored->status->leader_epoch >= mirrored->bump_epoch)
+      report(mirrored, (struct event){.type = EVENT_MIRROR_EPOCH_BUMPED,
+                                      .previous = mirrored->leader_epoch,
+                                      .reason = mirrored->bump_reason});
+    mirrored->bump_reason = NULL;
     mirrored->leader_epoch = mirrored->status->leader_epoch;
     mirrored->pause_count = 0;
     call_cancel(&mirrored->controller_call);
   }
-  if (mirrored_topic(mirrored)->mirror_desired == DESIRED_STOPPED)
+  if (mirrored_topic(mirrored)->mirror_desired != DESIRED_MIRRORING)
     copying_reset(mirrored);
   mirrored_advance(mirrored);
 }
@@ -369,6 +413,9 @@ struct mirrored *mirrored_new(struct mirror_context *context, struct source *sou
   mirrored->pause = env_timer_of(on_pause_over, mirrored);
   mirrored->failure.retry_timer = env_timer_of(on_retry_due, mirrored);
   copying_init(mirrored);
+  mirrored->refresh_watcher =
+      (struct source_watcher){.on_news = on_source_refreshed, .context = mirrored};
+  source_watch(source, &mirrored->refresh_watcher, mirrored->status->topic);
   return mirrored;
 }
 
@@ -376,6 +423,7 @@ void mirrored_free(struct mirrored *mirrored) {
   struct env *env = mirrored->context->env;
   copying_reset(mirrored);
   source_unwatch(mirrored->source, &mirrored->copying.watcher);
+  source_unwatch(mirrored->source, &mirrored->refresh_watcher);
   call_cancel(&mirrored->store_call);
   call_cancel(&mirrored->controller_call);
   commit_waiter_cancel(&mirrored->stopping.waiter);

@@ -41,6 +41,8 @@ struct failure {
   bool is_retry_due;
   int32_t attempt; /* or NOT_RETRIED */
   char *message;
+  bool has_given_up;      /* its attempts are used up */
+  int64_t refused_offset; /* of the cut that it refuses, or -1 */
   struct env_timer retry_timer;
   /* How the source stood, so that a change there can end the backoff. */
   int32_t source_epoch;
@@ -70,10 +72,19 @@ struct mirrored {
   enum { STORE_UNREAD, STORE_READ, STORE_OURS } store_step;
   struct mirror_state_value stored;  /* without its message */
   struct mirror_state_value writing; /* likewise */
+  bool is_store_in_doubt; /* a write failed, and may have replaced `stored` all the same */
+  /* Stored with every state, and so known to the next leader. Each is -1 at first. */
+  int64_t missed_offset;
+  int64_t missed_end_offset;
+  int64_t caught_up_ms; /* on the wall clock */
   struct call store_call;
   struct call controller_call;
   /* A request for a cut can land until this leader epoch ends, so nothing is appended in it. */
   int32_t cut_asked_in_epoch;
+  /* The bump that was asked for, until its epoch begins. */
+  const char *bump_reason;
+  int32_t bump_epoch;
+  struct source_watcher refresh_watcher;
   struct env_timer pause; /* before the next step */
   int32_t pause_count;
 
@@ -93,6 +104,9 @@ void mirrored_update(struct mirrored *mirrored);
 /* Reports STOPPED, which it is only once the metadata says so. */
 void mirrored_report_stopped(struct mirrored *mirrored);
 
+/* After the way to the source has changed: a failure that is retried is tried now. */
+void mirrored_end_backoff(struct mirrored *mirrored);
+
 /* ---- For its steps ---- */
 
 const struct image_topic *mirrored_topic(const struct mirrored *mirrored);
@@ -107,13 +121,40 @@ void mirrored_advance_later(struct mirrored *mirrored);
 void mirrored_fail(struct mirrored *mirrored, bool is_retried, const char *format, ...)
     PRINTF_LIKE(3);
 
+/* The same, for a failure that would need the log cut at `offset`; a rebuild is a cut at 0. An
+ * operator who recovers from it consents to that. */
+void mirrored_refuse_cut(struct mirrored *mirrored, int64_t offset, bool is_retried,
+                         const char *format, ...) PRINTF_LIKE(4);
+
+/* Whether such a consent covers all that a cut at `offset` would drop. It lasts until a cut is
+ * recorded, or a proof shows that none is needed. */
+bool mirrored_has_consent(const struct mirrored *mirrored, int64_t offset);
+
+/* Whether it is stored that the source deleted these offsets before they were copied. If not, it
+ * stores that and then advances. */
+bool mirrored_note_missed(struct mirrored *mirrored, int64_t offset, int64_t end_offset);
+
+/* Stores the present state again, with `caught_up_ms`, unless a write is under way. */
+void mirrored_store_again(struct mirrored *mirrored);
+
 /* Asks the controller, and advances when the metadata shows the result or after a while. */
 void mirrored_ask_controller(struct mirrored *mirrored, enum mirror_partition_action action,
                              int64_t offset, int32_t min_leader_epoch);
-void mirrored_ask_for_bump(struct mirrored *mirrored, int32_t source_epoch);
+
+/* `reason` is static, and goes into the event. */
+void mirrored_ask_for_bump(struct mirrored *mirrored, const char *reason);
+
+/* Whether the source's epoch is within EPOCH_MARGIN of ours, or above it. */
+bool mirrored_needs_bump(const struct mirrored *mirrored);
 
 /* The leader epoch that a bump asks for. */
 int32_t mirrored_bumped_epoch(const struct mirrored *mirrored, int32_t source_epoch);
+
+/* states.c. Does the stored state's work, and returns the state to enter next, or that one. */
+int mirror_state_run(struct mirrored *mirrored);
+
+/* The state that a failed or paused partition goes back to. */
+int mirror_state_left(const struct mirrored *mirrored);
 
 /* copying.c */
 void copying_init(struct mirrored *mirrored);

@@ -56,7 +56,8 @@ static void on_due(void *context) {
   struct shard *shard;
   refresher->due_ms = INT64_MAX;
   /* Only a stop of the whole mirror ends discovery, so then nothing is running. */
-  if (!image_mirror(source->context->image, source->mirror_name)->discovers)
+  const struct image_mirror *mirror = image_mirror(source->context->image, source->mirror_name);
+  if (!mirror || !mirror->discovers)
     return;
   if (coordinator_locate(source->context->coordinator, source->mirror_name) !=
           source->context->config->node_id ||

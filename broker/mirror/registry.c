@@ -1,12 +1,40 @@
 #include "broker/mirror/registry.h"
 
+#include "broker/mirror/state_store.h"
+
+enum { SWEEP_INTERVAL_MS = 1000 };
+
+static bool is_filter_key(const char *key) {
+  return text_starts_with(key, "topic") || text_starts_with(key, "groups.") ||
+         text_starts_with(key, "acls.");
+}
+
+/* Returns whether they differ from those before. */
+static bool note_connection_configs(struct known_mirror *known, const struct properties *configs) {
+  struct properties connection = {0};
+  bool differs = false;
+  for (size_t i = 0; i < configs->count; i++) {
+    const struct property *config = &configs->items[i];
+    if (is_filter_key(config->key))
+      continue;
+    properties_set(&connection, config->key, config->value);
+    differs |= !text_equal(properties_get(&known->connection, config->key), config->value);
+  }
+  differs |= connection.count != known->connection.count;
+  properties_free(&known->connection);
+  known->connection = connection;
+  return differs;
+}
+
 struct known_mirror *registry_mirror(struct mirror_registry *registry, const char *name) {
   struct known_mirror *mirror;
   HASH_FIND_STR(registry->mirrors, name, mirror);
   if (mirror)
     return mirror;
   mirror = NEW(struct known_mirror);
-  mirror->source = source_new(&registry->context, image_mirror(registry->context.image, name));
+  const struct image_mirror *facts = image_mirror(registry->context.image, name);
+  mirror->source = source_new(&registry->context, facts);
+  note_connection_configs(mirror, &facts->configs);
   refresher_init(&mirror->refresher, mirror->source);
   HASH_ADD_KEYPTR(hh, registry->mirrors, mirror->source->mirror_name, strlen(name), mirror);
   return mirror;
@@ -56,10 +84,55 @@ void registry_on_partition_changed(void *context, struct partition *partition) {
 static void free_mirror(struct known_mirror *mirror) {
   refresher_free(&mirror->refresher);
   source_free(mirror->source);
+  properties_free(&mirror->connection);
   free(mirror);
 }
 
+/* Any task may hold a deleted mirror's source, so it goes at a moment when there is none. */
+static void sweep_deleted_mirrors(void *context) {
+  struct mirror_registry *registry = context;
+  struct known_mirror *mirror, *next;
+  HASH_ITER (hh, registry->mirrors, mirror, next) {
+    if (image_mirror(registry->context.image, mirror->source->mirror_name))
+      continue;
+    if (registry->context.tasks || mirror->source->watchers) {
+      env_timer_ensure(registry->context.env, &registry->sweep_timer, SWEEP_INTERVAL_MS);
+      return;
+    }
+    HASH_DEL(registry->mirrors, mirror);
+    free_mirror(mirror);
+  }
+}
+
+static void reconnect(struct mirror_registry *registry, struct source *source) {
+  ENV_PROBE(registry->context.env, "mirror.reconnected-for-config");
+  HASH_EACH (struct mirrored, mirrored, registry->partitions)
+    if (mirrored->source == source)
+      copying_reset(mirrored);
+  source_reconnect(source);
+  HASH_EACH (struct mirrored, mirrored, registry->partitions)
+    if (mirrored->source == source)
+      mirrored_end_backoff(mirrored);
+}
+
+void registry_apply_mirrors(struct mirror_registry *registry) {
+  HASH_EACH (const struct image_mirror, mirror, registry->context.image->mirrors) {
+    struct known_mirror *known = registry_mirror(registry, mirror->name);
+    source_configure(known->source, mirror);
+    if (note_connection_configs(known, &mirror->configs))
+      reconnect(registry, known->source);
+    refresher_wake(&known->refresher);
+  }
+  sweep_deleted_mirrors(registry);
+  state_store_sweep(&registry->context);
+}
+
+void registry_init(struct mirror_registry *registry) {
+  registry->sweep_timer = env_timer_of(sweep_deleted_mirrors, registry);
+}
+
 void registry_clear(struct mirror_registry *registry) {
+  env_timer_stop(registry->context.env, &registry->sweep_timer);
   HASH_RELEASE(struct mirrored, registry->partitions, mirrored_free);
   HASH_RELEASE(struct known_mirror, registry->mirrors, free_mirror);
 }

@@ -7,6 +7,7 @@
 struct known_mirror {
   struct source *source;
   struct refresher refresher;
+  struct properties connection; /* the configs that its connections were made with */
   UT_hash_handle hh;
 };
 
@@ -14,7 +15,13 @@ struct mirror_registry {
   struct mirror_context context;
   struct known_mirror *mirrors;
   struct mirrored *partitions;
+  struct env_timer sweep_timer; /* while a deleted mirror is still known */
 };
+
+void registry_init(struct mirror_registry *registry);
+
+/* Follows the image: new mirrors, changed configs, deleted mirrors. */
+void registry_apply_mirrors(struct mirror_registry *registry);
 
 /* The mirror must be in the image. */
 struct known_mirror *registry_mirror(struct mirror_registry *registry, const char *name);

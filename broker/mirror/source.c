@@ -90,6 +90,20 @@ struct source *source_new(struct mirror_context *context, const struct image_mir
   return source;
 }
 
+void source_reconnect(struct source *source) {
+  for (size_t i = 0; i < source->links.count; i++) {
+    struct source_link *link = source->links.items[i];
+    for (int32_t f = 0; f < source->context->config->mirror_fetchers; f++) {
+      fetcher_free(link->fetchers[f]);
+      link->fetchers[f] = NULL;
+    }
+    client_disconnect(link->client);
+    link->is_down = false;
+  }
+  const char *servers = source->config.bootstrap_servers;
+  cluster_client_restart(source->cluster, servers ? servers : "");
+}
+
 void source_free(struct source *source) {
   env_timer_stop(source->context->env, &source->poll_timer);
   for (size_t i = 0; i < source->links.count; i++) {

@@ -43,6 +43,9 @@ struct source *source_new(struct mirror_context *context, const struct image_mir
 void source_free(struct source *source);
 void source_configure(struct source *source, const struct image_mirror *mirror);
 
+/* Drops all connections, for new ones with the present config. Nothing may be fetching. */
+void source_reconnect(struct source *source);
+
 /* While it has watchers, metadata is refreshed at the broker's refresh interval. */
 void source_watch(struct source *source, struct source_watcher *watcher, const char *topic);
 void source_unwatch(struct source *source, struct source_watcher *watcher);

@@ -3,7 +3,7 @@
 #include "broker/coordinator/coordinator.h"
 #include "broker/mirror/states.h"
 
-enum { RECORD_TYPE = 0, RECORD_VERSION = 0 };
+enum { RECORD_TYPE = 0, RECORD_VERSION = 0, SWEEP_RETRY_MS = 1000, TOMBSTONES_PER_BATCH = 100 };
 
 struct stored_state {
   struct bytes value; /* encoded */
@@ -12,18 +12,11 @@ struct stored_state {
 };
 
 struct store {
+  const struct mirror_context *context;
+  struct shard *shard;
   struct stored_state *states;
+  struct env_timer sweep_timer;
 };
-
-static void *new_store(void *context, struct shard *shard) {
-  return NEW(struct store);
-}
-
-static void free_store(void *state, bool halted) {
-  struct store *store = state;
-  HASH_RELEASE(struct stored_state, store->states, free);
-  free(store);
-}
 
 static struct stored_state *find(const struct store *store, struct bytes key) {
   struct stored_state *stored;
@@ -61,10 +54,67 @@ static bool replay(void *state, const struct record *record) {
   return true;
 }
 
+/* Whether the partition has left the mirror. This broker's metadata may be behind the writer's, and
+ * proves it only if it has reached the leader epoch of the state. */
+static bool is_obsolete(const struct image *image, const struct mirror_state_key *key,
+                        const struct mirror_state_value *value) {
+  const struct image_topic *topic = image_topic_by_id(image, key->topic_id);
+  const struct image_partition *partition = image_partition(topic, key->partition_index);
+  if (!partition)
+    return value->leader_epoch < image->unused_leader_epoch;
+  return value->leader_epoch <= partition->leader_epoch &&
+         !text_equal(topic->mirror_name, key->mirror_name);
+}
+
+static void sweep(void *context) {
+  struct store *store = context;
+  struct arena arena = {0};
+  int32_t count = 0;
+  for (struct stored_state *stored = store->states; stored && count < TOMBSTONES_PER_BATCH;
+       stored = stored->hh.next) {
+    struct bytes encoded = {stored->key, stored->hh.keylen};
+    const struct mirror_state_key *key =
+        wire_decode(&mirror_state_key_type, RECORD_VERSION, bytes_skip(encoded, 2), &arena);
+    if (key && is_obsolete(store->context->image, key, decode_value(stored->value, &arena))) {
+      shard_add(store->shard, encoded, (struct bytes){0});
+      count++;
+    }
+    arena_reset(&arena);
+  }
+  arena_free(&arena);
+  if (count > 0)
+    env_timer_start(store->context->env, &store->sweep_timer,
+                    shard_write(store->shard) ? SWEEP_RETRY_MS : 0);
+}
+
+static void sweep_soon(void *state) {
+  struct store *store = state;
+  if (store->states)
+    env_timer_ensure(store->context->env, &store->sweep_timer, 0);
+}
+
+void state_store_sweep(struct mirror_context *context) {
+  for (struct shard *shard = NULL; (shard = coordinator_next_shard(context->coordinator, shard));)
+    sweep_soon(shard_state(shard));
+}
+
+static void *new_store(void *context, struct shard *shard) {
+  struct store *store = NEW(struct store);
+  *store = (struct store){context, shard, .sweep_timer = env_timer_of(sweep, store)};
+  return store;
+}
+
+static void free_store(void *state, bool halted) {
+  struct store *store = state;
+  env_timer_stop(store->context->env, &store->sweep_timer);
+  HASH_RELEASE(struct stored_state, store->states, free);
+  free(store);
+}
+
 struct coordinator *state_store_new(struct mirror_context *context,
                                     struct topic_creator *topic_creator) {
   static const struct shard_operations OPERATIONS = {
-      .new_state = new_store, .replay = replay, .free_state = free_store};
+      .new_state = new_store, .replay = replay, .loaded = sweep_soon, .free_state = free_store};
   return coordinator_new(&(struct coordinator_options){
       .env = context->env,
       .replicas = context->replicas,
@@ -77,6 +127,7 @@ struct coordinator *state_store_new(struct mirror_context *context,
       .min_isr = max_i32(context->config->mirror_topic_min_isr, 0),
       .timeout_ms = context->config->mirror_write_timeout_ms,
       .operations = &OPERATIONS,
+      .context = context,
   });
 }
 
@@ -158,7 +209,7 @@ static error_code write_state(struct slot *slot, struct mirror_state_value value
     return ERR_FENCED_LEADER_EPOCH;
   if (value.state_epoch < slot->value.state_epoch)
     return ERR_FENCED_STATE_EPOCH;
-  if (value.state_epoch == INT32_MAX || !mirror_state_may_enter(value.previous_state, value.state))
+  if (value.state_epoch == INT32_MAX || !mirror_state_is_known(value.state))
     return ERR_INVALID_REQUEST;
   value.state_epoch++;
   shard_add(slot->shard, slot->key,
@@ -181,7 +232,10 @@ void state_store_handle_write(struct mirror_context *context, struct request *re
   struct slot slot;
   if (!find_slot(context, key, request, response, fail_write, &slot))
     return;
-  response->error_code = write_state(&slot, asked->state, &request->arena);
+  /* A deposed leader's write must not bring back what a tombstone has removed. */
+  response->error_code = is_obsolete(context->image, &key, &asked->state)
+                             ? ERR_FENCED_LEADER_EPOCH
+                             : write_state(&slot, asked->state, &request->arena);
   response->state_epoch = slot.value.state_epoch;
   shard_respond(slot.shard, request, response, fail_write);
 }

@@ -10,6 +10,9 @@ struct topic_creator;
 struct coordinator *state_store_new(struct mirror_context *context,
                                     struct topic_creator *topic_creator);
 
+/* Writes tombstones for the partitions that have left their mirror. Loading does so too. */
+void state_store_sweep(struct mirror_context *context);
+
 void state_store_handle_read(struct mirror_context *context, struct request *request);
 void state_store_handle_write(struct mirror_context *context, struct request *request);
 

@@ -61,6 +61,8 @@ bool stopping_run(struct mirrored *mirrored) {
   if (stopping->min_epoch == 0)
     stopping->min_epoch = mirrored_bumped_epoch(mirrored, copying_source_epoch(mirrored));
   if (mirrored_facts(mirrored)->last_cut_epoch < stopping->min_epoch) {
+    mirrored->bump_reason = "stop";
+    mirrored->bump_epoch = stopping->min_epoch;
     mirrored_ask_controller(mirrored, CUT_TO_STOP, log_end_offset(log), stopping->min_epoch);
     return false;
   }

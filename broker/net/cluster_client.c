@@ -340,6 +340,16 @@ void cluster_client_free(struct cluster_client *cluster) {
   free(cluster);
 }
 
+void cluster_client_restart(struct cluster_client *cluster, const char *bootstrap_servers) {
+  for (struct delivery *delivery = cluster->deliveries; delivery; delivery = delivery->next) {
+    call_cancel(&delivery->call);
+    retry_later(delivery, &(struct reply){.error = ERR_NETWORK_EXCEPTION,
+                                          .reason = "the connection's settings have changed"});
+  }
+  HASH_RELEASE(struct known_coordinator, cluster->coordinators, free);
+  cluster_view_restart(&cluster->view, bootstrap_servers);
+}
+
 void cluster_client_watch(struct cluster_client *cluster, const char *topic) {
   cluster_view_watch(&cluster->view, topic);
 }

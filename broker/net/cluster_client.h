@@ -27,6 +27,10 @@ struct cluster_client *cluster_client_new(struct env *env,
                                           const struct cluster_client_options *options);
 void cluster_client_free(struct cluster_client *cluster);
 
+/* Closes its connections, forgets the metadata, and goes on from these servers. What was being sent
+ * is sent again. */
+void cluster_client_restart(struct cluster_client *cluster, const char *bootstrap_servers);
+
 /* Adds a topic to those that a refresh asks about, and refreshes if it is new. */
 void cluster_client_watch(struct cluster_client *cluster, const char *topic);
 

@@ -89,6 +89,29 @@ void cluster_view_watch(struct cluster_view *view, const char *topic) {
   cluster_view_refresh(view);
 }
 
+static void add_bootstrap_servers(struct cluster_view *view, const char *bootstrap_servers) {
+  struct text_list servers = text_split(bootstrap_servers, ',');
+  for (size_t i = 0; i < servers.count; i++) {
+    struct address address;
+    if (address_parse(servers.items[i], &address))
+      endpoints_add_bootstrap(&view->endpoints, &address);
+  }
+  text_list_free(&servers);
+}
+
+void cluster_view_restart(struct cluster_view *view, const char *bootstrap_servers) {
+  struct endpoints fresh = {.env = view->endpoints.env,
+                            .client_id = view->endpoints.client_id,
+                            .credentials = credentials_retain(view->endpoints.credentials)};
+  view->is_refresh_wanted |= call_is_running(&view->call);
+  call_cancel(&view->call);
+  endpoints_free(&view->endpoints);
+  cluster_metadata_free(&view->metadata);
+  view->endpoints = fresh;
+  add_bootstrap_servers(view, bootstrap_servers);
+  schedule(view);
+}
+
 void cluster_view_init(struct cluster_view *view, struct env *env,
                        const struct cluster_client_options *options, const char *client_id,
                        void (*on_refreshed)(struct cluster_view *view, const char *failure)) {
@@ -101,13 +124,7 @@ void cluster_view_init(struct cluster_view *view, struct env *env,
                             .on_refreshed = on_refreshed,
                             .timer = env_timer_of(ask, view),
                             .next_refresh_ms = env_now_ms(env)};
-  struct text_list servers = text_split(options->bootstrap_servers, ',');
-  for (size_t i = 0; i < servers.count; i++) {
-    struct address address;
-    if (address_parse(servers.items[i], &address))
-      endpoints_add_bootstrap(&view->endpoints, &address);
-  }
-  text_list_free(&servers);
+  add_bootstrap_servers(view, options->bootstrap_servers);
 }
 
 void cluster_view_free(struct cluster_view *view) {

@@ -33,3 +33,6 @@ void cluster_view_free(struct cluster_view *view);
 /* As cluster_client_watch() and cluster_client_refresh(). */
 void cluster_view_watch(struct cluster_view *view, const char *topic);
 void cluster_view_refresh(struct cluster_view *view);
+
+/* Frees all endpoints, so no call but its own may be running on them. */
+void cluster_view_restart(struct cluster_view *view, const char *bootstrap_servers);

@@ -105,6 +105,30 @@ static int native_tell_mirror_start(lua_State *lua) {
   return 0;
 }
 
+static int native_tell_mirror_steered(lua_State *lua) {
+  static const char *const NAMES[] = {
+      [STEER_PAUSE] = "pause", [STEER_RESUME] = "resume", [STEER_RECOVER] = "recover", NULL};
+  const struct script *script = script_of(lua);
+  history_mirror_steered(ARGUMENT_ITEM(lua, 1, script->mirrors),
+                         (enum mirror_steering)luaL_checkoption(lua, 2, NULL, NAMES),
+                         lua_toboolean(lua, 3), world_now_us(script->run->world));
+  return 0;
+}
+
+static int native_tell_mirror_topic_paused(lua_State *lua) {
+  const struct script *script = script_of(lua);
+  history_mirror_topic_paused(ARGUMENT_ITEM(lua, 1, script->mirrors), luaL_checkstring(lua, 2),
+                              lua_toboolean(lua, 3));
+  return 0;
+}
+
+static int native_tell_mirror_config(lua_State *lua) {
+  const struct script *script = script_of(lua);
+  history_mirror_configured(ARGUMENT_ITEM(lua, 1, script->mirrors), luaL_checkstring(lua, 2),
+                            luaL_optstring(lua, 3, NULL));
+  return 0;
+}
+
 static int native_tell_mirror_stop(lua_State *lua) {
   const struct script *script = script_of(lua);
   history_mirror_stop_issued(ARGUMENT_ITEM(lua, 1, script->mirrors));
@@ -156,6 +180,9 @@ const luaL_Reg history_functions[] = {
     {"tell_records_deletion", native_tell_records_deletion},
     {"tell_mirror_created", native_tell_mirror_created},
     {"tell_mirror_start", native_tell_mirror_start},
+    {"tell_mirror_steered", native_tell_mirror_steered},
+    {"tell_mirror_topic_paused", native_tell_mirror_topic_paused},
+    {"tell_mirror_config", native_tell_mirror_config},
     {"tell_mirror_stop", native_tell_mirror_stop},
     {"topic_uses", native_topic_uses},
     {0},

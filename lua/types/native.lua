@@ -105,6 +105,9 @@
 ---@field tell_records_deletion fun(cluster: integer, topic: string, partition: integer, ...)
 ---@field tell_mirror_created fun(to: integer, name: string, from: integer, ...): integer
 ---@field tell_mirror_start fun(mirror: integer)
+---@field tell_mirror_steered fun(mirror: integer, what: string, has_returned: boolean)
+---@field tell_mirror_topic_paused fun(mirror: integer, topic: string, is_paused: boolean)
+---@field tell_mirror_config fun(mirror: integer, key: string, value: string?)
 ---@field tell_mirror_stop fun(mirror: integer)
 ---@field topic_uses fun(): TopicUse[] of the producers and groups
 --- transactions.c

@@ -96,6 +96,20 @@ void metadata_safe_on_commit(struct checks *checks, struct sim_node *node, int64
 void metadata_safe_on_leader(struct checks *checks, struct sim_node *node, int32_t epoch);
 void metadata_safe_on_start(struct checks *checks, struct sim_node *node);
 
+/* ---- What an operator's pause, resume and recovery allow and demand ---- */
+
+/* Before the partition's phase changes. */
+void mirror_steering_on_state(struct checks *checks, struct shadow_partition *partition,
+                              const struct event *event);
+void mirror_steering_on_gave_up(struct checks *checks, struct shadow_partition *partition,
+                                const struct event *event);
+
+/* Whether the partition is PAUSED if it must be, and is not unless it may be. */
+bool mirror_steering_settled(const struct shadow_partition *partition, struct buffer *what);
+
+/* Whether it was recovered from a failure at or after `since_us`. */
+bool mirror_steering_has_consent(const struct shadow_partition *partition, int64_t since_us);
+
 /* ---- mirror-faithful ---- */
 
 void mirror_faithful_on_access(struct checks *checks, struct shadow_partition *partition,

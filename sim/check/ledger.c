@@ -86,11 +86,12 @@ static bool commit_below(struct checks *checks, struct shadow_replica *leader, i
 
 /* ---- Losing ---- */
 
-static void note_dropped(struct shadow_partition *partition, const struct batch_list *list,
-                         size_t index, struct history_batch *sent, enum loss_cause cause) {
+static void note_dropped(const struct checks *checks, struct shadow_partition *partition,
+                         const struct batch_list *list, size_t index, struct history_batch *sent,
+                         enum loss_cause cause) {
   ledger_add_dropped(
-      partition,
-      (struct dropped_batch){list->items[index], fingerprint_before(list, index), .sent = sent});
+      partition, (struct dropped_batch){list->items[index], fingerprint_before(list, index),
+                                        .sent = sent, .dropped_us = world_now_us(checks->world)});
   if (sent) {
     sent->fate.was_dropped = true;
     sent->fate.loss_cause = (int8_t)cause;
@@ -130,7 +131,7 @@ static enum loss_cause drop_missing(struct checks *checks, const struct shadow_r
       unlawful_from = min_i64(unlawful_from, batch->base_offset);
       unlawful_to = stored_end(batch);
     }
-    note_dropped(partition, ledger, i, partition->commits.items[i].sent, cause);
+    note_dropped(checks, partition, ledger, i, partition->commits.items[i].sent, cause);
   }
   if (unlawful_to > 0)
     acked_durable_report(checks, leader, "which leads", unlawful_from, unlawful_to);
@@ -181,7 +182,7 @@ static void drop_deposed_batch(struct checks *checks, const struct shadow_replic
   struct history_batch *sent = find_sent(checks, deposed, index);
   if (sent && sent->fate.offset < 0)
     note_stored(partition, sent, batch->base_offset);
-  note_dropped(partition, &deposed->batches, index, sent, cause);
+  note_dropped(checks, partition, &deposed->batches, index, sent, cause);
   if (partition->topic->holds_group_offsets)
     offset_registers_glimpse(checks, deposed, index);
 }

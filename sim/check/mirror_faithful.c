@@ -168,7 +168,9 @@ static const char *why_not_to_cut(const struct checks *checks,
     return "the source has no topic of this id";
   if (source_has_kept(partition, first))
     return "the source still has the first of them";
-  if (mirroring->is_aligned && !model_is_enabled(checks, partition->topic, UNCLEAN_OPTION))
+  const struct dropped_batch *lost = ledger_find_dropped(mirroring->source, first);
+  if (mirroring->is_aligned && !model_is_enabled(checks, partition->topic, UNCLEAN_OPTION) &&
+      !mirror_steering_has_consent(partition, lost ? lost->dropped_us : 0))
     return "it was aligned, and mirror.unclean.leader.election.enable is off";
   return NULL;
 }
@@ -221,6 +223,7 @@ void mirror_faithful_on_state(struct checks *checks, struct shadow_partition *pa
   struct mirroring *mirroring = &partition->mirroring;
   if (!mirroring->mirror || event->epoch < partition->epoch)
     return;
+  mirror_steering_on_state(checks, partition, event);
   mirroring->phase = phase_of(event->to);
   /* A later leader may drop the tail that showed the difference. */
   if (mirroring->phase == PHASE_FAILED)

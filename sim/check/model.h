@@ -95,6 +95,7 @@ struct dropped_batch {
   uint64_t previous_fingerprint; /* of the batch before it, or 0 */
   struct history_batch *sent;
   bool was_replaced; /* a leader has since held another batch in its place */
+  int64_t dropped_us;
 };
 
 /* A point from which a partition's history was lawfully rewritten. */
@@ -126,6 +127,9 @@ struct mirroring {
   int64_t started_us;
   bool is_aligned;
   bool may_stay_failed;
+  bool has_given_up;    /* it is FAILED, and has used up a configured number of retries */
+  int64_t failed_us;    /* when it last became FAILED, or 0 */
+  int64_t recovered_us; /* when it last left FAILED with a recovery to account for that, or 0 */
 };
 
 /* How far the head of a partition's log has lawfully been removed. */

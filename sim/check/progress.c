@@ -50,7 +50,11 @@ static bool replicas_settled(const struct shadow_partition *partition, struct bu
 
 static bool mirror_settled(const struct shadow_partition *partition, struct buffer *what) {
   const struct mirroring *mirroring = &partition->mirroring;
-  if (!mirroring->mirror || mirroring->phase == PHASE_PAUSED)
+  if (!mirroring->mirror)
+    return true;
+  if (!mirror_steering_settled(partition, what))
+    return false;
+  if (mirroring->phase == PHASE_PAUSED || mirroring->has_given_up)
     return true;
   bool source_lacks = mirror_faithful_source_lacks(partition);
   if (mirroring->phase == PHASE_FAILED)

@@ -23,8 +23,10 @@ void history_free(struct history *history) {
     HASH_RELEASE(struct history_topic, history->clients.items[i]->topics, topic_release);
     free(history->clients.items[i]->moves.items);
   }
-  for (size_t i = 0; i < history->mirrors.count; i++)
+  for (size_t i = 0; i < history->mirrors.count; i++) {
     properties_free(&history->mirrors.items[i]->config);
+    properties_free(&history->mirrors.items[i]->paused_topics);
+  }
   for (size_t i = 0; i < history->settings.count; i++)
     properties_free(&history->settings.items[i].config);
   free(history->clients.items);
@@ -374,6 +376,24 @@ struct history_mirror *history_mirror_created(struct history *history,
 
 void history_mirror_start_issued(struct history_mirror *mirror) {
   mirror->starts++;
+}
+
+void history_mirror_steered(struct history_mirror *mirror, enum mirror_steering steering,
+                            bool has_returned, int64_t now_us) {
+  int32_t *open[] = {[STEER_PAUSE] = &mirror->open_pauses,
+                     [STEER_RESUME] = &mirror->open_resumes,
+                     [STEER_RECOVER] = &mirror->open_recoveries};
+  *open[steering] += has_returned ? -1 : 1;
+  if (steering == STEER_RECOVER && has_returned)
+    mirror->recovered_us = now_us;
+}
+
+void history_mirror_topic_paused(struct history_mirror *mirror, const char *topic, bool is_paused) {
+  properties_set(&mirror->paused_topics, topic, is_paused ? "" : NULL);
+}
+
+void history_mirror_configured(struct history_mirror *mirror, const char *key, const char *value) {
+  properties_set(&mirror->config, key, value);
 }
 
 void history_mirror_stop_issued(struct history_mirror *mirror) {

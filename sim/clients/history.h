@@ -136,3 +136,15 @@ struct history_mirror *history_mirror_created(struct history *history,
                                               const struct properties *config);
 void history_mirror_start_issued(struct history_mirror *mirror);
 void history_mirror_stop_issued(struct history_mirror *mirror);
+
+enum mirror_steering { STEER_PAUSE, STEER_RESUME, STEER_RECOVER };
+
+/* Once when the command is issued, and once if it returns with a known outcome. */
+void history_mirror_steered(struct history_mirror *mirror, enum mirror_steering steering,
+                            bool has_returned, int64_t now_us);
+
+/* A pause, or else a resume or stop, has returned with this topic. */
+void history_mirror_topic_paused(struct history_mirror *mirror, const char *topic, bool is_paused);
+
+/* A NULL value removes the key. */
+void history_mirror_configured(struct history_mirror *mirror, const char *key, const char *value);

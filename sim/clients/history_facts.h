@@ -135,6 +135,13 @@ struct history_mirror {
   struct properties config;
   int32_t starts;
   int32_t stopped_starts; /* how many of them a stop has followed */
+  struct properties
+      paused_topics; /* its keys: those that a pause has returned, and nothing since */
+  /* Commands that were issued and have not returned. They may take effect at any time. */
+  int32_t open_pauses;
+  int32_t open_resumes;
+  int32_t open_recoveries;
+  int64_t recovered_us; /* when a recovery last returned, or 0 */
 };
 
 struct history_setting {

@@ -84,6 +84,12 @@ record("MirrorRecord", [[
     name string
     request_id uuid
     discovers bool
+    is_paused bool tag=0
+]])
+
+-- Its topics have been detached before.
+record("RemoveMirrorRecord", [[
+    name string
 ]])
 
 record("MirrorTopicStateChangeRecord", [[
@@ -105,6 +111,9 @@ record("MirrorPartitionRecord", [[
       last_epoch i32
       limits_commits bool
     pruned_cut_epoch i32 tag=0
+    recovery_count i32 tag=1
+    consent_offset i64 tag=2
+    consent_end_offset i64 tag=3
 ]])
 
 -- The values of control batches, as in KRaft.

@@ -15,6 +15,11 @@ local KEYS = {
   AlterMirror = 12799,
   AlterMirrorPartitions = 12800,
   ConfirmMetadata = 12801,
+  PauseMirrorTopics = 12802,
+  ResumeMirrorTopics = 12803,
+  RecoverMirrorTopics = 12804,
+  DeleteClusterMirror = 12805,
+  AlterClusterMirror = 12806,
 }
 
 local OUTCOME = [[
@@ -60,7 +65,7 @@ mirror_api("CreateClusterMirror", [[
       name string
       value string?
     timeout_ms i32
-]], "")
+]], COMMAND_OUTCOME)
 
 -- Without patterns it goes by the mirror's topics.include. Done once the topics exist.
 mirror_api("StartMirrorTopics", [[
@@ -70,14 +75,46 @@ mirror_api("StartMirrorTopics", [[
     timeout_ms i32
 ]], COMMAND_OUTCOME)
 
--- Without patterns it stops every topic, and discovery. Done once the topics are writable.
-mirror_api("StopMirrorTopics", [[
+local TOPICS_COMMAND = [[
     mirror_name string
-    topic_patterns []string
+    topic_patterns []string -- none means every topic of the mirror
+    timeout_ms i32
+]]
+
+-- Without patterns it also ends discovery. Done once the topics are writable.
+mirror_api("StopMirrorTopics", TOPICS_COMMAND, COMMAND_OUTCOME)
+
+-- Without patterns it also suspends discovery. Done once every partition is PAUSED.
+mirror_api("PauseMirrorTopics", TOPICS_COMMAND, COMMAND_OUTCOME)
+
+-- Done once no partition is PAUSED.
+mirror_api("ResumeMirrorTopics", TOPICS_COMMAND, COMMAND_OUTCOME)
+
+-- Answers with the topics that had FAILED partitions, once those are back in the state they left.
+mirror_api("RecoverMirrorTopics", TOPICS_COMMAND, COMMAND_OUTCOME)
+
+-- Refused until all its topics have stopped. They stay, and belong to no mirror.
+mirror_api("DeleteClusterMirror", [[
+    mirror_name string
     timeout_ms i32
 ]], COMMAND_OUTCOME)
 
-mirror_api("ListClusterMirrors", "", [[
+-- Changes the keys that it names, and leaves the others.
+mirror_api("AlterClusterMirror", [[
+    mirror_name string
+    configs []config
+      name string
+      value string? -- null removes it
+    timeout_ms i32
+]], COMMAND_OUTCOME)
+
+-- An empty filter passes all. With states, only the topics in them are named, and only the mirrors
+-- that have any.
+mirror_api("ListClusterMirrors", [[
+    source_cluster_id_filter []string
+    mirror_name_filter []string
+    desired_state_filter []string -- MIRRORING, PAUSED or STOPPED
+]], [[
     mirrors []mirror
       mirror_name string
       source_bootstrap string
@@ -94,6 +131,7 @@ mirror_api("DescribeClusterMirrors", [[
       partitions []i32
     include_offsets bool = true
     cluster_id string?
+    include_configs bool -- takes DescribeConfigs on the mirror
 ]], [[
     mirrors []mirror
       error_code i16
@@ -112,6 +150,11 @@ mirror_api("DescribeClusterMirrors", [[
         destination_offset i64 = -1
         last_mirror_epoch i32 = -1
         last_mirror_offset i64 = -1
+        missed_first_offset i64 = -1 -- the latest range that the source deleted before its copy
+        missed_last_offset i64 = -1
+      configs []config
+        name string
+        value string? -- null if it is secret
 ]])
 
 -- From a destination to a broker of its source. Answered once that broker knows all that its
@@ -164,7 +207,7 @@ mirror_api("BumpLeaderEpochs", [[
 mirror_api("AlterMirror", [[
     action i8 -- enum mirror_action
     mirror_name string
-    request_id uuid -- a creation's own; for a start or stop, the mirror's as the broker last saw it
+    request_id uuid -- a creation's own; for other commands, the mirror's as the broker last saw it
     configs []config
       name string
       value string?
@@ -175,11 +218,14 @@ mirror_api("AlterMirror", [[
       configs []topic_config
         name string
         value string
+      failures []failure -- to recover from, as their coordinators hold them
+        partition_index i32
+        state mirror_state_value
 ]], TOPIC_OUTCOMES .. [[
     metadata_offset i64 -- an image that ends here knows all that came before the request
 ]])
 
--- A partition leader's part: to record a cut, complete a stop or prune cuts.
+-- A partition leader's part: to record a cut, complete a stop, prune cuts or give up a consent.
 mirror_api("AlterMirrorPartitions", [[
     action i8 -- enum mirror_partition_action
     broker_id i32
@@ -207,12 +253,18 @@ data "MirrorStateValue" {
   versions = "0", flexible = 0,
   fields = [[
     state i8 = -1
-    previous_state i8 = -1
+    previous_state i8 = -1 -- while it is failed or paused, the one to go back to
     leader_epoch i32 = -1
     state_epoch i32
     error_message string?
     retry_attempt i32
     last_mirror_epoch i32 = -1
     last_mirror_offset i64 = -1
+    recovery_count i32 tag=0 -- the partition's, when this was written
+    refused_offset i64 tag=1 = -1 -- a failure that refuses to drop the offsets from here
+    refused_end_offset i64 tag=2 = -1
+    missed_offset i64 tag=3 = -1 -- the source deleted the offsets from here before their copy
+    missed_end_offset i64 tag=4 = -1
+    caught_up_ms i64 tag=5 = -1 -- on the wall clock
   ]],
 }

@@ -44,11 +44,22 @@ end
 ---@field sourceClusterId string
 ---@field sourceBootstrapServer string
 
---- What `kafka-cluster-mirrors --list` shows, sorted by name.
+--- What `kafka-cluster-mirrors --list` shows, sorted by name. With `states`, it names only the
+--- topics that are meant to be in one of them, and only the mirrors that have any.
+---@param filters { names: string[]?, source_cluster_ids: string[]?, states: string[]? }?
 ---@return MirrorListing[]
-function Cluster:mirrors()
+function Cluster:mirrors(filters)
+  local names = check.list(check.name)
+  local states = check.list(check.one_of("MIRRORING", "PAUSED", "STOPPED"))
+  local checked = check.options(filters, "mirrors",
+    { names = names, source_cluster_ids = names, states = states })
+  local body = {
+    mirror_name_filter = checked.names,
+    source_cluster_id_filter = checked.source_cluster_ids,
+    desired_state_filter = checked.states,
+  }
   local rows = {}
-  local response = admin.call(self, "mirrors", { api = "ListClusterMirrors", body = {} })
+  local response = admin.call(self, "mirrors", { api = "ListClusterMirrors", body = body })
   for i, mirror in ipairs(response.mirrors) do
     table.sort(mirror.topic_names)
     rows[i] = {
@@ -72,16 +83,17 @@ local function next_request_id()
 end
 
 --- The settings with which a mirror reaches its source.
+---@param what string the call
 ---@param source Cluster
 ---@param user string?
 ---@return { name: string, value: string }[]
-local function way_to(source, user)
+local function way_to(what, source, user)
   if not user then
     return { { name = "bootstrap.servers", value = source._bootstrap } }
   end
   local password = source._passwords[user]
   if not password then
-    errors.unknown("create_mirror", "user of " .. source.name, user, source._passwords)
+    errors.unknown(what, "user of " .. source.name, user, source._passwords)
   end
   local login = ('%s required username="%s" password="%s";'):format(
     "org.apache.kafka.common.security.scram.ScramLoginModule",
@@ -104,7 +116,7 @@ function Cluster:create_mirror(name, options)
   local checks = { source = nodes.check_cluster, user = check.name, config = units.config }
   local checked = check.options(options, "create_mirror", checks, { "source" })
   local source, given = checked.source, checked.config or {}
-  local config = way_to(source, checked.user)
+  local config = way_to("create_mirror", source, checked.user)
   table.move(given, 1, #given, #config + 1, config)
   local body = { mirror_name = name, configs = config, timeout_ms = COMMAND_WAIT_MS }
   body.request_id = next_request_id()
@@ -113,18 +125,42 @@ function Cluster:create_mirror(name, options)
   return object.new(Mirror, { name = name, cluster = self, source = source, _history = history })
 end
 
+---@param response table
+---@return string[]
+local function topics_in(response)
+  local names = {}
+  for i, topic in ipairs(response.topics or {}) do
+    names[i] = topic.name
+  end
+  table.sort(names)
+  return names
+end
+
+---@param mirror Mirror
+---@param request Request
+---@return Request
+local function addressed(mirror, request)
+  request.body.mirror_name, request.body.timeout_ms = mirror.name, COMMAND_WAIT_MS
+  return request
+end
+
 ---@param mirror Mirror
 ---@param what string the call
 ---@param request Request
 ---@return string[] topics that it touched
 local function command(mirror, what, request)
-  request.body.mirror_name, request.body.timeout_ms = mirror.name, COMMAND_WAIT_MS
-  local names = {}
-  for i, topic in ipairs(admin.call(mirror.cluster, what, request).topics) do
-    names[i] = topic.name
+  return topics_in(admin.call(mirror.cluster, what, addressed(mirror, request)))
+end
+
+---@param mirror Mirror
+---@param topics string[]
+---@param is_paused boolean
+---@return string[] topics
+local function tell_paused(mirror, topics, is_paused)
+  for _, topic in ipairs(topics) do
+    native.tell_mirror_topic_paused(mirror._history, topic, is_paused)
   end
-  table.sort(names)
-  return names
+  return topics
 end
 
 --- Starts mirroring the topics whose whole names match. Returns their names once they exist here.
@@ -149,7 +185,88 @@ function Mirror:stop(options)
   local checked = check.options(options, "stop", { topics = check_patterns })
   native.tell_mirror_stop(self._history)
   local body = { topic_patterns = checked.topics }
-  return command(self, "stop", { api = "StopMirrorTopics", body = body })
+  return tell_paused(self, command(self, "stop", { api = "StopMirrorTopics", body = body }), false)
+end
+
+---@param mirror Mirror
+---@param what "pause"|"resume"|"recover"
+---@param api string
+---@param options table?
+---@return string[] topics
+local function steer(mirror, what, api, options)
+  local checked = check.options(options, what, { topics = check_patterns })
+  local request = addressed(mirror, { api = api, body = { topic_patterns = checked.topics } })
+  native.tell_mirror_steered(mirror._history, what, false)
+  local response, failure = admin.try(mirror.cluster, request)
+  if not (failure and failure.is_retriable) then
+    native.tell_mirror_steered(mirror._history, what, true)
+  end
+  return topics_in(response or admin.raise(what, failure --[[@as Failure]]))
+end
+
+--- Pauses those topics, or all and discovery. Returns their names once they are PAUSED.
+---@param options { topics: string|string[]|nil }?
+---@return string[]
+function Mirror:pause(options)
+  return tell_paused(self, steer(self, "pause", "PauseMirrorTopics", options), true)
+end
+
+--- Returns the names of those topics, or all that are not stopped, once none is PAUSED.
+---@param options { topics: string|string[]|nil }?
+---@return string[]
+function Mirror:resume(options)
+  return tell_paused(self, steer(self, "resume", "ResumeMirrorTopics", options), false)
+end
+
+--- Has the FAILED partitions of those topics, or all, try again, and consents to the cuts that they
+--- refused. Returns the names of the topics that had any.
+---@param options { topics: string|string[]|nil }?
+---@return string[]
+function Mirror:recover(options)
+  return steer(self, "recover", "RecoverMirrorTopics", options)
+end
+
+--- Sets the keys of `config`, removes those in `delete`, and reads as `user` from now on.
+---@param options { config: table?, delete: string[]?, user: string? }
+function Mirror:alter(options)
+  local checks = { config = units.config, delete = check.list(check.name), user = check.name }
+  local checked = check.options(options, "alter", checks)
+  local changes = checked.user and way_to("alter", self.source, checked.user) or {}
+  local given = checked.config or {}
+  table.move(given, 1, #given, #changes + 1, changes)
+  for _, key in ipairs(checked.delete or {}) do
+    table.insert(changes, { name = key })
+  end
+  command(self, "alter", { api = "AlterClusterMirror", body = { configs = changes } })
+  for _, change in ipairs(changes) do
+    native.tell_mirror_config(self._history, change.name, change.value)
+  end
+end
+
+--- The keys that are set. A secret's value is "[hidden]".
+---@return table<string, string>
+function Mirror:config()
+  local body = { mirror_names = { self.name }, include_offsets = false, include_configs = true }
+  local request = { api = "DescribeClusterMirrors", body = body }
+  local config = {}
+  for _, entry in ipairs(admin.call(self.cluster, "config", request).mirrors[1].configs) do
+    config[entry.name] = entry.value or "[hidden]"
+  end
+  return config
+end
+
+--- Deletes a mirror whose topics have all stopped. They stay.
+function Mirror:delete()
+  local request = addressed(self, { api = "DeleteClusterMirror", body = {} })
+  local may_have_landed = false
+  function request.retries(failure)
+    may_have_landed = may_have_landed or failure.is_retriable
+  end
+  local _, failure = admin.try(self.cluster, request)
+  may_have_landed = may_have_landed or request.unanswered_count > 0
+  if failure and not (failure.code == "UNKNOWN_CLUSTER_MIRROR" and may_have_landed) then
+    admin.raise("delete", failure)
+  end
 end
 
 --- An offset or lag that could not be had is -1.
@@ -163,6 +280,8 @@ end
 ---@field state MirrorState
 ---@field retryAttempt integer
 ---@field errorMessage string?
+---@field missedFirstOffset integer? of the latest range that the source deleted before its copy
+---@field missedLastOffset integer?
 
 ---@param mirror Mirror
 ---@param include_offsets boolean
@@ -177,6 +296,7 @@ end
 ---@return MirrorRow
 local function row_of(mirror, partition)
   local source, destination = partition.source_offset, partition.destination_offset
+  local has_missed = partition.missed_first_offset >= 0
   return {
     mirror = mirror.name,
     topic = partition.topic_name,
@@ -187,6 +307,8 @@ local function row_of(mirror, partition)
     state = partition.state,
     retryAttempt = partition.retry_attempt,
     errorMessage = partition.error_message,
+    missedFirstOffset = has_missed and partition.missed_first_offset or nil,
+    missedLastOffset = has_missed and partition.missed_last_offset or nil,
   }
 end
 

@@ -1,0 +1,161 @@
+/* The commands that create, alter and delete a mirror. Each reads from its handler upwards. */
+#include "broker/mirror/command.h"
+#include "broker/mirror/handlers.h"
+#include "broker/mirror/topic_sync.h"
+
+enum { SOURCE_ATTEMPT_MS = 5000 };
+
+static error_code check_configs(struct command *command, struct error *error) {
+  if (mirror_config_respell(&command->configs, error))
+    return ERR_INVALID_CONFIG;
+  struct mirror_config config;
+  error_code code = mirror_config_load(&config, &command->configs, error);
+  mirror_config_free(&config);
+  command->warnings[0] = mirror_config_warning(&command->configs, &command->task.arena);
+  command->warning_count = command->warnings[0] != NULL;
+  return code;
+}
+
+/* ---- Create ---- */
+
+static void await_mirror(struct command *command) {
+  command_await_image(command, command_knows_mirror, OWN_METADATA, command_finish);
+}
+
+static void create(struct command *command) {
+  const struct create_cluster_mirror_request *asked = command->request->body;
+  struct error error;
+  if (text_equal(properties_get(&command->configs, SOURCE_CLUSTER_ID_KEY),
+                 command_image(command)->cluster_id)) {
+    error_set(&error, ERR_INVALID_MIRROR,
+              "A cluster cannot mirror itself. Send this to the destination, with the source "
+              "in " BOOTSTRAP_SERVERS_KEY ".");
+    command_fail(command, &error);
+    return;
+  }
+  struct alter_mirror_request request = {.action = MIRROR_CREATE, .request_id = asked->request_id};
+  if (uuid_is_zero(request.request_id))
+    request.request_id = env_random_uuid(command->task.context->env);
+  alter_mirror_set_configs(&request, &command->configs, &command->task.arena);
+  command_ask_controller(command, &request, await_mirror);
+}
+
+static void on_source_metadata(void *context, const struct reply *reply) {
+  struct command *command = ((struct task_call *)context)->task;
+  const struct metadata_response *response = reply->response;
+  if (response && response->cluster_id) {
+    properties_set(&command->configs, SOURCE_CLUSTER_ID_KEY, response->cluster_id);
+    create(command);
+    return;
+  }
+  struct error error;
+  /* A refused login keeps its code, since trying again would not help. */
+  bool is_final = !response && !error_is_retriable(reply->error);
+  error_set(&error, is_final ? reply->error : ERR_MIRROR_SOURCE_NOT_AVAILABLE,
+            "The source at %s does not answer: %s.",
+            properties_get(&command->configs, BOOTSTRAP_SERVERS_KEY),
+            response ? "it has no cluster id yet" : reply->reason);
+  command_fail(command, &error);
+}
+
+static void ask_source_for_its_id(struct command *command) {
+  struct credentials *credentials = credentials_load(&command->configs, NULL);
+  command->source = cluster_client_new(
+      command->task.context->env,
+      &(struct cluster_client_options){.bootstrap_servers =
+                                           properties_get(&command->configs, BOOTSTRAP_SERVERS_KEY),
+                                       .client_id = "mirror-admin",
+                                       .credentials = credentials,
+                                       .request_timeout_ms = SOURCE_ATTEMPT_MS});
+  credentials_release(credentials);
+  struct exchange exchange = task_exchange(&command->task, &metadata_api, &metadata_request_default,
+                                           on_source_metadata, NULL);
+  exchange.timeout_ms = command_step_ms(command);
+  cluster_client_send(command->source, &(struct destination){.kind = TO_ANY_BROKER}, &exchange,
+                      task_handle(&exchange));
+}
+
+static error_code check_creation(struct command *command, struct error *error) {
+  if (topic_name_check(command->mirror_name, NULL))
+    return error_set(error, ERR_INVALID_MIRROR,
+                     "A mirror's name takes up to 249 letters, digits, '.', '_' and '-', not '%s'.",
+                     command->mirror_name);
+  return check_configs(command, error);
+}
+
+void handle_create_mirror(void *part, struct request *request) {
+  const struct create_cluster_mirror_request *asked = request->body;
+  struct command *command = command_new(part, request, asked->mirror_name, asked->timeout_ms);
+  if (command_is_refused(command, ACL_CREATE))
+    return;
+  for (int32_t i = 0; i < asked->configs_count; i++)
+    properties_set(&command->configs, asked->configs[i].name, asked->configs[i].value);
+  struct error error;
+  if (check_creation(command, &error))
+    command_fail(command, &error);
+  else if (properties_get(&command->configs, SOURCE_CLUSTER_ID_KEY))
+    create(command);
+  else
+    ask_source_for_its_id(command);
+}
+
+/* ---- Alter ---- */
+
+static void await_change(struct command *command) {
+  command_await_image(command, command_sees_change, OWN_METADATA, command_finish);
+}
+
+static error_code check_alteration(struct command *command, const struct properties *before,
+                                   struct error *error) {
+  if (!text_equal(properties_get(&command->configs, SOURCE_CLUSTER_ID_KEY),
+                  properties_get(before, SOURCE_CLUSTER_ID_KEY)))
+    return error_set(error, ERR_INVALID_CONFIG,
+                     "A mirror keeps its " SOURCE_CLUSTER_ID_KEY
+                     ". Create another mirror for another source.");
+  return check_configs(command, error);
+}
+
+static void alter(struct command *command) {
+  const struct alter_cluster_mirror_request *asked = command->request->body;
+  const struct properties *before =
+      &image_mirror(command_image(command), command->mirror_name)->configs;
+  struct alter_mirror_request request = {
+      .action = MIRROR_CONFIGURE,
+      .configs = WIRE_NEW(&command->task.arena, alter_mirror_request_config, asked->configs_count),
+      .configs_count = asked->configs_count};
+  properties_free(&command->configs);
+  command->configs = (struct properties){0};
+  properties_set_all(&command->configs, before);
+  for (int32_t i = 0; i < asked->configs_count; i++) {
+    const char *key = mirror_config_key(asked->configs[i].name);
+    request.configs[i] = (struct alter_mirror_request_config){key, asked->configs[i].value};
+    properties_set(&command->configs, key, asked->configs[i].value);
+  }
+  struct error error;
+  if (check_alteration(command, before, &error))
+    command_fail(command, &error);
+  else
+    command_ask_to_change(command, &request, await_change);
+}
+
+void handle_alter_mirror_config(void *part, struct request *request) {
+  const struct alter_cluster_mirror_request *asked = request->body;
+  struct command *command = command_new(part, request, asked->mirror_name, asked->timeout_ms);
+  if (!command_is_refused(command, ACL_ALTER_CONFIGS))
+    command_begin(command, alter);
+}
+
+/* ---- Delete ---- */
+
+static void delete_mirror(struct command *command) {
+  command->if_mirror_is_gone = await_change;
+  command_ask_to_change(command, &(struct alter_mirror_request){.action = MIRROR_DELETE},
+                        await_change);
+}
+
+void handle_delete_mirror(void *part, struct request *request) {
+  const struct delete_cluster_mirror_request *asked = request->body;
+  struct command *command = command_new(part, request, asked->mirror_name, asked->timeout_ms);
+  if (!command_is_refused(command, ACL_DELETE))
+    command_begin(command, delete_mirror);
+}
