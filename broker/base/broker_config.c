@@ -172,6 +172,27 @@ static error_code resolve_broker(struct broker_config *config, struct error *err
   return ERR_NONE;
 }
 
+/* The nodes need today's APIs among themselves, so their listeners are left as they are. */
+static error_code resolve_release(struct broker_config *config, struct error *error) {
+  enum kafka_release release;
+  if (!kafka_release_parse(config->served_release_text, &release))
+    return error_set(error, ERR_INVALID_CONFIG,
+                     "served.kafka.release must be " KAFKA_RELEASE_NAMES ", not '%s'",
+                     config->served_release_text);
+  bool is_unused = release != KAFKA_CURRENT && config->is_broker;
+  for (size_t i = 0; i < config->listener_count; i++) {
+    struct listener_config *listener = &config->listeners[i];
+    if (listener->serves_controller || listener == config->inter_broker_listener)
+      continue;
+    listener->release = release;
+    is_unused = false;
+  }
+  if (is_unused)
+    return error_set(error, ERR_INVALID_CONFIG,
+                     "served.kafka.release needs a listener for clients besides the brokers' own");
+  return ERR_NONE;
+}
+
 static struct listener_config *controller_listener(struct broker_config *config) {
   for (size_t i = 0; i < config->listener_count; i++)
     if (config->listeners[i].serves_controller)
@@ -307,7 +328,7 @@ error_code broker_config_load(struct broker_config *config, const struct propert
                 parse_items(config, config->advertised_listeners_text, parse_advertised, error) ||
                 parse_items(config, config->voters_text, parse_voter, error) ||
                 resolve_broker(config, error) || resolve_quorum(config, error) ||
-                security_config_load(config, &resolved, error);
+                resolve_release(config, error) || security_config_load(config, &resolved, error);
   config->given = resolved;
   return failed ? ERR_INVALID_CONFIG : ERR_NONE;
 }

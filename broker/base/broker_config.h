@@ -4,6 +4,7 @@
 #include "broker/base/address.h"
 #include "broker/base/config.h"
 #include "broker/base/initial_users.h"
+#include "broker/base/kafka_release.h"
 #include "broker/base/listener_security.h"
 
 /* clang-format off */
@@ -24,6 +25,7 @@
   X(I32, max_connections, "max.connections", "2147483647", 0) \
   X(I32, max_connections_per_ip, "max.connections.per.ip", "2147483647", 0) \
   X(TEXT, max_connections_overrides, "max.connections.per.ip.overrides", "", 0) \
+  X(TEXT, served_release_text, "served.kafka.release", NULL, 0) \
   X(TEXT, metrics_address, "metrics.address", NULL, 0) \
   /* Authentication and encryption. A listener's own values are in its struct listener_security. */ \
   LISTENER_SECURITY_CONFIG(X) \
@@ -164,6 +166,7 @@ struct listener_config {
   /* Both are set only on the first listener of a one-node cluster without a controller listener. */
   bool serves_broker;
   bool serves_controller;
+  enum kafka_release release; /* whose APIs it serves */
   struct listener_security security;
 };
 

@@ -96,16 +96,16 @@ PRINTF_LIKE(2) static void reject(struct connection *connection, const char *for
   close_socket(connection);
 }
 
-static void refuse_version(struct connection *connection) {
+static void refuse_version(struct connection *connection, int16_t max_version) {
   struct request *request = &connection->request;
   const struct wire_api *api = request->api;
   if (api != &api_versions_api) {
     reject(connection, "%s version %d is not supported, only %d to %d", api->name, request->version,
-           api->min_version, api->max_version);
+           api->min_version, max_version);
     return;
   }
   connection->has_request = true;
-  router_refuse_api_versions(request);
+  router_refuse_api_versions(&connection->shared->router, request);
 }
 
 /* Reads what follows the correlation id. */
@@ -191,8 +191,8 @@ static void dispatch(struct connection *connection) {
   const struct request_origin *origin = NULL;
   if (!admit(connection, api))
     return;
-  if (request->version < api->min_version || request->version > api->max_version) {
-    refuse_version(connection);
+  if (request->version < api->min_version || request->version > bound->max_version) {
+    refuse_version(connection, bound->max_version);
   } else if (!decode(request, &in, &origin)) {
     reject(connection, "a %s request of version %d is malformed", api->name, request->version);
   } else if (origin && !adopt_origin(connection, origin)) {

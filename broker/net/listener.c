@@ -14,7 +14,7 @@ struct listener *listener_new(struct env *env, const struct broker_config *confi
   listener->connections =
       (struct connections){.env = env, .config = config, .listener = listener_config};
   listener->connections.traffic.listener_name = listener_config->name;
-  router_init(&listener->connections.router);
+  router_init(&listener->connections.router, listener_config->release);
   listener_add_routes(listener, login_routes, NULL);
   return listener;
 }

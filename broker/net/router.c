@@ -7,10 +7,11 @@
 #include "broker/net/client.h"
 #include "broker/net/features.h"
 
-static struct api_versions_response_api advertise(const struct wire_api *api) {
+static struct api_versions_response_api advertise(const struct bound_route *bound) {
+  const struct wire_api *api = bound->route.api;
   return (struct api_versions_response_api){.api_key = api->key,
                                             .min_version = api->advertised_min_version,
-                                            .max_version = api->max_version};
+                                            .max_version = bound->max_version};
 }
 
 /* Letters and digits, with dots and dashes between them (KIP-511). */
@@ -34,26 +35,27 @@ static void answer_api_versions(void *part, struct request *request) {
   }
   response.api_keys = WIRE_NEW(&request->arena, api_versions_response_api, router->routes.count);
   for (size_t i = 0; i < router->routes.count; i++) {
-    const struct wire_api *api = router->routes.items[i].route.api;
-    if (is_ours || !api->is_internal)
-      response.api_keys[response.api_keys_count++] = advertise(api);
+    const struct bound_route *bound = &router->routes.items[i];
+    if (is_ours || !bound->route.api->is_internal)
+      response.api_keys[response.api_keys_count++] = advertise(bound);
   }
-  features_describe(&response, request->version, &request->arena);
+  if (router->release == KAFKA_CURRENT)
+    features_describe(&response, request->version, &request->arena);
   request_respond(request, &response);
 }
 
-void router_refuse_api_versions(struct request *request) {
-  struct api_versions_response_api range = advertise(&api_versions_api);
+void router_refuse_api_versions(const struct router *router, struct request *request) {
+  struct api_versions_response_api range = advertise(router_find(router, api_versions_api.key));
   struct api_versions_response response = api_versions_response_default;
   response.error_code = ERR_UNSUPPORTED_VERSION;
   response.api_keys = &range;
-  response.api_keys_count = 1;
+  response.api_keys_count = range.max_version >= 3; /* the range came with that version */
   request->version = 0;
   request_respond(request, &response);
 }
 
-void router_init(struct router *router) {
-  *router = (struct router){0};
+void router_init(struct router *router, enum kafka_release release) {
+  *router = (struct router){.release = release};
   router_add(router, (struct route[]){{&api_versions_api, answer_api_versions, OPEN_TO_ALL}, {0}},
              router);
 }
@@ -70,9 +72,13 @@ static void insert(struct router *router, struct bound_route added) {
 }
 
 void router_add(struct router *router, const struct route *routes, void *part) {
-  for (; routes->api; routes++)
-    if (!router_find(router, routes->api->key))
-      insert(router, (struct bound_route){*routes, part});
+  for (; routes->api; routes++) {
+    const struct wire_api *api = routes->api;
+    int32_t highest =
+        min_i32(api->max_version, kafka_release_max_version(router->release, api->key));
+    if (highest >= api->min_version && !router_find(router, api->key))
+      insert(router, (struct bound_route){*routes, part, (int16_t)highest});
+  }
 }
 
 /* Produce and Fetch have the lowest keys, so a scan finds the frequent ones at once. */

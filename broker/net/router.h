@@ -6,16 +6,19 @@
 struct bound_route {
   struct route route;
   void *part;
+  int16_t max_version;
 };
 
 /* It must not move. */
 struct router {
   VECTOR(struct bound_route) routes; /* by key */
-  struct authorizer *authorizer;     /* or NULL */
-  struct meter *meter;               /* or NULL */
+  enum kafka_release release;
+  struct authorizer *authorizer; /* or NULL */
+  struct meter *meter;           /* or NULL */
 };
 
-void router_init(struct router *router);
+/* It serves no API or version that the release lacked. */
+void router_init(struct router *router, enum kafka_release release);
 void router_free(struct router *router);
 
 /* An API that has a route keeps it. */
@@ -29,4 +32,4 @@ const struct bound_route *router_find(const struct router *router, int16_t api_k
 void router_serve(const struct bound_route *bound, struct request *request);
 
 /* Ends an ApiVersions request of a version that we lack with the range that we have (KIP-511). */
-void router_refuse_api_versions(struct request *request);
+void router_refuse_api_versions(const struct router *router, struct request *request);

@@ -2,6 +2,7 @@
 
 #include "broker/base/containers.h"
 #include "broker/net/frame.h"
+#include "broker/wire/messages/cluster.h"
 #include "broker/wire/primitives.h"
 
 struct awaited_response {
@@ -67,6 +68,10 @@ void message_describe(struct message_reader *reader, const struct sim_message *m
                 message->is_request ? "request" : "response", header.correlation_id);
   const struct wire_type *type = message->is_request ? header.api->request : header.api->response;
   struct bytes body = {input.cursor, input.remaining};
+  /* The refusal of too new an ApiVersions request comes in version 0 (KIP-511). */
+  if (type == api_versions_api.response && body.size >= 2 &&
+      load_i16(body.data) == ERR_UNSUPPORTED_VERSION)
+    header.version = 0;
   const void *decoded = wire_decode(type, header.version, body, &reader->arena);
   if (decoded)
     wire_print(type, header.version, decoded, text);

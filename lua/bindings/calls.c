@@ -13,6 +13,7 @@ enum { REQUEST_TIMEOUT_MS = 30000 };
 struct admin_connection {
   struct cluster_client *client;
   struct sim_user *user;
+  int port;
   bool is_busy;
   int32_t unanswered_count; /* of its present call */
   struct admin_connection *next;
@@ -69,13 +70,16 @@ static void list_brokers(struct admin *admin, int port, struct buffer *servers) 
   admin->connection_count++;
 }
 
-static struct admin_connection *take_connection(struct admin *admin, struct sim_user *user) {
+static struct admin_connection *take_connection(struct admin *admin, struct sim_user *user,
+                                                bool by_back_door) {
+  int port = user ? SIM_USERS_PORT : by_back_door ? SIM_BROKER_PORT : admin->cluster->client_port;
   struct admin_connection *connection = admin->connections;
-  while (connection && (connection->is_busy || connection->user != user))
+  while (connection &&
+         (connection->is_busy || connection->user != user || connection->port != port))
     connection = connection->next;
   if (!connection) {
     struct buffer servers = {0};
-    list_brokers(admin, user ? SIM_USERS_PORT : SIM_BROKER_PORT, &servers);
+    list_brokers(admin, port, &servers);
     struct cluster_client_options options = {
         .bootstrap_servers = buffer_text(&servers),
         .client_id = "scenario",
@@ -84,6 +88,7 @@ static struct admin_connection *take_connection(struct admin *admin, struct sim_
     };
     connection = NEW(struct admin_connection);
     connection->user = user;
+    connection->port = port;
     connection->client = cluster_client_new(admin->node->env, &options);
     buffer_free(&servers);
     LL_APPEND(admin->connections, connection);
@@ -172,7 +177,8 @@ static int native_call(lua_State *lua) {
   exchange.has_no_response = field_flag(lua, ROUTE, "has_no_response", false);
   struct destination destination = argument_destination(lua, ROUTE);
 
-  task->connection = take_connection(admin_of(task->script, cluster), field_user(lua, ROUTE));
+  task->connection = take_connection(admin_of(task->script, cluster), field_user(lua, ROUTE),
+                                     field_flag(lua, ROUTE, "by_back_door", false));
   task->connection->unanswered_count = 0;
   destination.unanswered_count = &task->connection->unanswered_count;
   cluster_client_send(task->connection->client, &destination, &exchange, &task->call);

@@ -93,6 +93,7 @@ void mirror_faithful_on_access(struct checks *checks, struct shadow_partition *p
   if (!mirror || partition->mirroring.mirror)
     return;
   succeed_deleted_copy(checks, partition);
+  model_note_copy(checks, partition->topic, mirror->source);
   history_copy_configs(checks->history, mirror, partition->topic->name);
   partition->mirroring = (struct mirroring){
       .mirror = mirror,

@@ -158,7 +158,7 @@ void model_add_topic(struct checks *checks, const struct sim_cluster *cluster,
   topic->cluster = cluster;
   topic->view = view_topic(cluster, event->topic);
   topic->name = topic->view->name;
-  topic->id = *event->topic_id;
+  topic->id = topic->lineage = *event->topic_id;
   topic->earlier = earlier;
   topic->created_after = ledger_end(shadow->metadata);
   topic->holds_group_offsets = text_equal(topic->name, OFFSETS_TOPIC);
@@ -235,10 +235,23 @@ struct shadow_replica *model_replica_on(const struct shadow_partition *partition
 struct shadow_partition *model_counterpart(struct checks *checks,
                                            const struct shadow_partition *partition,
                                            const struct sim_cluster *cluster) {
-  const struct shadow_topic *topic = partition->topic;
-  if (topic->cluster != cluster)
-    topic = model_topic_by_id(checks, cluster, &topic->id);
+  const struct shadow_topic *own = partition->topic;
+  const struct shadow_topic *topic =
+      own->cluster == cluster ? own : model_topic_by_id(checks, cluster, &own->id);
+  if (!topic)
+    topic = model_topic_named(checks, cluster, own->name);
+  while (topic && !uuid_equal(topic->id, own->id) && !uuid_equal(topic->lineage, own->lineage))
+    topic = topic->earlier;
   return model_partition_at(topic, partition->index);
+}
+
+void model_note_copy(struct checks *checks, struct shadow_topic *copy,
+                     const struct sim_cluster *source) {
+  const struct shadow_topic *original = kafka_release_has_topic_ids(source->release)
+                                            ? model_topic_by_id(checks, source, &copy->id)
+                                            : model_topic_named(checks, source, copy->name);
+  if (original && uuid_equal(copy->lineage, copy->id))
+    copy->lineage = original->lineage;
 }
 
 const struct partition_view *model_decided(const struct shadow_partition *partition) {

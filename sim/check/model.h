@@ -179,6 +179,7 @@ struct shadow_topic {
   const struct sim_cluster *cluster;
   const char *name;
   struct uuid id;
+  struct uuid lineage;           /* the id of the topic that it is a copy of, or else its own */
   const struct topic_view *view; /* NULL for the metadata log */
   struct shadow_topic *earlier;  /* of the same name */
   int64_t created_after;         /* the end of the committed metadata before its creation */
@@ -259,7 +260,11 @@ struct shadow_replica *model_replica_on(const struct shadow_partition *partition
 struct shadow_topic *model_topic_known_to(struct checks *checks, const struct sim_node *broker,
                                           const struct uuid *id);
 
-/* The same partition of the same topic id in another cluster, or NULL. */
+/* Notes that a mirror copies the topic from `source`, by name if that shows no topic ids. */
+void model_note_copy(struct checks *checks, struct shadow_topic *copy,
+                     const struct sim_cluster *source);
+
+/* The same partition of the topic's copy or original in another cluster, or NULL. */
 struct shadow_partition *model_counterpart(struct checks *checks,
                                            const struct shadow_partition *partition,
                                            const struct sim_cluster *cluster);

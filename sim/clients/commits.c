@@ -28,8 +28,10 @@ static struct assigned_partition *find_assigned(const struct consumer *consumer,
   return NULL;
 }
 
+/* A commit needs the topic's id, if the cluster has any. */
 static bool has_position(const struct assigned_partition *partition) {
-  return partition->processed.offset >= 0 && !uuid_is_zero(partition->item.topic_id);
+  return partition->processed.offset >= 0 &&
+         (!uuid_is_zero(partition->item.topic_id) || partition->has_no_id);
 }
 
 bool commits_have_any(const struct consumer *consumer) {
@@ -60,7 +62,7 @@ bool commits_prepare(struct consumer *consumer, struct offset_commit_request *re
     struct position position = partition->committing = partition->processed;
     if (!has_position(partition))
       continue;
-    if (!topic || !uuid_equal(topic->topic_id, partition->item.topic_id)) {
+    if (!topic || !text_equal(topic->name, partition->topic)) {
       topic = &request->topics[request->topics_count++];
       *topic =
           (struct offset_commit_request_topic){partition->topic, partition->item.topic_id, next, 0};
@@ -97,6 +99,18 @@ error_code commits_take_acknowledgement(struct consumer *consumer,
   return first_error;
 }
 
+/* Before version 8 a request has one group, in other fields. */
+static void add_older_form(struct offset_fetch_request *request, struct arena *arena) {
+  const struct offset_fetch_request_group *group = request->groups;
+  request->group_id = group->group_id;
+  request->topics = WIRE_NEW(arena, offset_fetch_request_topic, group->topics_count);
+  request->topics_count = group->topics_count;
+  for (int32_t t = 0; t < group->topics_count; t++)
+    request->topics[t] = (struct offset_fetch_request_topic){
+        group->topics[t].name, group->topics[t].partition_indexes,
+        group->topics[t].partition_indexes_count};
+}
+
 struct offset_fetch_request commits_prepare_fetch(struct consumer *consumer) {
   struct offset_fetch_request_group *group =
       WIRE_NEW(&consumer->arena, offset_fetch_request_group, 1);
@@ -122,7 +136,10 @@ struct offset_fetch_request commits_prepare_fetch(struct consumer *consumer) {
     *indexes++ = partition->index;
     topic->partition_indexes_count++;
   }
-  return (struct offset_fetch_request){.groups = group, .groups_count = 1, .require_stable = true};
+  struct offset_fetch_request request = {
+      .groups = group, .groups_count = 1, .require_stable = true};
+  add_older_form(&request, &consumer->arena);
+  return request;
 }
 
 static void take_position(struct assigned_partition *partition,
@@ -137,12 +154,36 @@ static void take_position(struct assigned_partition *partition,
                 (struct position){answer->committed_offset, answer->committed_leader_epoch});
 }
 
+static struct offset_fetch_response_group *
+group_of_older_form(const struct offset_fetch_response *response, struct arena *arena) {
+  struct offset_fetch_response_group *group = WIRE_NEW(arena, offset_fetch_response_group, 1);
+  group->error_code = response->error_code;
+  group->topics = WIRE_NEW(arena, offset_fetch_response_group_topic, response->topics_count);
+  group->topics_count = response->topics_count;
+  for (int32_t t = 0; t < response->topics_count; t++) {
+    const struct offset_fetch_response_topic *from = &response->topics[t];
+    struct offset_fetch_response_group_topic *to = &group->topics[t];
+    to->name = from->name;
+    to->partitions = WIRE_NEW(arena, offset_fetch_response_group_partition, from->partitions_count);
+    to->partitions_count = from->partitions_count;
+    for (int32_t p = 0; p < from->partitions_count; p++) {
+      const struct offset_fetch_response_partition *one = &from->partitions[p];
+      to->partitions[p] = (struct offset_fetch_response_group_partition){
+          one->partition_index, one->committed_offset, one->committed_leader_epoch, one->metadata,
+          one->error_code};
+    }
+  }
+  return group;
+}
+
 error_code commits_take_positions(struct consumer *consumer,
                                   const struct offset_fetch_response *response,
                                   struct answer_origin origin) {
-  if (response->groups_count != 1)
+  if (response->groups_count > 1)
     return ERR_UNKNOWN_SERVER_ERROR;
-  const struct offset_fetch_response_group *group = response->groups;
+  const struct offset_fetch_response_group *group =
+      response->groups_count == 1 ? response->groups
+                                  : group_of_older_form(response, &consumer->arena);
   error_code first_error = group->error_code;
   size_t cursor = 0;
   for (int32_t t = 0; group->error_code == ERR_NONE && t < group->topics_count; t++) {

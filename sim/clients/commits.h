@@ -23,7 +23,7 @@ error_code commits_take_acknowledgement(struct consumer *consumer,
                                         const struct offset_commit_response *response,
                                         struct answer_origin origin);
 
-enum { COMMITS_MIN_FETCH_VERSION = 8, COMMITS_MAX_FETCH_VERSION = 9 };
+enum { COMMITS_MAX_FETCH_VERSION = 9 };
 
 struct offset_fetch_request commits_prepare_fetch(struct consumer *consumer);
 

@@ -28,6 +28,7 @@ struct assigned_partition {
   struct consumer *consumer;
   const char *topic; /* one of the options' */
   int32_t index;
+  bool has_no_id;          /* metadata showed the topic without one, as before Kafka 2.8 */
   struct uuid assigned_id; /* of the topic; zero under the classic protocol, which goes by names */
   enum assigned_state state;
   bool is_asked_about; /* in the OffsetFetch that is under way */

@@ -265,6 +265,7 @@ static void advance(struct assigned_partition *partition) {
 /* ---- Leaders ---- */
 
 static void learn_topic_id(struct assigned_partition *partition, struct uuid topic_id) {
+  partition->has_no_id = uuid_is_zero(topic_id);
   if (uuid_equal(partition->item.topic_id, topic_id))
     return;
   interrupt(partition);

@@ -136,25 +136,35 @@ void membership_handle_error(struct membership *membership, error_code error) {
 
 /* ---- Finding the coordinator ---- */
 
+/* Before version 4 the response itself describes the one coordinator. */
+static struct find_coordinator_response_coordinator
+coordinator_in(const struct find_coordinator_response *response) {
+  if (response->coordinators_count == 1)
+    return response->coordinators[0];
+  return (struct find_coordinator_response_coordinator){.node_id = response->node_id,
+                                                        .host = response->host,
+                                                        .port = response->port,
+                                                        .error_code = response->error_code};
+}
+
 static void on_coordinator_found(void *context, const struct reply *reply) {
   struct membership *membership = context;
-  const struct find_coordinator_response *response = reply->response;
-  const struct find_coordinator_response_coordinator *found =
-      response && response->coordinators_count == 1 ? response->coordinators : NULL;
+  struct find_coordinator_response_coordinator found = {.error_code = reply->error};
+  if (reply->response)
+    found = coordinator_in(reply->response);
   struct address address;
-  if (!found || found->error_code != ERR_NONE || !address_set(&address, found->host, found->port)) {
+  if (found.error_code != ERR_NONE || !address_set(&address, found.host, found.port)) {
     back_off(membership);
     return;
   }
   membership->coordinator = brokers_connect(&membership->consumer.brokers, &address);
-  membership->origin.broker = found->node_id;
+  membership->origin.broker = found.node_id;
   membership_beat_soon(membership);
   membership_step_soon(membership);
 }
 
 static error_code error_of_find(const void *answer) {
-  const struct find_coordinator_response *response = answer;
-  return response->coordinators_count == 1 ? response->coordinators->error_code : ERR_NONE;
+  return coordinator_in(answer).error_code;
 }
 
 static void find_coordinator(struct membership *membership) {
@@ -195,7 +205,6 @@ static void fetch_positions(struct membership *membership) {
   membership->asked_positions_last = true;
   membership_ask(membership, (struct exchange){.api = &offset_fetch_api,
                                                .request = &request,
-                                               .min_version = COMMITS_MIN_FETCH_VERSION,
                                                .max_version = COMMITS_MAX_FETCH_VERSION,
                                                .on_reply = on_positions});
 }

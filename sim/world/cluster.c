@@ -77,6 +77,10 @@ static char *voters_text(const struct sim_cluster_spec *spec) {
   return buffer_text(&text);
 }
 
+static const char *release_name(const struct sim_cluster_spec *spec) {
+  return spec->config ? properties_get(spec->config, "served.kafka.release") : NULL;
+}
+
 static char *listeners_text(const struct sim_cluster_spec *spec, int32_t member) {
   struct buffer text = {0};
   int32_t id = member_id(spec, member);
@@ -84,6 +88,9 @@ static char *listeners_text(const struct sim_cluster_spec *spec, int32_t member)
     buffer_printf(&text, "PLAINTEXT://%s-%d:%d", spec->name, id, SIM_BROKER_PORT);
   if (member < spec->brokers && spec->has_users)
     buffer_printf(&text, "," SIM_USERS_LISTENER "://%s-%d:%d", spec->name, id, SIM_USERS_PORT);
+  if (member < spec->brokers && release_name(spec))
+    buffer_printf(&text, "," SIM_OLD_CLIENTS_LISTENER "://%s-%d:%d", spec->name, id,
+                  SIM_OLD_CLIENTS_PORT);
   if (is_controller(spec, member))
     buffer_printf(&text, "%sCONTROLLER://%s-%d:%d", text.size ? "," : "", spec->name, id,
                   SIM_CONTROLLER_PORT);
@@ -107,6 +114,8 @@ static struct properties own_properties(const struct sim_cluster_spec *spec, int
     properties_set_all(&properties, spec->config);
   if (spec->has_users)
     cluster_security_add(&properties);
+  if (release_name(spec))
+    cluster_security_add_old_clients(&properties);
   return properties;
 }
 
@@ -199,7 +208,9 @@ static void create_members(struct sim_cluster *cluster, const struct sim_cluster
   cluster->controllers = spec->controllers > 0
                              ? (struct sim_nodes){nodes + brokers, (size_t)spec->controllers}
                              : (struct sim_nodes){nodes, min_size(brokers, USUAL_COPIES)};
-  cluster->bootstrap = addresses_of(cluster->brokers, SIM_BROKER_PORT);
+  kafka_release_parse(release_name(spec), &cluster->release);
+  cluster->client_port = release_name(spec) ? SIM_OLD_CLIENTS_PORT : SIM_BROKER_PORT;
+  cluster->bootstrap = addresses_of(cluster->brokers, cluster->client_port);
   cluster->users_bootstrap = addresses_of(cluster->brokers, SIM_USERS_PORT);
 }
 

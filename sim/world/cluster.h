@@ -2,12 +2,14 @@
 #pragma once
 
 #include "broker/base/credentials.h"
+#include "broker/base/kafka_release.h"
 #include "sim/world/node.h"
 
 enum {
   SIM_BROKER_PORT = 9092,
   SIM_CONTROLLER_PORT = 9093,
   SIM_USERS_PORT = 9094,
+  SIM_OLD_CLIENTS_PORT = 9095, /* where a cluster of an older release serves its clients */
   SIM_MAX_BROKERS = 500,
   SIM_FIRST_CONTROLLER_ID = 1001, /* of dedicated controllers; brokers count from 1 */
 };
@@ -37,7 +39,9 @@ struct sim_cluster {
   struct sim_nodes nodes; /* the brokers by id, then the dedicated controllers; named "NAME-ID" */
   struct sim_nodes brokers;
   struct sim_nodes controllers; /* the quorum's voters */
-  struct sim_view *view;        /* see view.h */
+  enum kafka_release release;
+  int client_port;
+  struct sim_view *view;   /* see view.h */
   int64_t newest_decision; /* older ones are not passed on when a controller reports them late */
 };
 

@@ -1,6 +1,7 @@
 -- Kafka requests from the scenario to a cluster, with the retries that an operator's tool makes.
 local errors = require "mirrorsim.errors"
 local native = require "mirrorsim.native"
+local releases = require "mirrorsim.releases"
 local units = require "mirrorsim.units"
 
 local admin = {}
@@ -26,6 +27,7 @@ local FIRST_BACKOFF_US, LONGEST_BACKOFF_US = 20000, units.SECOND
 ---@field has_no_response boolean?
 ---@field attempt_ms integer?
 ---@field user string?
+---@field by_back_door boolean? to the brokers' own listener, unless it is a user's
 
 ---@class Failure
 ---@field code string Kafka's name for it
@@ -73,6 +75,7 @@ function admin.send(cluster, request, limit_us)
   local route = type(request.route) == "function" and request.route() or request.route or {}
   ---@cast route Route
   route.user = cluster._user or nil
+  route.by_back_door = releases.needs_back_door(cluster, request.api)
   route.attempt_ms = (request.body.timeout_ms or admin.WAIT_MS) + TRAVEL_MS
   local limit_ms = route.attempt_ms * (route.broker and 1 or ATTEMPTS_PER_SEND)
   limit_ms = math.max(1, math.min(limit_ms, limit_us // 1000))

@@ -4,6 +4,7 @@ local errors = require "mirrorsim.errors"
 local native = require "mirrorsim.native"
 local nodes = require "mirrorsim.nodes"
 local object = require "mirrorsim.object"
+local releases = require "mirrorsim.releases"
 local slips = require "mirrorsim.slips"
 local tasks = require "mirrorsim.tasks"
 local units = require "mirrorsim.units"
@@ -42,6 +43,22 @@ local function check_cluster_index(value, what)
 end
 
 ---@param what string the call
+---@param options table that has passed its checks
+local function check_release(what, options)
+  local transactional = type(options.transactional) == "table" and options.transactional or options
+  for feature, is_used in pairs {
+    ["static members"] = options.static,
+    ["the consumer protocol of KIP-848"] = options.protocol == "consumer",
+    ["transaction flow 2"] = transactional.flow == 2,
+    ["exactly-once processing by a group"] = options.from ~= nil,
+  } do
+    if is_used then
+      releases.demand(options.cluster, what, feature)
+    end
+  end
+end
+
+---@param what string the call
 ---@param options table?
 ---@param checks table<string, Check> besides those that all clients have
 ---@param topic_key string? the option that names its topics, if not "topic"
@@ -51,6 +68,7 @@ local function client_options(what, options, checks, topic_key)
   checks.cluster, checks.at = check_cluster_index, check_cluster_index
   checks[topic_key], checks.user = check.one_or_more(check.name), check.name
   local checked = check.options(options, what, checks, { "cluster", topic_key })
+  check_release(what, options --[[@as table]])
   checked.topic = checked[topic_key]
   for _, topic in ipairs(checked.topic) do
     slips.note_used("topic", topic)

@@ -5,6 +5,7 @@ local errors = require "mirrorsim.errors"
 local native = require "mirrorsim.native"
 local nodes = require "mirrorsim.nodes"
 local object = require "mirrorsim.object"
+local releases = require "mirrorsim.releases"
 local units = require "mirrorsim.units"
 
 local building = {}
@@ -13,6 +14,7 @@ local building = {}
 local Cluster = nodes.Cluster
 
 local OFFSETS_TOPIC = "__consumer_offsets"
+local RELEASE_KEY = "served.kafka.release"
 local MAX_CLUSTERS = 100
 
 ---@type Check
@@ -24,14 +26,6 @@ function building.check_broker_config(value, what)
     end
   end
   return settings
-end
-
----@type Check
-local function check_version(value, what)
-  if value ~= "current" then
-    errors.raise('%s %s cannot be simulated; only "current" can', what, errors.show(value))
-  end
-  return value
 end
 
 --- A list of names, or how many to make up.
@@ -51,7 +45,7 @@ local CLUSTER_OPTIONS = {
   brokers = check.integer(1),
   controllers = check.integer(0),
   racks = check_racks,
-  version = check_version,
+  version = check.one_of(table.unpack(releases.NAMES)),
   config = building.check_broker_config,
 }
 
@@ -59,7 +53,7 @@ local CLUSTER_OPTIONS = {
 ---@field brokers integer? 3 unless given
 ---@field controllers integer? dedicated ones; with none, the first three brokers serve
 ---@field racks string[]|integer|nil dealt to the brokers in turn
----@field version "current"?
+---@field version "2.0"|"2.1"|"2.8"|"3.9"|"current"|nil the release of Kafka that its clients see
 ---@field config table<string, string|number|boolean>? under Kafka's keys
 
 --- Starts a cluster and returns at once, while it boots.
@@ -78,6 +72,12 @@ function building.cluster(name, options)
   local cluster = object.new(Cluster, { name = name, _index = index, _has_booted = false })
   nodes.clusters[index] = cluster
   local config = options and options.config or {}
+  cluster.version = spec.version or config[RELEASE_KEY] and tostring(config[RELEASE_KEY])
+    or "current"
+  if cluster.version ~= "current" then
+    spec.config = spec.config or {}
+    table.insert(spec.config, { name = RELEASE_KEY, value = cluster.version })
+  end
   cluster._user, cluster._passwords = false, {}
   cluster._is_open_until_acl = config["authorizer.class.name"] == nil
     and config["allow.everyone.if.no.acl.found"] == nil

@@ -7,6 +7,7 @@ local native = require "mirrorsim.native"
 local nodes = require "mirrorsim.nodes"
 local object = require "mirrorsim.object"
 local placement = require "mirrorsim.placement"
+local releases = require "mirrorsim.releases"
 local tasks = require "mirrorsim.tasks"
 local units = require "mirrorsim.units"
 
@@ -113,6 +114,7 @@ end
 ---@return Mirror
 function Cluster:create_mirror(name, options)
   check.name(name, "create_mirror: the name")
+  releases.demand(self, "create_mirror", "cluster mirrors")
   local checks = { source = nodes.check_cluster, user = check.name, config = units.config }
   local checked = check.options(options, "create_mirror", checks, { "source" })
   local source, given = checked.source, checked.config or {}

@@ -16,6 +16,7 @@ nodes.Node = object.class "node"
 
 ---@class Cluster
 ---@field name string
+---@field version string the release of Kafka that its clients see, or "current"
 ---@field _index integer its position in the world
 ---@field _bootstrap string
 ---@field _nodes Node[] brokers, then dedicated controllers

@@ -6,6 +6,7 @@ local check = require "mirrorsim.check"
 local native = require "mirrorsim.native"
 local nodes = require "mirrorsim.nodes"
 local object = require "mirrorsim.object"
+local releases = require "mirrorsim.releases"
 local units = require "mirrorsim.units"
 
 ---@class Cluster
@@ -92,6 +93,9 @@ function Cluster:transaction(id, options)
   check.name(id, "transaction: the id")
   local checks = { flow = check.integer(1, 2), timeout = units.milliseconds }
   local checked = check.options(options, "transaction", checks)
+  if checked.flow == 2 then
+    releases.demand(self, "transaction", "transaction flow 2")
+  end
   local transaction = object.new(Transaction, {
     id = id,
     flow = checked.flow or flow_of(self),

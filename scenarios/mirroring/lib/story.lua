@@ -16,6 +16,7 @@ end
 
 ---@class PairOptions
 ---@field brokers integer[]? of A and of B; three each unless given
+---@field version string? of A
 ---@field config table? of both clusters
 ---@field topic_config table?
 ---@field mirror_config table?
@@ -27,7 +28,8 @@ end
 function story.pair(options)
   options = options or {}
   local brokers = options.brokers or {}
-  local a = story.cluster("A", { brokers = brokers[1], config = options.config })
+  local a = story.cluster("A",
+    { brokers = brokers[1], config = options.config, version = options.version })
   local b = story.cluster("B", { brokers = brokers[2], config = options.config })
   sim.link(a, b, { latency = "20ms" })
   a:create_topic("orders", { partitions = options.partitions or 1, config = options.topic_config })

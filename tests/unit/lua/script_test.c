@@ -132,7 +132,7 @@ static void unknown_names_come_with_the_nearest(void **state) {
                "test.lua:2: sim.cluster: unknown option 'borkers'; did you mean 'brokers'?");
   ASSERT_ERROR("sim.cluster('A', { config = { ['min.insync.replica'] = 1 } })",
                "did you mean 'min.insync.replicas'?");
-  ASSERT_ERROR("sim.cluster('A', { version = '2.1' })", "\"2.1\" cannot be simulated");
+  ASSERT_ERROR("sim.cluster('A', { version = '2.2' })", "unknown value '2.2'");
   ASSERT_ERROR("sim.on('mirror_stat', print)", "did you mean 'mirror_state'?");
   ASSERT_ERROR("sim.on('mirror_state', { too = 'STOPPED' }, print)", "did you mean 'to'?");
   ASSERT_ERROR("faults.chaos { only = { 'crsh' } }", "did you mean 'crash'?");
