@@ -75,13 +75,17 @@ static error_code refuse_key(const char *key, struct error *error) {
                    secret_hide_stray_key(key));
 }
 
+error_code mirror_config_check_key(const char *key, struct error *error) {
+  if (config_find(&TABLE, key) || credentials_know(key) || text_list_has(IDLE_KEYS, key))
+    return ERR_NONE;
+  return refuse_key(key, error);
+}
+
 static error_code check_keys(const struct mirror_config *config,
                              const struct properties *properties, struct error *error) {
-  for (size_t i = 0; i < properties->count; i++) {
-    const char *key = properties->items[i].key;
-    if (!config_find(&TABLE, key) && !credentials_know(key) && !text_list_has(IDLE_KEYS, key))
-      return refuse_key(key, error);
-  }
+  for (size_t i = 0; i < properties->count; i++)
+    if (mirror_config_check_key(properties->items[i].key, error))
+      return ERR_INVALID_CONFIG;
   if (!config->bootstrap_servers)
     return error_set(error, ERR_INVALID_CONFIG,
                      "A mirror needs " BOOTSTRAP_SERVERS_KEY ", the address of its source.");

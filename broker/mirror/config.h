@@ -75,6 +75,9 @@ void mirror_config_free(struct mirror_config *config);
 /* The key under which a config is stored: without the prefix "mirror." of its older spelling. */
 const char *mirror_config_key(const char *key);
 
+/* Refuses a key, in that form, that mirrors do not have, and names the one that may be meant. */
+error_code mirror_config_check_key(const char *key, struct error *error);
+
 /* Puts every key into that form. Fails if two spellings of one key disagree. */
 error_code mirror_config_respell(struct properties *properties, struct error *error);
 

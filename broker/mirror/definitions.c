@@ -10,6 +10,8 @@ static error_code check_configs(struct command *command, struct error *error) {
     return ERR_INVALID_CONFIG;
   struct mirror_config config;
   error_code code = mirror_config_load(&config, &command->configs, error);
+  if (!code && protocol_has_tls(config.credentials->protocol))
+    code = env_check_tls(command->task.context->env, &config.credentials->tls, error);
   mirror_config_free(&config);
   command->warnings[0] = mirror_config_warning(&command->configs, &command->task.arena);
   command->warning_count = command->warnings[0] != NULL;

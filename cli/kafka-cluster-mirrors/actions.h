@@ -1,13 +1,16 @@
-/* The tool's actions. Each makes one request, prints the outcome and returns whether it succeeded.
- * The arena is for scratch memory. */
+/* The tool's actions. Each prints its outcome and returns whether it succeeded. The arena is for
+ * scratch memory. */
 #pragma once
 
 #include "broker/base/arena.h"
 #include "cli/kafka-cluster-mirrors/options.h"
 
 bool create_mirror(const struct options *options, struct arena *arena);
+bool alter_mirror(const struct options *options, struct arena *arena);
+bool delete_mirror(const struct options *options, struct arena *arena);
 bool start_topics(const struct options *options, struct arena *arena);
-bool stop_topics(const struct options *options, struct arena *arena);
+/* --stop, --pause, --resume or --recover. */
+bool steer_topics(const struct options *options, struct arena *arena);
 bool list_mirrors(const struct options *options, struct arena *arena);
 bool describe_mirrors(const struct options *options, struct arena *arena);
 bool grant_right(const struct options *options, struct arena *arena);

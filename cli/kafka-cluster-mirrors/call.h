@@ -7,9 +7,10 @@
 struct call_spec {
   const struct wire_api *api;
   const void *request;
-  /* As in struct destination. */
+  /* As in struct destination. Without the first, one attempt may take all the time. */
   error_code (*error_of)(const void *response);
   void (*before_attempt)(void *request, int32_t timeout_ms);
+  bool is_optional; /* it only adds to what an earlier call told: it is brief, and fails silently */
 };
 
 /* Sends the request to any broker, retrying until the time is up. Returns the last response, in the

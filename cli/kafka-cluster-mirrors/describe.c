@@ -1,10 +1,11 @@
-/* --describe, as a table of all partitions, a table of the failed ones, or JSON. */
+/* --describe, as a table of all partitions, a table of the failed ones, configs, or JSON. */
 #include <inttypes.h>
 #include <jansson.h>
 
-#include "broker/wire/messages/mirror.h"
+#include "broker/base/secret.h"
 #include "cli/kafka-cluster-mirrors/actions.h"
 #include "cli/kafka-cluster-mirrors/call.h"
+#include "cli/kafka-cluster-mirrors/names.h"
 #include "cli/kafka-cluster-mirrors/print.h"
 
 static const struct column STATE_COLUMNS[] = {
@@ -21,6 +22,8 @@ static const struct column STATE_COLUMNS[] = {
 static const struct column FAILURE_COLUMNS[] = {
     {"MIRROR", 30}, {"TOPIC", 40}, {"PARTITION", 10}, {"RETRY", 7}, {"ERROR", 80}, {0},
 };
+
+static const struct column CONFIG_COLUMNS[] = {{"MIRROR", 30}, {"KEY", 40}, {"VALUE", 80}, {0}};
 
 struct row {
   const struct describe_cluster_mirrors_response_mirror *mirror;
@@ -94,6 +97,12 @@ static void print_notes(const row_list *rows) {
     else if (partition->error_message && *partition->error_message)
       print_line(stderr, "Note: %s-%d: %s", partition->topic_name, partition->partition_index,
                  partition->error_message);
+    if (partition->missed_first_offset >= 0)
+      print_line(stderr,
+                 "Note: %s-%d missed offsets %" PRId64 " to %" PRId64
+                 ", which the source deleted before they were copied.",
+                 partition->topic_name, partition->partition_index, partition->missed_first_offset,
+                 partition->missed_last_offset);
   }
   if (failed_count > 0)
     print_line(stderr, "Failed partitions: %zu. Add --failed to see why.", failed_count);
@@ -108,7 +117,13 @@ static const char *retry_cell(struct row row, struct arena *arena) {
   return arena_format(arena, "%d/%d", attempt, row.mirror->max_retry_attempts);
 }
 
+static bool awaits_operator(struct row row) {
+  int32_t attempt = row.partition->retry_attempt, limit = row.mirror->max_retry_attempts;
+  return attempt < 0 || (limit >= 0 && attempt >= limit);
+}
+
 static void print_failures(const row_list *rows, struct arena *arena) {
+  size_t waiting_count = 0;
   print_titles(FAILURE_COLUMNS);
   for (size_t i = 0; i < rows->count; i++) {
     struct row row = rows->items[i];
@@ -116,7 +131,13 @@ static void print_failures(const row_list *rows, struct arena *arena) {
               (const char *[]){row.mirror->mirror_name, row.partition->topic_name,
                                number_cell(row.partition->partition_index, arena),
                                retry_cell(row, arena), row.partition->error_message});
+    waiting_count += awaits_operator(row);
   }
+  if (waiting_count > 0)
+    print_line(stderr,
+               "Partitions that are not retried: %zu. --recover tries again, and accepts a loss "
+               "that the error names. --stop keeps what is here, and makes it writable.",
+               waiting_count);
 }
 
 /* ---- JSON ---- */
@@ -145,16 +166,69 @@ static json_t *json_row(struct row row, struct arena *arena) {
   json_object_set_new(object, "state", json_text(partition->state, arena));
   json_object_set_new(object, "retryAttempt", json_integer(partition->retry_attempt));
   json_object_set_new(object, "errorMessage", json_text(partition->error_message, arena));
+  if (partition->missed_first_offset >= 0) {
+    json_object_set_new(object, "missedFrom", json_integer(partition->missed_first_offset));
+    json_object_set_new(object, "missedTo", json_integer(partition->missed_last_offset));
+  }
   return object;
+}
+
+static void dump_json(json_t *value) {
+  json_dumpf(value, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+  putchar('\n');
+  json_decref(value);
 }
 
 static void print_json(const row_list *rows, struct arena *arena) {
   json_t *array = json_array();
   for (size_t i = 0; i < rows->count; i++)
     json_array_append_new(array, json_row(rows->items[i], arena));
-  json_dumpf(array, stdout, JSON_INDENT(2));
-  putchar('\n');
-  json_decref(array);
+  dump_json(array);
+}
+
+/* ---- Configs ---- */
+
+typedef struct describe_cluster_mirrors_response_mirror described_mirror;
+typedef struct describe_cluster_mirrors_response_config described_config;
+
+static int compare_mirrors(const void *a, const void *b) {
+  return strcmp(((const described_mirror *)a)->mirror_name,
+                ((const described_mirror *)b)->mirror_name);
+}
+
+static int compare_configs(const void *a, const void *b) {
+  return strcmp(((const described_config *)a)->name, ((const described_config *)b)->name);
+}
+
+/* Into `array`, or as rows of a table if that is NULL. */
+static void add_configs(described_mirror *mirror, json_t *array, struct arena *arena) {
+  if (mirror->configs_count > 1)
+    qsort(mirror->configs, (size_t)mirror->configs_count, sizeof *mirror->configs, compare_configs);
+  for (int32_t i = 0; i < mirror->configs_count; i++) {
+    const described_config *config = &mirror->configs[i];
+    if (array)
+      json_array_append_new(array,
+                            json_pack("{so so so}", "mirror", json_text(mirror->mirror_name, arena),
+                                      "key", json_text(config->name, arena), "value",
+                                      json_text(config->value, arena)));
+    else
+      print_row(CONFIG_COLUMNS, (const char *[]){mirror->mirror_name, config->name,
+                                                 config->value ? config->value : SECRET_SHOWN_AS});
+  }
+}
+
+static void print_configs(struct describe_cluster_mirrors_response *response, bool as_json,
+                          struct arena *arena) {
+  json_t *array = as_json ? json_array() : NULL;
+  if (!array)
+    print_titles(CONFIG_COLUMNS);
+  if (response->mirrors_count > 1)
+    qsort(response->mirrors, (size_t)response->mirrors_count, sizeof *response->mirrors,
+          compare_mirrors);
+  for (int32_t i = 0; i < response->mirrors_count; i++)
+    add_configs(&response->mirrors[i], array, arena);
+  if (array)
+    dump_json(array);
 }
 
 /* ---- The action ---- */
@@ -163,27 +237,37 @@ static error_code error_of(const void *response) {
   return ((const struct describe_cluster_mirrors_response *)response)->error_code;
 }
 
-static bool report_errors(const struct describe_cluster_mirrors_response *response) {
+static bool report_errors(const struct options *options,
+                          const struct describe_cluster_mirrors_response *response,
+                          struct arena *arena) {
   bool has_errors = response->error_code != ERR_NONE;
   if (has_errors)
     print_failure(response->error_code, response->error_message);
-  for (int32_t i = 0; i < response->mirrors_count; i++)
-    if (response->mirrors[i].error_code != ERR_NONE) {
-      print_failure(response->mirrors[i].error_code, response->mirrors[i].error_message);
-      has_errors = true;
-    }
+  for (int32_t i = 0; i < response->mirrors_count; i++) {
+    const described_mirror *mirror = &response->mirrors[i];
+    if (mirror->error_code != ERR_NONE)
+      print_mirror_failure(options, mirror->error_code, mirror->error_message, arena);
+    has_errors |= mirror->error_code != ERR_NONE;
+  }
   return has_errors;
 }
 
-static void print_rows(const row_list *rows, const struct options *options, struct arena *arena) {
+static void print_partitions(const struct describe_cluster_mirrors_response *response,
+                             const struct options *options, struct arena *arena) {
+  row_list rows = sorted_rows(response, options->values[OPTION_FAILED] != NULL);
   if (options->values[OPTION_JSON]) {
-    print_json(rows, arena);
+    print_json(&rows, arena);
   } else if (options->values[OPTION_FAILED]) {
-    print_failures(rows, arena);
+    print_failures(&rows, arena);
   } else {
-    print_states(rows, arena);
-    print_notes(rows);
+    print_states(&rows, arena);
+    print_notes(&rows);
+    for (int32_t i = 0; i < response->mirrors_count; i++)
+      if (response->mirrors[i].partitions_count <= 0 && !response->mirrors[i].error_code)
+        print_line(stderr, "Note: mirror %s has no topics. --start chooses them.",
+                   response->mirrors[i].mirror_name);
   }
+  free(rows.items);
 }
 
 bool describe_mirrors(const struct options *options, struct arena *arena) {
@@ -191,14 +275,18 @@ bool describe_mirrors(const struct options *options, struct arena *arena) {
   struct describe_cluster_mirrors_request request = describe_cluster_mirrors_request_default;
   request.mirror_names = &name;
   request.mirror_names_count = name ? 1 : 0;
-  struct call_spec spec = {&describe_cluster_mirrors_api, &request, error_of, NULL};
-  const struct describe_cluster_mirrors_response *response = call_cluster(options, &spec, arena);
+  request.include_configs = options->values[OPTION_CONFIGS] != NULL;
+  struct call_spec spec = {
+      .api = &describe_cluster_mirrors_api, .request = &request, .error_of = error_of};
+  struct describe_cluster_mirrors_response *response = call_cluster(options, &spec, arena);
   if (!response)
     return false;
-  bool has_errors = report_errors(response);
-  row_list rows = sorted_rows(response, options->values[OPTION_FAILED] != NULL);
-  if (!has_errors || rows.count > 0)
-    print_rows(&rows, options, arena);
-  free(rows.items);
+  bool has_errors = report_errors(options, response, arena);
+  if (response->error_code || (has_errors && name))
+    return false;
+  if (request.include_configs)
+    print_configs(response, options->values[OPTION_JSON] != NULL, arena);
+  else
+    print_partitions(response, options, arena);
   return !has_errors;
 }

@@ -8,7 +8,9 @@
 #include "cli/kafka-cluster-mirrors/print.h"
 
 static bool read_acl(const struct options *options, struct acl *acl, struct arena *arena) {
-  static const enum acl_operation OPERATIONS[] = {ACL_ALL, ACL_CREATE, ACL_ALTER, ACL_DESCRIBE};
+  static const enum acl_operation OPERATIONS[] = {
+      ACL_ALL,      ACL_CREATE,        ACL_ALTER,           ACL_DELETE,
+      ACL_DESCRIBE, ACL_ALTER_CONFIGS, ACL_DESCRIBE_CONFIGS};
   const char *name = options->values[OPTION_OPERATION];
   *acl = (struct acl){ACL_MIRROR,  options->values[OPTION_MIRROR],
                       ACL_LITERAL, options->values[OPTION_PRINCIPAL],
@@ -17,9 +19,8 @@ static bool read_acl(const struct options *options, struct acl *acl, struct aren
     if (strcasecmp(name, acl_operation_name(OPERATIONS[i])) == 0)
       acl->operation = (int8_t)OPERATIONS[i];
   if (!acl->operation)
-    print_failure(
-        ERR_NONE,
-        arena_format(arena, "--operation takes Create, Alter, Describe or All, not '%s'", name));
+    print_failure(ERR_NONE,
+                  arena_format(arena, "--operation takes " MIRROR_OPERATIONS ", not '%s'", name));
   return acl->operation != ACL_OPERATION_UNKNOWN;
 }
 
@@ -30,8 +31,9 @@ static error_code error_of_grant(const void *message) {
 
 bool grant_right(const struct options *options, struct arena *arena) {
   struct acl acl;
-  struct call_spec spec = {&create_acls_api, &(struct create_acls_request){&acl, 1}, error_of_grant,
-                           NULL};
+  struct call_spec spec = {.api = &create_acls_api,
+                           .request = &(struct create_acls_request){&acl, 1},
+                           .error_of = error_of_grant};
   const struct create_acls_response *response =
       read_acl(options, &acl, arena) ? call_cluster(options, &spec, arena) : NULL;
   if (!response)
@@ -53,8 +55,9 @@ static error_code error_of_revoke(const void *message) {
 
 bool revoke_right(const struct options *options, struct arena *arena) {
   struct acl acl;
-  struct call_spec spec = {&delete_acls_api, &(struct delete_acls_request){&acl, 1},
-                           error_of_revoke, NULL};
+  struct call_spec spec = {.api = &delete_acls_api,
+                           .request = &(struct delete_acls_request){&acl, 1},
+                           .error_of = error_of_revoke};
   const struct delete_acls_response *response =
       read_acl(options, &acl, arena) ? call_cluster(options, &spec, arena) : NULL;
   if (!response)

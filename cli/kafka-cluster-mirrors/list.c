@@ -18,8 +18,9 @@ static int compare_mirrors(const void *a, const void *b) {
 }
 
 bool list_mirrors(const struct options *options, struct arena *arena) {
-  struct call_spec spec = {&list_cluster_mirrors_api, &list_cluster_mirrors_request_default,
-                           error_of, NULL};
+  struct call_spec spec = {.api = &list_cluster_mirrors_api,
+                           .request = &list_cluster_mirrors_request_default,
+                           .error_of = error_of};
   struct list_cluster_mirrors_response *response = call_cluster(options, &spec, arena);
   if (!response)
     return false;

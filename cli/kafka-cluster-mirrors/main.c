@@ -1,17 +1,21 @@
 /* kafka-cluster-mirrors: the operator's tool of KIP-1279. */
+#include <locale.h>
 #include <stdlib.h>
 
 #include "cli/kafka-cluster-mirrors/actions.h"
 #include "cli/kafka-cluster-mirrors/print.h"
 
 static bool (*const ACTIONS[ACTION_COUNT])(const struct options *options, struct arena *arena) = {
-    [OPTION_CREATE] = create_mirror,      [OPTION_START] = start_topics,
-    [OPTION_STOP] = stop_topics,          [OPTION_LIST] = list_mirrors,
-    [OPTION_DESCRIBE] = describe_mirrors, [OPTION_GRANT] = grant_right,
-    [OPTION_REVOKE] = revoke_right,
+    [OPTION_CREATE] = create_mirror, [OPTION_START] = start_topics,
+    [OPTION_STOP] = steer_topics,    [OPTION_PAUSE] = steer_topics,
+    [OPTION_RESUME] = steer_topics,  [OPTION_RECOVER] = steer_topics,
+    [OPTION_ALTER] = alter_mirror,   [OPTION_DELETE] = delete_mirror,
+    [OPTION_LIST] = list_mirrors,    [OPTION_DESCRIBE] = describe_mirrors,
+    [OPTION_GRANT] = grant_right,    [OPTION_REVOKE] = revoke_right,
 };
 
 int main(int count, char **words) {
+  setlocale(LC_CTYPE, "C.UTF-8"); /* brokers send UTF-8, whatever the user's locale */
   struct options options;
   struct error error;
   if (options_parse(&options, count, words, &error) != ERR_NONE) {

@@ -19,17 +19,32 @@ const char USAGE[] =
     "  --stop --mirror NAME [--topics PATTERNS]\n"
     "      Fails over: stops mirroring the topics, by default all, and returns once they are\n"
     "      writable. The source may be down.\n"
+    "  --pause --mirror NAME [--topics PATTERNS]\n"
+    "      Copies nothing more of the topics, by default all, until --resume. They stay "
+    "read-only.\n"
+    "  --resume --mirror NAME [--topics PATTERNS]\n"
+    "      Goes on from where --pause left off.\n"
+    "  --recover --mirror NAME [--topics PATTERNS]\n"
+    "      Retries failed partitions, and accepts the loss of records that their failures name.\n"
+    "      Read --describe --failed first.\n"
+    "  --alter --mirror NAME [--mirror-config FILE] [--delete-config KEYS]\n"
+    "      Sets the keys in FILE, and removes the comma-separated KEYS. Others keep their values.\n"
+    "  --delete --mirror NAME\n"
+    "      Removes a mirror whose topics have all stopped. The topics stay.\n"
     "  --list\n"
     "      Lists the mirrors.\n"
-    "  --describe [--mirror NAME] [--failed] [--json]\n"
-    "      Shows each partition's offsets, lag and state; with --failed, the failures and causes.\n"
-    "  --grant --mirror NAME --principal User:NAME --operation Create|Alter|Describe|All\n"
-    "      Adds an ACL on the mirror, or on '*' for all. --revoke, with the same options, ends "
-    "it.\n"
+    "  --describe [--mirror NAME] [--failed | --configs] [--json]\n"
+    "      Shows each partition's offsets, lag and state; or the failures and their causes; or "
+    "the\n"
+    "      keys that are set, without secrets.\n"
+    "  --grant --mirror NAME --principal User:NAME --operation OPERATION\n"
+    "      Adds an ACL on the mirror, or on '*' for all. --revoke with the same options ends it.\n"
+    "      OPERATION is " MIRROR_OPERATIONS ".\n"
     "\n"
     "Options:\n"
     "  --timeout-ms N         How long to keep trying. The default is 30000.\n"
-    "  --command-config FILE  Settings of this tool's own client.\n"
+    "  --command-config FILE  How this tool logs in to the destination: security.protocol,\n"
+    "                         sasl.* and ssl.*, as for Kafka's tools.\n"
     "  --version              Prints the version.\n"
     "  --help                 Prints this text.\n"
     "\n"
@@ -40,6 +55,11 @@ static const struct flag FLAGS[OPTION_COUNT + 1] = {
     [OPTION_CREATE] = {"--create", false},
     [OPTION_START] = {"--start", false},
     [OPTION_STOP] = {"--stop", false},
+    [OPTION_PAUSE] = {"--pause", false},
+    [OPTION_RESUME] = {"--resume", false},
+    [OPTION_RECOVER] = {"--recover", false},
+    [OPTION_ALTER] = {"--alter", false},
+    [OPTION_DELETE] = {"--delete", false},
     [OPTION_LIST] = {"--list", false},
     [OPTION_DESCRIBE] = {"--describe", false},
     [OPTION_GRANT] = {"--grant", false},
@@ -49,12 +69,14 @@ static const struct flag FLAGS[OPTION_COUNT + 1] = {
     [OPTION_TIMEOUT_MS] = {"--timeout-ms", true},
     [OPTION_MIRROR] = {"--mirror", true},
     [OPTION_MIRROR_CONFIG] = {"--mirror-config", true},
+    [OPTION_DELETE_CONFIG] = {"--delete-config", true},
     [OPTION_TOPICS] = {"--topics", true},
     [OPTION_EXCLUDE] = {"--exclude", true},
     [OPTION_PRINCIPAL] = {"--principal", true},
     [OPTION_OPERATION] = {"--operation", true},
     [OPTION_JSON] = {"--json", false},
     [OPTION_FAILED] = {"--failed", false},
+    [OPTION_CONFIGS] = {"--configs", false},
     [OPTION_VERSION] = {"--version", false},
     [OPTION_HELP] = {"--help", false},
 };
@@ -69,8 +91,13 @@ static const struct rule {
       [OPTION_CREATE] = {BIT(MIRROR) | BIT(MIRROR_CONFIG), 0},
       [OPTION_START] = {BIT(MIRROR), BIT(TOPICS) | BIT(EXCLUDE)},
       [OPTION_STOP] = {BIT(MIRROR), BIT(TOPICS)},
+      [OPTION_PAUSE] = {BIT(MIRROR), BIT(TOPICS)},
+      [OPTION_RESUME] = {BIT(MIRROR), BIT(TOPICS)},
+      [OPTION_RECOVER] = {BIT(MIRROR), BIT(TOPICS)},
+      [OPTION_ALTER] = {BIT(MIRROR), BIT(MIRROR_CONFIG) | BIT(DELETE_CONFIG)},
+      [OPTION_DELETE] = {BIT(MIRROR), 0},
       [OPTION_LIST] = {0, 0},
-      [OPTION_DESCRIBE] = {0, BIT(MIRROR) | BIT(JSON) | BIT(FAILED)},
+      [OPTION_DESCRIBE] = {0, BIT(MIRROR) | BIT(JSON) | BIT(FAILED) | BIT(CONFIGS)},
       [OPTION_GRANT] = {BIT(MIRROR) | BIT(PRINCIPAL) | BIT(OPERATION), 0},
       [OPTION_REVOKE] = {BIT(MIRROR) | BIT(PRINCIPAL) | BIT(OPERATION), 0},
 };
@@ -98,9 +125,9 @@ static error_code find_action(struct options *options, struct error *error) {
     }
   if (count == 1)
     return ERR_NONE;
-  return error_set(
-      error, ERR_INVALID_REQUEST,
-      "give exactly one of --create, --start, --stop, --list, --describe, --grant and --revoke");
+  return error_set(error, ERR_INVALID_REQUEST,
+                   "give exactly one of --create, --start, --stop, --pause, --resume, --recover, "
+                   "--alter, --delete, --list, --describe, --grant and --revoke");
 }
 
 static error_code check_rule(const struct options *options, struct error *error) {
@@ -113,6 +140,8 @@ static error_code check_rule(const struct options *options, struct error *error)
     if (options->values[i] && !(allowed >> i & 1))
       return error_set(error, ERR_INVALID_REQUEST, "%s does not take %s", action, FLAGS[i].name);
   }
+  if (options->values[OPTION_CONFIGS] && options->values[OPTION_FAILED])
+    return error_set(error, ERR_INVALID_REQUEST, "give only one of --configs and --failed");
   return ERR_NONE;
 }
 

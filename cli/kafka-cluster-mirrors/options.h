@@ -8,6 +8,11 @@ enum option {
   OPTION_CREATE,
   OPTION_START,
   OPTION_STOP,
+  OPTION_PAUSE,
+  OPTION_RESUME,
+  OPTION_RECOVER,
+  OPTION_ALTER,
+  OPTION_DELETE,
   OPTION_LIST,
   OPTION_DESCRIBE,
   OPTION_GRANT,
@@ -18,12 +23,14 @@ enum option {
   OPTION_TIMEOUT_MS,
   OPTION_MIRROR,
   OPTION_MIRROR_CONFIG,
+  OPTION_DELETE_CONFIG,
   OPTION_TOPICS,
   OPTION_EXCLUDE,
   OPTION_PRINCIPAL,
   OPTION_OPERATION,
   OPTION_JSON,
   OPTION_FAILED,
+  OPTION_CONFIGS,
   OPTION_VERSION,
   OPTION_HELP,
   OPTION_COUNT,
@@ -34,6 +41,8 @@ struct options {
   enum option action;
   int32_t timeout_ms; /* 0 if not given */
 };
+
+#define MIRROR_OPERATIONS "Create, Alter, Delete, Describe, AlterConfigs, DescribeConfigs or All"
 
 extern const char USAGE[];
 

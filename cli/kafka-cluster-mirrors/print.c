@@ -1,17 +1,37 @@
 #include "cli/kafka-cluster-mirrors/print.h"
 
+#include <limits.h>
+#include <wchar.h>
+#include <wctype.h>
+
 #include "broker/base/buffer.h"
+#include "cli/kafka-cluster-mirrors/advice.h"
 
 enum { MAX_COLUMNS = 8 };
+
+/* Not controls, nor the marks that reorder the text around them. */
+static bool is_plain(wchar_t character) {
+  return iswprint((wint_t)character) && !(character >= 0x202A && character <= 0x202E) &&
+         !(character >= 0x2066 && character <= 0x2069);
+}
 
 static void write_line(FILE *stream, struct buffer *line) {
   while (line->size > 0 && line->data[line->size - 1] == ' ')
     line->size--;
-  for (size_t i = 0; i < line->size; i++)
-    if (line->data[i] < ' ' || line->data[i] == 0x7F)
-      line->data[i] = '?';
-  fprintf(stream, "%s\n", buffer_text(line));
+  struct buffer plain = {0};
+  for (const char *text = buffer_text(line); *text;) {
+    wchar_t character;
+    size_t size = mbrtowc(&character, text, strnlen(text, MB_LEN_MAX), &(mbstate_t){0});
+    bool is_valid = size <= MB_LEN_MAX;
+    if (is_valid && is_plain(character))
+      buffer_put(&plain, text, size);
+    else
+      buffer_put(&plain, "?", 1);
+    text += is_valid ? size : 1;
+  }
+  fprintf(stream, "%s\n", buffer_text(&plain));
   fflush(stream);
+  buffer_free(&plain);
   buffer_free(line);
 }
 
@@ -36,49 +56,14 @@ void print_error(const char *topic, error_code code, const char *message) {
   write_line(stderr, &line);
 }
 
-static const char *advice_for(error_code code) {
-  switch (code) {
-  case ERR_NETWORK_EXCEPTION:
-    return "Check that --bootstrap-server names a running broker of the destination cluster, "
-           "and that --command-config has its listener's security.protocol.";
-  case ERR_SASL_AUTHENTICATION_FAILED:
-  case ERR_UNSUPPORTED_SASL_MECHANISM:
-  case ERR_ILLEGAL_SASL_STATE:
-    return "Check security.protocol, sasl.mechanism and sasl.jaas.config in --command-config.";
-  case ERR_UNSUPPORTED_VERSION:
-    return "That server cannot mirror. Give --bootstrap-server a broker listener of the "
-           "destination cluster, which must run mirror-broker.";
-  case ERR_REQUEST_TIMED_OUT:
-    return "The work may still finish. Look with --describe, or repeat the command with a longer "
-           "--timeout-ms.";
-  case ERR_CLUSTER_MIRROR_ALREADY_EXISTS:
-    return "Choose another name, or use that mirror with --start. --list shows its source.";
-  case ERR_UNKNOWN_CLUSTER_MIRROR:
-    return "--list shows this cluster's mirrors, and --create defines one.";
-  case ERR_MIRROR_SOURCE_NOT_AVAILABLE:
-    return "Check that the destination's brokers can reach the mirror's bootstrap.servers.";
-  case ERR_TOPIC_ALREADY_IN_CLUSTER_MIRROR:
-    return "A topic has one source at a time: --stop it in the other mirror, or --exclude it.";
-  case ERR_TOPIC_NOT_IN_CLUSTER_MIRROR:
-  case ERR_INVALID_CLUSTER_MIRROR_STATE:
-    return "--describe shows the mirror's topics and their states.";
-  case ERR_TOPIC_ALREADY_EXISTS:
-  case ERR_INCONSISTENT_TOPIC_ID:
-    return "An unrelated topic has that name here: delete it, or leave it out with --exclude.";
-  default:
-    return error_is_retriable(code) ? "The cluster is not ready. Repeat the command." : NULL;
-  }
-}
-
-void print_advice(error_code code) {
-  const char *advice = advice_for(code);
+void print_advice(const char *advice) {
   if (advice)
     print_line(stderr, "%s", advice);
 }
 
 void print_failure(error_code code, const char *message) {
   print_error(NULL, code, message);
-  print_advice(code);
+  print_advice(advice_for_answer(code, message));
 }
 
 void print_row(const struct column *columns, const char *const *cells) {

@@ -10,10 +10,10 @@ void print_line(FILE *stream, const char *format, ...) PRINTF_LIKE(2);
 /* Says on stderr what failed. `topic` and `message` may be NULL, and `code` may be ERR_NONE. */
 void print_error(const char *topic, error_code code, const char *message);
 
-/* Says on stderr what to do about a failure, if that is known. */
-void print_advice(error_code code);
+/* Says on stderr what to do next, unless `advice` is NULL. */
+void print_advice(const char *advice);
 
-/* Both, for a failure that concerns no single topic. */
+/* Both, for an answer's failure that concerns no single topic. */
 void print_failure(error_code code, const char *message);
 
 struct column {

@@ -1,0 +1,118 @@
+#include "cli/kafka-cluster-mirrors/names.h"
+
+#include "broker/base/pattern.h"
+#include "broker/base/spelling.h"
+#include "cli/kafka-cluster-mirrors/advice.h"
+#include "cli/kafka-cluster-mirrors/call.h"
+#include "cli/kafka-cluster-mirrors/print.h"
+
+typedef struct list_cluster_mirrors_response_mirror listed_mirror;
+
+/* The mirror with the name nearest to --mirror, or NULL if the user is shown none. */
+static const listed_mirror *nearest_mirror(const struct options *options, struct arena *arena) {
+  struct call_spec spec = {.api = &list_cluster_mirrors_api,
+                           .request = &list_cluster_mirrors_request_default,
+                           .is_optional = true};
+  const struct list_cluster_mirrors_response *response = call_cluster(options, &spec, arena);
+  struct spelling spelling = {.given = options->values[OPTION_MIRROR]};
+  const listed_mirror *nearest = NULL;
+  for (int32_t i = 0; response && i < response->mirrors_count; i++) {
+    const listed_mirror *mirror = &response->mirrors[i];
+    if (text_equal(mirror->mirror_name, spelling.given))
+      return mirror;
+    spelling_offer(&spelling, mirror->mirror_name);
+    if (spelling.nearest == mirror->mirror_name)
+      nearest = mirror;
+  }
+  return nearest;
+}
+
+void print_mirror_failure(const struct options *options, error_code code, const char *message,
+                          struct arena *arena) {
+  print_error(NULL, code, message);
+  const listed_mirror *nearest =
+      code == ERR_UNKNOWN_CLUSTER_MIRROR && options->values[OPTION_MIRROR]
+          ? nearest_mirror(options, arena)
+          : NULL;
+  if (nearest)
+    print_line(stderr, "The nearest name is %s.", nearest->mirror_name);
+  print_advice(advice_for_answer(code, message));
+}
+
+static bool matches(const char *pattern, const char *name) {
+  struct pattern_list list = {0};
+  bool is_match = !pattern_list_add_one(&list, pattern, NULL) && pattern_list_matches(&list, name);
+  pattern_list_free(&list);
+  return is_match;
+}
+
+static bool matches_outcome(const char *pattern, const struct topic_outcome *topics,
+                            int32_t count) {
+  for (int32_t i = 0; i < count; i++)
+    if (matches(pattern, topics[i].name))
+      return true;
+  return false;
+}
+
+/* 'logs-*' is a valid regular expression, though seldom the one that was meant. */
+static void mention_wildcard(const char *pattern) {
+  const char *star = strchr(pattern, '*');
+  if (star && star > pattern && !strchr(".])", star[-1]))
+    print_line(stderr, "Patterns are regular expressions: did you mean '%.*s.%s'?",
+               (int)(star - pattern), pattern, star);
+}
+
+void check_started_patterns(const struct options *options, const struct topic_outcome *topics,
+                            int32_t count) {
+  struct text_list patterns = pattern_split(options->values[OPTION_TOPICS]);
+  bool any_unmatched = count <= 0;
+  for (size_t i = 0; i < patterns.count; i++) {
+    if (matches_outcome(patterns.items[i], topics, count))
+      continue;
+    any_unmatched = true;
+    print_line(stderr, "Warning: '%s' matches no topic at the source.", patterns.items[i]);
+    mention_wildcard(patterns.items[i]);
+  }
+  if (any_unmatched)
+    print_advice("A topic that appears later will be mirrored. If it is there now, check the "
+                 "spelling, the mirror's topics.exclude, and that its login may read the topic.");
+  text_list_free(&patterns);
+}
+
+static bool check_pattern(const char *pattern, const char *name, const listed_mirror *mirror) {
+  struct spelling spelling = {.given = pattern};
+  for (int32_t i = 0; mirror && i < mirror->topic_names_count; i++) {
+    if (matches(pattern, mirror->topic_names[i]))
+      return true;
+    spelling_offer(&spelling, mirror->topic_names[i]);
+  }
+  print_line(stderr, "Error: '%s' matches no topic of mirror %s. (%s)", pattern, name,
+             error_name(ERR_TOPIC_NOT_IN_CLUSTER_MIRROR));
+  mention_wildcard(pattern);
+  if (spelling.nearest)
+    print_line(stderr, "The nearest topic is %s.", spelling.nearest);
+  return false;
+}
+
+bool check_steered_patterns(const struct options *options, const struct topic_outcome *topics,
+                            int32_t count, struct arena *arena) {
+  const char *name = options->values[OPTION_MIRROR];
+  struct text_list patterns = pattern_split(options->values[OPTION_TOPICS]);
+  const listed_mirror *mirror = NULL;
+  bool all_match = true, has_asked = false;
+  for (size_t i = 0; i < patterns.count; i++) {
+    if (matches_outcome(patterns.items[i], topics, count))
+      continue;
+    if (!has_asked)
+      mirror = nearest_mirror(options, arena);
+    has_asked = true;
+    bool is_listed = mirror && text_equal(mirror->mirror_name, name);
+    /* A recovery's outcome has only the topics that had failed, so its silence proves nothing. */
+    if (is_listed || options->action != OPTION_RECOVER)
+      all_match &= check_pattern(patterns.items[i], name, is_listed ? mirror : NULL);
+  }
+  if (!all_match)
+    print_advice(advice_for_answer(ERR_TOPIC_NOT_IN_CLUSTER_MIRROR, NULL));
+  text_list_free(&patterns);
+  return all_match;
+}
