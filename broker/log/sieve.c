@@ -60,15 +60,19 @@ error_code sieve_learn(struct sieve *sieve, const uint8_t *batch) {
 /* ---- Delete horizons (KIP-534): one pass stamps a batch, and a later one acts on the stamp ----
  */
 
+/* A stamp that came with a copy was for the readers of another log, and ours get their own time. */
+static bool has_own_horizon(const struct sieve *sieve, const uint8_t *batch) {
+  return batch_has_delete_horizon(batch) && batch_next_offset(batch) <= sieve->cleaned_offset;
+}
+
 static bool is_past_horizon(const struct sieve *sieve, const uint8_t *batch) {
-  return batch_has_delete_horizon(batch) && batch_base_timestamp(batch) <= sieve->wall_ms &&
-         batch_next_offset(batch) <=
-             min_i64(sieve->cleaning->cleaned_everywhere, sieve->cleaned_offset);
+  return has_own_horizon(sieve, batch) && batch_base_timestamp(batch) <= sieve->wall_ms &&
+         batch_next_offset(batch) <= sieve->cleaning->cleaned_everywhere;
 }
 
 /* For a batch that holds something that is to go later. */
 static int64_t await_horizon(struct sieve *sieve, const uint8_t *batch) {
-  int64_t horizon_ms = batch_has_delete_horizon(batch)
+  int64_t horizon_ms = has_own_horizon(sieve, batch)
                            ? batch_base_timestamp(batch)
                            : time_after(sieve->wall_ms, sieve->cleaning->delete_retention_ms);
   sieve->next_horizon_ms = min_i64(sieve->next_horizon_ms, horizon_ms);
@@ -128,7 +132,7 @@ static error_code sift_data(struct sieve *sieve, const uint8_t *batch, bool must
     return reader.error;
   int64_t horizon_ms = keeps_tombstone ? await_horizon(sieve, batch) : NO_TIMESTAMP;
   bool is_unchanged = kept_count == batch_record_count(batch) &&
-                      (!keeps_tombstone || batch_has_delete_horizon(batch));
+                      (!keeps_tombstone || has_own_horizon(sieve, batch));
   *kept = is_unchanged ? batch : rewrite(sieve, batch, records, horizon_ms);
   return ERR_NONE;
 }
@@ -151,7 +155,7 @@ static const uint8_t *sift_marker(struct sieve *sieve, const uint8_t *batch, boo
     return NULL;
   }
   int64_t horizon_ms = await_horizon(sieve, batch);
-  if (batch_has_delete_horizon(batch))
+  if (has_own_horizon(sieve, batch))
     return batch;
   return rewrite(sieve, batch, record_reader_of(batch, sieve->cleaning->codecs), horizon_ms);
 }

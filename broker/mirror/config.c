@@ -16,7 +16,7 @@ static const char ONCE_PREFIXED_KEYS[] =
 
 /* Upstream's, and those of Kafka's clients that a file made for one is likely to have. */
 static const char IDLE_KEYS[] =
-    "socket.receive.buffer.bytes,socket.connection.setup.timeout.ms,"
+    "socket.receive.buffer.bytes,"
     "socket.connection.setup.timeout.max.ms,connections.max.idle.ms,client.id,client.dns.lookup,"
     "default.api.timeout.ms,metadata.max.age.ms,receive.buffer.bytes,send.buffer.bytes,retries,"
     "retry.backoff.ms,retry.backoff.max.ms,reconnect.backoff.ms,reconnect.backoff.max.ms,"

@@ -1,6 +1,7 @@
 /* What every part of mirroring on one broker works with. */
 #pragma once
 
+#include "broker/mirror/limit.h"
 #include "broker/replica/replicas.h"
 
 struct peer {
@@ -18,6 +19,7 @@ struct mirror_context {
   struct controller_channel *controller;
   VECTOR(struct peer) peers;
   struct task *tasks;
+  struct mirror_limit limit;
 };
 
 /* Sends to a broker of this cluster, as client_send() does. Returns false, with no callback to

@@ -1,9 +1,6 @@
 /* How a mirrored partition reaches its source: fresh metadata, a proof of the joint, then fetching.
  * The proof holds for one connection and one leader epoch of the source. */
-#include <inttypes.h>
-
 #include "broker/log/log.h"
-#include "broker/metadata/topic_config.h"
 #include "broker/mirror/mirrored.h"
 
 /* A moved leader or a reset connection is no failure, unless it keeps happening. */
@@ -17,7 +14,16 @@ int32_t copying_source_epoch(const struct mirrored *mirrored) {
                  log_last_epoch(mirrored->status->log));
 }
 
+int32_t copying_proven_epoch(const struct mirrored *mirrored) {
+  const struct copying *copying = &mirrored->copying;
+  bool is_proven = copying->step == COPY_PROVEN &&
+                   copying->joint.offset >= log_end_offset(mirrored->status->log);
+  return is_proven ? copying->route.leader_epoch : NOT_PROVEN;
+}
+
 void copying_pause(struct mirrored *mirrored) {
+  progress_pause(mirrored);
+  partition_set_copying(mirrored->partition, false);
   fetch_target_remove(&mirrored->copying.target);
 }
 
@@ -45,119 +51,100 @@ static void on_dropped(void *context, const char *reason) {
   interrupt(context, reason);
 }
 
+static void fail_as_unauthorized(struct mirrored *mirrored) {
+  struct error error;
+  source_explain_denial(mirrored->source, mirrored->status->topic, &error);
+  mirrored_fail(mirrored, true, "%s", error.message);
+}
+
+/* Returns false if that has ended the fetching. */
+static bool append(struct mirrored *mirrored, const struct fetch_response_partition *answer) {
+  struct bytes run = answer->records.bytes;
+  struct error error;
+  if (answer->error_code == ERR_TOPIC_AUTHORIZATION_FAILED)
+    fail_as_unauthorized(mirrored);
+  else if (answer->error_code || answer->diverging_epoch.end_offset >= 0)
+    interrupt(mirrored, answer->error_code ? error_name(answer->error_code) : "the epochs diverge");
+  else if (!progress_admits(mirrored, run))
+    verdict_fail_as_stale(mirrored);
+  else if (run.size > 0 && partition_append_mirrored(mirrored->partition, run,
+                                                     &mirrored->copying.blocking_epoch, &error))
+    interrupt(mirrored, error.message);
+  else
+    return true;
+  return false;
+}
+
+static struct fetcher *due_fetcher(const struct mirrored *mirrored) {
+  return source_link_fetcher(mirrored->copying.route.link, mirrored->partition);
+}
+
 static void on_answer(void *context, const struct fetch_response_partition *answer) {
   struct mirrored *mirrored = context;
   struct copying *copying = &mirrored->copying;
   const struct log *log = mirrored->status->log;
-  if (answer->error_code || answer->diverging_epoch.end_offset >= 0) {
-    interrupt(mirrored, answer->error_code ? error_name(answer->error_code) : "the epochs diverge");
+  if (!append(mirrored, answer))
     return;
-  }
-  struct error error;
-  if (answer->records.bytes.size > 0 &&
-      partition_append_mirrored(mirrored->partition, answer->records.bytes,
-                                &copying->blocking_epoch, &error)) {
-    interrupt(mirrored, error.message);
-    return;
-  }
   copying->source_high_watermark = answer->high_watermark;
   copying->interruptions = 0;
   copying->joint.offset = log_end_offset(log);
   mirrored->failure.attempt = 0;
-  if (answer->log_start_offset > log_start_offset(log))
-    partition_raise_start(mirrored->partition,
-                          min_i64(answer->log_start_offset, log_end_offset(log)));
+  progress_note_answer(mirrored, answer);
   if (copying->blocking_epoch > mirrored->leader_epoch) {
     ENV_PROBE(mirrored->context->env, "mirror.batch-ahead-of-epoch");
     copying_pause(mirrored);
+    mirrored_advance(mirrored);
+  } else if (due_fetcher(mirrored) != copying->fetcher) {
+    ENV_PROBE(mirrored->context->env, "mirror.changes-fetcher");
+    copying_reset(mirrored);
     mirrored_advance(mirrored);
   } else if (copying->target.item.offset != log_end_offset(log)) {
     fetch_target_continue(&copying->target, log);
   }
 }
 
-static void skip_to_source_start(struct mirrored *mirrored) {
-  const struct partition_status *status = mirrored->status;
-  struct joint *joint = &mirrored->copying.joint;
-  if (log_last_epoch(status->log) != LOG_NO_EPOCH)
-    env_warn(mirrored->context->env,
-             "mirror %s missed offsets %" PRId64 " to %" PRId64
-             " of %s-%d, which the source has deleted",
-             mirrored->source->mirror_name, log_end_offset(status->log), joint->source_start - 1,
-             status->topic, status->index);
-  partition_raise_start(mirrored->partition, joint->source_start);
-  joint->offset = joint->source_start;
-}
-
-void copying_fetch(struct mirrored *mirrored) {
+static void add_target(struct mirrored *mirrored) {
   struct copying *copying = &mirrored->copying;
   const struct partition_status *status = mirrored->status;
-  if (fetch_target_is_added(&copying->target))
-    return;
-  int64_t end_offset = log_end_offset(status->log);
-  if (copying->joint.source_start > end_offset) {
-    if (log_last_epoch(status->log) != LOG_NO_EPOCH &&
-        !mirrored_note_missed(mirrored, end_offset, copying->joint.source_start))
-      return;
-    skip_to_source_start(mirrored);
-  }
   copying->target.item = (struct fetch_item){.topic = status->topic,
                                              .topic_id = copying->route.topic_id,
                                              .partition = status->index,
                                              .leader_epoch = copying->route.leader_epoch,
                                              .max_bytes = mirrored->source->config.fetch_max_bytes};
   fetch_target_continue(&copying->target, status->log);
-  fetcher_add(source_link_fetcher(copying->route.link, status), &copying->target);
+  copying->fetcher = due_fetcher(mirrored);
+  fetcher_add(copying->fetcher, &copying->target);
+  partition_set_copying(mirrored->partition, true);
+}
+
+void copying_fetch(struct mirrored *mirrored) {
+  struct copying *copying = &mirrored->copying;
+  struct joint *joint = &copying->joint;
+  int64_t end_offset = log_end_offset(mirrored->status->log);
+  if (fetch_target_is_added(&copying->target)) {
+    progress_follow_start(mirrored); /* a bump ends its wait */
+    return;
+  }
+  if (joint->source_start > end_offset) {
+    if (!progress_may_skip_to(mirrored, joint->source_start))
+      return;
+    partition_raise_start(mirrored->partition, joint->source_start);
+    joint->offset = joint->source_start;
+  }
+  add_target(mirrored);
 }
 
 /* ---- Proving ---- */
 
-/* All that was mirrored was committed at the source. Returns whether it may be cut. */
-static bool accept_loss_at_source(struct mirrored *mirrored, const struct joint *joint) {
-  const struct image_topic *topic = mirrored_topic(mirrored);
-  int64_t end_offset = log_end_offset(mirrored->status->log);
-  bool is_deposed = mirrored->copying.route.leader_epoch < log_last_epoch(mirrored->status->log);
-  if (!is_deposed &&
-      (mirrored_has_consent(mirrored, joint->offset) ||
-       topic_config_of(mirrored->context->config, &topic->configs).mirror_unclean_leader_election))
-    return true;
-  /* A deposed leader, or a source that is a mirror itself, can be behind and have lost nothing. */
-  if (is_deposed || joint->source_end <= joint->offset)
-    mirrored_refuse_cut(mirrored, is_deposed ? -1 : joint->offset, true,
-                        "The source's log ends at offset %" PRId64 " and this one at %" PRId64 ".",
-                        joint->source_end, end_offset);
-  else
-    mirrored_refuse_cut(
-        mirrored, joint->offset, false,
-        "The source has replaced offsets %" PRId64 " to %" PRId64
-        ", which are kept here. Stop the mirror to keep them, or recover it to drop them.",
-        joint->offset, end_offset - 1);
-  return false;
-}
+static void ask_whether_source_copies(struct mirrored *mirrored);
 
-static void on_joint(void *context, const struct joint *joint) {
-  struct mirrored *mirrored = context;
+static void accept_joint(struct mirrored *mirrored) {
   struct copying *copying = &mirrored->copying;
   const struct partition_status *status = mirrored->status;
-  bool is_aligned = mirrored_facts(mirrored)->aligned;
-  copying->search = NULL;
-  if (joint->error) {
-    mirrored_fail(mirrored, true, "Comparing with the source fails: %s.", joint->reason);
-    return;
-  }
-  if (!is_aligned && !joint->is_proven) {
-    mirrored_fail(mirrored, false,
-                  "This log and the source's have no records left to compare. Stop the mirror, and "
-                  "delete the topic here to copy it afresh.");
-    return;
-  }
-  if (is_aligned && joint->offset < log_end_offset(status->log) &&
-      !accept_loss_at_source(mirrored, joint))
-    return;
-  copying->joint = *joint;
-  if (!is_aligned && log_last_epoch(status->log) == LOG_NO_EPOCH)
-    copying->joint.offset = min_i64(joint->offset, joint->source_start);
+  if (!mirrored_facts(mirrored)->aligned && log_last_epoch(status->log) == LOG_NO_EPOCH)
+    copying->joint.offset = min_i64(copying->joint.offset, copying->joint.source_start);
   copying->step = COPY_PROVEN;
+  progress_note_joint(mirrored, &copying->joint);
   env_emit(mirrored->context->env, &(struct event){.type = EVENT_MIRROR_JOINT,
                                                    .mirror = mirrored->source->mirror_name,
                                                    .topic = status->topic,
@@ -166,6 +153,25 @@ static void on_joint(void *context, const struct joint *joint) {
                                                    .offset = copying->joint.offset,
                                                    .previous = log_end_offset(status->log)});
   mirrored_advance(mirrored);
+}
+
+static void on_joint(void *context, const struct joint *joint) {
+  struct mirrored *mirrored = context;
+  mirrored->copying.search = NULL;
+  if (joint->error == ERR_TOPIC_AUTHORIZATION_FAILED) {
+    fail_as_unauthorized(mirrored);
+    return;
+  }
+  if (joint->error) {
+    mirrored_fail(mirrored, true, "Comparing with the source fails: %s.", joint->reason);
+    return;
+  }
+  mirrored->copying.joint = *joint;
+  enum verdict verdict = verdict_on_joint(mirrored);
+  if (verdict == VERDICT_GO_ON)
+    accept_joint(mirrored);
+  else if (verdict == VERDICT_SOURCE_IS_SHORTER)
+    ask_whether_source_copies(mirrored);
 }
 
 static void search_joint(struct mirrored *mirrored, int64_t first_guess) {
@@ -220,14 +226,33 @@ static void on_reverse_mirrors(void *context, const struct reply *reply) {
   search_joint(mirrored, guess);
 }
 
-static void ask_for_reverse_mirrors(struct mirrored *mirrored) {
+/* Asks for the source's mirrors of the partition: those from the cluster of that id, or all. */
+static void ask_for_mirrors(struct mirrored *mirrored, const char *cluster_id,
+                            reply_callback on_reply) {
   int32_t index = mirrored->key.index;
   struct describe_cluster_mirrors_request request = {
       .topics =
           &(struct describe_cluster_mirrors_request_topic){mirrored->status->topic, &index, 1},
       .topics_count = 1,
-      .cluster_id = mirrored->context->image->cluster_id};
-  look_up(mirrored, &describe_cluster_mirrors_api, &request, on_reverse_mirrors);
+      .cluster_id = cluster_id};
+  look_up(mirrored, &describe_cluster_mirrors_api, &request, on_reply);
+}
+
+/* A source that is a mirror itself can be behind and have lost nothing. */
+static void on_source_mirrors(void *context, const struct reply *reply) {
+  const struct describe_cluster_mirrors_response *response = reply->response;
+  if (lookup_failed(context, reply))
+    return;
+  bool copies = false;
+  for (int32_t m = 0; response && m < response->mirrors_count; m++)
+    for (int32_t p = 0; p < response->mirrors[m].partitions_count; p++)
+      copies |=
+          !text_equal(response->mirrors[m].partitions[p].state, mirror_state_name(MIRROR_STOPPED));
+  verdict_fail_as_longer(context, copies);
+}
+
+static void ask_whether_source_copies(struct mirrored *mirrored) {
+  ask_for_mirrors(mirrored, NULL, on_source_mirrors);
 }
 
 /* A deposed leader lacks what its successors committed, and an alignment would cut that here. Once
@@ -240,7 +265,7 @@ static void on_source_confirmed(void *context, const struct reply *reply) {
     mirrored_fail(mirrored, true,
                   "The source's leader cannot reach its controller, and may be deposed.");
   } else if (!lookup_failed(mirrored, reply)) {
-    ask_for_reverse_mirrors(mirrored);
+    ask_for_mirrors(mirrored, mirrored->context->image->cluster_id, on_reverse_mirrors);
   }
 }
 

@@ -84,8 +84,10 @@ void handle_read_mirror_offsets(void *part, struct request *request) {
       response.partitions[i].destination_offset = partition_status(partition)->high_watermark;
     else
       response.partitions[i].error_code = ERR_NOT_LEADER_OR_FOLLOWER;
-    if (mirrored)
+    if (mirrored) {
       response.partitions[i].source_offset = mirrored->copying.source_high_watermark;
+      response.partitions[i].proven_epoch = copying_proven_epoch(mirrored);
+    }
   }
   request_respond(request, &response);
 }
@@ -200,13 +202,13 @@ static bool is_asked_for(const struct describe_cluster_mirrors_request *asked, c
   return asked->topics_count == 0;
 }
 
-/* Another cluster's mirror asks whether the one topic that it copies from here is copied from it.
+/* Another cluster's mirror asks whether the one topic that it copies from here is itself copied.
  * A reader of that topic is told, since a loop that stayed hidden would destroy records. */
 static bool is_readers_question(const struct request *request, const struct image *image,
                                 const struct image_mirror *mirror) {
   const struct describe_cluster_mirrors_request *asked = request->body;
   const struct image_topic *topic =
-      asked->cluster_id && asked->topics_count == 1 && asked->mirror_names_count == 0
+      asked->topics_count == 1 && asked->mirror_names_count == 0 && !asked->include_offsets
           ? image_topic(image, asked->topics->name)
           : NULL;
   return topic && text_equal(topic->mirror_name, mirror->name) &&

@@ -1,23 +1,29 @@
 #include "broker/mirror/joint.h"
 
 #include "broker/log/log.h"
+#include "broker/mirror/compare.h"
 #include "broker/wire/constants.h"
 #include "broker/wire/old_format.h"
 
-enum { COMMIT_POLL_MS = 200 };
+/* One batch settles most probes. Where it does not, more are read at a time. */
+enum { COMMIT_POLL_MS = 200, SCAN_BYTES = 65536, MAX_RESTARTS = 3 };
 
 struct joint_search {
   struct joint_query query;
   struct env *env;
   struct joint joint;
   int64_t epoch_bound;
-  /* The joint lies from `low` to `high`, both included. */
+  /* The newest match ends from `low` to `high`, both included. */
   int64_t low;
   int64_t high;
   int64_t guess; /* where to look next, or -1 for the middle */
+  /* A probe reads on from `from` until a batch proves something, and has got to `offset`. */
+  int64_t from;
+  int64_t offset;
   bool found_equal;
-  bool met_cleaned;
-  struct batch_header probed;
+  int64_t first_different; /* this and the next are INT64_MAX if none was met */
+  int64_t first_cleaned;
+  int32_t restart_count;
   struct call call;
   struct env_timer timer;
 };
@@ -88,15 +94,33 @@ epoch_end_of(struct joint_search *search, const struct reply *reply) {
   return NULL;
 }
 
+/* An empty log needs no proof. */
+static bool finish_if_empty(struct joint_search *search) {
+  const struct log *log = search->query.partition->log;
+  if (log_last_epoch(log) != LOG_NO_EPOCH)
+    return false;
+  search->joint.offset = min_i64(log_end_offset(log), search->joint.source_end);
+  search->joint.is_proven = search->joint.is_source_shorter = true;
+  finish(search);
+  return true;
+}
+
 static void conclude(struct joint_search *search) {
   const struct log *log = search->query.partition->log;
   struct joint *joint = &search->joint;
-  bool saw_all = !search->met_cleaned && joint->source_start <= log_start_offset(log);
-  joint->is_proven = search->found_equal || saw_all;
-  if (search->met_cleaned && search->query.was_aligned)
+  if (finish_if_empty(search))
+    return;
+  int64_t apart_from = min_i64(search->first_different, search->epoch_bound);
+  bool differ_from_start = !search->found_equal && search->first_cleaned >= apart_from &&
+                           joint->source_start <= log_start_offset(log);
+  joint->is_proven = search->found_equal || differ_from_start;
+  joint->is_source_shorter =
+      search->first_different == INT64_MAX && joint->source_end <= search->epoch_bound;
+  if (search->query.was_aligned && search->first_different == INT64_MAX &&
+      !(differ_from_start && search->epoch_bound < log_end_offset(log)))
     joint->offset = search->epoch_bound;
-  else if (!search->found_equal && saw_all)
-    joint->offset = joint->source_start; /* they differ from their start */
+  else if (differ_from_start)
+    joint->offset = joint->source_start;
   else
     joint->offset = min_i64(search->low, search->epoch_bound);
   finish(search);
@@ -104,39 +128,125 @@ static void conclude(struct joint_search *search) {
 
 /* ---- Last: compare batches ---- */
 
-static void probe(void *context);
+static void probe(struct joint_search *search);
+static void read_on(void *context);
+static void ask_source_start(struct joint_search *search);
 
-/* The CRC stands for the records, and the header has all that it does not cover. */
-static void judge(struct joint_search *search, const uint8_t *theirs) {
-  const uint8_t *ours = search->probed.bytes;
-  if (memcmp(ours, theirs, BATCH_HEADER_BYTES) == 0) {
-    search->found_equal = true;
-    search->low = batch_next_offset(ours);
+/* The work on one reply. */
+struct scan {
+  struct joint_search *search;
+  struct upgrader upgrader;
+  struct comparer comparer;
+  struct buffer ours;
+  bool has_matched;
+  const char *failure;
+};
+
+static enum likeness compare(struct scan *scan, const uint8_t *header, const uint8_t *theirs,
+                             bool was_upgraded) {
+  struct log *log = scan->search->query.partition->log;
+  enum likeness likeness = compare_headers(header, theirs, was_upgraded);
+  if (likeness != LIKENESS_UNKNOWN)
+    return likeness;
+  ENV_PROBE(scan->search->env, "mirror.compares-records");
+  struct log_range range = {max_i64(batch_base_offset(header), log_start_offset(log)),
+                            batch_next_offset(header), .at_least_one = true, .may_block = true};
+  int64_t next_offset;
+  scan->ours.size = 0;
+  if (log_read_batches(log, &range, &scan->ours, &next_offset) || scan->ours.size == 0)
+    scan->failure = "the local log cannot be read";
+  else if (!batch_crc_is_valid(theirs))
+    scan->failure = "the source sent a damaged batch";
+  return scan->failure ? LIKENESS_UNKNOWN
+                       : compare_records(&scan->comparer, scan->ours.data, theirs);
+}
+
+static void pass_cleaned(struct joint_search *search, int64_t to_offset) {
+  if (to_offset <= search->offset)
     return;
+  search->first_cleaned = min_i64(search->first_cleaned, search->offset);
+  search->offset = to_offset;
+}
+
+static void note_likeness(struct scan *scan, enum likeness likeness, const uint8_t *ours,
+                          const uint8_t *theirs) {
+  struct joint_search *search = scan->search;
+  int64_t next_offset = min_i64(batch_next_offset(ours), batch_next_offset(theirs));
+  if (likeness == LIKENESS_UNKNOWN) {
+    pass_cleaned(search, next_offset);
+  } else if (likeness == LIKENESS_EQUAL) {
+    search->found_equal = scan->has_matched = true;
+    search->low = search->from = search->offset = batch_next_offset(ours);
+  } else {
+    ENV_PROBE(search->env, "mirror.batches-differ");
+    search->first_different = search->offset;
+    search->high = search->from;
   }
-  ENV_PROBE(search->env, "mirror.batches-differ");
-  bool same_origin = batch_base_offset(theirs) == batch_base_offset(ours) &&
-                     batch_last_offset(theirs) == batch_last_offset(ours) &&
-                     batch_leader_epoch(theirs) == batch_leader_epoch(ours);
-  search->met_cleaned |=
-      batch_base_offset(theirs) > batch_last_offset(ours) ||
-      (same_origin && (batch_was_compacted(theirs) || batch_was_compacted(ours)));
-  search->high = batch_base_offset(ours);
+}
+
+/* Compares each local batch that overlaps theirs. */
+static void scan_batch(struct scan *scan, const uint8_t *theirs, bool was_upgraded) {
+  struct joint_search *search = scan->search;
+  struct log *log = search->query.partition->log;
+  pass_cleaned(search, batch_base_offset(theirs));
+  while (!scan->failure && search->offset < min_i64(batch_next_offset(theirs), search->high)) {
+    struct batch_header ours;
+    if (log_batch_at(log, search->offset, &ours))
+      scan->failure = "the local log cannot be read";
+    else if (batch_base_offset(ours.bytes) > search->offset)
+      pass_cleaned(search, batch_base_offset(ours.bytes));
+    else
+      note_likeness(scan, compare(scan, ours.bytes, theirs, was_upgraded), ours.bytes, theirs);
+  }
 }
 
 /* An old message is compared in the form in which it would have been stored. */
-static bool judge_first(struct joint_search *search, struct bytes records) {
-  struct upgrader upgrader = {0};
-  const uint8_t *theirs = NULL;
-  if (records.size >= BATCH_HEADER_BYTES && batch_header_is_sound(records.data))
-    theirs = records.data;
+static void scan_run(struct scan *scan, struct bytes run) {
+  struct joint_search *search = scan->search;
+  const struct log *log = search->query.partition->log;
+  int64_t offset_before = search->offset;
+  pass_cleaned(search, log_start_offset(log)); /* retention may have run meanwhile */
+  while (!scan->failure && search->offset < search->high) {
+    const uint8_t *entry = run.data, *theirs = NULL;
+    if (upgrader_next(&scan->upgrader, &run, log_epoch_at(log, search->offset), &theirs, NULL) ||
+        !theirs)
+      break;
+    scan_batch(scan, theirs, theirs != entry);
+  }
+  if (!scan->failure && search->offset == offset_before && search->offset < search->high)
+    scan->failure = "the source sent no sound batch";
+}
+
+static void take_records(struct joint_search *search, struct bytes run) {
+  struct scan scan = {.search = search};
+  scan_run(&scan, run);
+  upgrader_free(&scan.upgrader);
+  comparer_free(&scan.comparer);
+  buffer_free(&scan.ours);
+  if (scan.failure)
+    fail(search, ERR_CORRUPT_MESSAGE, scan.failure);
+  else if (scan.has_matched && search->offset < search->high)
+    probe(search);
   else
-    upgrader_next(&upgrader, &records, batch_leader_epoch(search->probed.bytes), &theirs, NULL);
-  bool is_sound = theirs != NULL;
-  if (is_sound)
-    judge(search, theirs);
-  upgrader_free(&upgrader);
-  return is_sound;
+    read_on(search);
+}
+
+static void take_answer(struct joint_search *search, const struct fetch_response_partition *answer,
+                        bool is_throttled) {
+  if (answer->error_code == ERR_OFFSET_OUT_OF_RANGE && search->restart_count++ < MAX_RESTARTS) {
+    ENV_PROBE(search->env, "mirror.source-trimmed-during-search");
+    ask_source_start(search);
+  } else if (answer->error_code) {
+    fail(search, answer->error_code, NULL);
+  } else if (answer->records.bytes.size > 0) {
+    take_records(search, answer->records.bytes);
+  } else if (answer->high_watermark >= search->joint.source_end && !is_throttled) {
+    pass_cleaned(search, search->high); /* Kafka can clean a log's last batch away */
+    read_on(search);
+  } else {
+    ENV_PROBE(search->env, "mirror.probe-above-source-watermark");
+    env_timer_start(search->env, &search->timer, COMMIT_POLL_MS);
+  }
 }
 
 static void on_probe(void *context, const struct reply *reply) {
@@ -144,63 +254,56 @@ static void on_probe(void *context, const struct reply *reply) {
   if (exchange_failed(search, reply))
     return;
   const struct fetch_response *response = reply->response;
-  if (response->responses_count != 1 || response->responses[0].partitions_count != 1) {
+  bool is_throttled = response->throttle_time_ms > 0;
+  if (response->responses_count == 1 && response->responses[0].partitions_count == 1)
+    take_answer(search, response->responses[0].partitions, is_throttled);
+  else if (is_throttled) /* Kafka then answers with nothing; the client waits that long */
+    read_on(search);
+  else
     fail(search, response->error_code ? response->error_code : ERR_UNKNOWN_SERVER_ERROR, NULL);
-    return;
-  }
-  const struct fetch_response_partition *answer = response->responses[0].partitions;
-  struct bytes records = answer->records.bytes;
-  if (answer->error_code) {
-    fail(search, answer->error_code, NULL);
-  } else if (records.size == 0) {
-    ENV_PROBE(search->env, "mirror.probe-above-source-watermark");
-    env_timer_start(search->env, &search->timer, COMMIT_POLL_MS);
-  } else if (!judge_first(search, records)) {
-    fail(search, ERR_CORRUPT_MESSAGE, "the source sent no sound batch");
-  } else {
-    search->guess = -1;
-    probe(search);
-  }
 }
 
-/* Finds a local batch that reaches above `low` and ends by `high`, near the guess. */
-static error_code pick_batch(struct joint_search *search) {
-  struct log *log = search->query.partition->log;
-  const uint8_t *batch = search->probed.bytes;
-  if (search->low >= search->high)
-    return ERR_OFFSET_OUT_OF_RANGE;
-  int64_t offset = search->guess > search->low && search->guess <= search->high
-                       ? search->guess - 1
-                       : search->low + (search->high - search->low) / 2;
-  error_code code = log_batch_at(log, offset, &search->probed);
-  if (!code && batch_next_offset(batch) > search->high)
-    code = log_batch_before(log, search->high, &search->probed);
-  return !code && batch_next_offset(batch) <= search->low ? ERR_OFFSET_OUT_OF_RANGE : code;
-}
-
-static void probe(void *context) {
+static void read_on(void *context) {
   struct joint_search *search = context;
   const struct joint_query *query = &search->query;
-  error_code code = pick_batch(search);
-  if (code == ERR_OFFSET_OUT_OF_RANGE) {
-    conclude(search);
-    return;
-  }
-  if (code) {
-    fail(search, code, "the local log cannot be read");
+  if (search->offset >= search->high) {
+    search->high = search->from;
+    probe(search);
     return;
   }
   struct fetch_request_partition partition = fetch_request_partition_default;
   partition.partition = query->partition->index;
   partition.current_leader_epoch = query->route.leader_epoch;
-  partition.fetch_offset =
-      max_i64(batch_base_offset(search->probed.bytes), search->joint.source_start);
-  partition.partition_max_bytes = BATCH_HEADER_BYTES; /* one batch comes whole regardless */
+  partition.fetch_offset = search->offset;
+  /* One batch comes whole regardless. */
+  partition.partition_max_bytes = search->offset > search->from ? SCAN_BYTES : BATCH_HEADER_BYTES;
   struct fetch_request request = fetch_request_default;
   request.topics =
       &(struct fetch_request_topic){query->partition->topic, query->route.topic_id, &partition, 1};
   request.topics_count = 1;
   ask(search, &fetch_api, &request, on_probe);
+}
+
+/* Begins at the local batch that holds the guess, or else the middle. */
+static void probe(struct joint_search *search) {
+  struct log *log = search->query.partition->log;
+  search->low = max_i64(search->low, log_start_offset(log));
+  if (search->low >= search->high) {
+    conclude(search);
+    return;
+  }
+  int64_t offset = search->guess > search->low && search->guess <= search->high
+                       ? search->guess - 1
+                       : search->low + (search->high - search->low) / 2;
+  struct batch_header batch;
+  if (log_batch_at(log, offset, &batch)) {
+    fail(search, ERR_KAFKA_STORAGE_ERROR, "the local log cannot be read");
+    return;
+  }
+  search->guess = -1;
+  search->from = max_i64(min_i64(batch_base_offset(batch.bytes), offset), search->low);
+  search->offset = search->from;
+  read_on(search);
 }
 
 /* ---- Third: the bound that the epochs give ---- */
@@ -215,6 +318,8 @@ static void on_epoch_end(void *context, const struct reply *reply) {
       min_i64(answer->end_offset, log_end_of_epoch(log, answer->leader_epoch).end_offset);
   search->low = max_i64(log_start_offset(log), search->joint.source_start);
   search->high = search->epoch_bound;
+  search->found_equal = false;
+  search->first_different = search->first_cleaned = INT64_MAX;
   int64_t guess = search->query.first_guess;
   search->guess = guess > search->low ? min_i64(guess, search->high) : search->high;
   probe(search);
@@ -231,6 +336,8 @@ static void on_source_end(void *context, const struct reply *reply) {
   if (!answer)
     return;
   search->joint.source_end = answer->end_offset;
+  if (finish_if_empty(search))
+    return;
   /* Kafka answers "undefined" above its own epoch. */
   ask_epoch_end(search, min_i32(log_last_epoch(query->partition->log), query->route.leader_epoch),
                 on_epoch_end);
@@ -253,25 +360,25 @@ static void on_source_start(void *context, const struct reply *reply) {
     return;
   }
   search->joint.source_start = answer->offset;
-  const struct log *log = search->query.partition->log;
-  if (log_last_epoch(log) != LOG_NO_EPOCH) {
+  search->joint.source_end = answer->offset;
+  if (log_end_offset(search->query.partition->log) > answer->offset || !finish_if_empty(search))
     ask_epoch_end(search, search->query.route.leader_epoch, on_source_end);
-    return;
-  }
-  search->joint.offset = log_end_offset(log); /* an empty log needs no proof */
-  search->joint.is_proven = true;
-  finish(search);
+}
+
+static void ask_source_start(struct joint_search *search) {
+  const struct joint_query *query = &search->query;
+  struct list_offsets_request_partition partition = {query->partition->index,
+                                                     query->route.leader_epoch, TIMESTAMP_EARLIEST};
+  struct list_offsets_request_topic topic = {query->partition->topic, &partition, 1};
+  struct list_offsets_request request = {NO_NODE, READ_UNCOMMITTED, &topic, .topics_count = 1};
+  ask(search, &list_offsets_api, &request, on_source_start);
 }
 
 struct joint_search *joint_search_start(const struct joint_query *query) {
   struct joint_search *search = NEW(struct joint_search);
   search->query = *query;
   search->env = query->route.link->source->context->env;
-  search->timer = env_timer_of(probe, search);
-  struct list_offsets_request_partition partition = {query->partition->index,
-                                                     query->route.leader_epoch, TIMESTAMP_EARLIEST};
-  struct list_offsets_request_topic topic = {query->partition->topic, &partition, 1};
-  struct list_offsets_request request = {NO_NODE, READ_UNCOMMITTED, &topic, .topics_count = 1};
-  ask(search, &list_offsets_api, &request, on_source_start);
+  search->timer = env_timer_of(read_on, search);
+  ask_source_start(search);
   return search;
 }

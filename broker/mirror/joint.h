@@ -2,7 +2,8 @@
  *
  * Epochs cannot show it alone, since two clusters use the same numbers for different records. They
  * give an upper bound, and batches below it are read back from the source and compared. Logs that
- * share a batch share all before it, so the search is a bisection. */
+ * share a record share all before it, so the search is a bisection. A record that either side has
+ * cleaned away proves nothing, and the joint lies after the newest that both hold. */
 #pragma once
 
 #include "broker/mirror/source.h"
@@ -13,13 +14,14 @@ struct joint {
   int64_t offset;
   /* False if one side has cleaned away all that could show where they part. */
   bool is_proven;
+  bool is_source_shorter; /* if it is below the log's end: nothing differs, the source just ends */
   int64_t source_start;
-  int64_t source_end; /* before the comparison; unknown if the local log is empty */
+  int64_t source_end; /* before the comparison; only a lower bound if the local log is empty */
 };
 
 struct joint_query {
   struct source_route route;
-  const struct partition_status *partition; /* its log must not change during the search */
+  const struct partition_status *partition; /* its log may only lose its head meanwhile */
   int64_t first_guess;                      /* -1 for none */
   bool was_aligned; /* a cleaned record is then no sign of divergence, and the epochs decide */
   void (*done)(void *context, const struct joint *joint);

@@ -48,6 +48,7 @@ struct mirror_manager *mirror_manager_new(struct env *env, const struct broker_c
                               .quorum = quorum,
                               .image = quorum_image(quorum),
                               .replicas = replicas,
+                              .limit.rate = {env, &config->mirror_throttled_rate},
                               .controller = controller_channel_new(env, quorum, "mirror-leader")};
   registry_init(&manager->registry);
   context->coordinator = state_store_new(context, topic_creator);

@@ -90,7 +90,7 @@ static void on_read(void *context, const struct reply *reply) {
     take_over_failure(mirrored, &mirrored->stored);
   mirrored->missed_offset = mirrored->stored.missed_offset;
   mirrored->missed_end_offset = mirrored->stored.missed_end_offset;
-  mirrored->caught_up_ms = mirrored->stored.caught_up_ms;
+  mirrored->progress.facts = mirrored->stored.progress;
   mirrored->stored.error_message = NULL;
   mirrored_advance(mirrored);
 }
@@ -141,6 +141,8 @@ static void enter(struct mirrored *mirrored, int state) {
   }
   if (value->state != state && mirror_state_copies(value->state))
     value->previous_state = value->state;
+  if (!mirror_state_copies(value->state) && mirror_state_copies(state))
+    mirrored->copying.source_high_watermark = -1; /* until it has fetched again */
   value->state = (int8_t)state;
   value->leader_epoch = mirrored->status->leader_epoch;
   value->retry_attempt = state == MIRROR_FAILED ? mirrored->failure.attempt : 0;
@@ -149,7 +151,7 @@ static void enter(struct mirrored *mirrored, int state) {
   value->recovery_count = mirrored_facts(mirrored)->recovery_count;
   value->missed_offset = mirrored->missed_offset;
   value->missed_end_offset = mirrored->missed_end_offset;
-  value->caught_up_ms = mirrored->caught_up_ms;
+  value->progress = mirrored->progress.facts;
   struct write_mirror_states_request request = {
       mirrored->source->mirror_name, mirrored->key.topic_id, mirrored->key.index, *value};
   if (state == MIRROR_FAILED)
@@ -379,6 +381,7 @@ static void on_pause_over(void *context) {
 }
 
 void mirrored_update(struct mirrored *mirrored) {
+  progress_configure(mirrored);
   if (mirrored->leader_epoch != mirrored->status->leader_epoch) {
     /* The epoch may have come with a cut, which changes the log. */
     if (mirrored_facts(mirrored)->last_cut_epoch > mirrored->leader_epoch)
@@ -413,6 +416,7 @@ struct mirrored *mirrored_new(struct mirror_context *context, struct source *sou
   mirrored->pause = env_timer_of(on_pause_over, mirrored);
   mirrored->failure.retry_timer = env_timer_of(on_retry_due, mirrored);
   copying_init(mirrored);
+  progress_init(mirrored);
   mirrored->refresh_watcher =
       (struct source_watcher){.on_news = on_source_refreshed, .context = mirrored};
   source_watch(source, &mirrored->refresh_watcher, mirrored->status->topic);
@@ -422,6 +426,7 @@ struct mirrored *mirrored_new(struct mirror_context *context, struct source *sou
 void mirrored_free(struct mirrored *mirrored) {
   struct env *env = mirrored->context->env;
   copying_reset(mirrored);
+  progress_free(mirrored);
   source_unwatch(mirrored->source, &mirrored->copying.watcher);
   source_unwatch(mirrored->source, &mirrored->refresh_watcher);
   call_cancel(&mirrored->store_call);

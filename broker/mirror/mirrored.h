@@ -29,11 +29,21 @@ struct copying {
   struct source_route route;
   struct joint joint; /* once proven */
   struct fetch_target target;
+  struct fetcher *fetcher; /* that the target was last added to */
   int64_t source_high_watermark;
   int32_t blocking_epoch; /* of a batch that could not be appended, or -1 */
   int32_t interruptions;  /* since the last good fetch */
   bool is_missing;        /* the source lacks the topic */
   int64_t missing_since_ms;
+};
+
+/* How far the copy has got, and what it may have missed. */
+struct progress {
+  struct mirror_state_value_progress facts; /* stored with each state */
+  bool is_complete; /* it is fetching, and holds all that the source last showed */
+  struct env_timer timer;
+  int64_t source_start;
+  struct commit_waiter start_waiter;
 };
 
 struct failure {
@@ -76,7 +86,6 @@ struct mirrored {
   /* Stored with every state, and so known to the next leader. Each is -1 at first. */
   int64_t missed_offset;
   int64_t missed_end_offset;
-  int64_t caught_up_ms; /* on the wall clock */
   struct call store_call;
   struct call controller_call;
   /* A request for a cut can land until this leader epoch ends, so nothing is appended in it. */
@@ -89,6 +98,7 @@ struct mirrored {
   int32_t pause_count;
 
   struct copying copying;
+  struct progress progress;
   struct failure failure;
   struct stopping stopping;
   UT_hash_handle hh;
@@ -134,7 +144,7 @@ bool mirrored_has_consent(const struct mirrored *mirrored, int64_t offset);
  * stores that and then advances. */
 bool mirrored_note_missed(struct mirrored *mirrored, int64_t offset, int64_t end_offset);
 
-/* Stores the present state again, with `caught_up_ms`, unless a write is under way. */
+/* Stores the present state again, with its progress, unless a write is under way. */
 void mirrored_store_again(struct mirrored *mirrored);
 
 /* Asks the controller, and advances when the metadata shows the result or after a while. */
@@ -171,6 +181,41 @@ void copying_pause(struct mirrored *mirrored);
 
 /* Stops fetching or comparing, and forgets the proof. */
 void copying_reset(struct mirrored *mirrored);
+
+/* The source's leader epoch in which the joint is proven, or NOT_PROVEN. */
+enum { NOT_PROVEN = -2 };
+int32_t copying_proven_epoch(const struct mirrored *mirrored);
+
+/* verdict.c */
+enum verdict { VERDICT_GO_ON, VERDICT_FAILED, VERDICT_SOURCE_IS_SHORTER };
+
+/* To go on is to cut at copying.joint, which it moves to 0 for a rebuild. It fails the partition
+ * itself, but for a shorter source: find out whether that may yet catch up. */
+enum verdict verdict_on_joint(struct mirrored *mirrored);
+void verdict_fail_as_longer(struct mirrored *mirrored, bool may_catch_up);
+void verdict_fail_as_stale(struct mirrored *mirrored);
+
+/* progress.c */
+void progress_init(struct mirrored *mirrored);
+void progress_free(struct mirrored *mirrored);
+void progress_configure(struct mirrored *mirrored);
+void progress_note_joint(struct mirrored *mirrored, const struct joint *joint);
+
+/* Notes what the log skips if it goes on at the source's start. Do so only once this says true:
+ * the note is stored by then. */
+bool progress_may_skip_to(struct mirrored *mirrored, int64_t source_start);
+
+/* Whether the source may have cleaned away tombstones that the log lacks. The first goes by time
+ * alone. The second is asked before each append, and goes by the gaps in the batches. */
+bool progress_was_away_too_long(const struct mirrored *mirrored, int64_t source_end);
+bool progress_admits(struct mirrored *mirrored, struct bytes run);
+
+/* After each append. */
+void progress_note_answer(struct mirrored *mirrored, const struct fetch_response_partition *answer);
+
+/* Raises the log's start to the source's, now or when that much is committed. */
+void progress_follow_start(struct mirrored *mirrored);
+void progress_pause(struct mirrored *mirrored);
 
 /* stopping.c. Whether all of STOPPING's work is committed. If not, it takes the next step. */
 bool stopping_run(struct mirrored *mirrored);

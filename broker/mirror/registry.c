@@ -123,6 +123,8 @@ void registry_apply_mirrors(struct mirror_registry *registry) {
       reconnect(registry, known->source);
     refresher_wake(&known->refresher);
   }
+  HASH_EACH (struct mirrored, mirrored, registry->partitions)
+    progress_configure(mirrored);
   sweep_deleted_mirrors(registry);
   state_store_sweep(&registry->context);
 }

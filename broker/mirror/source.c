@@ -2,6 +2,14 @@
 
 enum { PING_TIMEOUT_MS = 5000 };
 
+static int32_t fetcher_count(const struct source *source) {
+  return 2 * source->context->config->mirror_fetchers;
+}
+
+static int32_t setup_timeout_ms(const struct source *source) {
+  return (int32_t)min_i64(max_i64(source->config.setup_timeout_ms, 1), INT32_MAX);
+}
+
 static void tell_watchers(struct source *source, bool is_refresh) {
   for (struct source_watcher *watcher = source->watchers, *next; watcher; watcher = next) {
     next = watcher->next;
@@ -93,7 +101,7 @@ struct source *source_new(struct mirror_context *context, const struct image_mir
 void source_reconnect(struct source *source) {
   for (size_t i = 0; i < source->links.count; i++) {
     struct source_link *link = source->links.items[i];
-    for (int32_t f = 0; f < source->context->config->mirror_fetchers; f++) {
+    for (int32_t f = 0; f < fetcher_count(source); f++) {
       fetcher_free(link->fetchers[f]);
       link->fetchers[f] = NULL;
     }
@@ -108,7 +116,7 @@ void source_free(struct source *source) {
   env_timer_stop(source->context->env, &source->poll_timer);
   for (size_t i = 0; i < source->links.count; i++) {
     struct source_link *link = source->links.items[i];
-    for (int32_t f = 0; f < source->context->config->mirror_fetchers; f++)
+    for (int32_t f = 0; f < fetcher_count(source); f++)
       fetcher_free(link->fetchers[f]);
     free(link->fetchers);
     client_free(link->client);
@@ -146,7 +154,8 @@ static struct source_link *link_to(struct source *source, int32_t broker,
   link->broker = broker;
   link->client =
       client_new_as(source->context->env, address, "mirror-compare", source->credentials);
-  link->fetchers = NEW_ARRAY(struct fetcher *, source->context->config->mirror_fetchers);
+  client_set_setup_timeout(link->client, setup_timeout_ms(source));
+  link->fetchers = NEW_ARRAY(struct fetcher *, fetcher_count(source));
   *VECTOR_PUSH(&source->links) = link;
   return link;
 }
@@ -162,12 +171,23 @@ error_code source_check_cluster(const struct source *source,
   return ERR_NONE;
 }
 
+error_code source_explain_denial(const struct source *source, const char *topic,
+                                 struct error *error) {
+  const char *user = source->credentials->user;
+  return error_set(
+      error, ERR_TOPIC_AUTHORIZATION_FAILED,
+      "The mirror%s%s is not authorized on the source's topic %s. Grant it Read there.",
+      user ? "'s user " : "", user ? user : "", topic);
+}
+
 static error_code check_topic(const struct source *source,
                               const struct metadata_response_topic *topic,
                               const struct partition_status *partition, struct error *error) {
   if (!topic || topic->error_code == ERR_UNKNOWN_TOPIC_OR_PARTITION)
     return error_set(error, ERR_UNKNOWN_TOPIC_OR_PARTITION, "The source has no topic %s.",
                      partition->topic);
+  if (topic->error_code == ERR_TOPIC_AUTHORIZATION_FAILED)
+    return source_explain_denial(source, partition->topic, error);
   if (topic->error_code)
     return error_set(error, ERR_MIRROR_SOURCE_NOT_AVAILABLE, "The source answers %s for the topic.",
                      error_name(topic->error_code));
@@ -204,20 +224,29 @@ int32_t source_leader_epoch(const struct source *source, const struct partition_
   return known ? known->leader_epoch : -1;
 }
 
-struct fetcher *source_link_fetcher(struct source_link *link,
-                                    const struct partition_status *partition) {
-  const struct mirror_config *config = &link->source->config;
-  const struct mirror_context *context = link->source->context;
-  uint32_t hash = (uint32_t)text_java_hash(partition->topic) * 31 + (uint32_t)partition->index;
-  struct fetcher **fetcher = &link->fetchers[hash % (uint32_t)context->config->mirror_fetchers];
+static struct fetcher *new_fetcher(const struct source_link *link, bool is_limited) {
+  const struct source *source = link->source;
+  const struct mirror_config *config = &source->config;
+  struct fetcher_options options = {.client_id = "mirror-fetcher",
+                                    .credentials = source->credentials,
+                                    .replica_id = NO_NODE,
+                                    .max_wait_ms = config->fetch_wait_max_ms,
+                                    .min_bytes = config->fetch_min_bytes,
+                                    .max_bytes = config->fetch_response_max_bytes,
+                                    .timeout_ms = config->socket_timeout_ms,
+                                    .setup_timeout_ms = setup_timeout_ms(source),
+                                    .limit = is_limited ? &source->context->limit.rate : NULL};
+  return fetcher_new(source->context->env, client_address(link->client), &options);
+}
+
+struct fetcher *source_link_fetcher(struct source_link *link, const struct partition *partition) {
+  struct mirror_context *context = link->source->context;
+  const struct partition_status *status = partition_status(partition);
+  uint32_t hash = (uint32_t)text_java_hash(status->topic) * 31 + (uint32_t)status->index;
+  uint32_t id = hash % (uint32_t)context->config->mirror_fetchers;
+  bool is_limited = mirror_limit_covers(&context->limit, context->image, partition);
+  struct fetcher **fetcher = &link->fetchers[2 * id + is_limited];
   if (!*fetcher)
-    *fetcher = fetcher_new(context->env, client_address(link->client),
-                           &(struct fetcher_options){.client_id = "mirror-fetcher",
-                                                     .credentials = link->source->credentials,
-                                                     .replica_id = NO_NODE,
-                                                     .max_wait_ms = config->fetch_wait_max_ms,
-                                                     .min_bytes = config->fetch_min_bytes,
-                                                     .max_bytes = config->fetch_response_max_bytes,
-                                                     .timeout_ms = config->socket_timeout_ms});
+    *fetcher = new_fetcher(link, is_limited);
   return *fetcher;
 }

@@ -10,8 +10,8 @@
 struct source_link {
   struct source *source;
   int32_t broker;
-  struct client *client; /* for all but the fetch loops */
-  struct fetcher **fetchers;
+  struct client *client;     /* for all but the fetch loops */
+  struct fetcher **fetchers; /* for each id one outside the rate limit, then one under it */
   bool is_down;
   struct call ping;
 };
@@ -57,6 +57,10 @@ void source_poll_soon(struct source *source);
 error_code source_check_cluster(const struct source *source,
                                 const struct metadata_response *metadata, struct error *error);
 
+/* Says that the source does not let the mirror read the topic, and what to do. */
+error_code source_explain_denial(const struct source *source, const char *topic,
+                                 struct error *error);
+
 /* The way to a partition of the source. */
 struct source_route {
   struct source_link *link;
@@ -72,6 +76,6 @@ error_code source_locate(struct source *source, const struct partition_status *p
 /* The source's leader epoch by the latest metadata, or -1. */
 int32_t source_leader_epoch(const struct source *source, const struct partition_status *partition);
 
-/* The fetcher that takes this partition, of mirror.num.replica.fetchers to each broker. */
-struct fetcher *source_link_fetcher(struct source_link *link,
-                                    const struct partition_status *partition);
+/* The fetcher that takes this partition, of mirror.num.replica.fetchers to each broker. It changes
+ * with whether the rate limit covers the partition. */
+struct fetcher *source_link_fetcher(struct source_link *link, const struct partition *partition);

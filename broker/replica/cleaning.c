@@ -77,6 +77,23 @@ void cleaning_note_truncation(struct partition *partition) {
       min_i64(upkeep->cleaned_everywhere, log_end_offset(partition->status.log));
 }
 
+/* ---- Mirrors ---- */
+
+void partition_set_copying(struct partition *partition, bool is_copying) {
+  partition->upkeep.is_copying = is_copying;
+  if (is_copying)
+    cleaning_soon(partition);
+}
+
+int64_t partition_compacted_offset(const struct partition *partition) {
+  int64_t offset = log_cleaned_offset(partition->status.log);
+  if (partition->replicas->cleaned_partition == partition)
+    offset = max_i64(offset, partition->upkeep.cleaning_limit);
+  for (int32_t i = 0; i < partition->leading.follower_count; i++)
+    offset = max_i64(offset, partition->leading.followers[i].cleaned_offset);
+  return offset;
+}
+
 /* ---- Planning ---- */
 
 /* If the time is yet to come, the plan has the partition looked at by then. */
@@ -139,6 +156,8 @@ static struct plan make_plan(struct partition *partition) {
     return plan;
   if (partition->status.is_leader) {
     cleaning_note_progress(partition);
+    if (partition->read_only && !partition->upkeep.is_copying)
+      return plan;
     plan_as_leader(partition, &plan);
   } else if (partition->role == ROLE_FOLLOWER) {
     plan_as_follower(partition, &plan);
@@ -191,6 +210,7 @@ static void on_cleaned(void *context, error_code result) {
 static void begin_pass(struct partition *partition, int64_t limit_offset) {
   struct replicas *replicas = partition->replicas;
   replicas->cleaned_partition = partition;
+  partition->upkeep.cleaning_limit = limit_offset;
   partition->upkeep.cleaned_before = log_cleaned_offset(partition->status.log);
   log_clean(partition->status.log,
             &(struct log_cleaning){

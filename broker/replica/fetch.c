@@ -25,7 +25,9 @@ static void check_epoch(const struct partition *partition, struct fetch_entry *e
   if (asked->last_fetched_epoch < 0)
     return;
   struct log_epoch_end end = leader_end_of_epoch(partition, asked->last_fetched_epoch);
-  if (end.epoch < asked->last_fetched_epoch || end.end_offset < asked->fetch_offset)
+  if (end.end_offset < 0)
+    entry->answer.error_code = ERR_OFFSET_OUT_OF_RANGE;
+  else if (end.epoch < asked->last_fetched_epoch || end.end_offset < asked->fetch_offset)
     entry->answer.diverging_epoch =
         (struct fetch_response_diverging_epoch){end.epoch, end.end_offset};
 }

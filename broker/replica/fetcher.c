@@ -13,6 +13,8 @@ struct fetcher {
   struct fetch_session_client *session;
   struct call call;
   struct env_timer next_fetch;
+  int64_t sent_ms; /* this and the next by the wall clock */
+  int64_t answered_ms;
   bool is_delivering;
 };
 
@@ -25,6 +27,8 @@ struct fetcher *fetcher_new(struct env *env, const struct address *address,
   fetcher->options = *options;
   fetcher->client_id = text_copy(options->client_id);
   fetcher->client = client_new_as(env, address, fetcher->client_id, options->credentials);
+  if (options->setup_timeout_ms > 0)
+    client_set_setup_timeout(fetcher->client, options->setup_timeout_ms);
   fetcher->session = fetch_session_client_new();
   fetcher->next_fetch = env_timer_of(send_fetch, fetcher);
   return fetcher;
@@ -56,6 +60,10 @@ void fetcher_point_at(struct fetcher *fetcher, const struct address *address) {
   fetch_soon(fetcher);
 }
 
+int64_t fetcher_answered_ms(const struct fetcher *fetcher) {
+  return fetcher->answered_ms;
+}
+
 void fetcher_add(struct fetcher *fetcher, struct fetch_target *target) {
   fetch_session_client_add(fetcher->session, &target->item);
   fetch_soon(fetcher);
@@ -76,6 +84,23 @@ static void deliver(struct fetcher *fetcher, const struct fetch_response *respon
     struct fetch_target *target = CONTAINER_OF(answers.item, struct fetch_target, item);
     target->on_answer(target->context, answers.answer);
   }
+}
+
+static size_t records_size(const struct fetch_response *response) {
+  size_t size_bytes = 0;
+  for (int32_t t = 0; t < response->responses_count; t++)
+    for (int32_t p = 0; p < response->responses[t].partitions_count; p++)
+      size_bytes += response->responses[t].partitions[p].records.bytes.size;
+  return size_bytes;
+}
+
+/* Under a quota Kafka leaves partitions out, whatever news they have. */
+static void note_response(struct fetcher *fetcher, const struct fetch_response *response) {
+  if (response->throttle_time_ms == 0)
+    fetcher->answered_ms =
+        min_i64(env_wall_ms(fetcher->env), fetcher->sent_ms + fetcher->options.max_wait_ms);
+  if (fetcher->options.limit)
+    rate_limit_charge(fetcher->options.limit, records_size(response));
 }
 
 static void drop_targets(struct fetcher *fetcher, const char *reason) {
@@ -100,6 +125,8 @@ static void on_reply(void *context, const struct reply *reply) {
   else if (!response)
     drop_targets(fetcher, reply->reason);
   fetcher->is_delivering = false;
+  if (usable)
+    note_response(fetcher, response);
   int32_t delay_ms = usable ? response->throttle_time_ms : SESSION_ERROR_BACKOFF_MS;
   if (delay_ms > 0)
     env_timer_start(fetcher->env, &fetcher->next_fetch, delay_ms);
@@ -113,12 +140,19 @@ static void send_fetch(void *context) {
   env_timer_stop(fetcher->env, &fetcher->next_fetch);
   if (fetch_session_client_count(fetcher->session) == 0)
     return;
+  int64_t wait_ms = options->limit ? rate_limit_wait_ms(options->limit) : 0;
+  if (wait_ms > 0) {
+    env_timer_start(fetcher->env, &fetcher->next_fetch, wait_ms);
+    return;
+  }
+  int32_t portion_bytes = options->limit ? rate_limit_portion_bytes(options->limit) : INT32_MAX;
+  fetcher->sent_ms = env_wall_ms(fetcher->env);
   struct fetch_request request = {
       .replica_id = options->replica_id,
       .replica_state = {options->replica_id, options->replica_epoch ? *options->replica_epoch : -1},
       .max_wait_ms = options->max_wait_ms,
-      .min_bytes = options->min_bytes,
-      .max_bytes = options->max_bytes,
+      .min_bytes = min_i32(options->min_bytes, portion_bytes),
+      .max_bytes = min_i32(options->max_bytes, portion_bytes),
   };
   fetch_session_client_prepare(fetcher->session, &request);
   struct exchange exchange = {

@@ -5,6 +5,7 @@
 #include "broker/base/address.h"
 #include "broker/base/env.h"
 #include "broker/replica/fetch_session_client.h"
+#include "broker/replica/rate_limit.h"
 
 /* A partition to fetch, in its owner's memory. The callbacks may add and remove any target. */
 struct fetch_target {
@@ -24,6 +25,8 @@ struct fetcher_options {
   int32_t min_bytes;
   int32_t max_bytes;
   int32_t timeout_ms;
+  int32_t setup_timeout_ms;        /* 0 for the client's own */
+  struct rate_limit *limit;        /* borrowed; may be NULL */
   struct credentials *credentials; /* borrowed while the fetcher lasts; may be NULL */
 };
 
@@ -37,6 +40,10 @@ void fetcher_free(struct fetcher *fetcher);
 
 /* Moves to another address, if it is another. */
 void fetcher_point_at(struct fetcher *fetcher, const struct address *address);
+
+/* By the wall clock, how recent the latest answers are: a target that got none had no news by then.
+ * It changes after they have been delivered. */
+int64_t fetcher_answered_ms(const struct fetcher *fetcher);
 
 void fetcher_add(struct fetcher *fetcher, struct fetch_target *target);
 

@@ -166,10 +166,13 @@ bool partition_all_replicas_fetched(const struct partition *partition) {
 }
 
 /* A mirror's leader does not own its epoch: the source may yet write batches of that number. Above
- * the newest epoch the log answers with that and its end, as "undefined" would reset consumers. */
+ * the newest epoch the log answers with that and its end, as "undefined" would reset consumers.
+ * Other topics answer so above the leader's own epoch, as Kafka does. */
 struct log_epoch_end leader_end_of_epoch(const struct partition *partition, int32_t epoch) {
   const struct partition_status *status = &partition->status;
   if (epoch == status->leader_epoch && !partition->read_only)
     return (struct log_epoch_end){epoch, log_end_offset(status->log)};
+  if (epoch > status->leader_epoch && !partition->was_mirrored)
+    return (struct log_epoch_end){LOG_NO_EPOCH, -1};
   return log_end_of_epoch(status->log, epoch);
 }

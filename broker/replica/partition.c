@@ -1,5 +1,6 @@
 #include "broker/replica/partition.h"
 
+#include "broker/log/log_cleaner.h"
 #include "broker/replica/checkpoint.h"
 #include "broker/replica/cleaning.h"
 #include "broker/replica/commit.h"
@@ -109,12 +110,26 @@ static void take_role(struct partition *partition) {
     follower_begin_epoch(partition);
 }
 
+/* Its leader did not know how far it had compacted. Nobody counts on what it holds. */
+static bool compacted_unseen(const struct partition *partition, int64_t offset) {
+  const struct replicas *replicas = partition->replicas;
+  const struct image_partition *facts = image_partition(
+      image_topic_by_id(replicas->image, partition->status.topic_id), partition->status.index);
+  return offset < log_cleaned_offset(partition->status.log) &&
+         !node_list_has(&facts->isr, replicas->config->node_id) &&
+         !node_list_has(&facts->elr, replicas->config->node_id);
+}
+
 /* An offset alone would spare a stray batch of a later epoch below it, which the check by epoch
  * could then mistake for a mirrored one of the same number. */
 static error_code apply_cut(struct partition *partition, const struct mirror_cut *cut) {
   struct partition_status *status = &partition->status;
   int64_t previous = log_end_offset(status->log);
   int64_t offset = min_i64(cut->offset, log_end_of_epoch(status->log, cut->last_epoch).end_offset);
+  if (offset > 0 && compacted_unseen(partition, offset)) {
+    ENV_PROBE(partition->replicas->env, "partition.cut-inside-compacted-range");
+    offset = 0;
+  }
   struct error error;
   if (offset < previous &&
       partition_check_storage(partition, log_truncate(status->log, offset, &error), &error))
@@ -164,6 +179,7 @@ void partition_update(struct partition *partition) {
   partition->leader = facts->leader;
   partition->assigned = facts->replicas;
   partition->read_only = facts->mirror.read_only;
+  partition->was_mirrored = facts->mirror.start_epoch >= 0;
   partition->is_stopping = partition->read_only && topic->mirror_desired == DESIRED_STOPPED;
   throttle_configure(partition, &topic->configs);
   isr_adopt(partition, facts->partition_epoch, &facts->isr);
@@ -201,4 +217,8 @@ void partition_free(struct partition *partition) {
   log_close(partition->status.log);
   free(partition->leading.followers);
   free(partition);
+}
+
+const struct topic_config *partition_config(const struct partition *partition) {
+  return &partition->topic->config;
 }

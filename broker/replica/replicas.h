@@ -9,6 +9,7 @@
 struct log;
 struct partition;
 struct replicas;
+struct topic_config;
 struct transaction_marker;
 
 /* Produce, Fetch, ListOffsets and OffsetForLeaderEpoch. */
@@ -50,6 +51,8 @@ struct partition_status {
 
 const struct partition_status *partition_status(const struct partition *partition);
 
+const struct topic_config *partition_config(const struct partition *partition);
+
 /* A watcher in its owner's memory. It is never called while the node is being freed. */
 struct replicas_watcher {
   /* Its leader, its leader epoch or another of its facts in the metadata may have changed. */
@@ -77,6 +80,19 @@ error_code partition_append_mirrored(struct partition *partition, struct bytes b
 /* Raises a leader's log start, at most to the high watermark. An offset beyond the log's end
  * empties the log, which then goes on from there. */
 error_code partition_raise_start(struct partition *partition, int64_t offset);
+
+/* A read-only partition's leader compacts only while it is copying. Otherwise a cut may be due, and
+ * must find the values that the records it removes have superseded. */
+void partition_set_copying(struct partition *partition, bool is_copying);
+
+/* Retention leaves a read-only partition alone, unless this is set. */
+void partition_set_own_retention(struct partition *partition, bool has_own_retention);
+
+/* Below it, a replica that the leader knows of may have dropped values for later ones. */
+int64_t partition_compacted_offset(const struct partition *partition);
+
+/* Whether a list of throttled replicas, "*" or items of the form PARTITION:BROKER, has this one. */
+bool partition_is_listed(const struct partition *partition, const char *list);
 
 /* Whether every replica has fetched in the present leader epoch, and so has applied every cut. */
 bool partition_all_replicas_fetched(const struct partition *partition);

@@ -55,7 +55,10 @@ struct upkeep {
   int64_t cleaned_everywhere; /* see cleaning.h */
   int64_t leader_cleaned;
   bool has_followed;      /* since the log was opened */
-  int64_t cleaned_before; /* the running pass */
+  bool is_copying;        /* from a mirror's source */
+  bool has_own_retention; /* even while it is read-only */
+  int64_t cleaning_limit; /* of the running pass, as is the next */
+  int64_t cleaned_before;
   /* By the wall clock. */
   int64_t opened_ms;
   int64_t clean_again_ms;
@@ -81,7 +84,8 @@ struct partition {
   bool is_throttled_as_leader;
   bool is_throttled_as_follower;
   bool read_only;
-  bool is_stopping; /* its mirror is about to make it writable */
+  bool was_mirrored; /* or still is */
+  bool is_stopping;  /* its mirror is about to make it writable */
   struct log_job cut_job;
   struct leading leading;
   struct following following;

@@ -6,8 +6,8 @@
  * makes up for a fetch that waited longer than it had to. */
 enum { MAX_DEBT_US = 11000000, MAX_CREDIT_US = 1000000 };
 
-/* The list is "*", or items of the form PARTITION:BROKER. */
-static bool lists_replica(const char *list, int32_t index, int32_t broker) {
+bool partition_is_listed(const struct partition *partition, const char *list) {
+  int32_t index = partition->status.index, broker = partition->replicas->config->node_id;
   if (!list)
     return false;
   char item[32];
@@ -19,11 +19,10 @@ static bool lists_replica(const char *list, int32_t index, int32_t broker) {
 }
 
 void throttle_configure(struct partition *partition, const struct properties *topic_configs) {
-  int32_t index = partition->status.index, broker = partition->replicas->config->node_id;
-  partition->is_throttled_as_leader = lists_replica(
-      properties_get(topic_configs, "leader.replication.throttled.replicas"), index, broker);
-  partition->is_throttled_as_follower = lists_replica(
-      properties_get(topic_configs, "follower.replication.throttled.replicas"), index, broker);
+  partition->is_throttled_as_leader = partition_is_listed(
+      partition, properties_get(topic_configs, "leader.replication.throttled.replicas"));
+  partition->is_throttled_as_follower = partition_is_listed(
+      partition, properties_get(topic_configs, "follower.replication.throttled.replicas"));
 }
 
 /* How long until the rate has paid for what was charged. Another rate starts afresh. */

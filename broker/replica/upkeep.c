@@ -23,7 +23,8 @@ static void apply_retention(void *context) {
   struct partition *partition = context;
   const struct topic_config *config = &partition->topic->config;
   struct replicas *replicas = partition->replicas;
-  if (!partition->status.is_leader || !config->deletes)
+  if (!partition->status.is_leader || !config->deletes ||
+      (partition->read_only && !partition->upkeep.has_own_retention))
     return;
   int64_t wall_ms = env_wall_ms(replicas->env);
   struct log_expiry expiry = log_find_expired(
@@ -34,6 +35,11 @@ static void apply_retention(void *context) {
   if (expiry.next_ms < INT64_MAX)
     deadline_advance(replicas->env, &partition->upkeep.retention,
                      max_i64(expiry.next_ms - wall_ms, replicas->config->retention_check_ms));
+}
+
+void partition_set_own_retention(struct partition *partition, bool has_own_retention) {
+  partition->upkeep.has_own_retention = has_own_retention;
+  upkeep_soon(partition);
 }
 
 error_code partition_delete_below(struct partition *partition, int64_t offset, const char *reason) {

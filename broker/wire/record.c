@@ -87,3 +87,12 @@ bool record_next_header(struct bytes *headers, struct record_header *header) {
   *headers = (struct bytes){reader.cursor, reader.remaining};
   return true;
 }
+
+static bool same_nullable(struct bytes a, struct bytes b) {
+  return !a.data == !b.data && bytes_equal(a, b);
+}
+
+bool record_equal(const struct record *a, const struct record *b) {
+  return a->timestamp == b->timestamp && same_nullable(a->key, b->key) &&
+         same_nullable(a->value, b->value) && bytes_equal(a->headers, b->headers);
+}

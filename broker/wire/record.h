@@ -39,5 +39,8 @@ struct record_reader {
 struct record_reader record_reader_of(const uint8_t *batch, struct codecs *codecs);
 bool record_next(struct record_reader *reader, struct record *record);
 
+/* In all but their offsets. */
+bool record_equal(const struct record *a, const struct record *b);
+
 /* Takes the first header off a copy of a record's `headers`. */
 bool record_next_header(struct bytes *headers, struct record_header *header);

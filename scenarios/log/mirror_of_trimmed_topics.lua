@@ -6,7 +6,8 @@ local compacted = require "lib.compacted"
 
 local config = { ["log.cleaner.backoff.ms"] = "1s", ["log.retention.check.interval.ms"] = "1s" }
 local a, b = sim.cluster("A", { config = config }), sim.cluster("B", { config = config })
-a:create_topic("table", { config = compacted.topic { ["segment.bytes"] = "4KiB" } })
+local outlasts_faults = { ["segment.bytes"] = "4KiB", ["delete.retention.ms"] = "5m" }
+a:create_topic("table", { config = compacted.topic(outlasts_faults) })
 a:create_topic("events", { config = { ["retention.bytes"] = "8KiB", ["segment.bytes"] = "2KiB" } })
 local producer = sim.producer { cluster = a, topic = { "table", "events" }, rate = 30, keys = 10 }
 sim.sleep "12s"

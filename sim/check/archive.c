@@ -60,6 +60,7 @@ struct archived_batch *archive_add(struct checks *checks, const struct shadow_pa
   original->stored = stored;
   original->bytes = memcpy(arena_allocate(arena, batch_size(batch)), batch, batch_size(batch));
   original->is_gone = ARENA_NEW(arena, bool, stored.offset_count);
+  original->has_expired = ARENA_NEW(arena, bool, stored.offset_count);
   archive_add_form(checks, partition, batch, original);
   return original;
 }

@@ -7,8 +7,9 @@
 struct archived_batch {
   struct stored_batch stored;
   uint8_t *bytes;
-  bool *is_gone;    /* for each of its offsets: compaction has removed the record somewhere */
-  bool was_removed; /* compaction has left nothing of it somewhere */
+  bool *is_gone;     /* for each of its offsets: compaction has removed the record somewhere */
+  bool *has_expired; /* likewise: it was a tombstone, and the last of its key */
+  bool was_removed;  /* compaction has left nothing of it somewhere */
 };
 
 void archive_free(struct checks *checks);

@@ -123,7 +123,7 @@ bool mirror_faithful_on_commit(struct checks *checks, const struct shadow_replic
                                size_t index, struct history_batch **sent);
 
 /* A recorded cut is about to take the ledger's batches from `first` on. */
-void mirror_faithful_on_cut(struct checks *checks, const struct shadow_partition *partition,
+void mirror_faithful_on_cut(struct checks *checks, struct shadow_partition *partition,
                             const struct stored_batch *first);
 
 /* Whether the source is gone, or has lost a batch that the partition holds and not got it back. */

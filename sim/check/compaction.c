@@ -165,15 +165,6 @@ static void report(struct comparison *comparison, int64_t offset, const char *ve
                     comparison->replica->node->name, verb, what);
 }
 
-static bool same_nullable(struct bytes a, struct bytes b) {
-  return !a.data == !b.data && bytes_equal(a, b);
-}
-
-static bool same_record(const struct record *a, const struct record *b) {
-  return a->timestamp == b->timestamp && same_nullable(a->key, b->key) &&
-         same_nullable(a->value, b->value) && bytes_equal(a->headers, b->headers);
-}
-
 static bool same_origin(const uint8_t *a, const uint8_t *b) {
   return batch_last_offset(a) == batch_last_offset(b) &&
          batch_leader_epoch(a) == batch_leader_epoch(b) &&
@@ -194,7 +185,8 @@ static void compare_records(struct comparison *comparison, size_t index, const u
   bool has_kept = record_next(&reader, &kept);
   for (struct record record; record_next(&old_reader, &record);) {
     if (has_kept && kept.offset == record.offset) {
-      report(comparison, record.offset, "changed", same_record(&record, &kept) ? NULL : "a record");
+      report(comparison, record.offset, "changed",
+             record_equal(&record, &kept) ? NULL : "a record");
       has_kept = record_next(&reader, &kept);
       continue;
     }
@@ -204,6 +196,9 @@ static void compare_records(struct comparison *comparison, size_t index, const u
              batch_is_control(old) ? judge_marker(comparison, index, &record)
                                    : judge_record(comparison, index, &record, *is_gone));
     *is_gone = true;
+    original->has_expired[record.offset - batch_base_offset(old)] |=
+        record.key.data && !record.value.data &&
+        last_offset_of(comparison, &comparison->before, record.key) == record.offset;
   }
   if (has_kept || reader.error)
     report(comparison, batch_base_offset(old), "wrote", "a record that was not there");

@@ -4,6 +4,7 @@
 
 #include "broker/wire/batch.h"
 #include "sim/check/checkers.h"
+#include "sim/check/mirror_cleaning.h"
 
 static const char UNCLEAN_OPTION[] = "mirror.unclean.leader.election.enable";
 
@@ -50,6 +51,7 @@ static void end(struct checks *checks, struct shadow_partition *partition) {
                     PLACE ": it became writable at offset %" PRId64 ", and nobody stopped %s",
                     PLACE_OF(partition), ledger_end(partition), partition->mirroring.mirror->name);
   mark_left_behind(partition);
+  mirror_cleaning_check_tombstones(checks, partition);
   for (size_t i = 0; i < partition->rewrites.count; i++) {
     struct rewrite *rewrite = &partition->rewrites.items[i];
     rewrite->until_epoch = min_i32(rewrite->until_epoch, partition->epoch);
@@ -159,6 +161,23 @@ static bool source_has_kept(const struct shadow_partition *partition,
   return original && ledger_commit_of(source, original)->committed_us <= comparable_us;
 }
 
+/* What a cleaner has taken from either side may be cut and copied again. Gives the first batch from
+ * `first` on that has no such excuse, or NULL. */
+static const struct stored_batch *first_telling(const struct checks *checks,
+                                                const struct shadow_partition *partition,
+                                                const struct stored_batch *first) {
+  const struct stored_batch *end = partition->ledger.items + partition->ledger.count;
+  while (first < end && batch_list_match(&partition->mirroring.source->ledger, first) &&
+         !mirror_cleaning_is_comparable(checks, partition, first))
+    first++;
+  return first < end ? first : NULL;
+}
+
+static bool is_rebuild(const struct shadow_partition *partition) {
+  int64_t due_us = partition->mirroring.rebuild_due_us;
+  return due_us > 0 && mirror_steering_has_consent(partition, due_us);
+}
+
 static const char *why_not_to_cut(const struct checks *checks,
                                   const struct shadow_partition *partition,
                                   const struct stored_batch *first) {
@@ -167,18 +186,23 @@ static const char *why_not_to_cut(const struct checks *checks,
     return "no mirror into it is running";
   if (!mirroring->source)
     return "the source has no topic of this id";
-  if (source_has_kept(partition, first))
+  if (is_rebuild(partition))
+    return NULL;
+  const struct stored_batch *telling = first_telling(checks, partition, first);
+  if (telling && source_has_kept(partition, telling))
     return "the source still has the first of them";
-  const struct dropped_batch *lost = ledger_find_dropped(mirroring->source, first);
+  const struct dropped_batch *lost =
+      ledger_find_dropped(mirroring->source, telling ? telling : first);
   if (mirroring->is_aligned && !model_is_enabled(checks, partition->topic, UNCLEAN_OPTION) &&
       !mirror_steering_has_consent(partition, lost ? lost->dropped_us : 0))
     return "it was aligned, and mirror.unclean.leader.election.enable is off";
   return NULL;
 }
 
-void mirror_faithful_on_cut(struct checks *checks, const struct shadow_partition *partition,
+void mirror_faithful_on_cut(struct checks *checks, struct shadow_partition *partition,
                             const struct stored_batch *first) {
   const char *why_not = why_not_to_cut(checks, partition, first);
+  partition->mirroring.rebuild_due_us = 0;
   if (why_not)
     checks_violated(checks, CHECKER_MIRROR_FAITHFUL,
                     PLACE ": a cut removed the committed offsets %" PRId64 " to %" PRId64
@@ -219,6 +243,18 @@ static enum mirror_phase phase_of(const char *state) {
   return text_equal(state, "FAILED") ? PHASE_FAILED : PHASE_BUSY;
 }
 
+/* A later leader may drop the tail that showed the cause. A source that is no mirror does not get
+ * back what it lacks, unless by another unclean election. */
+static void note_failure(struct checks *checks, struct shadow_partition *partition) {
+  struct mirroring *mirroring = &partition->mirroring;
+  bool may_rebuild = partition->leader && mirror_cleaning_allows_rebuild(checks, partition->leader);
+  if (may_rebuild && mirroring->rebuild_due_us == 0)
+    mirroring->rebuild_due_us = world_now_us(checks->world);
+  mirroring->may_stay_failed = may_rebuild || mirror_faithful_may_stay_failed(partition) ||
+                               (mirroring->source && !mirroring->source->mirroring.mirror &&
+                                mirror_faithful_source_lacks(partition));
+}
+
 void mirror_faithful_on_state(struct checks *checks, struct shadow_partition *partition,
                               const struct event *event) {
   struct mirroring *mirroring = &partition->mirroring;
@@ -226,9 +262,8 @@ void mirror_faithful_on_state(struct checks *checks, struct shadow_partition *pa
     return;
   mirror_steering_on_state(checks, partition, event);
   mirroring->phase = phase_of(event->to);
-  /* A later leader may drop the tail that showed the difference. */
   if (mirroring->phase == PHASE_FAILED)
-    mirroring->may_stay_failed = mirror_faithful_may_stay_failed(partition);
+    note_failure(checks, partition);
   else if (mirroring->phase == PHASE_MIRRORING)
     mirroring->may_stay_failed = false;
   if (mirroring->phase == PHASE_MIRRORING && !mirroring->is_aligned) {
@@ -241,6 +276,7 @@ void mirror_faithful_finish(struct checks *checks, const struct shadow_partition
   const struct shadow_partition *source = partition->mirroring.source;
   if (!source || partition->mirroring.phase != PHASE_MIRRORING)
     return;
+  mirror_cleaning_check_tombstones(checks, partition);
   int64_t shared = batch_list_shared_end(&partition->ledger, &source->ledger, 0);
   if (shared < ledger_end(partition))
     checks_violated(

@@ -125,6 +125,7 @@ struct mirroring {
   int32_t start;                       /* which of the mirror's starts began it */
   enum mirror_phase phase;
   int64_t started_us;
+  int64_t rebuild_due_us; /* when it failed with cause to be copied afresh, or 0 */
   bool is_aligned;
   bool may_stay_failed;
   bool has_given_up;    /* it is FAILED, and has used up a configured number of retries */

@@ -191,6 +191,7 @@ mirror_api("ReadMirrorOffsets", [[
       error_code i16
       source_offset i64 = -1
       destination_offset i64 = -1
+      proven_epoch i32 tag=0 = -2 -- the source's, in which the log is known to match; -2 if none
 ]])
 
 -- From a broker to the active controller.
@@ -265,6 +266,11 @@ data "MirrorStateValue" {
     refused_end_offset i64 tag=2 = -1
     missed_offset i64 tag=3 = -1 -- the source deleted the offsets from here before their copy
     missed_end_offset i64 tag=4 = -1
-    caught_up_ms i64 tag=5 = -1 -- on the wall clock
+    progress progress tag=5 -- its times are by the wall clock, and 0 if unknown
+      empty_ms i64 -- when the log was last empty
+      complete_ms i64 -- when it last held all that the source had committed
+      complete_offset i64 -- where it ended then
+      owed_offset i64 -- the source's start when the copy began
+      needs_rebuild bool
   ]],
 }

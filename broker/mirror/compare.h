@@ -1,0 +1,24 @@
+/* Compares a local batch with one of the source's. Either may have been compacted since, so where
+ * they are not the same bytes, the records at the offsets that both still hold decide. */
+#pragma once
+
+#include "broker/wire/record.h"
+
+enum likeness { LIKENESS_UNKNOWN, LIKENESS_EQUAL, LIKENESS_DIFFERENT };
+
+/* A zeroed one is ready. */
+struct comparer {
+  struct codecs our_codecs;
+  struct codecs their_codecs;
+};
+
+void comparer_free(struct comparer *comparer);
+
+/* By the headers of two batches whose offsets overlap. If that leaves it unknown, ask
+ * compare_records(). `was_upgraded` says that theirs was in an old format, whose cleaner moves the
+ * bounds of a batch. */
+enum likeness compare_headers(const uint8_t *ours, const uint8_t *theirs, bool was_upgraded);
+
+/* Of two whole batches. It is unknown if they have no offset in common. */
+enum likeness compare_records(struct comparer *comparer, const uint8_t *ours,
+                              const uint8_t *theirs);

@@ -1,0 +1,116 @@
+#include "sim/check/mirror_cleaning.h"
+
+#include <inttypes.h>
+
+#include "broker/log/key_map.h"
+#include "broker/wire/record.h"
+#include "sim/check/archive.h"
+#include "sim/check/checkers.h"
+#include "sim/check/policy.h"
+
+bool mirror_cleaning_is_comparable(const struct checks *checks,
+                                   const struct shadow_partition *partition,
+                                   const struct stored_batch *batch) {
+  int64_t start = max_i64(partition->starts.greatest, partition->mirroring.source->starts.greatest);
+  const struct archived_batch *archived = archive_find(checks, partition, batch);
+  for (int64_t offset = max_i64(start, batch->base_offset); offset < stored_end(batch); offset++)
+    if (!archived || !archived->is_gone[offset - batch->base_offset])
+      return true;
+  return false;
+}
+
+/* ---- Rebuilding ---- */
+
+/* After the newest batch that a comparison must find equal, or 0. */
+static int64_t provable_end(const struct checks *checks, const struct shadow_replica *leader) {
+  const struct shadow_partition *partition = leader->partition;
+  for (size_t i = leader->batches.count; i-- > 0;) {
+    const struct stored_batch *batch = &leader->batches.items[i];
+    if (batch_list_match(&partition->mirroring.source->ledger, batch) &&
+        mirror_cleaning_is_comparable(checks, partition, batch))
+      return stored_end(batch);
+  }
+  return 0;
+}
+
+/* What the leader lacks was written after the last batch that it shares with the source. */
+static bool may_lack_tombstones(const struct shadow_replica *leader, int64_t retention_ms) {
+  const struct shadow_partition *source = leader->partition->mirroring.source;
+  if (leader->on_disk.count == 0 ||
+      batch_list_end(&leader->batches) >= max_i64(ledger_end(source), source->dropped_end))
+    return false;
+  const uint8_t *last = shadow_disk_bytes(leader, leader->on_disk.count - 1);
+  return env_wall_ms(leader->node->env) - batch_max_timestamp(last) > retention_ms;
+}
+
+bool mirror_cleaning_allows_rebuild(struct checks *checks, const struct shadow_replica *leader) {
+  const struct mirroring *mirroring = &leader->partition->mirroring;
+  if (!mirroring->source)
+    return false;
+  struct cleanup_policy policy = policy_of(checks, leader);
+  if (!policy.compacts)
+    return !mirroring->is_aligned && mirroring->source->starts.greatest > 0 &&
+           provable_end(checks, leader) == 0;
+  const struct batch_list *held = &leader->batches;
+  bool must_cut = held->count > 0 &&
+                  (mirroring->is_aligned ? !batch_list_match(&mirroring->source->ledger,
+                                                             &held->items[held->count - 1])
+                                         : provable_end(checks, leader) < batch_list_end(held));
+  return must_cut || may_lack_tombstones(leader, policy.delete_retention_ms);
+}
+
+/* ---- Tombstones ---- */
+
+struct keys {
+  struct key_map values; /* the last offset of each key that has a value there */
+  struct key_map tombstones;
+  struct codecs codecs;
+};
+
+static void learn_keys(const struct shadow_replica *leader, struct keys *keys) {
+  const struct shadow_partition *partition = leader->partition;
+  for (size_t i = 0; i < leader->on_disk.count; i++) {
+    const uint8_t *batch = shadow_disk_bytes(leader, i);
+    const struct stored_batch *known = batch_list_at(&partition->ledger, batch_base_offset(batch));
+    if (!known || batch_is_control(batch) ||
+        ledger_commit_of(partition, known)->standing.state == BATCH_ABORTED)
+      continue;
+    struct record_reader reader = record_reader_of(batch, &keys->codecs);
+    for (struct record record; record_next(&reader, &record);)
+      if (record.key.data && record.offset >= leader->start_offset)
+        key_map_put(record.value.data ? &keys->values : &keys->tombstones, record.key,
+                    record.offset);
+  }
+}
+
+static void check_batch(struct checks *checks, const struct shadow_partition *partition,
+                        const struct archived_batch *archived, struct keys *keys) {
+  struct record_reader reader = record_reader_of(archived->bytes, &keys->codecs);
+  for (struct record record; record_next(&reader, &record);) {
+    if (!archived->has_expired[record.offset - archived->stored.base_offset])
+      continue;
+    int64_t value_offset = key_map_get(&keys->values, record.key);
+    if (value_offset > key_map_get(&keys->tombstones, record.key) && value_offset < record.offset)
+      checks_violated(checks, CHECKER_MIRROR_FAITHFUL,
+                      PLACE ": the value at offset %" PRId64
+                            " lives on, since its tombstone at offset %" PRId64 " was never copied",
+                      PLACE_OF(partition), value_offset, record.offset);
+  }
+}
+
+void mirror_cleaning_check_tombstones(struct checks *checks,
+                                      const struct shadow_partition *partition) {
+  if (!checks->archive || !partition->leader || !policy_of(checks, partition->leader).compacts)
+    return;
+  struct keys keys = {0};
+  learn_keys(partition->leader, &keys);
+  for (size_t i = 0; i < partition->ledger.count; i++) {
+    const struct archived_batch *archived =
+        archive_find(checks, partition, &partition->ledger.items[i]);
+    if (archived)
+      check_batch(checks, partition, archived, &keys);
+  }
+  key_map_free(&keys.values);
+  key_map_free(&keys.tombstones);
+  codecs_free(&keys.codecs);
+}
