@@ -212,9 +212,12 @@ bool mirrored_needs_bump(const struct mirrored *mirrored) {
 }
 
 void mirrored_ask_for_bump(struct mirrored *mirrored, const char *reason) {
-  if (call_is_running(&mirrored->controller_call))
+  bool is_busy = call_is_running(&mirrored->controller_call);
+  /* A bump that is under way serves the later reason as well. */
+  if (!is_busy || mirrored->bump_reason)
+    mirrored->bump_reason = reason;
+  if (is_busy)
     return;
-  mirrored->bump_reason = reason;
   mirrored->bump_epoch = mirrored_bumped_epoch(mirrored, copying_source_epoch(mirrored));
   struct bump_leader_epochs_request request = {mirrored->context->config->node_id,
                                                mirrored->key.topic_id, mirrored->key.index,

@@ -219,6 +219,25 @@ function Cluster:read(topic, partition, options)
   return records --[=[@as Record[]]=]
 end
 
+--- The ids of the producers whose state the partition's leader holds, sorted.
+---@param topic string
+---@param partition integer
+---@return integer[]
+function Cluster:producers(topic, partition)
+  building.partition(self, "producers", topic, partition)
+  local response = admin.call(self, "producers", {
+    api = "DescribeProducers",
+    body = { topics = { { name = topic, partition_indexes = { partition } } } },
+    route = { topic = topic, partition = partition },
+  })
+  local ids = {}
+  for i, producer in ipairs(response.topics[1].partitions[1].active_producers) do
+    ids[i] = producer.producer_id
+  end
+  table.sort(ids)
+  return ids
+end
+
 --- Commits from outside the group, as an operator's tool does, so the group must have no members.
 ---@param group string
 ---@param topic string

@@ -92,6 +92,34 @@ static void following_the_sources_loss_without_the_option_fires(void **state) {
   rig_expect_violation(rig, "mirror-faithful", "mirror.unclean.leader.election.enable is off");
 }
 
+static void fail_and_recover(struct rig *rig) {
+  rig_wait(rig, 1);
+  rig_mirror_state(&rig->b, "FAILED");
+  history_mirror_steered(rig->mirror, STEER_RECOVER, false, world_now_us(rig->world));
+  rig_mirror_state(&rig->b, "MIRRORING");
+  history_mirror_steered(rig->mirror, STEER_RECOVER, true, world_now_us(rig->world));
+  rig_wait(rig, 1);
+}
+
+static void following_the_sources_loss_after_a_recovery_passes(void **state) {
+  struct rig *rig = *state;
+  rewrite_the_source(rig);
+  fail_and_recover(rig);
+  rig_cut(&rig->b, 0);
+  rig_expect_clean(rig);
+}
+
+static void following_a_loss_that_came_after_the_recovery_fires(void **state) {
+  struct rig *rig = *state;
+  rig_start_mirror(rig);
+  rig_set_isr(&rig->a, "12");
+  write_and_mirror(rig);
+  fail_and_recover(rig);
+  rig_elect_uncleanly(&rig->a, 3);
+  rig_cut(&rig->b, 0);
+  rig_expect_violation(rig, "mirror-faithful", "mirror.unclean.leader.election.enable is off");
+}
+
 static void cut_may_arrive_after_the_source_has_the_records_back(void **state) {
   struct rig *rig = *state;
   const char *option = "mirror.unclean.leader.election.enable";
@@ -323,6 +351,8 @@ int main(void) {
       RIG_TEST(overlooking_the_sources_loss_fires_at_the_end),
       RIG_TEST(following_the_sources_loss_with_the_option_passes),
       RIG_TEST(following_the_sources_loss_without_the_option_fires),
+      RIG_TEST(following_the_sources_loss_after_a_recovery_passes),
+      RIG_TEST(following_a_loss_that_came_after_the_recovery_fires),
       RIG_TEST(failback_that_cuts_the_difference_passes),
       RIG_TEST(cut_may_arrive_after_the_source_has_the_records_back),
       RIG_TEST(failback_that_cuts_too_much_fires),

@@ -90,6 +90,47 @@ static void mirror_may_fail_when_its_source_lawfully_lost_records(void **state) 
   expect_settled(rig);
 }
 
+static void pause_that_nobody_asked_for_fires(void **state) {
+  struct rig *rig = *state;
+  settle(rig);
+  rig_mirror_state(&rig->b, "PAUSED");
+  expect_stuck(rig, "B orders-0 is PAUSED, although no pause");
+}
+
+static void paused_mirror_may_stay_behind(void **state) {
+  struct rig *rig = *state;
+  settle(rig);
+  history_mirror_topic_paused(rig->mirror, "orders", true);
+  rig_mirror_state(&rig->b, "PAUSED");
+  rig_write(&rig->a);
+  expect_settled(rig);
+}
+
+static void mirror_that_ignores_a_pause_fires(void **state) {
+  struct rig *rig = *state;
+  settle(rig);
+  history_mirror_topic_paused(rig->mirror, "orders", true);
+  expect_stuck(rig, "B orders-0 is not PAUSED");
+}
+
+static void give_up(struct rig *rig) {
+  settle(rig);
+  rig_mirror_state(&rig->b, "FAILED");
+  rig_emit(&rig->b, rig->b.leader, (struct event){EVENT_MIRROR_GAVE_UP, .epoch = rig->b.epoch});
+}
+
+static void mirror_may_use_up_a_limit_of_retries(void **state) {
+  struct rig *rig = *state;
+  history_config_set(rig->history, rig->b.cluster, NULL, "mirror.failed.retry.max.attempts", "3");
+  give_up(rig);
+  expect_settled(rig);
+}
+
+static void giving_up_without_a_limit_fires(void **state) {
+  give_up(*state);
+  expect_stuck(*state, "B orders-0 is FAILED");
+}
+
 /* A loses a batch that B holds, and gets it back. */
 static void lose_and_regain(struct rig *rig, bool replaces_it_meanwhile) {
   settle(rig);
@@ -157,6 +198,11 @@ int main(void) {
       RIG_TEST(mirror_that_stays_behind_fires),
       RIG_TEST(stopped_mirror_may_stay_behind),
       RIG_TEST(mirror_that_failed_for_no_reason_fires),
+      RIG_TEST(pause_that_nobody_asked_for_fires),
+      RIG_TEST(paused_mirror_may_stay_behind),
+      RIG_TEST(mirror_that_ignores_a_pause_fires),
+      RIG_TEST(mirror_may_use_up_a_limit_of_retries),
+      RIG_TEST(giving_up_without_a_limit_fires),
       RIG_TEST(mirror_may_fail_when_its_source_lawfully_lost_records),
       RIG_TEST(mirror_may_stay_failed_if_its_source_had_other_records),
       RIG_TEST(mirror_that_stays_failed_after_its_source_caught_up_fires),

@@ -121,6 +121,8 @@ static const struct row ROWS[] = {
     ROW("AlterClusterMirror", {MIRROR(ALTER_CONFIGS)}),
     ROW("DeleteClusterMirror", {MIRROR(DELETE)}),
     ROW("DescribeClusterMirrors", {MIRROR(DESCRIBE)}),
+    ROW("DescribeClusterMirrors", {MIRROR(DESCRIBE), MIRROR(DESCRIBE_CONFIGS)},
+        "include_configs=1"),
     ROW("DescribeClusterMirrors", {MIRROR(DESCRIBE)}, "mirror_names=-", .hides = "mirrors"),
     ROW("ListClusterMirrors", {MIRROR(DESCRIBE)},
         "source_cluster_id_filter=- mirror_name_filter=- desired_state_filter=-", .hides = "mirrors"),
