@@ -144,6 +144,8 @@ struct scan {
 
 static enum likeness compare(struct scan *scan, const uint8_t *header, const uint8_t *theirs,
                              bool was_upgraded) {
+  if (env_planted_bug(scan->search->env, "mirror-joint-not-compared"))
+    return LIKENESS_EQUAL;
   struct log *log = scan->search->query.partition->log;
   enum likeness likeness = compare_headers(header, theirs, was_upgraded);
   if (likeness != LIKENESS_UNKNOWN)

@@ -32,6 +32,11 @@ static void report_state(struct mirrored *mirrored, int from, int to) {
                         .reason = to == MIRROR_FAILED ? mirrored->failure.message : NULL});
 }
 
+void mirrored_report_step(const struct mirrored *mirrored, const char *step) {
+  int64_t offset = log_end_offset(mirrored->status->log);
+  report(mirrored, (struct event){.type = EVENT_MIRROR_STEP, .offset = offset, .to = step});
+}
+
 void mirrored_report_stopped(struct mirrored *mirrored) {
   report_state(mirrored, MIRROR_STOPPING, MIRROR_STOPPED);
 }
@@ -159,6 +164,8 @@ static void enter(struct mirrored *mirrored, int state) {
   send_to_store(mirrored, &write_mirror_states_api, &request, on_written);
   if (state == MIRROR_FAILED && call_is_running(&mirrored->store_call))
     mirrored->failure.is_unstored = false;
+  if (state == MIRROR_LOG_ALIGNMENT || state == MIRROR_STOPPING)
+    mirrored_report_step(mirrored, "STORE");
 }
 
 /* ---- The controller ---- */
@@ -198,7 +205,10 @@ void mirrored_ask_controller(struct mirrored *mirrored, enum mirror_partition_ac
       .offset = offset,
       .last_epoch = offset > log_start_offset(log) ? log_epoch_at(log, offset - 1) : LOG_NO_EPOCH,
   };
+  bool is_repeat = call_is_running(&mirrored->controller_call);
   send_to_controller(mirrored, &alter_mirror_partitions_api, &request);
+  if (!is_repeat && (action == CUT_TO_ALIGN || action == CUT_TO_STOP || action == COMPLETE_STOP))
+    mirrored_report_step(mirrored, action == COMPLETE_STOP ? "COMPLETE" : "CUT");
 }
 
 int32_t mirrored_bumped_epoch(const struct mirrored *mirrored, int32_t source_epoch) {

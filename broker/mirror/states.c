@@ -9,6 +9,8 @@ enum { PRUNE_CHECK_MS = 5000 };
 static int run_alignment(struct mirrored *mirrored) {
   if (mirrored_facts(mirrored)->aligned)
     return MIRROR_EPOCH_FENCING;
+  if (mirrored->copying.step == COPY_IDLE)
+    mirrored_report_step(mirrored, "COMPARE");
   if (copying_prove(mirrored))
     mirrored_ask_controller(mirrored, CUT_TO_ALIGN, mirrored->copying.joint.offset, 0);
   return MIRROR_LOG_ALIGNMENT;
@@ -76,7 +78,8 @@ static void fetch(struct mirrored *mirrored) {
 /* A follower may be ahead of a new leader, with batches that the source has since replaced by
  * others of the same epoch. Only a cut makes it drop them. */
 static bool needs_seal(const struct mirrored *mirrored) {
-  return mirrored_facts(mirrored)->last_cut_epoch <= mirrored->leader_since_epoch ||
+  bool is_new = mirrored_facts(mirrored)->last_cut_epoch <= mirrored->leader_since_epoch;
+  return (is_new && !env_planted_bug(mirrored->context->env, "mirror-new-leader-no-cut")) ||
          mirrored->cut_asked_in_epoch == mirrored->leader_epoch;
 }
 
@@ -104,7 +107,10 @@ static int run_paused(struct mirrored *mirrored) {
 }
 
 static int run_stopping(struct mirrored *mirrored) {
-  return stopping_run(mirrored) ? MIRROR_STOPPED : MIRROR_STOPPING;
+  if (!stopping_run(mirrored))
+    return MIRROR_STOPPING;
+  mirrored_report_step(mirrored, "COMMITTED");
+  return MIRROR_STOPPED;
 }
 
 static int run_stopped(struct mirrored *mirrored) {

@@ -4,9 +4,12 @@
 #include "broker/mirror/mirrored.h"
 #include "broker/wire/batch_control.h"
 
-static error_code append(struct mirrored *mirrored, uint8_t *batch) {
-  return partition_append_own(mirrored->partition,
-                              &(struct buffer){batch, batch_size(batch), batch_size(batch)});
+static error_code append(struct mirrored *mirrored, uint8_t *batch, const char *step) {
+  error_code code = partition_append_own(
+      mirrored->partition, &(struct buffer){batch, batch_size(batch), batch_size(batch)});
+  if (!code)
+    mirrored_report_step(mirrored, step);
+  return code;
 }
 
 /* No coordinator here knows these transactions, so nothing else would ever end them. */
@@ -19,7 +22,8 @@ static error_code abort_transactions(struct mirrored *mirrored, struct batch_bui
     struct transaction_marker marker = {open->producer_id, open->producer_epoch,
                                         max_i32(open->coordinator_epoch, 0), false};
     code =
-        append(mirrored, batch_build_marker(builder, marker, env_wall_ms(mirrored->context->env)));
+        append(mirrored, batch_build_marker(builder, marker, env_wall_ms(mirrored->context->env)),
+               "ABORT");
   }
   return code;
 }
@@ -30,7 +34,7 @@ static error_code append_closing_records(struct mirrored *mirrored) {
   error_code code = abort_transactions(mirrored, &builder);
   if (!code) {
     struct uuid id = env_random_uuid(env);
-    code = append(mirrored, batch_build_pid_reset(&builder, id, env_wall_ms(env)));
+    code = append(mirrored, batch_build_pid_reset(&builder, id, env_wall_ms(env)), "RESET");
   }
   batch_builder_free(&builder);
   return code;

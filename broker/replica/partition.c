@@ -126,6 +126,11 @@ static error_code apply_cut(struct partition *partition, const struct mirror_cut
   struct partition_status *status = &partition->status;
   int64_t previous = log_end_offset(status->log);
   int64_t offset = min_i64(cut->offset, log_end_of_epoch(status->log, cut->last_epoch).end_offset);
+  if (env_planted_bug(partition->replicas->env, "mirror-cut-by-offset-alone"))
+    offset = cut->offset;
+  if (env_planted_bug(partition->replicas->env, "mirror-cut-on-leader-only") &&
+      partition->leader != partition->replicas->config->node_id)
+    return ERR_NONE;
   if (offset > 0 && compacted_unseen(partition, offset)) {
     ENV_PROBE(partition->replicas->env, "partition.cut-inside-compacted-range");
     offset = 0;

@@ -26,10 +26,11 @@ hazard.await_leader(a, behind)
 sim.await("B's leader to cut", function() return story.log(b:leader("orders", 0)) == "" end)
 story.expect_log(absent, "a30")
 
-local epoch = b:leader_epoch("orders", 0) + 10
+sim.sleep "5s" -- for any other bump to land
+local before = b:leader_epoch("orders", 0)
 mirror:stop()
-sim.expect(b:leader_epoch("orders", 0) >= epoch, "the stop raised the epoch")
-epoch = b:leader_epoch("orders", 0)
+local epoch = b:leader_epoch("orders", 0)
+sim.expect(epoch >= before + 10, "the stop raised the epoch")
 story.write_at(b, "b", epoch)
 outage:heal()
 story.expect_replicas(b, "b" .. epoch)

@@ -65,16 +65,22 @@ function story.write(cluster, prefix, count)
   end
 end
 
+---@param records table[]
+---@return string
+local function values_of(records)
+  local values = {}
+  for i, record in ipairs(records) do
+    values[i] = record.value
+  end
+  return table.concat(values, " ")
+end
+
 ---The values in the log, or on one replica's disk, with spaces between them.
 ---@param cluster table
 ---@param replica table?
 ---@return string
 function story.values(cluster, replica)
-  local values = {}
-  for i, record in ipairs(cluster:read("orders", 0, { replica = replica })) do
-    values[i] = record.value
-  end
-  return table.concat(values, " ")
+  return values_of(cluster:read("orders", 0, { replica = replica }))
 end
 
 ---Writes one record in exactly that leader epoch, which is raised if need be.
@@ -87,6 +93,33 @@ function story.write_at(cluster, value, epoch, options)
   sim.expect_equal(cluster:leader_epoch("orders", 0), epoch, "the epoch in which to write")
   sim.sleep "100ms" -- for the leader to hear of it
   cluster:produce("orders", 0, { { value = value } }, options)
+end
+
+---The values that a read_committed consumer gets, with spaces between them.
+---@param cluster table
+---@param partition integer? 0 unless given
+---@return string
+function story.committed_values(cluster, partition)
+  return values_of(cluster:read("orders", partition or 0, { isolation = "read_committed" }))
+end
+
+---Writes one record in a transaction of that name, and leaves it open.
+---@param cluster table
+---@param value string
+---@return table transaction
+function story.begin(cluster, value)
+  local transaction = cluster:transaction(value, { timeout = "15m" })
+  transaction:produce("orders", 0, { { value = value } })
+  return transaction
+end
+
+---Waits until no transaction is open in partition 0.
+---@param cluster table
+function story.await_stable(cluster)
+  sim.await("the markers on " .. cluster.name, function()
+    local offsets = cluster:offsets("orders", 0)
+    return offsets.last_stable == offsets.log_end
+  end)
 end
 
 ---What a cluster has committed, or a broker has on its disk.

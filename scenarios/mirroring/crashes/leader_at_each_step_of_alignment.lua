@@ -1,0 +1,4 @@
+-- The partition's leader goes down at each step of an alignment in turn, and each cuts rightly.
+local crashes = require "lib.crashes"
+
+crashes.while_aligning "leader"

@@ -1,0 +1,4 @@
+-- The partition's leader goes down at each step of a stop in turn, and each stop completes.
+local crashes = require "lib.crashes"
+
+crashes.while_stopping "leader"
