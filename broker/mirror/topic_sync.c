@@ -46,7 +46,9 @@ static void ask_source(struct topic_sync *sync, const struct wire_api *api, cons
 }
 
 static void fail_to_reach(struct topic_sync *sync, const struct reply *reply) {
-  finish(sync, ERR_MIRROR_SOURCE_NOT_AVAILABLE,
+  /* A refused login keeps its code, since trying again would not help. */
+  bool is_final = reply->error && !error_is_retriable(reply->error);
+  finish(sync, is_final ? reply->error : ERR_MIRROR_SOURCE_NOT_AVAILABLE,
          arena_format(&sync->task.arena, "The source at %s does not answer: %s.",
                       sync->options.source->config.bootstrap_servers, reply->reason));
 }

@@ -47,7 +47,7 @@ static const struct {
     {ERR_UNKNOWN_CLUSTER_MIRROR, "--list shows this cluster's mirrors, and --create defines one."},
     {ERR_MIRROR_SOURCE_NOT_AVAILABLE,
      "Check that the destination's brokers can reach the mirror's bootstrap.servers, and that its "
-     "security.protocol is that listener's. --alter changes them. --stop needs no source."},
+     "security.protocol is that listener's. --alter changes them in a mirror that exists."},
     {ERR_INCONSISTENT_CLUSTER_ID,
      "Point bootstrap.servers at the mirror's own source, or --create a mirror for this one."},
     {ERR_INVALID_CONFIG, "Correct the file given to --mirror-config. It takes a Java client's keys "
