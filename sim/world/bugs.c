@@ -47,6 +47,8 @@ const struct planted_bug PLANTED_BUGS[] = {
      "A destination takes its log for the source's as far as their leader epochs agree."},
     {"synced-offset-not-clamped", "failover-no-skip", "Redpanda pull request 27487",
      "A group offset is copied as it is, though the destination's log ends before it."},
+    {"mirror-misses-tombstones", "mirror-faithful", "KIP-1279",
+     "A mirror goes on after its source has removed tombstones that it never copied."},
     {0},
 };
 

@@ -1,5 +1,6 @@
 -- What the mirroring scenarios share. They mirror one topic, "orders", and watch its partition 0.
 local sim = require "mirrorsim"
+local faults = require "mirrorsim.faults"
 
 local story = {}
 
@@ -177,6 +178,40 @@ function story.await_failure(mirror, text)
     local message = row and row.errorMessage or "no failure"
     return message:find(text, 1, true) and row, message
   end, "10m")
+end
+
+---Likewise for a failure that is not retried.
+---@param mirror table
+---@param text string
+---@return table
+function story.await_final_failure(mirror, text)
+  return sim.await(("a failure for good with '%s'"):format(text), function()
+    local row = story.await_failure(mirror, text)
+    return row.retryAttempt == -1 and row
+  end, "10m")
+end
+
+---Writes doomed1, doomed2 and so on, and once they are mirrored has the source lose them in an
+---unclean election.
+---@param mirror table
+---@param count integer
+---@param before_loss function?
+function story.lose_mirrored(mirror, count, before_loss)
+  local source = mirror.source
+  source:alter_topic("orders",
+    { ["min.insync.replicas"] = 1, ["unclean.leader.election.enable"] = true })
+  story.await_isr(source)
+  local behind, other = table.unpack(source:followers("orders", 0))
+  local ahead = { source:leader("orders", 0), other }
+  local lag = faults.crash(behind)
+  story.write(source, "doomed", count)
+  mirror:await_caught_up()
+  if before_loss then before_loss() end
+  local loss = faults.crash(ahead)
+  lag:heal()
+  sim.await("an unclean leader", function() return source:leader("orders", 0) == behind end)
+  loss:heal()
+  story.await_isr(source)
 end
 
 ---A list that collects the matching events from now on.
