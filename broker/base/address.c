@@ -1,5 +1,6 @@
 #include "broker/base/address.h"
 
+#include <arpa/inet.h>
 #include <string.h>
 
 #include "broker/base/text.h"
@@ -30,4 +31,13 @@ bool address_set(struct address *address, const char *host, int32_t port) {
 
 bool address_equal(const struct address *a, const struct address *b) {
   return a->port == b->port && strcmp(a->host, b->host) == 0;
+}
+
+bool ipv6_normalize(const char *host, struct ip_text *normal) {
+  struct in6_addr address;
+  if (!strchr(host, ':') || inet_pton(AF_INET6, host, &address) != 1)
+    return false;
+  bool is_mapped = IN6_IS_ADDR_V4MAPPED(&address);
+  return inet_ntop(is_mapped ? AF_INET : AF_INET6, address.s6_addr + (is_mapped ? 12 : 0),
+                   normal->text, sizeof normal->text) != NULL;
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "broker/base/address.h"
 #include "broker/host/dialer.h"
 #include "broker/host/sockets.h"
 
@@ -52,7 +53,10 @@ static bool accept_one(struct env_listener *listener) {
   }
   char host[NI_MAXHOST] = "";
   getnameinfo((struct sockaddr *)&peer, size, host, sizeof host, NULL, 0, NI_NUMERICHOST);
-  sockets_adopt(listener->loop, descriptor, host, listener->on_accept, listener->context);
+  /* On a listener for both families, an IPv4 peer must still meet the ACLs that name it. */
+  struct ip_text normal;
+  sockets_adopt(listener->loop, descriptor, ipv6_normalize(host, &normal) ? normal.text : host,
+                listener->on_accept, listener->context);
   return true;
 }
 

@@ -1,5 +1,6 @@
 #include "broker/security/acl_rules.h"
 
+#include "broker/base/address.h"
 #include "broker/base/text.h"
 
 static bool implies(enum acl_operation granted, enum acl_operation wanted) {
@@ -9,11 +10,18 @@ static bool implies(enum acl_operation granted, enum acl_operation wanted) {
   return wanted == ACL_DESCRIBE_CONFIGS && granted == ACL_ALTER_CONFIGS;
 }
 
+/* ACLs written for Kafka have Java's spelling, such as 0:0:0:0:0:0:0:1. */
+static bool covers_host(const char *pattern, const char *host) {
+  struct ip_text normal;
+  return text_equal(pattern, "*") ||
+         text_equal(ipv6_normalize(pattern, &normal) ? normal.text : pattern, host);
+}
+
 /* A denial covers only the operation that it names. */
 static enum acl_verdict judge_rule(const struct acl_rule *rule,
                                    const struct acl_question *question) {
   bool is_named = rule->operation == ACL_ALL || rule->operation == question->operation;
-  if (!text_equal(rule->host, "*") && !text_equal(rule->host, question->host))
+  if (!covers_host(rule->host, question->host))
     return VERDICT_NO_MATCH;
   if (rule->permission == ACL_DENY)
     return is_named ? VERDICT_DENIED : VERDICT_NO_MATCH;

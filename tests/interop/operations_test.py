@@ -3,6 +3,7 @@
 import http.client
 import re
 import socket
+import unittest
 import struct
 
 from harness import PATIENCE_SECONDS, InteropTest, main, records, run, wait_for
@@ -105,10 +106,10 @@ class OperationsTest(InteropTest):
             self.assertIn(text, run(*broker.command(), "--override", f"metrics.address={address}",
                                     status=1).stderr)
 
-    def limited_broker(self, name, settings):
+    def limited_broker(self, name, settings, host="127.0.0.1"):
         """Its own connections go to a controller listener, which is not limited."""
         port, own = self.free_port(), self.free_port()
-        listeners = f"PLAINTEXT://127.0.0.1:{port},CONTROLLER://127.0.0.1:{own}"
+        listeners = f"PLAINTEXT://{host}:{port},CONTROLLER://127.0.0.1:{own}"
         return self.broker(name, {"listeners": listeners, **settings}, port).start()
 
     def test_connections_beyond_a_limit_are_closed(self):
@@ -122,6 +123,12 @@ class OperationsTest(InteropTest):
             self.assertIn(f"as {name} allows", broker.log())
             connections[0].close()
             wait_for("room", lambda: self.is_served(self.connect(broker.port)))
+
+    @unittest.skipUnless(socket.has_dualstack_ipv6(), "needs IPv6 sockets")
+    def test_an_ipv4_peer_keeps_its_address_on_an_ipv6_socket(self):
+        broker = self.limited_broker("a", {"max.connections.per.ip.overrides": "127.0.0.1:0"},
+                                     host="[::ffff:127.0.0.1]")
+        self.assertFalse(self.is_served(self.connect(broker.port)))
 
     def test_an_idle_connection_is_closed(self):
         broker = self.limited_broker("a", {"connections.max.idle.ms": 1000})

@@ -160,9 +160,27 @@ static void a_record_with_a_bad_acl_is_refused(void **state) {
   }
 }
 
+static void an_address_matches_in_any_spelling(void **state) {
+  static const char *const SPELLINGS[][2] = {{"0:0:0:0:0:0:0:1", "::1"},
+                                             {"2001:DB8:0:0:0:0:0:7", "2001:db8::7"},
+                                             {"::ffff:192.0.2.7", "192.0.2.7"}};
+  for (size_t i = 0; i < COUNT_OF(SPELLINGS); i++) {
+    struct image image = {0};
+    struct acl_record denial = {
+        .acl = {ACL_TOPIC, "t", ACL_LITERAL, "User:x", SPELLINGS[i][0], ACL_READ, ACL_DENY}};
+    image_apply(&image, (struct metadata_record){&acl_record_type, &denial}, NULL, NULL);
+    struct acl_question question = {"User:x", SPELLINGS[i][1], ACL_READ, ACL_TOPIC};
+    assert_int_equal(acl_judge(&image.acls, &question, "t"), VERDICT_DENIED);
+    question.host = "::2";
+    assert_int_equal(acl_judge(&image.acls, &question, "t"), VERDICT_NO_MATCH);
+    image_free(&image);
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(the_table_and_its_copy_judge_as_a_scan_does),
+      cmocka_unit_test(an_address_matches_in_any_spelling),
       cmocka_unit_test(a_record_with_a_bad_acl_is_refused),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
