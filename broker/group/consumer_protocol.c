@@ -1,5 +1,6 @@
 #include "broker/group/consumer_protocol.h"
 
+#include "broker/base/text.h"
 #include "broker/group/name_set.h"
 #include "broker/group/partition_set.h"
 
@@ -59,6 +60,10 @@ bool consumer_protocol_revokes(struct bytes subscription, struct bytes assignmen
       partition_set_minus(partition_set_from_wire(owned, owned_count, arena),
                           partition_set_from_wire(kept, kept_count, arena), arena);
   return revoked.count > 0;
+}
+
+bool consumer_protocol_assigns_all(const char *assignor) {
+  return text_list_has("range, roundrobin, sticky, cooperative-sticky", assignor);
 }
 
 struct bytes consumer_protocol_encode(const struct wire_type *type, int16_t version,

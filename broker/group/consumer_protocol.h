@@ -18,6 +18,9 @@ const struct consumer_protocol_assignment *assignment_decode(struct bytes bytes,
 bool consumer_protocol_revokes(struct bytes subscription, struct bytes assignment,
                                struct arena *arena);
 
+/* Whether the assignor is one of Kafka's own, which give every partition to somebody. */
+bool consumer_protocol_assigns_all(const char *assignor);
+
 /* The version in which to answer a well-formed subscription. */
 int16_t consumer_protocol_version(struct bytes subscription);
 

@@ -2,6 +2,7 @@
 
 #include "broker/group/consumer_protocol.h"
 #include "broker/group/records.h"
+#include "broker/group/removal.h"
 
 enum { STORE_RETRY_MS = 1000, FIRST_JOIN_VERSION_WITH_SKIP = 9 };
 
@@ -448,10 +449,31 @@ static bool owes_second_round(const struct member *member, struct arena *arena) 
                                    arena);
 }
 
+/* Only the leader watches the topics, and its successor takes them as it finds them. */
+static bool has_missed_partitions(const struct member *member, struct arena *arena) {
+  const struct group *group = member->group;
+  if (member != group->leader || !consumer_protocol_assigns_all(group->protocol_name))
+    return false;
+  struct name_set names = removal_subscribed_topics(group, arena).names;
+  int64_t unassigned = 0;
+  for (int32_t i = 0; i < names.count; i++) {
+    const struct image_topic *topic = image_topic(group->shard->service->image, names.items[i]);
+    unassigned += topic ? topic->partition_count : 0;
+  }
+  HASH_EACH (struct member, each, group->members) {
+    const struct consumer_protocol_assignment *assignment =
+        assignment_decode(buffer_bytes(&each->assignment), arena);
+    for (int32_t i = 0; assignment && i < assignment->assigned_partitions_count; i++)
+      unassigned -= assignment->assigned_partitions[i].partitions_count;
+  }
+  return unassigned > 0;
+}
+
 void rebalance_replace(struct member *member, const char *new_id, struct request *request) {
   struct group *group = member->group;
   const char *old_id = arena_text(&request->arena, member->id);
-  bool is_settled = group->state == GROUP_STABLE && !owes_second_round(member, &request->arena);
+  bool is_settled = group->state == GROUP_STABLE && !owes_second_round(member, &request->arena) &&
+                    !has_missed_partitions(member, &request->arena);
   refuse_held(member, ERR_FENCED_INSTANCE_ID);
   group_report_fenced(group, old_id, group->generation, "a static member was replaced");
   HASH_DEL(group->members, member);
