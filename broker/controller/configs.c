@@ -81,16 +81,3 @@ void configs_replace(struct controller *controller, enum config_resource type, c
     write_difference(controller, type, name, wanted);
   }
 }
-
-error_code controller_set_topic_config(struct controller *controller,
-                                       const struct image_topic *topic, const char *key,
-                                       const char *value, struct error *error) {
-  if ((value || !topic_config_knows(key)) && topic_config_check(key, value, error))
-    return ERR_INVALID_CONFIG;
-  struct properties wanted = {0};
-  properties_set_all(&wanted, &topic->configs);
-  properties_set(&wanted, key, value);
-  configs_replace(controller, RESOURCE_TOPIC, topic->name, &wanted);
-  properties_free(&wanted);
-  return ERR_NONE;
-}

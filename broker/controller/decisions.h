@@ -82,9 +82,3 @@ struct topic_growth {
  * until a MirrorPartitionRecord says otherwise. */
 error_code controller_grow_topic(struct controller *controller, const struct image_topic *topic,
                                  const struct topic_growth *growth, struct error *error);
-
-/* Sets an override, or removes it with NULL, and writes what follows for the partitions: see
- * configs.c. */
-error_code controller_set_topic_config(struct controller *controller,
-                                       const struct image_topic *topic, const char *key,
-                                       const char *value, struct error *error);

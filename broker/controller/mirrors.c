@@ -2,6 +2,7 @@
 
 #include "broker/controller/decisions.h"
 #include "broker/controller/mirror_partitions.h"
+#include "broker/controller/mirror_sync.h"
 #include "broker/metadata/topic_name.h"
 #include "broker/wire/messages/mirror.h"
 
@@ -110,12 +111,7 @@ static error_code create_topic(const struct alteration *alteration,
 static error_code copy_shape(const struct alteration *alteration, const struct image_topic *topic,
                              const struct alter_mirror_request_topic *source, struct error *error) {
   struct controller *controller = alteration->controller;
-  error_code code = ERR_NONE;
-  for (int32_t i = 0; i < source->configs_count && !code; i++) {
-    const struct alter_mirror_request_topic_config *config = &source->configs[i];
-    if (!text_equal(properties_get(&topic->configs, config->name), config->value))
-      code = controller_set_topic_config(controller, topic, config->name, config->value, error);
-  }
+  error_code code = controller_copy_configs(controller, topic, source, error);
   if (!code && source->partition_count > topic->partition_count)
     code = controller_grow_topic(controller, topic,
                                  &(struct topic_growth){.partition_count = source->partition_count},

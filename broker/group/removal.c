@@ -133,9 +133,22 @@ static bool has_expired(const void *context, const char *topic,
   return expiry->now_ms - since_ms >= expiry->retention_ms;
 }
 
+/* A mirror may be paused, or its source gone, for longer than offsets are kept. So their time
+ * begins once the topic takes writes. */
+static void renew_mirrored_offsets(struct group *group) {
+  HASH_EACH (struct topic_offsets, offsets, group->offsets) {
+    const struct image_topic *topic = image_topic(group->shard->service->image, offsets->name);
+    if (!topic || !image_topic_is_mirroring(topic))
+      continue;
+    HASH_EACH (struct committed_offset, committed, offsets->partitions)
+      committed->commit_ms = env_wall_ms(group->env);
+  }
+}
+
 static void expire_group(struct group *group, struct arena *arena) {
   if (group->state == GROUP_PREPARING || group->state == GROUP_COMPLETING)
     return;
+  renew_mirrored_offsets(group);
   struct expiry expiry = {.group = group,
                           .subscribed = removal_subscribed_topics(group, arena),
                           .now_ms = env_wall_ms(group->env),

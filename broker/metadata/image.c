@@ -69,6 +69,13 @@ bool image_topic_is_mirroring(const struct image_topic *topic) {
   return topic->mirror_desired != DESIRED_STOPPED;
 }
 
+bool image_mirror_is_running(const struct image *image, const char *name) {
+  HASH_EACH (const struct image_topic, topic, image->topics)
+    if (text_equal(topic->mirror_name, name) && topic->mirror_desired != DESIRED_STOPPED)
+      return true;
+  return false;
+}
+
 bool image_acl_is_copied(const struct image *image, const struct acl *acl) {
   HASH_EACH (const struct image_mirror, mirror, image->mirrors)
     if (acl_table_has(&mirror->acls, acl))

@@ -158,6 +158,9 @@ bool image_broker_is_live(const struct image *image, int32_t id);
 /* Whether the topic belongs to a mirror, and its stop has not completed on every partition. */
 bool image_topic_is_mirroring(const struct image_topic *topic);
 
+/* Whether any topic of the mirror is being copied or is paused. */
+bool image_mirror_is_running(const struct image *image, const char *name);
+
 /* Whether the ACL is here only because mirrors have copied it. */
 bool image_acl_is_copied(const struct image *image, const struct acl *acl);
 

@@ -2,6 +2,7 @@
 
 #include "broker/coordinator/coordinator.h"
 #include "broker/mirror/handlers.h"
+#include "broker/mirror/mirror_metrics.h"
 #include "broker/mirror/registry.h"
 #include "broker/mirror/state_store.h"
 #include "broker/mirror/task.h"
@@ -36,6 +37,10 @@ const struct route mirror_routes[] = {
     {&write_mirror_states_api, handle_write_states, NEEDS_CLUSTER_ACTION},
     {0},
 };
+
+void mirror_manager_measure(const struct mirror_manager *manager, struct metrics *metrics) {
+  registry_measure(&manager->registry, metrics);
+}
 
 struct mirror_manager *mirror_manager_new(struct env *env, const struct broker_config *config,
                                           struct quorum *quorum, struct replicas *replicas,

@@ -4,6 +4,7 @@
 
 #include "broker/replica/replicas.h"
 
+struct metrics;
 struct mirror_manager;
 struct topic_creator;
 
@@ -16,6 +17,8 @@ struct mirror_manager *mirror_manager_new(struct env *env, const struct broker_c
 void mirror_manager_free(struct mirror_manager *manager);
 
 void mirror_manager_apply(struct mirror_manager *manager, const struct image_changes *changes);
+
+void mirror_manager_measure(const struct mirror_manager *manager, struct metrics *metrics);
 
 /* Their part is the manager. */
 extern const struct route mirror_routes[];

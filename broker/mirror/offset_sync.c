@@ -1,14 +1,8 @@
 /* The source's offsets are read before the local bounds, so that a mirror which keeps up clamps
- * nothing. Each step's calls run side by side, and one that fails costs only its own subject. */
-#include "broker/mirror/offset_sync.h"
-
-#include "broker/mirror/task.h"
+ * nothing. */
+#include "broker/mirror/offset_steps.h"
 #include "broker/wire/constants.h"
-#include "broker/wire/messages/groups.h"
 #include "broker/wire/messages/records.h"
-
-/* Of the whole time, so that one silent broker leaves some for the steps after. */
-enum { STEP_SHARE = 4, MAX_STEP_MS = 5000 };
 
 struct bounds {
   struct bounds_key {
@@ -23,47 +17,11 @@ struct bounds {
   UT_hash_handle hh;
 };
 
-struct group {
-  const char *name;
-  struct offset_commit_request_topic *topics; /* each with one partition */
-  int32_t topic_count;
-  UT_hash_handle hh;
-};
-
-struct offset_sync {
-  struct task task;
-  struct offset_sync_options options;
-  struct cluster_client *local;
-  struct group *groups;
-  struct bounds *bounds;
-  struct offset_sync_outcome outcome;
-  void (*next_step)(struct offset_sync *sync);
-};
-
 static void release(void *task) {
   struct offset_sync *sync = task;
   cluster_client_free(sync->local);
   HASH_CLEAR(hh, sync->groups);
   HASH_CLEAR(hh, sync->bounds);
-}
-
-/* A step counts as a call of its own, so that it also ends if it makes none. */
-static void begin_step(struct offset_sync *sync, void (*next_step)(struct offset_sync *sync)) {
-  sync->next_step = next_step;
-  sync->task.running_count = 1;
-}
-
-static void end_call(struct offset_sync *sync) {
-  if (task_call_ended(&sync->task))
-    sync->next_step(sync);
-}
-
-static void ask(struct offset_sync *sync, struct cluster_client *cluster,
-                struct destination destination, struct exchange exchange) {
-  exchange.timeout_ms =
-      min_i32(exchange.timeout_ms, min_i32(sync->options.timeout_ms / STEP_SHARE + 1, MAX_STEP_MS));
-  sync->task.running_count++;
-  cluster_client_send(cluster, &destination, &exchange, task_handle(&exchange));
 }
 
 /* NULL unless the mirror is copying the partition onto a log that it has aligned. */
@@ -105,14 +63,14 @@ static error_code commit_error(const void *reply) {
 static void on_committed(void *context, const struct reply *reply) {
   const struct task_call *call = context;
   struct offset_sync *sync = call->task;
-  const struct group *group = call->subject;
+  const struct synced_group *group = call->subject;
   error_code code = reply->response ? commit_error(reply->response) : reply->error;
   if (!code)
     env_emit(sync->task.context->env, &(struct event){.type = EVENT_MIRROR_OFFSETS_SYNCED,
                                                       .mirror = sync->options.source->mirror_name,
                                                       .group = group->name});
   else if (code != ERR_UNKNOWN_MEMBER_ID)
-    sync->outcome.has_gaps = true;
+    note_failure(sync, true);
   else if (sync->outcome.active_groups)
     sync->outcome.active_groups =
         arena_format(&sync->task.arena, "%s, %s", sync->outcome.active_groups, group->name);
@@ -133,7 +91,7 @@ static void clamp(struct offset_commit_request_partition *commit, const struct b
   commit->committed_leader_epoch = min_i32(commit->committed_leader_epoch, bounds->end_epoch);
 }
 
-static void commit_group(struct offset_sync *sync, struct group *group) {
+static void commit_group(struct offset_sync *sync, struct synced_group *group) {
   struct offset_commit_request request = offset_commit_request_default;
   request.group_id = group->name;
   request.topics = group->topics;
@@ -158,12 +116,12 @@ static void commit_group(struct offset_sync *sync, struct group *group) {
 
 static void commit_groups(struct offset_sync *sync) {
   begin_step(sync, finish);
-  HASH_EACH (struct group, group, sync->groups)
+  HASH_EACH (struct synced_group, group, sync->groups)
     commit_group(sync, group);
   end_call(sync);
 }
 
-/* ---- Fifth: each partition's local start and end, and where its last epoch ends at the source */
+/* ---- Third: each partition's local start and end, and where its last epoch ends at the source */
 
 static error_code epoch_end_error(const void *reply) {
   const struct offset_for_leader_epoch_response *response = reply;
@@ -260,7 +218,7 @@ static void find_all_bounds(struct offset_sync *sync) {
   end_call(sync);
 }
 
-/* ---- Fourth: the topics' ids, since offsets come by name and a name can pass to a new topic */
+/* ---- Second: the topics' ids, since offsets come by name and a name can pass to a new topic */
 
 static void confirm_topic(struct offset_sync *sync, const struct metadata_response_topic *theirs) {
   const struct image_topic *ours =
@@ -285,7 +243,7 @@ static void on_topics(void *context, const struct reply *reply) {
   end_call(sync);
 }
 
-static void confirm_topics(struct offset_sync *sync) {
+void offset_sync_store(struct offset_sync *sync) {
   struct metadata_request request = {.topics_count = WIRE_NULL};
   begin_step(sync, find_all_bounds);
   if (sync->bounds)
@@ -294,10 +252,10 @@ static void confirm_topics(struct offset_sync *sync) {
   end_call(sync);
 }
 
-/* ---- Third: each group's offsets ---- */
+/* ---- First: the offsets that offset_reading.c has found ---- */
 
-static void take_commit(struct offset_sync *sync, struct group *group, const char *name,
-                        const struct offset_fetch_response_partition *fetched) {
+void offset_sync_take(struct offset_sync *sync, struct synced_group *group, const char *name,
+                      const struct offset_fetch_response_partition *fetched) {
   struct arena *arena = &sync->task.arena;
   const struct image_topic *topic = syncable_topic(sync, name, fetched->partition_index);
   if (!topic || fetched->error_code || fetched->committed_offset < 0)
@@ -316,81 +274,6 @@ static void take_commit(struct offset_sync *sync, struct group *group, const cha
       arena_bytes(arena, fetched->metadata)};
   group->topics[group->topic_count++] =
       (struct offset_commit_request_topic){bounds->topic, topic->id, commit, 1};
-}
-
-static error_code fetch_error(const void *response) {
-  return ((const struct offset_fetch_response *)response)->error_code;
-}
-
-static void on_offsets(void *context, const struct reply *reply) {
-  const struct task_call *call = context;
-  struct offset_sync *sync = call->task;
-  struct group *group = call->subject;
-  const struct offset_fetch_response *response = reply->response;
-  int32_t topic_count = response && !response->error_code ? response->topics_count : 0;
-  sync->outcome.has_gaps |= !response || response->error_code;
-  int32_t partition_count = 0;
-  for (int32_t t = 0; t < topic_count; t++)
-    partition_count += response->topics[t].partitions_count;
-  group->topics = WIRE_NEW(&sync->task.arena, offset_commit_request_topic, partition_count);
-  for (int32_t t = 0; t < topic_count; t++)
-    for (int32_t p = 0; p < response->topics[t].partitions_count; p++)
-      take_commit(sync, group, response->topics[t].name, &response->topics[t].partitions[p]);
-  end_call(sync);
-}
-
-static void fetch_groups(struct offset_sync *sync) {
-  begin_step(sync, confirm_topics);
-  HASH_EACH (struct group, group, sync->groups) {
-    struct offset_fetch_request request = {.group_id = group->name, .topics_count = WIRE_NULL};
-    struct exchange exchange =
-        task_exchange(&sync->task, &offset_fetch_api, &request, on_offsets, group);
-    exchange.min_version = 2; /* the versions that give all topics of one group */
-    exchange.max_version = 7;
-    ask(sync, sync->options.source->cluster,
-        (struct destination){
-            .kind = TO_GROUP_COORDINATOR, .name = group->name, .error_of = fetch_error},
-        exchange);
-  }
-  end_call(sync);
-}
-
-/* ---- Second: the groups, from every broker ---- */
-
-static error_code list_error(const void *response) {
-  return ((const struct list_groups_response *)response)->error_code;
-}
-
-static void on_groups(void *context, const struct reply *reply) {
-  struct offset_sync *sync = ((struct task_call *)context)->task;
-  const struct list_groups_response *response = reply->response;
-  sync->outcome.has_gaps |= !response || response->error_code;
-  for (int32_t i = 0; response && i < response->groups_count; i++) {
-    const char *name = response->groups[i].group_id;
-    struct group *group;
-    HASH_FIND_STR(sync->groups, name, group);
-    if (group || !name_filter_passes(&sync->options.source->config.groups, name))
-      continue;
-    group = ARENA_NEW(&sync->task.arena, struct group, 1);
-    group->name = arena_text(&sync->task.arena, name);
-    HASH_ADD_KEYPTR(hh, sync->groups, group->name, strlen(name), group);
-  }
-  end_call(sync);
-}
-
-/* ---- First: the source's brokers ---- */
-
-static void on_brokers(void *context, const struct reply *reply) {
-  struct offset_sync *sync = ((struct task_call *)context)->task;
-  const struct metadata_response *response = reply->response;
-  sync->outcome.has_gaps = !response || source_check_cluster(sync->options.source, response, NULL);
-  for (int32_t i = 0; !sync->outcome.has_gaps && i < response->brokers_count; i++)
-    ask(sync, sync->options.source->cluster,
-        (struct destination){
-            .kind = TO_BROKER, .number = response->brokers[i].node_id, .error_of = list_error},
-        task_exchange(&sync->task, &list_groups_api, &list_groups_request_default, on_groups,
-                      NULL));
-  end_call(sync);
 }
 
 static struct cluster_client *connect_to_own_cluster(const struct mirror_context *context) {
@@ -412,8 +295,6 @@ struct task *offset_sync_start(const struct offset_sync_options *options) {
   sync->task.release = release;
   sync->options = *options;
   sync->local = connect_to_own_cluster(context);
-  sync->next_step = fetch_groups;
-  ask(sync, options->source->cluster, (struct destination){.kind = TO_ANY_BROKER},
-      task_exchange(&sync->task, &metadata_api, &metadata_request_default, on_brokers, NULL));
+  offset_sync_read(sync);
   return &sync->task;
 }

@@ -7,6 +7,7 @@
 
 struct offset_sync_outcome {
   bool has_gaps;             /* some offsets could not be read at the source, or stored here */
+  bool has_failed;           /* and a group's request failed */
   bool was_clamped;          /* some lay beyond what has been copied */
   const char *active_groups; /* those left alone, as a phrase, or NULL */
 };

@@ -1,53 +1,140 @@
+/* A round reads from the bottom upwards. */
 #include "broker/mirror/refresher.h"
 
+#include "broker/controller/errand.h"
+#include "broker/controller/mirrors.h"
 #include "broker/coordinator/coordinator.h"
+#include "broker/mirror/acl_sync.h"
 #include "broker/mirror/offset_sync.h"
-#include "broker/mirror/topic_sync.h"
+#include "broker/mirror/task.h"
 
 /* RETRY_MS is also how soon a broker notices that it has become the coordinator. */
 enum { RETRY_MS = 5000, AFTER_START_MS = 1000, STEP_TIMEOUT_MS = 20000 };
 
-static void wait_until_due(struct refresher *refresher) {
+static void run_within(struct refresher *refresher, int64_t delay_ms) {
   struct env *env = refresher->source->context->env;
-  env_timer_start(env, &refresher->timer, refresher->due_ms - env_now_ms(env));
+  refresher->due_ms = min_i64(refresher->due_ms, env_now_ms(env) + min_i64(delay_ms, INT32_MAX));
+  if (!refresher->task)
+    env_timer_start(env, &refresher->timer, refresher->due_ms - env_now_ms(env));
 }
 
-static void run_within(struct refresher *refresher, int64_t delay_ms) {
-  int64_t now_ms = env_now_ms(refresher->source->context->env);
-  refresher->due_ms = min_i64(refresher->due_ms, now_ms + min_i64(delay_ms, INT32_MAX));
-  if (!refresher->is_running)
-    wait_until_due(refresher);
+static void end_round(struct refresher *refresher) {
+  int64_t interval_ms = refresher->source->context->config->mirror_refresh_interval_ms;
+  refresher->task = NULL;
+  run_within(refresher, refresher->is_complete ? interval_ms : min_i64(interval_ms, RETRY_MS));
 }
+
+static void warn_once(struct refresher *refresher, char **latest, const char *work,
+                      const char *message) {
+  if (message && !text_equal(message, *latest))
+    env_warn(refresher->source->context->env, "mirror %s cannot %s: %s",
+             refresher->source->mirror_name, work, message);
+  text_replace(latest, message);
+}
+
+/* ---- Last: ACLs ---- */
+
+static void on_acls_synced(void *context, const struct acl_sync_outcome *outcome) {
+  struct refresher *refresher = context;
+  refresher->acl_failures += outcome->has_failed;
+  refresher->is_complete &= !outcome->is_unfinished;
+  warn_once(refresher, &refresher->acl_warning, "copy ACLs", outcome->warning);
+  end_round(refresher);
+}
+
+/* Once all its topics are stopped, the cluster has failed over, however that was asked for. */
+static void sync_acls(struct refresher *refresher) {
+  struct source *source = refresher->source;
+  if (image_mirror_is_running(source->context->image, source->mirror_name))
+    refresher->task = acl_sync_start(
+        &(struct acl_sync_options){source, STEP_TIMEOUT_MS, on_acls_synced, refresher});
+  else
+    end_round(refresher);
+}
+
+/* ---- Third: group offsets ---- */
 
 static void on_offsets_synced(void *context, const struct offset_sync_outcome *outcome) {
   struct refresher *refresher = context;
-  bool is_complete = !outcome->has_gaps && !outcome->was_clamped && !outcome->active_groups;
-  int64_t interval_ms = refresher->source->context->config->mirror_refresh_interval_ms;
-  refresher->is_running = false;
-  run_within(refresher,
-             is_complete && refresher->is_complete ? interval_ms : min_i64(interval_ms, RETRY_MS));
+  refresher->offset_failures += outcome->has_failed;
+  refresher->is_complete &= !outcome->has_gaps && !outcome->was_clamped && !outcome->active_groups;
+  sync_acls(refresher);
 }
 
-/* The first of the outcome's failures, unless it was also the last time's. */
-static void warn_once(struct refresher *refresher, const struct alter_mirror_response *outcome) {
+/* ---- Second: topics ---- */
+
+static void on_topics_synced(void *context, const struct alter_mirror_response *outcome) {
+  struct refresher *refresher = context;
   const char *message = outcome->error_message;
-  refresher->is_complete = !outcome->error_code;
+  refresher->is_complete &= !outcome->error_code;
   for (int32_t i = 0; i < outcome->topics_count; i++) {
     refresher->is_complete &= !outcome->topics[i].error_code;
     if (!message)
       message = outcome->topics[i].error_message;
   }
-  if (message && !text_equal(message, refresher->last_warning))
-    env_warn(refresher->source->context->env, "mirror %s cannot refresh its topics: %s",
-             refresher->source->mirror_name, message);
-  text_replace(&refresher->last_warning, message);
+  warn_once(refresher, &refresher->topic_warning, "refresh its topics", message);
+  refresher->task = offset_sync_start(&(struct offset_sync_options){
+      refresher->source, STEP_TIMEOUT_MS, on_offsets_synced, refresher});
 }
 
-static void on_topics_synced(void *context, const struct alter_mirror_response *outcome) {
-  struct refresher *refresher = context;
-  warn_once(refresher, outcome);
-  offset_sync_start(&(struct offset_sync_options){refresher->source, STEP_TIMEOUT_MS,
-                                                  on_offsets_synced, refresher});
+static void sync_topics(struct refresher *refresher) {
+  refresher->task = topic_sync_refresh(&(struct topic_sync_options){.source = refresher->source,
+                                                                    .timeout_ms = STEP_TIMEOUT_MS,
+                                                                    .done = on_topics_synced,
+                                                                    .context = refresher},
+                                       &refresher->topics);
+}
+
+/* ---- First: topics that topics.exclude has come to match. That needs no source. ---- */
+
+static bool is_excluded(const struct source *source, const struct image_topic *topic) {
+  return text_equal(topic->mirror_name, source->mirror_name) &&
+         topic->mirror_desired != DESIRED_STOPPED &&
+         pattern_list_matches(&source->config.topics.exclude, topic->name);
+}
+
+static void on_stopped(void *context, const struct reply *reply) {
+  const struct task_call *call = context;
+  struct refresher *refresher = call->subject;
+  const struct alter_mirror_response *response = reply->response;
+  refresher->is_complete &= response && !response->error_code;
+  task_free(call->task);
+  sync_topics(refresher);
+}
+
+static void stop_excluded(void *owner, const struct offset_sync_outcome *last_sync) {
+  struct refresher *refresher = owner;
+  const struct source *source = refresher->source;
+  struct mirror_context *context = source->context;
+  const struct image_mirror *mirror = image_mirror(context->image, source->mirror_name);
+  if (!mirror) {
+    end_round(refresher);
+    return;
+  }
+  struct task *task = refresher->task = task_new(context, sizeof *task, STEP_TIMEOUT_MS);
+  struct alter_mirror_request request = {
+      .action = MIRROR_STOP,
+      .mirror_name = source->mirror_name,
+      .request_id = mirror->request_id,
+      .topics =
+          WIRE_NEW(&task->arena, alter_mirror_request_topic, HASH_COUNT(context->image->topics))};
+  HASH_EACH (const struct image_topic, topic, context->image->topics)
+    if (is_excluded(source, topic))
+      request.topics[request.topics_count++].name = topic->name;
+  struct exchange exchange =
+      task_exchange(task, &alter_mirror_api, &request, on_stopped, refresher);
+  errand_send(context->env, context->quorum, &exchange, task_handle(&exchange));
+}
+
+static void begin_round(struct refresher *refresher) {
+  refresher->is_complete = true;
+  HASH_EACH (const struct image_topic, topic, refresher->source->context->image->topics)
+    if (is_excluded(refresher->source, topic)) {
+      refresher->task = offset_sync_start(
+          &(struct offset_sync_options){refresher->source, RETRY_MS, stop_excluded, refresher});
+      return;
+    }
+  sync_topics(refresher);
 }
 
 static void on_due(void *context) {
@@ -61,15 +148,10 @@ static void on_due(void *context) {
     return;
   if (coordinator_locate(source->context->coordinator, source->mirror_name) !=
           source->context->config->node_id ||
-      coordinator_find_shard(source->context->coordinator, source->mirror_name, &shard)) {
+      coordinator_find_shard(source->context->coordinator, source->mirror_name, &shard))
     run_within(refresher, min_i64(source->context->config->mirror_refresh_interval_ms, RETRY_MS));
-    return;
-  }
-  refresher->is_running = true;
-  topic_sync_start(&(struct topic_sync_options){.source = source,
-                                                .timeout_ms = STEP_TIMEOUT_MS,
-                                                .done = on_topics_synced,
-                                                .context = refresher});
+  else
+    begin_round(refresher);
 }
 
 void refresher_init(struct refresher *refresher, struct source *source) {
@@ -79,7 +161,9 @@ void refresher_init(struct refresher *refresher, struct source *source) {
 
 void refresher_free(struct refresher *refresher) {
   env_timer_stop(refresher->source->context->env, &refresher->timer);
-  free(refresher->last_warning);
+  properties_free(&refresher->topics.skipped_keys);
+  free(refresher->topic_warning);
+  free(refresher->acl_warning);
 }
 
 void refresher_wake(struct refresher *refresher) {

@@ -125,6 +125,18 @@ static int run_failed(struct mirrored *mirrored) {
   return mirror_state_left(mirrored);
 }
 
+/* As in KIP-1279. The config is the source's, and has come with the others. */
+static bool refuses_tiered_storage(struct mirrored *mirrored) {
+  const struct image_topic *topic = mirrored_topic(mirrored);
+  if (!text_list_has(properties_get(&topic->copied_configs, "remote.storage.enable"), "true"))
+    return false;
+  mirrored_fail(mirrored, false,
+                "Topic %s has tiered storage at the source (remote.storage.enable), which mirrors "
+                "do not support.",
+                topic->name);
+  return true;
+}
+
 /* ---- The table ---- */
 
 #define TO(state) (1U << (MIRROR_##state + 1))
@@ -189,5 +201,7 @@ int mirror_state_left(const struct mirrored *mirrored) {
 }
 
 int mirror_state_run(struct mirrored *mirrored) {
+  if (mirror_state_copies(mirrored->stored.state) && refuses_tiered_storage(mirrored))
+    return mirrored->stored.state;
   return find(mirrored->stored.state)->work(mirrored);
 }

@@ -2,7 +2,7 @@
 
 #include "broker/controller/errand.h"
 #include "broker/controller/mirrors.h"
-#include "broker/metadata/topic_config.h"
+#include "broker/mirror/config_choice.h"
 #include "broker/mirror/states.h"
 #include "broker/mirror/task.h"
 
@@ -24,13 +24,28 @@ struct topic_sync {
   struct trail *trails;
   int32_t trail_count;
   struct cluster_client *upstream; /* a cluster behind the source */
+  struct topic_sync_history *history;
+  struct topic_sync_history own_history; /* of a start */
+  bool has_config_failure;
 };
 
 static void release(void *task) {
-  cluster_client_free(((struct topic_sync *)task)->upstream);
+  struct topic_sync *sync = task;
+  cluster_client_free(sync->upstream);
+  properties_free(&sync->own_history.skipped_keys);
+}
+
+static bool has_failed_topic(const struct alter_mirror_response *result) {
+  for (int32_t i = 0; i < result->topics_count; i++)
+    if (result->topics[i].error_code)
+      return true;
+  return false;
 }
 
 static void finish(struct topic_sync *sync, error_code code, const char *message) {
+  sync->history->config_failures += sync->has_config_failure;
+  sync->history->metadata_failures +=
+      !sync->has_config_failure && (code || has_failed_topic(&sync->result));
   sync->result.error_code = code;
   sync->result.error_message = message;
   sync->options.done(sync->options.context, &sync->result);
@@ -106,42 +121,25 @@ static void tell_controller(struct topic_sync *sync) {
 
 /* ---- Third: the topics' own configs ---- */
 
-static void take_configs(struct topic_sync *sync, struct alter_mirror_request_topic *topic,
-                         const struct describe_configs_response_result *result) {
-  const struct source *source = sync->options.source;
-  struct arena *arena = &sync->task.arena;
-  topic->configs = WIRE_NEW(arena, alter_mirror_request_topic_config, result->configs_count);
-  topic->configs_count = 0;
-  for (int32_t i = 0; i < result->configs_count; i++) {
-    const struct describe_configs_response_config *config = &result->configs[i];
-    struct error error;
-    if (config->config_source != CONFIG_SOURCE_TOPIC || !config->value ||
-        pattern_list_matches(&source->config.local_topic_configs, config->name))
-      continue;
-    if (!topic_config_check(config->name, config->value, &error))
-      topic->configs[topic->configs_count++] = (struct alter_mirror_request_topic_config){
-          arena_text(arena, config->name), arena_text(arena, config->value)};
-    else if (!image_topic(sync->task.context->image, topic->name))
-      env_warn(sync->task.context->env, "mirror %s skips a config of topic %s: %s",
-               source->mirror_name, topic->name, error.message);
-  }
-}
-
 static void on_configs(void *context, const struct reply *reply) {
   struct topic_sync *sync = ((struct task_call *)context)->task;
   const struct describe_configs_response *response = reply->response;
   if (!response) {
+    sync->has_config_failure = true;
     fail_to_reach(sync, reply);
     return;
   }
   for (int32_t i = 0; i < response->results_count; i++) {
     const struct describe_configs_response_result *result = &response->results[i];
     struct alter_mirror_request_topic *topic = find_topic(sync, result->resource_name);
+    sync->has_config_failure |= result->error_code != ERR_NONE;
     if (topic && result->error_code)
       refuse_topic(sync, topic, result->error_code,
-                   "The source does not give the topic's configs.");
+                   arena_format(&sync->task.arena, "The source answers %s for the configs of %s.",
+                                error_name(result->error_code), topic->name));
     else if (topic)
-      take_configs(sync, topic, result);
+      choose_topic_configs(sync->options.source, result, topic, &sync->history->skipped_keys,
+                           &sync->task.arena);
   }
   tell_controller(sync);
 }
@@ -300,11 +298,17 @@ static void on_metadata(void *context, const struct reply *reply) {
     ask_for_configs(sync);
 }
 
-struct task *topic_sync_start(const struct topic_sync_options *options) {
+struct task *topic_sync_refresh(const struct topic_sync_options *options,
+                                struct topic_sync_history *history) {
   struct topic_sync *sync = task_new(options->source->context, sizeof *sync, options->timeout_ms);
   sync->task.release = release;
   sync->options = *options;
+  sync->history = history ? history : &sync->own_history;
   ask_source(sync, &metadata_api, &(struct metadata_request){.topics_count = WIRE_NULL},
              on_metadata);
   return &sync->task;
+}
+
+struct task *topic_sync_start(const struct topic_sync_options *options) {
+  return topic_sync_refresh(options, NULL);
 }

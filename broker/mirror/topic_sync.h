@@ -20,6 +20,17 @@ struct topic_sync_options {
 /* Cancel it with task_free(). */
 struct task *topic_sync_start(const struct topic_sync_options *options);
 
+/* What outlasts a refresh. */
+struct topic_sync_history {
+  struct properties skipped_keys; /* of configs that have been warned of */
+  int64_t metadata_failures;
+  int64_t config_failures;
+};
+
+/* The same, and adds to `history`. */
+struct task *topic_sync_refresh(const struct topic_sync_options *options,
+                                struct topic_sync_history *history);
+
 /* Sets the configs of an AlterMirror request. They borrow from `configs`. */
 void alter_mirror_set_configs(struct alter_mirror_request *request,
                               const struct properties *configs, struct arena *arena);

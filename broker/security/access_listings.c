@@ -9,11 +9,24 @@ struct acl_listing {
   struct describe_acls_response response;
   struct describe_acls_response_entry *next_entry;
   const char *last_name;
+  VECTOR(const struct acl_table *) hidden;
 };
+
+/* Two clusters that mirror each other would otherwise keep a revoked ACL alive between them. */
+static void hide_copies_from(struct acl_listing *listing, const struct image *image,
+                             const char *cluster_id) {
+  HASH_EACH (const struct image_mirror, mirror, image->mirrors)
+    if (text_equal(properties_get(&mirror->configs, "source.cluster.id"), cluster_id) &&
+        image_mirror_is_running(image, mirror->name))
+      *VECTOR_PUSH(&listing->hidden) = &mirror->acls;
+}
 
 static void list_acl(void *context, const struct acl *acl) {
   struct acl_listing *listing = context;
   struct describe_acls_response *response = &listing->response;
+  for (size_t i = 0; i < listing->hidden.count; i++)
+    if (acl_table_has(listing->hidden.items[i], acl))
+      return;
   /* Each pattern has a name of its own in memory. */
   if (listing->last_name != acl->resource_name)
     response->resources[response->resources_count++] = (struct describe_acls_response_resource){
@@ -34,6 +47,8 @@ static void handle_describe_acls(void *part, struct request *request) {
       .response.resources =
           WIRE_NEW(&request->arena, describe_acls_response_resource, table->count),
       .next_entry = WIRE_NEW(&request->arena, describe_acls_response_entry, table->count)};
+  if (body->destination_id)
+    hide_copies_from(&listing, quorum_image(part), body->destination_id);
   struct error error = {0};
   if (!request->authorizer)
     error_set(&error, ERR_SECURITY_DISABLED, NO_AUTHORIZER_MESSAGE);
@@ -42,6 +57,7 @@ static void handle_describe_acls(void *part, struct request *request) {
   listing.response.error_code = error.code;
   listing.response.error_message = error.message;
   request_respond(request, &listing.response);
+  free(listing.hidden.items);
 }
 
 /* ---- Quotas ---- */

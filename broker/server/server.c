@@ -215,6 +215,7 @@ void server_measure(const struct server *server, struct metrics *metrics) {
     return;
   replicas_measure(server->replicas, metrics);
   groups_measure(server->groups, metrics);
+  mirror_manager_measure(server->mirrors, metrics);
 }
 
 /* Second, since moving the partitions takes a controller. */

@@ -20,6 +20,7 @@ local KEYS = {
   RecoverMirrorTopics = 12804,
   DeleteClusterMirror = 12805,
   AlterClusterMirror = 12806,
+  -- AlterMirrorAcls is 12820, in access.lua beside the type of an ACL.
 }
 
 local OUTCOME = [[
@@ -218,7 +219,8 @@ mirror_api("AlterMirror", [[
       partition_count i32
       configs []topic_config
         name string
-        value string
+        value string? -- null removes it, if a mirror set it
+        is_default bool tag=0 -- at the source, so an override that was made here stays
       failures []failure -- to recover from, as their coordinators hold them
         partition_index i32
         state mirror_state_value

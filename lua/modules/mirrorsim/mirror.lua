@@ -19,6 +19,7 @@ local Cluster = nodes.Cluster
 ---@field cluster Cluster the destination
 ---@field source Cluster
 ---@field package _history integer
+---@field package _was_started boolean
 local Mirror = object.class "mirror"
 
 local COMMAND_WAIT_MS = 15000
@@ -124,7 +125,8 @@ function Cluster:create_mirror(name, options)
   body.request_id = next_request_id()
   admin.call(self, "create_mirror", { api = "CreateClusterMirror", body = body })
   local history = native.tell_mirror_created(self._index, name, source._index, config)
-  return object.new(Mirror, { name = name, cluster = self, source = source, _history = history })
+  return object.new(Mirror,
+    { name = name, cluster = self, source = source, _history = history, _was_started = false })
 end
 
 ---@param response table
@@ -173,6 +175,10 @@ function Mirror:start(options)
   local checked = check.options(options, "start", checks)
   placement.await_boot(self.cluster)
   native.tell_mirror_start(self._history)
+  if checked.exclude and self._was_started then
+    native.tell_mirror_stop(self._history) -- of the running topics that it excludes
+  end
+  self._was_started = true
   return command(self, "start", {
     api = "StartMirrorTopics",
     body = { topic_patterns = checked.topics, exclude_patterns = checked.exclude },
@@ -238,6 +244,11 @@ function Mirror:alter(options)
   table.move(given, 1, #given, #changes + 1, changes)
   for _, key in ipairs(checked.delete or {}) do
     table.insert(changes, { name = key })
+  end
+  for _, change in ipairs(changes) do
+    if change.name:find "topics%.exclude$" then
+      native.tell_mirror_stop(self._history) -- of the topics that it comes to match
+    end
   end
   command(self, "alter", { api = "AlterClusterMirror", body = { configs = changes } })
   for _, change in ipairs(changes) do

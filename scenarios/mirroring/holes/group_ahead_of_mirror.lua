@@ -1,5 +1,5 @@
--- The group has committed past what the mirror has copied when its offsets are synced and the
--- source is lost. It must read all that is then written at those offsets. With the bug
+-- Hole 18. The group has committed past what the mirror has copied when its offsets are synced and
+-- the source is lost. It must read all that is then written at those offsets. With the bug
 -- synced-offset-not-clamped, it skips them.
 local sim = require "mirrorsim"
 local faults = require "mirrorsim.faults"

@@ -1,0 +1,22 @@
+/* Copies the source's ACLs that pass a mirror's rules, and removes those of its earlier copies that
+ * no longer do, or that the source has dropped. */
+#pragma once
+
+#include "broker/mirror/source.h"
+
+struct acl_sync_outcome {
+  bool has_failed;
+  bool is_unfinished;  /* another attempt soon may get further */
+  const char *warning; /* or NULL */
+};
+
+struct acl_sync_options {
+  struct source *source;
+  int32_t timeout_ms;
+  /* Runs once, never inside the start. The task is freed after. */
+  void (*done)(void *context, const struct acl_sync_outcome *outcome);
+  void *context;
+};
+
+/* Cancel it with task_free(). */
+struct task *acl_sync_start(const struct acl_sync_options *options);

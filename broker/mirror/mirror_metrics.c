@@ -1,0 +1,94 @@
+#include "broker/mirror/mirror_metrics.h"
+
+struct tally {
+  int64_t topic_count;
+  int64_t partitions[MIRROR_FAILED + 1]; /* by state, of those that this broker leads */
+  int64_t max_lag;
+};
+
+/* -1 while the source's offset is not known. */
+static int64_t lag_of(const struct mirrored *mirrored) {
+  int64_t source_offset = mirrored->copying.source_high_watermark;
+  return source_offset < 0 ? -1 : max_i64(source_offset - mirrored->status->high_watermark, 0);
+}
+
+static void count_topic(const struct mirror_registry *registry, const struct image_topic *topic,
+                        struct tally *tally) {
+  tally->topic_count += topic->mirror_desired != DESIRED_STOPPED;
+  for (int32_t i = 0; i < topic->partition_count; i++) {
+    const struct image_partition *partition = &topic->partitions[i];
+    const struct mirrored *mirrored = registry_partition(registry, topic->id, i);
+    if (partition->leader == registry->context.config->node_id && !partition->mirror.read_only)
+      tally->partitions[MIRROR_STOPPED]++;
+    if (!mirrored)
+      continue;
+    if (mirrored->stored.state >= 0 && mirrored->stored.state <= MIRROR_FAILED)
+      tally->partitions[mirrored->stored.state]++;
+    tally->max_lag = max_i64(tally->max_lag, lag_of(mirrored));
+  }
+}
+
+static struct tally tally_of(const struct mirror_registry *registry, const char *mirror) {
+  struct tally tally = {0};
+  HASH_EACH (const struct image_topic, topic, registry->context.image->topics)
+    if (text_equal(topic->mirror_name, mirror))
+      count_topic(registry, topic, &tally);
+  return tally;
+}
+
+static void measure_mirrors(const struct mirror_registry *registry, struct metrics *metrics) {
+  struct arena arena = {0};
+  size_t count = 0;
+  const char **names = ARENA_NEW(&arena, const char *, HASH_COUNT(registry->mirrors));
+  struct tally *tallies = ARENA_NEW(&arena, struct tally, HASH_COUNT(registry->mirrors));
+  HASH_EACH (const struct known_mirror, mirror, registry->mirrors) {
+    names[count] = mirror->source->mirror_name;
+    tallies[count++] = tally_of(registry, mirror->source->mirror_name);
+  }
+  metrics_family(metrics, "mirror_topics", "Topics of the mirror that are not stopped.");
+  for (size_t i = 0; i < count; i++)
+    metrics_sample(metrics, METRIC_LABELS({"mirror", names[i]}), tallies[i].topic_count);
+  metrics_family(metrics, "mirror_partitions", "Mirrored partitions that this broker leads.");
+  for (size_t i = 0; i < count; i++)
+    for (int state = 0; state <= MIRROR_FAILED; state++)
+      metrics_sample(metrics,
+                     METRIC_LABELS({"mirror", names[i]}, {"state", mirror_state_name(state)}),
+                     tallies[i].partitions[state]);
+  metrics_family(metrics, "mirror_max_lag", "The greatest mirror_lag on this broker.");
+  for (size_t i = 0; i < count; i++)
+    metrics_sample(metrics, METRIC_LABELS({"mirror", names[i]}), tallies[i].max_lag);
+  arena_free(&arena);
+}
+
+static void measure_lags(const struct mirror_registry *registry, struct metrics *metrics) {
+  metrics_family(metrics, "mirror_lag", "The source's last known high watermark less ours.");
+  HASH_EACH (const struct mirrored, mirrored, registry->partitions) {
+    char *index = text_format("%d", mirrored->key.index);
+    if (lag_of(mirrored) >= 0)
+      metrics_sample(metrics,
+                     METRIC_LABELS({"mirror", mirrored->source->mirror_name},
+                                   {"topic", mirrored->status->topic}, {"partition", index}),
+                     lag_of(mirrored));
+    free(index);
+  }
+}
+
+static void measure_failures(const struct mirror_registry *registry, struct metrics *metrics) {
+  static const char *const KINDS[] = {"topic_metadata", "topic_configs", "group_offsets", "acls"};
+  metrics_family(metrics, "mirror_sync_errors_total", "Refreshes in which this part failed.");
+  HASH_EACH (const struct known_mirror, mirror, registry->mirrors) {
+    const struct refresher *refresher = &mirror->refresher;
+    int64_t counts[] = {refresher->topics.metadata_failures, refresher->topics.config_failures,
+                        refresher->offset_failures, refresher->acl_failures};
+    for (size_t i = 0; i < COUNT_OF(KINDS); i++)
+      metrics_sample(metrics,
+                     METRIC_LABELS({"mirror", mirror->source->mirror_name}, {"kind", KINDS[i]}),
+                     counts[i]);
+  }
+}
+
+void registry_measure(const struct mirror_registry *registry, struct metrics *metrics) {
+  measure_mirrors(registry, metrics);
+  measure_lags(registry, metrics);
+  measure_failures(registry, metrics);
+}

@@ -1,0 +1,7 @@
+#pragma once
+
+#include "broker/base/metrics.h"
+#include "broker/mirror/registry.h"
+
+/* KIP-1279's metrics, and each partition's lag. docs/operations.md lists them. */
+void registry_measure(const struct mirror_registry *registry, struct metrics *metrics);

@@ -1,0 +1,197 @@
+/* Reads the offsets of the source's groups: many in one request where the source can, and the rest
+ * one by one. */
+#include "broker/mirror/offset_steps.h"
+
+enum { GROUPS_A_REQUEST = 500 };
+
+/* ---- Last: groups that the source is too old to give together, or could not ---- */
+
+static error_code fetch_error(const void *reply) {
+  const struct offset_fetch_response *response = reply;
+  for (int32_t t = 0; t < response->topics_count; t++)
+    for (int32_t p = 0; p < response->topics[t].partitions_count; p++)
+      if (response->topics[t].partitions[p].error_code == ERR_UNSTABLE_OFFSET_COMMIT)
+        return ERR_UNSTABLE_OFFSET_COMMIT;
+  return response->error_code;
+}
+
+static void take_group(struct offset_sync *sync, struct synced_group *group,
+                       const struct offset_fetch_response *response) {
+  int32_t partition_count = 0;
+  for (int32_t t = 0; t < response->topics_count; t++)
+    partition_count += response->topics[t].partitions_count;
+  group->is_read = true;
+  group->topics = WIRE_NEW(&sync->task.arena, offset_commit_request_topic, partition_count);
+  for (int32_t t = 0; t < response->topics_count; t++)
+    for (int32_t p = 0; p < response->topics[t].partitions_count; p++)
+      offset_sync_take(sync, group, response->topics[t].name, &response->topics[t].partitions[p]);
+}
+
+static void fetch_group(struct offset_sync *sync, struct synced_group *group, bool awaits_stable,
+                        reply_callback on_reply) {
+  struct offset_fetch_request request = {
+      .group_id = group->name, .topics_count = WIRE_NULL, .require_stable = awaits_stable};
+  struct exchange exchange =
+      task_exchange(&sync->task, &offset_fetch_api, &request, on_reply, group);
+  exchange.min_version = 2; /* the versions that give all topics of one group */
+  exchange.max_version = 7;
+  ask(sync, sync->options.source->cluster,
+      (struct destination){
+          .kind = TO_GROUP_COORDINATOR, .name = group->name, .error_of = fetch_error},
+      exchange);
+}
+
+static void on_last_answer(void *context, const struct reply *reply) {
+  const struct task_call *call = context;
+  error_code code = reply->response ? fetch_error(reply->response) : reply->error;
+  if (reply->response && !code)
+    take_group(call->task, call->subject, reply->response);
+  note_failure(call->task, code && code != ERR_GROUP_ID_NOT_FOUND);
+  end_call(call->task);
+}
+
+/* If a transaction with offsets stays open, the offsets from before it are the stable ones. */
+static void on_group(void *context, const struct reply *reply) {
+  const struct task_call *call = context;
+  struct offset_sync *sync = call->task;
+  if (!reply->response || fetch_error(reply->response) != ERR_UNSTABLE_OFFSET_COMMIT) {
+    on_last_answer(context, reply);
+    return;
+  }
+  ENV_PROBE(sync->task.context->env, "mirror.offsets-stay-pending");
+  sync->outcome.has_gaps = true;
+  fetch_group(sync, call->subject, false, on_last_answer);
+  end_call(sync);
+}
+
+static void fetch_remaining_groups(struct offset_sync *sync) {
+  begin_step(sync, offset_sync_store);
+  HASH_EACH (struct synced_group, group, sync->groups)
+    if (!group->is_read)
+      fetch_group(sync, group, true, on_group);
+  end_call(sync);
+}
+
+/* ---- Third: each broker's groups together ---- */
+
+static struct offset_fetch_response as_one_group(const struct offset_fetch_response_group *group,
+                                                 struct arena *arena) {
+  struct offset_fetch_response single = {
+      .topics = WIRE_NEW(arena, offset_fetch_response_topic, group->topics_count),
+      .topics_count = group->topics_count,
+      .error_code = group->error_code};
+  for (int32_t t = 0; t < group->topics_count; t++) {
+    const struct offset_fetch_response_group_topic *topic = &group->topics[t];
+    single.topics[t] = (struct offset_fetch_response_topic){
+        topic->name, WIRE_NEW(arena, offset_fetch_response_partition, topic->partitions_count),
+        topic->partitions_count};
+    for (int32_t p = 0; p < topic->partitions_count; p++) {
+      const struct offset_fetch_response_group_partition *given = &topic->partitions[p];
+      single.topics[t].partitions[p] = (struct offset_fetch_response_partition){
+          given->partition_index, given->committed_offset, given->committed_leader_epoch,
+          given->metadata, given->error_code};
+    }
+  }
+  return single;
+}
+
+static void on_batch(void *context, const struct reply *reply) {
+  struct offset_sync *sync = ((struct task_call *)context)->task;
+  const struct offset_fetch_response *response = reply->response;
+  struct arena arena = {0};
+  for (int32_t i = 0; response && i < response->groups_count; i++) {
+    struct synced_group *group;
+    HASH_FIND_STR(sync->groups, response->groups[i].group_id, group);
+    struct offset_fetch_response single = as_one_group(&response->groups[i], &arena);
+    if (group && !group->is_read && !fetch_error(&single))
+      take_group(sync, group, &single);
+  }
+  arena_free(&arena);
+  end_call(sync);
+}
+
+/* Takes the run of groups of one coordinator that begins at `first`, and returns the next. */
+static struct synced_group *fetch_batch(struct offset_sync *sync, struct synced_group *first) {
+  struct offset_fetch_request request = {.require_stable = true};
+  VECTOR(struct offset_fetch_request_group) groups = {0};
+  struct synced_group *group = first;
+  for (; group && group->coordinator == first->coordinator && groups.count < GROUPS_A_REQUEST;
+       group = group->hh.next)
+    *VECTOR_PUSH(&groups) = (struct offset_fetch_request_group){
+        .group_id = group->name, .member_epoch = -1, .topics_count = WIRE_NULL};
+  request.groups = groups.items;
+  request.groups_count = (int32_t)groups.count;
+  struct exchange exchange =
+      task_exchange(&sync->task, &offset_fetch_api, &request, on_batch, NULL);
+  exchange.min_version = 8; /* the versions that take many groups, and name their topics */
+  exchange.max_version = 9;
+  if (first->coordinator != NO_NODE)
+    ask(sync, sync->options.source->cluster,
+        (struct destination){.kind = TO_BROKER, .number = first->coordinator}, exchange);
+  free(groups.items);
+  return group;
+}
+
+static void fetch_batches(struct offset_sync *sync) {
+  begin_step(sync, fetch_remaining_groups);
+  for (struct synced_group *group = sync->groups; group;)
+    group = fetch_batch(sync, group);
+  end_call(sync);
+}
+
+/* ---- Second: the groups, from every broker ---- */
+
+static error_code list_error(const void *response) {
+  return ((const struct list_groups_response *)response)->error_code;
+}
+
+static void add_group(struct offset_sync *sync, const char *name, int32_t coordinator) {
+  struct synced_group *group;
+  HASH_FIND_STR(sync->groups, name, group);
+  if (group) {
+    group->coordinator = NO_NODE;
+    return;
+  }
+  group = ARENA_NEW(&sync->task.arena, struct synced_group, 1);
+  group->name = arena_text(&sync->task.arena, name);
+  group->coordinator = coordinator;
+  HASH_ADD_KEYPTR(hh, sync->groups, group->name, strlen(name), group);
+}
+
+static void on_groups(void *context, const struct reply *reply) {
+  const struct task_call *call = context;
+  struct offset_sync *sync = call->task;
+  const struct list_groups_response *response = reply->response;
+  note_failure(sync, !response || response->error_code);
+  for (int32_t i = 0; response && i < response->groups_count; i++) {
+    const struct list_groups_response_group *listed = &response->groups[i];
+    if (!text_equal(listed->protocol_type, "share") &&
+        name_filter_passes(&sync->options.source->config.groups, listed->group_id))
+      add_group(sync, listed->group_id, *(const int32_t *)call->subject);
+  }
+  end_call(sync);
+}
+
+/* ---- First: the source's brokers ---- */
+
+static void on_brokers(void *context, const struct reply *reply) {
+  struct offset_sync *sync = ((struct task_call *)context)->task;
+  const struct metadata_response *response = reply->response;
+  bool is_source = response && !source_check_cluster(sync->options.source, response, NULL);
+  note_failure(sync, !is_source);
+  for (int32_t i = 0; is_source && i < response->brokers_count; i++) {
+    int32_t *broker = ARENA_NEW(&sync->task.arena, int32_t, 1);
+    *broker = response->brokers[i].node_id;
+    ask(sync, sync->options.source->cluster,
+        (struct destination){.kind = TO_BROKER, .number = *broker, .error_of = list_error},
+        task_exchange(&sync->task, &list_groups_api, &list_groups_request_default, on_groups,
+                      broker));
+  }
+  end_call(sync);
+}
+
+void offset_sync_read(struct offset_sync *sync) {
+  sync->next_step = fetch_batches;
+  ask(sync, sync->options.source->cluster, (struct destination){.kind = TO_ANY_BROKER},
+      task_exchange(&sync->task, &metadata_api, &metadata_request_default, on_brokers, NULL));
+}
