@@ -1,6 +1,7 @@
 #include "broker/log/aborted_index.h"
 
 #include "broker/base/reader.h"
+#include "broker/wire/crc32c.h"
 
 enum { ENTRY_VERSION = 0 };
 
@@ -28,8 +29,7 @@ const struct aborted_transaction *aborted_index_at(const struct aborted_index *i
   return is_found ? &index->entries.items[i] : NULL;
 }
 
-void aborted_index_encode(const struct aborted_index *index, struct buffer *file) {
-  file->size = 0;
+static void encode(const struct aborted_index *index, struct buffer *file) {
   for (size_t i = 0; i < index->entries.count; i++) {
     const struct aborted_transaction *entry = &index->entries.items[i];
     buffer_put_i16(file, ENTRY_VERSION);
@@ -42,11 +42,16 @@ void aborted_index_encode(const struct aborted_index *index, struct buffer *file
 
 error_code aborted_index_save(const struct aborted_index *index, const struct folder *folder,
                               int64_t base_offset) {
-  if (index->entries.count == 0)
-    return folder_remove(folder, FILE_ABORTED_INDEX, base_offset);
   struct buffer file = {0};
-  aborted_index_encode(index, &file);
-  error_code result = folder_write(folder, FILE_ABORTED_INDEX, base_offset, buffer_bytes(&file));
+  encode(index, &file);
+  uint8_t checksum[sizeof(int32_t)];
+  store_i32(checksum, (int32_t)crc32c(buffer_bytes(&file)));
+  error_code result =
+      file.size == 0 ? folder_remove(folder, FILE_ABORTED_INDEX, base_offset)
+                     : folder_write(folder, FILE_ABORTED_INDEX, base_offset, buffer_bytes(&file));
+  if (result == ERR_NONE)
+    result = folder_write(folder, FILE_ABORTED_CHECKSUM, base_offset,
+                          (struct bytes){checksum, sizeof checksum});
   buffer_free(&file);
   return result;
 }
@@ -66,16 +71,27 @@ static bool parse(struct aborted_index *index, struct reader file, int64_t base_
     *VECTOR_PUSH(&index->entries) = entry;
     lowest = entry.last_offset + 1;
   }
-  return index->entries.count > 0;
+  return true;
+}
+
+static bool matches_checksum(struct bytes file, const struct folder *folder, int64_t base_offset) {
+  struct buffer checksum = {0};
+  bool matches = folder_read(folder, FILE_ABORTED_CHECKSUM, base_offset, &checksum) == ERR_NONE &&
+                 checksum.size == sizeof(int32_t) &&
+                 (uint32_t)load_i32(checksum.data) == crc32c(file);
+  buffer_free(&checksum);
+  return matches;
 }
 
 bool aborted_index_load(struct aborted_index *index, const struct folder *folder,
                         int64_t base_offset, int64_t end_offset) {
+  if (end_offset == base_offset)
+    return true;
   struct buffer file = {0};
   error_code result = folder_read(folder, FILE_ABORTED_INDEX, base_offset, &file);
-  bool loaded =
-      result == ERR_FILE_NOT_FOUND ||
-      (result == ERR_NONE && parse(index, reader_of(buffer_bytes(&file)), base_offset, end_offset));
+  bool loaded = (result == ERR_NONE || result == ERR_FILE_NOT_FOUND) &&
+                matches_checksum(buffer_bytes(&file), folder, base_offset) &&
+                parse(index, reader_of(buffer_bytes(&file)), base_offset, end_offset);
   buffer_free(&file);
   if (!loaded)
     aborted_index_free(index);

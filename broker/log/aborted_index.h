@@ -1,5 +1,6 @@
 /* The aborted transactions whose markers lie in one segment, held in memory and saved as Kafka's
- * .txnindex. A segment without any has no such file. A zeroed index is empty. */
+ * .txnindex. A segment without any has no such file. Nothing in that format shows a lost file or
+ * entry, so every segment also has a .txncrc. A zeroed index is empty. */
 #pragma once
 
 #include "broker/log/folder.h"
@@ -25,14 +26,11 @@ size_t aborted_index_count_below(const struct aborted_index *index, int64_t offs
 const struct aborted_transaction *aborted_index_at(const struct aborted_index *index,
                                                    int64_t offset);
 
-/* Replaces what `file` holds. */
-void aborted_index_encode(const struct aborted_index *index, struct buffer *file);
-
-/* Writes the file, or removes it if the index is empty. Syncs nothing. */
+/* Writes the file, or removes it if the index is empty, and writes its checksum. Syncs nothing. */
 error_code aborted_index_save(const struct aborted_index *index, const struct folder *folder,
                               int64_t base_offset);
 
-/* Fills an empty index. It stays empty if the file is unreadable, or implausible for a segment from
- * `base_offset` to `end_offset`. */
+/* Fills an empty index. It stays empty if the file does not match its checksum, or is implausible
+ * for a segment from `base_offset` to `end_offset`. */
 bool aborted_index_load(struct aborted_index *index, const struct folder *folder,
                         int64_t base_offset, int64_t end_offset);

@@ -12,10 +12,12 @@ static const char *const SUFFIXES[FILE_KIND_COUNT] = {
     [FILE_OFFSET_INDEX] = ".index",
     [FILE_TIME_INDEX] = ".timeindex",
     [FILE_ABORTED_INDEX] = ".txnindex",
+    [FILE_ABORTED_CHECKSUM] = ".txncrc",
     [FILE_SNAPSHOT] = ".snapshot",
     [FILE_START_MARKER] = ".start",
     [FILE_SYNCED_MARKER] = ".synced",
     [FILE_REWRITTEN] = ".rewritten",
+    [FILE_UNCLAIMED] = ".unclaimed",
     [FILE_CLEANED_MARKER] = ".compacted",
     [FILE_SWAP_MARKER] = ".swap",
 };

@@ -13,8 +13,10 @@ enum file_kind {
   FILE_OFFSET_INDEX,
   FILE_TIME_INDEX,
   FILE_ABORTED_INDEX,
+  FILE_ABORTED_CHECKSUM,
   FILE_SNAPSHOT,
   FILE_REWRITTEN, /* batches that are to replace a segment's */
+  FILE_UNCLAIMED, /* batches of which nothing tells the topic */
   /* Markers are empty. Their name is their value, so that no power loss can tear it. */
   FILE_START_MARKER,
   FILE_SYNCED_MARKER,
@@ -25,8 +27,8 @@ enum file_kind {
 
 /* Sets of kinds. */
 enum {
-  SEGMENT_FILES =
-      1 << FILE_BATCHES | 1 << FILE_OFFSET_INDEX | 1 << FILE_TIME_INDEX | 1 << FILE_ABORTED_INDEX,
+  SEGMENT_FILES = 1 << FILE_BATCHES | 1 << FILE_OFFSET_INDEX | 1 << FILE_TIME_INDEX |
+                  1 << FILE_ABORTED_INDEX | 1 << FILE_ABORTED_CHECKSUM,
   SNAPSHOT_FILES = 1 << FILE_SNAPSHOT,
 };
 

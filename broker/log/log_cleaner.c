@@ -169,6 +169,8 @@ static error_code begin_group(struct cleaner *cleaner) {
   if (cleaner->offset >= limit_offset)
     return end_pass(cleaner);
   struct segment **first = &log->segments.items[log_segment_index(log, cleaner->offset)];
+  if (*first == log->active) /* the limit lies in a gap before it */
+    return end_pass(cleaner);
   struct segment **last = first;
   for (int64_t size_bytes = (*first)->size_bytes; last[1]->base_offset < limit_offset; last++) {
     size_bytes += last[1]->size_bytes;

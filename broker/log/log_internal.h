@@ -68,6 +68,7 @@ struct log {
   struct segment *active; /* the last of the segments, and the only one that can be empty */
   struct recent_batches recent;
   struct producer_state producers;
+  int64_t replayed_from; /* below it the producers came from a snapshot, which has no markers */
   VECTOR(struct segment *) segments;
   struct epoch_cache epochs;
   int64_t next_expiry_ms;

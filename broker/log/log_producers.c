@@ -1,5 +1,6 @@
 /* Keeps a log's producer state in step with its files. */
 #include "broker/log/log_internal.h"
+#include "broker/log/log_transactions.h"
 
 /* Kafka's producer.id.expiration.check.interval.ms. */
 enum { EXPIRY_INTERVAL_MS = 600000 };
@@ -65,6 +66,7 @@ static error_code restore_through(struct log *log, size_t index) {
   producer_state_clear(&log->producers);
   int64_t max_offset = last->aborted.is_unknown ? last->base_offset : last->end_offset;
   error_code result = load_newest_snapshot(log, max_offset, &offset);
+  log->replayed_from = offset;
   if (offset == last->end_offset)
     return result;
   for (size_t i = log_segment_index(log, offset); result == ERR_NONE && i <= index; i++)
@@ -72,19 +74,6 @@ static error_code restore_through(struct log *log, size_t index) {
   if (result != ERR_NONE || last == log->active)
     return result;
   return log_save_producers(log, last->end_offset);
-}
-
-/* Below the recovery point no sync will follow, and a torn file might pass for a whole one. */
-static error_code save_aborted(struct log *log, const struct segment *segment) {
-  if (segment->base_offset >= log->recovery_point || segment->aborted.entries.count == 0)
-    return aborted_index_save(&segment->aborted, &log->folder, segment->base_offset);
-  struct buffer file = {0};
-  aborted_index_encode(&segment->aborted, &file);
-  error_code result = small_file_replace_now(
-      log->folder.env, log->folder.path,
-      file_name_of(FILE_ABORTED_INDEX, segment->base_offset).text, buffer_bytes(&file), NULL);
-  buffer_free(&file);
-  return result;
 }
 
 static error_code rebuild_segment(struct log *log, size_t index) {
@@ -96,8 +85,9 @@ static error_code rebuild_segment(struct log *log, size_t index) {
   error_code result = restore_through(log, index);
   aborted->is_unknown = false;
   /* A segment that a truncation took out of the active role has not been saved as it stands. */
-  bool must_save = is_changed || (kept_count > 0 && segment != log->active);
-  return result == ERR_NONE && must_save ? save_aborted(log, segment) : result;
+  if (result != ERR_NONE || (!is_changed && segment == log->active))
+    return result;
+  return aborted_index_save(aborted, &log->folder, segment->base_offset);
 }
 
 error_code log_rebuild_producers(struct log *log) {
@@ -107,6 +97,36 @@ error_code log_rebuild_producers(struct log *log) {
     if (i >= first_unsynced || log->segments.items[i]->aborted.is_unknown)
       result = rebuild_segment(log, i);
   return result;
+}
+
+static bool has_seen_marker(const struct producer_state *state) {
+  HASH_EACH (const struct producer, producer, state->producers)
+    if (producer->coordinator_epoch >= 0)
+      return true;
+  return false;
+}
+
+/* The replay has a state of its own, so that producers that have expired stay forgotten. */
+error_code log_recall_unsettled(struct log *log, int64_t high_watermark, struct error *error) {
+  if (high_watermark >= log->replayed_from || !has_seen_marker(&log->producers))
+    return ERR_NONE;
+  ENV_PROBE(log->folder.env, "log: markers above the high watermark recalled");
+  struct producer_state present = log->producers;
+  log->producers = (struct producer_state){0};
+  int64_t offset = log->segments.items[0]->base_offset;
+  error_code result = load_newest_snapshot(log, high_watermark, &offset);
+  for (size_t i = log_segment_index(log, offset); result == ERR_NONE && i < log->segments.count;
+       i++)
+    result = replay(log, log->segments.items[i], offset);
+  if (result == ERR_NONE) {
+    log->replayed_from = offset;
+    free(present.ended.items);
+    present.ended = log->producers.ended;
+    log->producers.ended.items = NULL;
+  }
+  producer_state_clear(&log->producers);
+  log->producers = present;
+  return log_explain(log, result, "read", error);
 }
 
 static bool is_between_segments(const struct log *log, int64_t offset) {

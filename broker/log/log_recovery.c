@@ -300,6 +300,64 @@ static void report_damage(const struct recovery *recovery) {
                                 .reason = recovery->damage});
 }
 
+/* ---- A folder without a topic id ---- */
+
+static bool begins_in_old_format(const struct folder *folder, int64_t base_offset) {
+  struct env_file *file;
+  if (folder_open(folder, file_name_of(FILE_BATCHES, base_offset).text, OPEN_EXISTING, &file))
+    return false;
+  struct batch_header first;
+  size_t size = (size_t)min_i64(env_file_size(folder->env, file), sizeof first.bytes);
+  bool is_old = env_file_read(folder->env, file, 0, first.bytes, size) == ERR_NONE &&
+                batch_status_of((struct bytes){first.bytes, size}) == BATCH_OLD_FORMAT;
+  env_file_close(folder->env, file);
+  return is_old;
+}
+
+/* Our id is durable before any epoch checkpoint exists, and we write no old format. */
+static bool is_foreign(const struct recovery *recovery) {
+  const struct folder *folder = &recovery->log->folder;
+  struct env_file *file;
+  error_code result = folder_open(folder, EPOCH_CHECKPOINT_NAME, OPEN_EXISTING, &file);
+  if (file)
+    env_file_close(folder->env, file);
+  return result != ERR_FILE_NOT_FOUND ||
+         begins_in_old_format(folder, recovery->listing.offsets[FILE_BATCHES].items[0]);
+}
+
+/* Kafka keeps no markers, and its retention and its cleaner leave gaps that are no losses. */
+static error_code vouch_for_gaps(struct recovery *recovery) {
+  struct log *log = recovery->log;
+  size_t count = recovery->listing.offsets[FILE_BATCHES].count;
+  log->recovery_point = recovery->listing.offsets[FILE_BATCHES].items[count - 1];
+  error_code result = folder_move_marker(&log->folder, FILE_SYNCED_MARKER, 0, log->recovery_point);
+  return result != ERR_NONE ? result : folder_barrier(&log->folder);
+}
+
+/* They may be an earlier topic's, so they are neither served nor deleted. */
+static error_code set_batches_aside(struct recovery *recovery) {
+  const struct folder *folder = &recovery->log->folder;
+  recovery->damage = PARTITION_METADATA_NAME " was lost before the first sync";
+  env_warn(folder->env,
+           "%s has no " PARTITION_METADATA_NAME ", so its batches may be another "
+           "topic's: the log begins empty, and they are kept in .unclaimed files",
+           folder->path);
+  error_code result = ERR_NONE;
+  for (size_t i = 0; result == ERR_NONE && i < recovery->listing.offsets[FILE_BATCHES].count; i++)
+    result = folder_rename(folder, FILE_BATCHES, FILE_UNCLAIMED,
+                           recovery->listing.offsets[FILE_BATCHES].items[i]);
+  return result;
+}
+
+static error_code load_without_id(struct recovery *recovery) {
+  if (recovery->log->recovery_point > 0 || recovery->listing.offsets[FILE_BATCHES].count == 0)
+    return load_segments(recovery);
+  if (!recovery->options->clean_shutdown && !is_foreign(recovery))
+    return set_batches_aside(recovery);
+  error_code result = vouch_for_gaps(recovery);
+  return result != ERR_NONE ? result : load_segments(recovery);
+}
+
 /* ---- The whole ---- */
 
 static error_code recover_files(struct recovery *recovery) {
@@ -319,11 +377,7 @@ static error_code recover_files(struct recovery *recovery) {
   if (result != ERR_NONE)
     return result;
   load_epochs(recovery);
-  /* The id is durable after any sync. Without it, the batches may be an earlier topic's. */
-  if (has_id || recovery->options->clean_shutdown || log->recovery_point > 0)
-    result = load_segments(recovery);
-  else if (recovery->listing.offsets[FILE_BATCHES].count > 0)
-    recovery->damage = PARTITION_METADATA_NAME " was lost before the first sync";
+  result = has_id ? load_segments(recovery) : load_without_id(recovery);
   if (result == ERR_NONE)
     result = settle_end(recovery);
   if (result == ERR_NONE)

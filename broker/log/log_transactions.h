@@ -10,6 +10,10 @@ int64_t log_last_stable_offset(struct log *log, int64_t high_watermark);
 /* Forgets the transactions whose markers lie below `high_watermark`, but not that they aborted. */
 void log_settle_transactions(struct log *log, int64_t high_watermark);
 
+/* A restart or a truncation forgets where markers lie. This finds those from `high_watermark` on
+ * again, so that their transactions stay unstable until they are replicated. May block. */
+error_code log_recall_unsettled(struct log *log, int64_t high_watermark, struct error *error);
+
 /* Adds to `found` each aborted transaction that begins below `limit_offset` and has its marker at
  * or above `from_offset`, in the order of the markers. It touches no file. */
 void log_collect_aborted(const struct log *log, int64_t from_offset, int64_t limit_offset,

@@ -102,22 +102,21 @@ static error_code sync_aborted_index(struct segment_swap *swap) {
   return sync_index(swap, FILE_ABORTED_INDEX);
 }
 
+static error_code sync_aborted_checksum(struct segment_swap *swap) {
+  return sync_index(swap, FILE_ABORTED_CHECKSUM);
+}
+
 static error_code unmark(struct segment_swap *swap) {
   return folder_remove(&swap->log->folder, FILE_SWAP_MARKER, swap->base_offset);
 }
 
 static error_code (*const STEPS[])(struct segment_swap *swap) = {
-    sync_output,
-    mark,
-    sync_names,
-    take_place,
-    sync_names,
-    remove_covered,
-    sync_offset_index,
-    sync_time_index,
-    sync_aborted_index,
-    sync_names,
-    unmark,
+    sync_output,        mark,
+    sync_names,         take_place,
+    sync_names,         remove_covered,
+    sync_offset_index,  sync_time_index,
+    sync_aborted_index, sync_aborted_checksum,
+    sync_names,         unmark,
 };
 
 /* Where the steps begin that an index must pass once it has been written. */

@@ -49,6 +49,7 @@ for round = 1, 6 do
     function() faults.pause(broker, { duration = sim.random("1s", "20s") }) end,
     function() faults.partition(broker, member, { one_way = true, duration = "35s" }) end,
     function() faults.partition(member, broker, { one_way = true, duration = "35s" }) end,
+    story.delay_a_request,
   }()
 end
 chaos:heal()

@@ -134,29 +134,10 @@ void txn_atomic_on_ended(struct checks *checks, struct history_transaction *tran
 
 /* ---- Readers ---- */
 
-/* A broker that has restarted, like Kafka's, takes a transaction for stable once it holds the
- * marker, replicated or not. The coordinator has decided by then. */
-static enum batch_state state_on_disks(const struct shadow_partition *partition,
-                                       int64_t producer_id) {
-  for (size_t r = 0; r < partition->replicas.count; r++) {
-    const struct shadow_replica *replica = partition->replicas.items[r];
-    for (size_t i = batch_list_find(&replica->batches, ledger_end(partition));
-         i < replica->batches.count; i++) {
-      struct transaction_marker marker;
-      if (batch_read_marker(shadow_batch_bytes(replica, i), &marker) &&
-          marker.producer_id == producer_id)
-        return marker.commit ? BATCH_COMMITTED : BATCH_ABORTED;
-    }
-  }
-  return BATCH_OPEN;
-}
-
 /* What is wrong with showing, or withholding, the batch at this index; or NULL. */
 static const char *misreading(const struct shadow_partition *partition, size_t index,
                               bool is_shown) {
   enum batch_state state = standing_at(partition, index)->state;
-  if (UNLIKELY(state == BATCH_OPEN))
-    state = state_on_disks(partition, standing_at(partition, index)->producer_id);
   if (!is_shown)
     return state == BATCH_ABORTED ? NULL : "was denied a batch that is not aborted (lost-write)";
   if (state == BATCH_ABORTED)

@@ -58,6 +58,20 @@ function story.any_protocol()
   return sim.pick { "classic", "cooperative", "consumer" }
 end
 
+local DELAYED_APIS = {
+  "Produce", "InitProducerId", "AddPartitionsToTxn", "AddOffsetsToTxn", "TxnOffsetCommit", "EndTxn",
+  "WriteTxnMarkers", "AlterPartition",
+}
+
+--- Holds the next few requests of one kind, at times for longer than their senders wait.
+function story.delay_a_request()
+  faults.hold_message {
+    api = sim.pick(DELAYED_APIS),
+    count = sim.random(1, 3),
+    duration = sim.random("1s", "45s"),
+  }
+end
+
 --- Waits until one of these counts of a client's transactions has risen.
 ---@param client Producer|Processor
 ---@param ... string
@@ -99,15 +113,16 @@ function story.make_zombie(processor, partitions)
     end
     return held_count(processor) == partitions
   end, "5m")
-  local zombie, has_begun = processor:members()[1], false
-  local pause
-  sim.on("transaction_state", { transactional_id = zombie.name, to = "Ongoing" }, function(event)
-    if has_begun or event.from == "Ongoing" then
-      return not has_begun
+  local zombie = processor:members()[1]
+  local pause, latest
+  sim.on("transaction_state", { transactional_id = zombie.name }, function(event)
+    latest = event
+    if event.to == "Ongoing" and event.from ~= "Ongoing" then
+      sim.sleep "20ms"
+      -- One whose first request was slow may be on its way out already.
+      pause = pause or latest == event and faults.pause(zombie)
     end
-    has_begun = true
-    sim.sleep "20ms"
-    pause = faults.pause(zombie)
+    return not pause
   end)
   sim.await("the others to take over", function()
     return pause and held_count(processor, 1) == partitions

@@ -248,16 +248,14 @@ static void showing_an_aborted_batch_fires(void **state) {
   rig_expect_violation(rig, "txn-atomic", "aborted transaction (G1a)");
 }
 
-static void reader_may_follow_an_unreplicated_marker_but_not_defy_it(void **state) {
+static void following_an_unreplicated_marker_fires(void **state) {
   struct rig *rig = *state;
   struct rig_batch batch = write_in(begin(rig), &rig->a);
-  struct transaction_marker abort = {PRODUCER_ID, EPOCH, .commit = false};
-  struct rig_batch marker = rig_batch_of(batch_build_marker(&rig->builder, abort, 0));
+  struct transaction_marker commit = {PRODUCER_ID, EPOCH, .commit = true};
+  struct rig_batch marker = rig_batch_of(batch_build_marker(&rig->builder, commit, 0));
   rig_append(&rig->a, "1", &marker, rig->a.end);
-  history_withheld(reader(rig), "orders", 0, batch.bytes);
-  rig_expect_clean(rig);
   history_delivered(reader(rig), "orders", 0, batch.bytes);
-  rig_expect_violation(rig, "txn-atomic", "(G1a)");
+  rig_expect_violation(rig, "txn-atomic", "precommitted-read");
 }
 
 static void withholding_a_committed_batch_fires(void **state) {
@@ -412,7 +410,7 @@ int main(void) {
       RIG_TEST(failover_tears_a_transaction_lawfully),
       RIG_TEST(showing_an_open_batch_fires),
       RIG_TEST(showing_an_aborted_batch_fires),
-      RIG_TEST(reader_may_follow_an_unreplicated_marker_but_not_defy_it),
+      RIG_TEST(following_an_unreplicated_marker_fires),
       RIG_TEST(withholding_a_committed_batch_fires),
       RIG_TEST(poll_that_jumps_over_a_record_fires),
       RIG_TEST(poll_that_goes_back_fires),

@@ -1,6 +1,7 @@
 /* What the log leaves on the disk, and what it makes of files that were damaged there. */
 #include "tests/unit/log/log_bench.h"
 
+#include "broker/log/folder.h"
 #include "broker/log/small_file.h"
 
 #define SEGMENT(offset, suffix) "000000000000000000" #offset suffix
@@ -158,6 +159,36 @@ static void a_folder_keeps_its_topic_id_until_it_is_deleted(void **state) {
   assert_true(uuid_equal(log_topic_id(bench->log), bench->options.topic_id));
 }
 
+/* As Kafka 2.7 leaves one: its head deleted, and a step between segments where it has compacted. */
+static void a_folder_of_kafkas_opens_whole_without_an_id(void **state) {
+  struct log_bench *bench = *state;
+  fill(bench);
+  log_bench_stop(bench, STOP_CLEANLY);
+  remove_file(bench, BENCH_FOLDER "/partition.metadata");
+  struct folder folder = {bench->node->env, BENCH_FOLDER};
+  assert_int_equal(folder_remove_range(&folder, 1U << FILE_SYNCED_MARKER, 0, 30), ERR_NONE);
+  remove_file(bench, BENCH_FOLDER "/" SEGMENT(00, ".log"));
+  struct buffer contents = read_file(bench, SEGMENT(10, ".log"));
+  contents.size -= batch_size(contents.data);
+  write_file(bench, SEGMENT(10, ".log"), contents);
+  bench->options.clean_shutdown = false;
+  assert_opens_at(bench, 30, 0);
+  log_bench_stop(bench, STOP_BY_CRASH);
+  assert_opens_at(bench, 30, 0);
+  assert_int_equal(log_start_offset(bench->log), 10);
+}
+
+static void batches_of_an_unknown_topic_are_set_aside(void **state) {
+  struct log_bench *bench = *state;
+  log_bench_copy(bench, 0, 1, 1);
+  log_bench_stop(bench, STOP_BY_CRASH);
+  remove_file(bench, BENCH_FOLDER "/partition.metadata");
+  struct buffer batches = read_file(bench, SEGMENT(00, ".log"));
+  assert_opens_at(bench, 0, 1);
+  assert_file_is(bench, SEGMENT(00, ".unclaimed"), batches.data, batches.size);
+  buffer_free(&batches);
+}
+
 static void a_damaged_cut_note_is_an_error(void **state) {
   struct log_bench *bench = *state;
   struct counted_job counted;
@@ -259,6 +290,8 @@ int main(void) {
       LOG_TEST(synced_segments_are_not_read_through),
       LOG_TEST(segments_below_the_start_are_deleted),
       LOG_TEST(a_folder_keeps_its_topic_id_until_it_is_deleted),
+      LOG_TEST(a_folder_of_kafkas_opens_whole_without_an_id),
+      LOG_TEST(batches_of_an_unknown_topic_are_set_aside),
       LOG_TEST(a_damaged_cut_note_is_an_error),
       LOG_TEST(jobs_can_be_cancelled_and_can_close_the_log),
       LOG_TEST(a_failed_sync_takes_the_log_offline),
