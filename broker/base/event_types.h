@@ -131,7 +131,8 @@ EVENT(MIRROR_GAVE_UP, "mirror_gave_up", LEVEL_WARNING,
       FIELD_MIRROR | FIELDS_OF_PARTITION | FIELD_EPOCH | FIELD_REASON,
       "A FAILED partition has used up its retries, and waits to be recovered.")
 EVENT(MIRROR_JOINT, "mirror_joint", LEVEL_DEBUG,
-      FIELD_MIRROR | FIELDS_OF_PARTITION | FIELD_OFFSET | FIELD_PREVIOUS,
-      "A comparison proved the local log, ending at previous, equal to the source's below offset.")
+      FIELD_MIRROR | FIELDS_OF_PARTITION | FIELD_OFFSET | FIELD_PREVIOUS | FIELD_REASON,
+      "A comparison proved the local log, ending at previous, equal to the source's below offset. "
+      "The reason names the API that bounded it.")
 EVENT(MIRROR_OFFSETS_SYNCED, "mirror_offsets_synced", LEVEL_DEBUG, FIELD_MIRROR | FIELD_GROUP,
       "A group's offsets were copied from the source.")

@@ -76,12 +76,18 @@ static inline int64_t log_end_offset(const struct log *log) {
   return ((const struct log_bounds *)log)->end_offset;
 }
 
-/* The newest leader epoch among the batches, or LOG_NO_EPOCH if there are none. */
+/* The newest leader epoch among the batches, or LOG_NO_EPOCH if none has one. */
 static inline int32_t log_last_epoch(const struct log *log) {
   return ((const struct log_bounds *)log)->last_epoch;
 }
 
 int64_t log_size_bytes(const struct log *log);
+
+/* Batches that were messages of format 0 or 1 may have no epoch. */
+static inline bool log_holds_batches(const struct log *log) {
+  return log_last_epoch(log) != LOG_NO_EPOCH ||
+         (log_start_offset(log) < log_end_offset(log) && log_size_bytes(log) > 0);
+}
 
 /* ---- Appending ---- */
 

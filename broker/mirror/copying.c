@@ -25,6 +25,7 @@ void copying_pause(struct mirrored *mirrored) {
   progress_pause(mirrored);
   partition_set_copying(mirrored->partition, false);
   fetch_target_remove(&mirrored->copying.target);
+  anchor_reset(&mirrored->copying.anchor);
 }
 
 void copying_reset(struct mirrored *mirrored) {
@@ -79,10 +80,9 @@ static struct fetcher *due_fetcher(const struct mirrored *mirrored) {
   return source_link_fetcher(mirrored->copying.route.link, mirrored->partition);
 }
 
-static void on_answer(void *context, const struct fetch_response_partition *answer) {
-  struct mirrored *mirrored = context;
+static void take_answer(struct mirrored *mirrored, const struct fetch_response_partition *answer) {
   struct copying *copying = &mirrored->copying;
-  const struct log *log = mirrored->status->log;
+  struct log *log = mirrored->status->log;
   if (!append(mirrored, answer))
     return;
   copying->source_high_watermark = answer->high_watermark;
@@ -98,9 +98,26 @@ static void on_answer(void *context, const struct fetch_response_partition *answ
     ENV_PROBE(mirrored->context->env, "mirror.changes-fetcher");
     copying_reset(mirrored);
     mirrored_advance(mirrored);
+  } else if (fetcher_goes_by_name(copying->fetcher)) {
+    anchor_aim(&copying->anchor, log, &copying->target, answer->high_watermark,
+               mirrored->source->config.fetch_max_bytes);
   } else if (copying->target.item.offset != log_end_offset(log)) {
     fetch_target_continue(&copying->target, log);
   }
+}
+
+static void on_answer(void *context, const struct fetch_response_partition *answer) {
+  struct mirrored *mirrored = context;
+  struct copying *copying = &mirrored->copying;
+  struct fetch_response_partition admitted = *answer;
+  if (!fetcher_goes_by_name(copying->fetcher) || answer->error_code ||
+      answer->diverging_epoch.end_offset >= 0 ||
+      anchor_admit(&copying->anchor, mirrored->status->log, &admitted)) {
+    take_answer(mirrored, &admitted);
+    return;
+  }
+  ENV_PROBE(mirrored->context->env, "mirror.anchor-differs");
+  interrupt(mirrored, "its log no longer continues this one");
 }
 
 static void add_target(struct mirrored *mirrored) {
@@ -141,7 +158,7 @@ static void ask_whether_source_copies(struct mirrored *mirrored);
 static void accept_joint(struct mirrored *mirrored) {
   struct copying *copying = &mirrored->copying;
   const struct partition_status *status = mirrored->status;
-  if (!mirrored_facts(mirrored)->aligned && log_last_epoch(status->log) == LOG_NO_EPOCH)
+  if (!mirrored_facts(mirrored)->aligned && !log_holds_batches(status->log))
     copying->joint.offset = min_i64(copying->joint.offset, copying->joint.source_start);
   copying->step = COPY_PROVEN;
   progress_note_joint(mirrored, &copying->joint);
@@ -151,7 +168,8 @@ static void accept_joint(struct mirrored *mirrored) {
                                                    .topic_id = &status->topic_id,
                                                    .partition = status->index,
                                                    .offset = copying->joint.offset,
-                                                   .previous = log_end_offset(status->log)});
+                                                   .previous = log_end_offset(status->log),
+                                                   .reason = copying->joint.bound_by});
   mirrored_advance(mirrored);
 }
 
@@ -292,7 +310,7 @@ static void begin_comparing(struct mirrored *mirrored) {
   }
   copying->is_missing = false;
   copying->step = COPY_COMPARES;
-  if (!mirrored_facts(mirrored)->aligned && log_last_epoch(mirrored->status->log) != LOG_NO_EPOCH)
+  if (!mirrored_facts(mirrored)->aligned && log_holds_batches(mirrored->status->log))
     look_up(mirrored, &confirm_metadata_api, &(struct confirm_metadata_request){CONFIRM_TIMEOUT_MS},
             on_source_confirmed);
   else

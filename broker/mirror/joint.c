@@ -8,6 +8,11 @@
 /* One batch settles most probes. Where it does not, more are read at a time. */
 enum { COMMIT_POLL_MS = 200, SCAN_BYTES = 65536, MAX_RESTARTS = 3 };
 
+enum { FIRST_FETCH_WITH_DIVERGING_EPOCH = 12 };
+
+/* Kafka tells this asker where a log ends, and a consumer only the high watermark. */
+enum { DEBUGGING_REPLICA = -2 };
+
 struct joint_search {
   struct joint_query query;
   struct env *env;
@@ -58,15 +63,20 @@ static bool exchange_failed(struct joint_search *search, const struct reply *rep
   return true;
 }
 
+static struct exchange exchange_of(struct joint_search *search, const struct wire_api *api,
+                                   const void *request, reply_callback on_reply) {
+  return (struct exchange){.api = api,
+                           .request = request,
+                           .timeout_ms =
+                               search->query.route.link->source->config.request_timeout_ms,
+                           .on_reply = on_reply,
+                           .context = search};
+}
+
 static void ask(struct joint_search *search, const struct wire_api *api, const void *request,
                 reply_callback on_reply) {
-  struct source_link *link = search->query.route.link;
-  struct exchange exchange = {.api = api,
-                              .request = request,
-                              .timeout_ms = link->source->config.request_timeout_ms,
-                              .on_reply = on_reply,
-                              .context = search};
-  client_send(link->client, &exchange, &search->call);
+  struct exchange exchange = exchange_of(search, api, request, on_reply);
+  client_send(search->query.route.link->client, &exchange, &search->call);
 }
 
 static void ask_epoch_end(struct joint_search *search, int32_t epoch, reply_callback on_reply) {
@@ -78,26 +88,75 @@ static void ask_epoch_end(struct joint_search *search, int32_t epoch, reply_call
   ask(search, &offset_for_leader_epoch_api, &request, on_reply);
 }
 
-/* NULL if it has ended the search. */
-static const struct offset_for_leader_epoch_response_partition *
-epoch_end_of(struct joint_search *search, const struct reply *reply) {
+/* Returns false if it has ended the search. The end offset is -1 if the source keeps no epochs for
+ * the partition, as with message formats 0 and 1, or is too old to be asked. */
+static bool take_epoch_end(struct joint_search *search, const struct reply *reply,
+                           struct log_epoch_end *end) {
+  *end = (struct log_epoch_end){LOG_NO_EPOCH, -1};
+  if (reply->error == ERR_UNSUPPORTED_VERSION)
+    return true;
   if (exchange_failed(search, reply))
-    return NULL;
+    return false;
   const struct offset_for_leader_epoch_response *response = reply->response;
   const struct offset_for_leader_epoch_response_partition *answer =
       response->topics_count == 1 && response->topics[0].partitions_count == 1
           ? response->topics[0].partitions
           : NULL;
-  if (answer && !answer->error_code && answer->end_offset >= 0)
-    return answer;
-  fail(search, answer && answer->error_code ? answer->error_code : ERR_UNKNOWN_LEADER_EPOCH, NULL);
-  return NULL;
+  if (!answer || answer->error_code) {
+    fail(search, answer ? answer->error_code : ERR_UNKNOWN_LEADER_EPOCH, NULL);
+    return false;
+  }
+  *end = (struct log_epoch_end){answer->leader_epoch, answer->end_offset};
+  return true;
+}
+
+static void ask_offset(struct joint_search *search, int64_t timestamp, reply_callback on_reply) {
+  const struct joint_query *query = &search->query;
+  struct list_offsets_request_partition partition = {query->partition->index,
+                                                     query->route.leader_epoch, timestamp};
+  struct list_offsets_request_topic topic = {query->partition->topic, &partition, 1};
+  int32_t asker = timestamp == TIMESTAMP_LATEST ? DEBUGGING_REPLICA : NO_NODE;
+  struct list_offsets_request request = {asker, READ_UNCOMMITTED, &topic, .topics_count = 1};
+  ask(search, &list_offsets_api, &request, on_reply);
+}
+
+/* Returns false if it has ended the search. */
+static bool take_offset(struct joint_search *search, const struct reply *reply, int64_t *offset) {
+  if (exchange_failed(search, reply))
+    return false;
+  const struct list_offsets_response *response = reply->response;
+  const struct list_offsets_response_partition *answer =
+      response->topics_count == 1 && response->topics[0].partitions_count == 1
+          ? response->topics[0].partitions
+          : NULL;
+  if (!answer || answer->error_code || answer->offset < 0) {
+    fail(search, answer && answer->error_code ? answer->error_code : ERR_OFFSET_NOT_AVAILABLE,
+         NULL);
+    return false;
+  }
+  *offset = answer->offset;
+  return true;
+}
+
+static void ask_batches(struct joint_search *search, struct fetch_request_partition partition,
+                        reply_callback on_reply) {
+  const struct joint_query *query = &search->query;
+  partition.partition = query->partition->index;
+  partition.current_leader_epoch = query->route.leader_epoch;
+  struct fetch_request request = fetch_request_default;
+  request.topics =
+      &(struct fetch_request_topic){query->partition->topic, query->route.topic_id, &partition, 1};
+  request.topics_count = 1;
+  struct exchange exchange = exchange_of(search, &fetch_api, &request, on_reply);
+  if (partition.last_fetched_epoch != LOG_NO_EPOCH)
+    exchange.min_version = FIRST_FETCH_WITH_DIVERGING_EPOCH;
+  client_send(query->route.link->client, &exchange, &search->call);
 }
 
 /* An empty log needs no proof. */
 static bool finish_if_empty(struct joint_search *search) {
   const struct log *log = search->query.partition->log;
-  if (log_last_epoch(log) != LOG_NO_EPOCH)
+  if (log_holds_batches(log))
     return false;
   search->joint.offset = min_i64(log_end_offset(log), search->joint.source_end);
   search->joint.is_proven = search->joint.is_source_shorter = true;
@@ -113,6 +172,7 @@ static void conclude(struct joint_search *search) {
   int64_t apart_from = min_i64(search->first_different, search->epoch_bound);
   bool differ_from_start = !search->found_equal && search->first_cleaned >= apart_from &&
                            joint->source_start <= log_start_offset(log);
+  joint->shares_record = search->found_equal;
   joint->is_proven = search->found_equal || differ_from_start;
   joint->is_source_shorter =
       search->first_different == INT64_MAX && joint->source_end <= search->epoch_bound;
@@ -130,7 +190,7 @@ static void conclude(struct joint_search *search) {
 
 static void probe(struct joint_search *search);
 static void read_on(void *context);
-static void ask_source_start(struct joint_search *search);
+static void on_source_start(void *context, const struct reply *reply);
 
 /* The work on one reply. */
 struct scan {
@@ -237,7 +297,7 @@ static void take_answer(struct joint_search *search, const struct fetch_response
                         bool is_throttled) {
   if (answer->error_code == ERR_OFFSET_OUT_OF_RANGE && search->restart_count++ < MAX_RESTARTS) {
     ENV_PROBE(search->env, "mirror.source-trimmed-during-search");
-    ask_source_start(search);
+    ask_offset(search, TIMESTAMP_EARLIEST, on_source_start);
   } else if (answer->error_code) {
     fail(search, answer->error_code, NULL);
   } else if (answer->records.bytes.size > 0) {
@@ -267,23 +327,16 @@ static void on_probe(void *context, const struct reply *reply) {
 
 static void read_on(void *context) {
   struct joint_search *search = context;
-  const struct joint_query *query = &search->query;
   if (search->offset >= search->high) {
     search->high = search->from;
     probe(search);
     return;
   }
   struct fetch_request_partition partition = fetch_request_partition_default;
-  partition.partition = query->partition->index;
-  partition.current_leader_epoch = query->route.leader_epoch;
   partition.fetch_offset = search->offset;
   /* One batch comes whole regardless. */
   partition.partition_max_bytes = search->offset > search->from ? SCAN_BYTES : BATCH_HEADER_BYTES;
-  struct fetch_request request = fetch_request_default;
-  request.topics =
-      &(struct fetch_request_topic){query->partition->topic, query->route.topic_id, &partition, 1};
-  request.topics_count = 1;
-  ask(search, &fetch_api, &request, on_probe);
+  ask_batches(search, partition, on_probe);
 }
 
 /* Begins at the local batch that holds the guess, or else the middle. */
@@ -310,16 +363,10 @@ static void probe(struct joint_search *search) {
 
 /* ---- Third: the bound that the epochs give ---- */
 
-static void on_epoch_end(void *context, const struct reply *reply) {
-  struct joint_search *search = context;
-  const struct log *log = search->query.partition->log;
-  const struct offset_for_leader_epoch_response_partition *answer = epoch_end_of(search, reply);
-  if (!answer)
-    return;
-  search->epoch_bound =
-      min_i64(answer->end_offset, log_end_of_epoch(log, answer->leader_epoch).end_offset);
-  search->low = max_i64(log_start_offset(log), search->joint.source_start);
-  search->high = search->epoch_bound;
+static void compare_below(struct joint_search *search, int64_t bound, const struct wire_api *by) {
+  search->joint.bound_by = by->name;
+  search->epoch_bound = search->high = bound;
+  search->low = max_i64(log_start_offset(search->query.partition->log), search->joint.source_start);
   search->found_equal = false;
   search->first_different = search->first_cleaned = INT64_MAX;
   int64_t guess = search->query.first_guess;
@@ -327,53 +374,98 @@ static void on_epoch_end(void *context, const struct reply *reply) {
   probe(search);
 }
 
+static void compare_without_epochs(struct joint_search *search) {
+  ENV_PROBE(search->env, "mirror.compares-without-epochs");
+  int64_t end_offset = log_end_offset(search->query.partition->log);
+  compare_below(search, min_i64(end_offset, search->joint.source_end), &list_offsets_api);
+}
+
+static int64_t shared_end(const struct joint_search *search, struct log_epoch_end theirs) {
+  return min_i64(theirs.end_offset,
+                 log_end_of_epoch(search->query.partition->log, theirs.epoch).end_offset);
+}
+
+/* Kafka answers "undefined" above its own epoch. */
+static int32_t epoch_to_ask(const struct joint_search *search) {
+  return min_i32(log_last_epoch(search->query.partition->log), search->query.route.leader_epoch);
+}
+
+static void on_epoch_end(void *context, const struct reply *reply) {
+  struct log_epoch_end end;
+  if (!take_epoch_end(context, reply, &end))
+    return;
+  if (end.end_offset < 0)
+    compare_without_epochs(context);
+  else
+    compare_below(context, shared_end(context, end), &offset_for_leader_epoch_api);
+}
+
+/* Whatever a Fetch cannot tell, a source before 2.7 above all, OffsetsForLeaderEpoch is asked. */
+static void on_divergence(void *context, const struct reply *reply) {
+  struct joint_search *search = context;
+  if (reply->error != ERR_UNSUPPORTED_VERSION && exchange_failed(search, reply))
+    return;
+  const struct fetch_response *response = reply->response;
+  const struct fetch_response_partition *answer =
+      response && response->responses_count == 1 && response->responses[0].partitions_count == 1
+          ? response->responses[0].partitions
+          : NULL;
+  if (!answer || answer->error_code) {
+    ask_epoch_end(search, epoch_to_ask(search), on_epoch_end);
+    return;
+  }
+  struct log_epoch_end end = {answer->diverging_epoch.epoch, answer->diverging_epoch.end_offset};
+  if (end.end_offset < 0)
+    end = (struct log_epoch_end){epoch_to_ask(search), INT64_MAX};
+  compare_below(search, shared_end(search, end), &fetch_api);
+}
+
+static void ask_divergence(struct joint_search *search) {
+  struct fetch_request_partition partition = fetch_request_partition_default;
+  partition.last_fetched_epoch = epoch_to_ask(search);
+  partition.fetch_offset =
+      log_end_of_epoch(search->query.partition->log, partition.last_fetched_epoch).end_offset;
+  if (partition.last_fetched_epoch == LOG_NO_EPOCH)
+    compare_without_epochs(search);
+  else
+    ask_batches(search, partition, on_divergence);
+}
+
 /* ---- Second: where the source's log ends ---- */
+
+static void on_latest_offset(void *context, const struct reply *reply) {
+  struct joint_search *search = context;
+  if (take_offset(search, reply, &search->joint.source_end) && !finish_if_empty(search))
+    compare_without_epochs(search);
+}
 
 /* Before the comparison, or what a source that is catching up appends meanwhile would look like
  * other records after the joint. */
 static void on_source_end(void *context, const struct reply *reply) {
   struct joint_search *search = context;
-  const struct joint_query *query = &search->query;
-  const struct offset_for_leader_epoch_response_partition *answer = epoch_end_of(search, reply);
-  if (!answer)
+  struct log_epoch_end end;
+  if (!take_epoch_end(search, reply, &end))
     return;
-  search->joint.source_end = answer->end_offset;
-  if (finish_if_empty(search))
+  if (end.end_offset < 0) {
+    ask_offset(search, TIMESTAMP_LATEST, on_latest_offset);
     return;
-  /* Kafka answers "undefined" above its own epoch. */
-  ask_epoch_end(search, min_i32(log_last_epoch(query->partition->log), query->route.leader_epoch),
-                on_epoch_end);
+  }
+  search->joint.source_end = end.end_offset;
+  if (!finish_if_empty(search))
+    ask_divergence(search);
 }
 
 /* ---- First: where the source's log starts ---- */
 
 static void on_source_start(void *context, const struct reply *reply) {
   struct joint_search *search = context;
-  if (exchange_failed(search, reply))
+  struct joint *joint = &search->joint;
+  if (!take_offset(search, reply, &joint->source_start))
     return;
-  const struct list_offsets_response *response = reply->response;
-  const struct list_offsets_response_partition *answer =
-      response->topics_count == 1 && response->topics[0].partitions_count == 1
-          ? response->topics[0].partitions
-          : NULL;
-  if (!answer || answer->error_code || answer->offset < 0) {
-    fail(search, answer && answer->error_code ? answer->error_code : ERR_OFFSET_NOT_AVAILABLE,
-         NULL);
-    return;
-  }
-  search->joint.source_start = answer->offset;
-  search->joint.source_end = answer->offset;
-  if (log_end_offset(search->query.partition->log) > answer->offset || !finish_if_empty(search))
+  joint->source_end = joint->source_start;
+  if (log_end_offset(search->query.partition->log) > joint->source_start ||
+      !finish_if_empty(search))
     ask_epoch_end(search, search->query.route.leader_epoch, on_source_end);
-}
-
-static void ask_source_start(struct joint_search *search) {
-  const struct joint_query *query = &search->query;
-  struct list_offsets_request_partition partition = {query->partition->index,
-                                                     query->route.leader_epoch, TIMESTAMP_EARLIEST};
-  struct list_offsets_request_topic topic = {query->partition->topic, &partition, 1};
-  struct list_offsets_request request = {NO_NODE, READ_UNCOMMITTED, &topic, .topics_count = 1};
-  ask(search, &list_offsets_api, &request, on_source_start);
 }
 
 struct joint_search *joint_search_start(const struct joint_query *query) {
@@ -381,6 +473,7 @@ struct joint_search *joint_search_start(const struct joint_query *query) {
   search->query = *query;
   search->env = query->route.link->source->context->env;
   search->timer = env_timer_of(read_on, search);
-  ask_source_start(search);
+  search->joint.bound_by = "";
+  ask_offset(search, TIMESTAMP_EARLIEST, on_source_start);
   return search;
 }

@@ -14,6 +14,8 @@ struct joint {
   int64_t offset;
   /* False if one side has cleaned away all that could show where they part. */
   bool is_proven;
+  bool shares_record;     /* one was found that both logs hold */
+  const char *bound_by;   /* the API that gave the upper bound; "" for an empty log */
   bool is_source_shorter; /* if it is below the log's end: nothing differs, the source just ends */
   int64_t source_start;
   int64_t source_end; /* before the comparison; only a lower bound if the local log is empty */

@@ -7,6 +7,7 @@
 
 #include "broker/controller/mirrors.h"
 #include "broker/log/log.h"
+#include "broker/mirror/anchor.h"
 #include "broker/mirror/joint.h"
 #include "broker/mirror/states.h"
 #include "broker/wire/messages/mirror.h"
@@ -29,6 +30,7 @@ struct copying {
   struct source_route route;
   struct joint joint; /* once proven */
   struct fetch_target target;
+  struct anchor anchor;
   struct fetcher *fetcher; /* that the target was last added to */
   int64_t source_high_watermark;
   int32_t blocking_epoch; /* of a batch that could not be appended, or -1 */

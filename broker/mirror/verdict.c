@@ -81,6 +81,21 @@ static void fail_for_rebuild(struct mirrored *mirrored, const struct joint *join
     verdict_fail_as_stale(mirrored);
 }
 
+/* Without topic ids, only a shared record shows that the source's topic is still the same one. */
+static bool may_be_another_topic(const struct mirrored *mirrored, const struct joint *joint) {
+  const struct log *log = mirrored->status->log;
+  return uuid_is_zero(mirrored->copying.route.topic_id) && log_holds_batches(log) &&
+         !joint->shares_record && joint->offset < log_end_offset(log);
+}
+
+/* An unclean election can look the same, so the option for those does not count here. */
+static void fail_as_another_topic(struct mirrored *mirrored, bool is_retried) {
+  mirrored_refuse_cut(mirrored, 0, is_retried,
+                      "The source's log shares no record with this one, so topic %s may have been "
+                      "deleted there and created again. " TO_REBUILD,
+                      mirrored->status->topic);
+}
+
 /* ---- The verdict ---- */
 
 enum verdict verdict_on_joint(struct mirrored *mirrored) {
@@ -88,8 +103,15 @@ enum verdict verdict_on_joint(struct mirrored *mirrored) {
   const struct log *log = mirrored->status->log;
   /* All that was mirrored was committed at the source. */
   bool is_loss = mirrored_facts(mirrored)->aligned && joint->offset < log_end_offset(log);
-  bool rebuilds = needs_rebuild(mirrored, joint);
-  if (is_loss && mirrored->copying.route.leader_epoch < log_last_epoch(log)) {
+  int32_t source_epoch = mirrored->copying.route.leader_epoch;
+  bool is_deposed = is_loss && source_epoch != LOG_NO_EPOCH && source_epoch < log_last_epoch(log);
+  bool is_foreign = may_be_another_topic(mirrored, joint);
+  bool rebuilds = is_foreign || needs_rebuild(mirrored, joint);
+  if (is_foreign && !mirrored_has_consent(mirrored, 0)) {
+    fail_as_another_topic(mirrored, is_deposed || joint->is_source_shorter);
+    return VERDICT_FAILED;
+  }
+  if (is_deposed && !is_foreign) {
     fail_until_source_grows(mirrored, -1); /* a deposed leader has lost nothing */
     return VERDICT_FAILED;
   }

@@ -2,6 +2,7 @@
 
 #include "broker/log/log_cleaner.h"
 #include "broker/net/client.h"
+#include "broker/replica/fetch_key.h"
 
 enum { SESSION_ERROR_BACKOFF_MS = 50 };
 
@@ -16,6 +17,7 @@ struct fetcher {
   int64_t sent_ms; /* this and the next by the wall clock */
   int64_t answered_ms;
   bool is_delivering;
+  bool goes_by_name;
 };
 
 static void send_fetch(void *context);
@@ -62,6 +64,10 @@ void fetcher_point_at(struct fetcher *fetcher, const struct address *address) {
 
 int64_t fetcher_answered_ms(const struct fetcher *fetcher) {
   return fetcher->answered_ms;
+}
+
+bool fetcher_goes_by_name(const struct fetcher *fetcher) {
+  return fetcher->goes_by_name;
 }
 
 void fetcher_add(struct fetcher *fetcher, struct fetch_target *target) {
@@ -119,6 +125,7 @@ static void on_reply(void *context, const struct reply *reply) {
   struct fetcher *fetcher = context;
   const struct fetch_response *response = reply->response;
   bool usable = fetch_session_client_accept(fetcher->session, response);
+  fetcher->goes_by_name = reply->version < FIRST_FETCH_WITH_TOPIC_IDS;
   fetcher->is_delivering = true;
   if (usable)
     deliver(fetcher, response);

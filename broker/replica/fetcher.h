@@ -45,6 +45,9 @@ void fetcher_point_at(struct fetcher *fetcher, const struct address *address);
  * It changes after they have been delivered. */
 int64_t fetcher_answered_ms(const struct fetcher *fetcher);
 
+/* Whether the latest answers came by topic name, from a broker too old for ids in Fetch. */
+bool fetcher_goes_by_name(const struct fetcher *fetcher);
+
 void fetcher_add(struct fetcher *fetcher, struct fetch_target *target);
 
 static inline bool fetch_target_is_added(const struct fetch_target *target) {

@@ -199,8 +199,24 @@ static const char *why_not_to_cut(const struct checks *checks,
   return NULL;
 }
 
+/* Where a source has no topic ids, a recover lets the mirror go on with a topic created again. */
+static void follow_namesake(struct checks *checks, struct shadow_partition *partition) {
+  struct mirroring *mirroring = &partition->mirroring;
+  const struct shadow_topic *deleted = mirroring->source ? mirroring->source->topic : NULL;
+  if (!deleted || !deleted->is_deleted || kafka_release_has_topic_ids(deleted->cluster->release) ||
+      !mirror_steering_has_consent(partition, 0))
+    return;
+  struct shadow_partition *namesake =
+      model_partition_named(checks, deleted->cluster, deleted->name, partition->index);
+  if (namesake) {
+    mirroring->source = namesake;
+    partition->topic->lineage = namesake->topic->lineage;
+  }
+}
+
 void mirror_faithful_on_cut(struct checks *checks, struct shadow_partition *partition,
                             const struct stored_batch *first) {
+  follow_namesake(checks, partition);
   const char *why_not = why_not_to_cut(checks, partition, first);
   partition->mirroring.rebuild_due_us = 0;
   if (why_not)

@@ -1,0 +1,96 @@
+#include "broker/mirror/anchor.h"
+
+#include "broker/log/log.h"
+#include "broker/mirror/compare.h"
+#include "broker/wire/old_format.h"
+
+void anchor_reset(struct anchor *anchor) {
+  buffer_free(&anchor->held);
+  *anchor = (struct anchor){0};
+}
+
+static bool find_last_batch(struct log *log, struct batch_header *last) {
+  return log_holds_batches(log) && log_batch_before(log, log_end_offset(log), last) == ERR_NONE;
+}
+
+static enum likeness compare_with_last(struct log *log, const uint8_t *theirs, bool was_upgraded) {
+  struct batch_header last;
+  if (!find_last_batch(log, &last) || batch_base_offset(theirs) >= batch_next_offset(last.bytes))
+    return LIKENESS_UNKNOWN;
+  enum likeness likeness = compare_headers(last.bytes, theirs, was_upgraded);
+  if (likeness != LIKENESS_UNKNOWN)
+    return likeness;
+  struct log_range range = {max_i64(batch_base_offset(last.bytes), log_start_offset(log)),
+                            log_end_offset(log), .at_least_one = true, .may_block = true};
+  struct buffer ours = {0};
+  struct comparer comparer = {0};
+  int64_t next_offset;
+  bool is_read = !log_read_batches(log, &range, &ours, &next_offset) && ours.size > 0;
+  likeness = is_read ? compare_records(&comparer, ours.data, theirs) : LIKENESS_DIFFERENT;
+  comparer_free(&comparer);
+  buffer_free(&ours);
+  return likeness;
+}
+
+enum echo { ECHO_NONE, ECHO_FITS, ECHO_DIFFERS };
+
+/* Takes the known batch off `run`. One that the source has cleaned away shows no difference. */
+static enum echo take_echo(struct log *log, struct bytes *run) {
+  struct upgrader upgrader = {0};
+  struct bytes rest = *run;
+  const uint8_t *theirs = NULL;
+  enum echo echo = ECHO_FITS;
+  if (upgrader_next(&upgrader, &rest, log_last_epoch(log), &theirs, NULL))
+    echo = ECHO_DIFFERS;
+  else if (!theirs)
+    echo = ECHO_NONE;
+  else if (batch_base_offset(theirs) < log_end_offset(log)) {
+    if (compare_with_last(log, theirs, theirs != run->data) == LIKENESS_DIFFERENT)
+      echo = ECHO_DIFFERS;
+    *run = rest;
+  }
+  upgrader_free(&upgrader);
+  return echo;
+}
+
+bool anchor_admit(struct anchor *anchor, struct log *log, struct fetch_response_partition *answer) {
+  struct bytes *run = &answer->records.bytes;
+  if (anchor->is_reading_back) {
+    enum echo echo = take_echo(log, run);
+    if (echo == ECHO_DIFFERS || (echo == ECHO_NONE && answer->high_watermark < log_end_offset(log)))
+      return false;
+    if (echo == ECHO_NONE)
+      run->size = 0;
+    else if (anchor->held.size > 0)
+      *run = buffer_bytes(&anchor->held);
+  } else if (log_holds_batches(log) && answer->log_start_offset < log_end_offset(log)) {
+    buffer_put(&anchor->held, run->data, run->size);
+    run->size = 0;
+  }
+  anchor->has_admitted = run->size > 0;
+  return true;
+}
+
+void anchor_aim(struct anchor *anchor, struct log *log, struct fetch_target *target,
+                int64_t source_high_watermark, int32_t max_bytes) {
+  struct fetch_item *item = &target->item;
+  int64_t end_offset = log_end_offset(log);
+  bool has_grown = end_offset > item->offset + anchor->is_reading_back;
+  if (anchor->has_admitted)
+    buffer_free(&anchor->held);
+  bool holds = anchor->held.size > 0;
+  struct batch_header last;
+  anchor->is_reading_back =
+      (holds || (has_grown && source_high_watermark > end_offset)) && find_last_batch(log, &last);
+  if (!anchor->is_reading_back)
+    buffer_free(&anchor->held);
+  if (item->offset == end_offset - anchor->is_reading_back && !has_grown)
+    return;
+  fetch_target_continue(target, log);
+  item->max_bytes = max_bytes;
+  if (!anchor->is_reading_back)
+    return;
+  item->offset--;
+  item->max_bytes =
+      (int32_t)min_i64((int64_t)batch_size(last.bytes) + (holds ? 0 : max_bytes), INT32_MAX);
+}
