@@ -288,6 +288,23 @@ static error_code check_consumer_groups(const struct broker_config *config, stru
   return ERR_NONE;
 }
 
+static error_code check_between(const char *name, int32_t value, int32_t low, int32_t high,
+                                struct error *error) {
+  if (value < low || value > high)
+    return error_set(error, ERR_INVALID_CONFIG,
+                     "group.consumer.%s is %d, but must be from group.consumer.min.%s (%d) to "
+                     "group.consumer.max.%s (%d)",
+                     name, value, name, low, name, high);
+  return ERR_NONE;
+}
+
+static bool has_timings_out_of_bounds(const struct broker_config *config, struct error *error) {
+  return check_between("session.timeout.ms", config->consumer_session_ms,
+                       config->consumer_min_session_ms, config->consumer_max_session_ms, error) ||
+         check_between("heartbeat.interval.ms", config->consumer_heartbeat_ms,
+                       config->consumer_min_heartbeat_ms, config->consumer_max_heartbeat_ms, error);
+}
+
 static error_code check_values(const struct broker_config *config, struct error *error) {
   if (!config->is_broker && !config->is_controller)
     return error_set(error, ERR_INVALID_CONFIG, "process.roles takes broker, controller or both");
@@ -322,7 +339,7 @@ error_code broker_config_load(struct broker_config *config, const struct propert
                 config_load(&broker_config_table, &resolved, config, error) ||
                 parse_items(config, config->process_roles, parse_role, error) ||
                 check_values(config, error) || check_log_defaults(config, error) ||
-                check_consumer_groups(config, error) ||
+                check_consumer_groups(config, error) || has_timings_out_of_bounds(config, error) ||
                 check_ids_agree(config, properties, error) ||
                 parse_items(config, config->listeners_text, parse_listener, error) ||
                 parse_items(config, config->advertised_listeners_text, parse_advertised, error) ||
@@ -347,11 +364,4 @@ bool broker_config_knows(const char *key) {
     if (text_equal(key, COARSE_KEYS[i].name))
       return true;
   return config_find(&broker_config_table, key) != NULL || listener_security_knows(key);
-}
-
-bool broker_config_ignores(const char *key) {
-  return text_list_has("mirror.coordinator.threads,mirror.coordinator.append.linger.ms,"
-                       "mirror.coordinator.load.buffer.size,mirror.admin.listener.name,"
-                       "sasl.mechanism.mirror.admin.protocol",
-                       key);
 }

@@ -206,5 +206,5 @@ void broker_config_free(struct broker_config *config);
 
 bool broker_config_knows(const char *key);
 
-/* Whether the key is known and checked, but has no effect. */
+/* Whether the key is one of Kafka's that has no effect here. Most of these are not known. */
 bool broker_config_ignores(const char *key);

@@ -153,8 +153,10 @@ static error_code check_result(const struct alteration *alteration,
 static void warn_of_unknown_keys(const struct alteration *alteration) {
   for (int32_t i = 0; alteration->type == RESOURCE_BROKER && i < alteration->change_count; i++)
     if (alteration->changes[i].value && !broker_config_knows(alteration->changes[i].name))
-      env_warn(alteration->controller->env, "the dynamic config %s is not known, and has no effect",
-               alteration->changes[i].name);
+      env_warn(alteration->controller->env, "the dynamic config %s is %s has no effect",
+               alteration->changes[i].name,
+               broker_config_ignores(alteration->changes[i].name) ? "accepted, but"
+                                                                  : "not known, and");
 }
 
 static error_code alter(const struct alteration *alteration, struct error *error) {
@@ -196,7 +198,8 @@ static struct outcome *alter_all(struct controller *controller, struct request *
   struct outcome *outcomes = ARENA_NEW(arena, struct outcome, body->resources_count);
   struct mentions mentions = {.arena = arena};
   for (int32_t i = 0; i < body->resources_count; i++)
-    mentions_add(&mentions, resource_identity(body->resources[i].resource_type, body->resources[i].resource_name, arena));
+    mentions_add(&mentions, resource_identity(body->resources[i].resource_type,
+                                              body->resources[i].resource_name, arena));
   for (int32_t i = 0; i < body->resources_count; i++) {
     const struct incremental_alter_configs_request_resource *asked = &body->resources[i];
     struct alteration alteration = {controller,
@@ -209,7 +212,8 @@ static struct outcome *alter_all(struct controller *controller, struct request *
                                     body->validate_only};
     struct error error;
     error_code code =
-        mentions_count(&mentions, resource_identity(asked->resource_type, asked->resource_name, arena)) > 1
+        mentions_count(&mentions,
+                       resource_identity(asked->resource_type, asked->resource_name, arena)) > 1
             ? error_set(&error, ERR_INVALID_REQUEST, "Each resource must appear at most once.")
             : alter(&alteration, &error);
     outcomes[i] = (struct outcome){code, message_of(code, &error, arena)};

@@ -25,11 +25,11 @@ static int fail(const struct error *error) {
 
 static void warn_of_unknown_keys(struct env *env, const struct properties *properties) {
   for (size_t i = 0; i < properties->count; i++)
-    if (!broker_config_knows(properties->items[i].key))
+    if (broker_config_ignores(properties->items[i].key))
+      env_warn(env, "the key %s is accepted, but has no effect", properties->items[i].key);
+    else if (!broker_config_knows(properties->items[i].key))
       env_warn(env, "the key %s is not known, and has no effect",
                secret_hide_stray_key(properties->items[i].key));
-    else if (broker_config_ignores(properties->items[i].key))
-      env_warn(env, "the key %s is accepted, but has no effect", properties->items[i].key);
 }
 
 static void measure(void *context, struct metrics *metrics) {

@@ -67,6 +67,8 @@ static void bad_settings_name_their_key(void **state) {
       {"num.partitions=0", "num.partitions must be a whole number from 1"},
       {"num.partitions=2147483648", "num.partitions"},
       {"auto.create.topics.enable=yes", "true or false"},
+      {"group.consumer.session.timeout.ms=10000", "min.session.timeout.ms (45000)"},
+      {"group.consumer.heartbeat.interval.ms=20000", "max.heartbeat.interval.ms (15000)"},
       {"process.roles=boss", "'boss'"},
       {"process.roles=broker", "controller.quorum.voters is needed"},
       {"listeners=localhost:9092", "NAME://HOST:PORT"},
