@@ -52,8 +52,7 @@ class FailoverTest(InteropTest):
 
     def test_a_group_resumes_where_it_left_off_through_failover_and_failback(self):
         def read_as_group(broker, count):
-            return broker.kcat("-G", "billing", "-X", "auto.offset.reset=earliest", "-c", count,
-                               "-q", "orders").stdout.splitlines()
+            return broker.read_as_group("billing", "orders", count)
 
         def await_committed(broker, offset):
             wait_for(f"offset {offset}", lambda: broker.committed("billing", "orders") == offset)

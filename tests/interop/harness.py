@@ -96,6 +96,11 @@ class Endpoint:
         return self.kcat("-C", "-E", "-t", topic, "-p", partition, "-e", "-q",
                          "-X", "check.crcs=true").stdout.splitlines()
 
+    def read_as_group(self, group, topic, count):
+        """Returns the group's next records, and commits them."""
+        return self.kcat("-G", group, "-X", "auto.offset.reset=earliest", "-c", count, "-q",
+                         topic).stdout.splitlines()
+
     def mirrors(self, *arguments, status=0):
         return run(BIN / "kafka-cluster-mirrors", "--bootstrap-server", self.address, *arguments,
                    status=status)
