@@ -120,8 +120,8 @@ static error_code create_topic(struct controller *controller, struct request *re
   const struct create_topics_request *body = request->body;
   const struct create_topics_request_topic *asked = &body->topics[at];
   /* Brokers create internal topics in their own name, and automatic ones once they have checked. */
-  if (!may_for_all_topics(request, ACL_CREATE) &&
-      !may_for_all_topics(request, ACL_CLUSTER_ACTION) &&
+  bool is_from_broker = !request->is_forwarded && may_for_all_topics(request, ACL_CLUSTER_ACTION);
+  if (!is_from_broker && !may_for_all_topics(request, ACL_CREATE) &&
       authorize(request, ACL_CREATE, asked->name, error))
     return error->code;
   struct properties configs = {0};
