@@ -1,6 +1,7 @@
 #include "tests/unit/group/group_bench.h"
 
 #include "broker/metadata/image.h"
+#include "broker/security/authorizer.h"
 #include "sim/world/view.h"
 #include "tests/unit/test.h"
 
@@ -125,6 +126,8 @@ static void start_cluster(struct group_bench *bench) {
   struct properties config = {0};
   properties_set(&config, "offsets.topic.num.partitions", "1");
   properties_set(&config, "group.max.size", "3");
+  properties_set(&config, "authorizer.class.name", STANDARD_AUTHORIZER);
+  properties_set(&config, "super.users", "User:ANONYMOUS");
   struct sim_cluster_spec spec = {.name = "A",
                                   .brokers = 3,
                                   .controllers = 1,
