@@ -15,6 +15,7 @@ story.follow(into_b)
 local into_c, into_d = story.follow(story.mirror(b, c)), story.follow(story.mirror(c, d))
 sim.expect_same_log(a, d, "orders")
 sim.expect_equal(story.committed_values(d), "kept", "what D's readers get")
+sim.expect_equal(#d:producers("orders", 0), 4, "the producers that D knows")
 
 local function catch_up()
   into_c:await_caught_up()
@@ -28,6 +29,9 @@ local mirrored_end = b:offsets("orders", 0).log_end
 into_b:stop()
 catch_up()
 sim.expect_equal(d:offsets("orders", 0).last_stable, mirrored_end + 2, "the abort and the reset")
+for _, cluster in ipairs { b, c, d } do
+  sim.expect_equal(cluster:producers("orders", 0), {}, "the producers left on " .. cluster.name)
+end
 sim.expect_equal(story.committed_values(d), "kept behind1", "what D's readers get after the stop")
 
 story.begin(b, "new"):commit()

@@ -1,5 +1,5 @@
 -- Producer ids are copied as they are, so the mirror can tell three interleaved transactions apart.
--- The stop aborts the one that is open, and B's own transactions then run under the same names.
+-- The stop aborts the one that is open and forgets all ids. B's own then run under the same names.
 local sim = require "mirrorsim"
 local story = require "lib.story"
 
@@ -11,12 +11,14 @@ kept:commit()
 sim.await("both markers", function() return a:offsets("orders", 0).high_watermark == 5 end)
 story.write(a, "behind", 1)
 story.follow(mirror)
-sim.expect_same_log(a, b, "orders")
+sim.expect_equal(#b:producers("orders", 0), 4, "the number of producers")
+sim.expect_equal(b:producers("orders", 0), a:producers("orders", 0), "their ids")
 sim.expect_equal(story.values(b), "kept dropped open behind1", "all records")
 sim.expect_equal(story.committed_values(b), "kept", "the committed records")
 
 mirror:stop()
-sim.expect_equal(story.committed_values(b), "kept behind1", "those after the stop")
+sim.expect_equal(b:producers("orders", 0), {}, "the producers after the stop")
+sim.expect_equal(story.committed_values(b), "kept behind1", "the records after the stop")
 local successor = story.begin(b, "open")
 sim.expect(successor.producer_id >= 0 and successor.producer_id ~= open.producer_id, "B's own id")
 successor:commit()

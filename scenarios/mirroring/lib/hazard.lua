@@ -12,6 +12,7 @@ local STOP_BUMP = 10
 ---@param mirror table
 ---@param epoch integer
 function hazard.stop_at(mirror, epoch)
+  sim.sleep "1s" -- for a new leader's cut, which begins an epoch too
   mirror.cluster:bump_epoch("orders", 0, epoch - STOP_BUMP)
   sim.sleep "100ms" -- for the leader to hear of it
   mirror:stop()
