@@ -6,6 +6,8 @@
 #include "broker/base/security_config.h"
 #include "broker/base/text.h"
 
+#define RACK_AWARE_SELECTOR "org.apache.kafka.common.replica.RackAwareReplicaSelector"
+
 #define BROKER_KEY(...) CONFIG_KEY(struct broker_config, __VA_ARGS__)
 static const struct config_key KEYS[] = {BROKER_CONFIG(BROKER_KEY)};
 const struct config_table broker_config_table = {KEYS, COUNT_OF(KEYS)};
@@ -316,6 +318,10 @@ static error_code check_values(const struct broker_config *config, struct error 
     return error_set(error, ERR_INVALID_CONFIG,
                      "log.message.timestamp.type must be CreateTime or LogAppendTime, not '%s'",
                      config->timestamp_type);
+  if (*config->replica_selector && !text_equal(config->replica_selector, RACK_AWARE_SELECTOR))
+    return error_set(error, ERR_INVALID_CONFIG,
+                     "replica.selector.class must be empty or " RACK_AWARE_SELECTOR ", not '%s'",
+                     config->replica_selector);
   return ERR_NONE;
 }
 

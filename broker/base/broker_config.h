@@ -101,6 +101,7 @@
   X(I32, replica_fetch_min_bytes, "replica.fetch.min.bytes", "1", 1) \
   X(I32, replica_fetch_max_bytes, "replica.fetch.max.bytes", "1048576", 0) \
   X(I32, replica_fetch_response_max_bytes, "replica.fetch.response.max.bytes", "10485760", 0) \
+  X(TEXT, replica_selector, "replica.selector.class", "", 0) \
   X(I32, replica_socket_timeout_ms, "replica.socket.timeout.ms", "30000", 1) \
   X(I64, high_watermark_checkpoint_ms, "replica.high.watermark.checkpoint.interval.ms", "5000", 1) \
   X(I64, leader_throttled_rate, "leader.replication.throttled.rate", "9223372036854775807", 1) \

@@ -41,7 +41,7 @@ static const char KEYS[] =
     "offsets.load.buffer.size, offsets.topic.compression.codec, principal.builder.class, "
     "producer.id.expiration.check.interval.ms, producer.purgatory.purge.interval.requests, "
     "queued.max.request.bytes, queued.max.requests, remote.fetch.max.wait.ms, "
-    "remote.list.offsets.request.timeout.ms, replica.selector.class, "
+    "remote.list.offsets.request.timeout.ms, "
     "replica.socket.receive.buffer.bytes, sasl.client.callback.handler.class, "
     "sasl.mechanism.mirror.admin.protocol, sasl.server.callback.handler.class, "
     "security.providers, server.max.startup.time.ms, "

@@ -1,7 +1,7 @@
 #include "broker/replica/commit.h"
 
 #include "broker/replica/checkpoint.h"
-#include "broker/replica/fetch_session.h"
+#include "broker/replica/read_replica.h"
 #include "broker/replica/upkeep.h"
 
 bool commit_is_eligible(const struct partition *partition,
@@ -55,7 +55,8 @@ void commit_advance(struct partition *partition) {
   struct event event = partition_event(partition, EVENT_HIGH_WATERMARK, offset);
   env_emit(partition->replicas->env, &event);
   schedule_waiters(partition);
-  fetch_readers_notify(partition, WAKE_CONSUMERS);
+  fetch_readers_notify(partition,
+                       read_replica_is_on(partition->replicas) ? WAKE_ALL : WAKE_CONSUMERS);
   checkpoint_soon(partition);
   upkeep_soon(partition);
 }

@@ -6,6 +6,7 @@
 #include "broker/replica/handlers.h"
 #include "broker/replica/leader.h"
 #include "broker/replica/leader_hints.h"
+#include "broker/replica/read_replica.h"
 #include "broker/replica/throttle.h"
 #include "broker/wire/constants.h"
 
@@ -17,6 +18,11 @@ static bool is_follower(const struct fetch_session *session) {
 
 static bool has_diverged(const struct fetch_response_partition *answer) {
   return answer->diverging_epoch.end_offset >= 0;
+}
+
+/* The reader must act on it, so it does not wait for records. */
+static bool redirects(const struct fetch_response_partition *answer) {
+  return answer->error_code || has_diverged(answer) || answer->preferred_read_replica != NO_NODE;
 }
 
 /* Whether the reader's log, by its last epoch and its end, is a prefix of ours (KIP-595). */
@@ -72,6 +78,8 @@ static struct partition *check_position(struct fetch_entry *entry) {
     return NULL;
   }
   answer->error_code = check_leadership(partition, asked->current_leader_epoch);
+  if (answer->error_code == ERR_NOT_LEADER_OR_FOLLOWER && read_replica_serves(entry))
+    answer->error_code = ERR_NONE;
   if (!answer->error_code && is_follower(session) &&
       !leader_follower(partition, session->replica_id))
     answer->error_code = ERR_NOT_LEADER_OR_FOLLOWER;
@@ -92,7 +100,9 @@ static struct partition *check_position(struct fetch_entry *entry) {
   if (asked->fetch_offset < log_start_offset(log) || asked->fetch_offset > log_end_offset(log) ||
       starts_elsewhere(partition, entry))
     answer->error_code = ERR_OFFSET_OUT_OF_RANGE;
-  return answer->error_code ? NULL : partition;
+  else
+    answer->preferred_read_replica = read_replica_choose(entry);
+  return redirects(answer) ? NULL : partition;
 }
 
 /* Only a request's arrival says what a follower holds. A diverged position says nothing. */
@@ -157,7 +167,7 @@ static void read_records(struct fetch_entry *entry, struct look *look) {
 
 static bool has_news(const struct fetch_entry *entry) {
   const struct fetch_response_partition *answer = &entry->answer;
-  return answer->records.slice.size > 0 || answer->error_code || has_diverged(answer) ||
+  return answer->records.slice.size > 0 || redirects(answer) ||
          answer->high_watermark != entry->sent_high_watermark ||
          answer->last_stable_offset != entry->sent_last_stable_offset ||
          answer->log_start_offset != entry->sent_log_start_offset ||
@@ -171,7 +181,9 @@ static void look_at(struct fetch_entry *entry, struct look *look) {
   bool has_records = partition && entry->asked.fetch_offset < readable_end(entry);
   if (has_records && !(is_follower(session) && throttle_holds_back(partition, session->replica_id)))
     read_records(entry, look);
-  look->is_urgent |= entry->answer.error_code || has_diverged(&entry->answer);
+  look->is_urgent |=
+      redirects(&entry->answer) || (is_follower(session) && read_replica_is_on(session->replicas) &&
+                                    entry->answer.high_watermark != entry->sent_high_watermark);
   if (has_news(entry))
     look->answer_count++;
   /* A follower outside the ISR stays ready, so that each of its fetches can bring it back in. */

@@ -3,6 +3,7 @@
 #include "broker/log/log_transactions.h"
 #include "broker/replica/checkpoint.h"
 #include "broker/replica/cleaning.h"
+#include "broker/replica/fetch_session.h"
 #include "broker/replica/throttle.h"
 #include "broker/replica/upkeep.h"
 
@@ -88,6 +89,7 @@ static void set_high_watermark(struct partition *partition, int64_t offset) {
     return;
   partition->status.high_watermark = offset;
   log_settle_transactions(partition->status.log, offset);
+  fetch_readers_notify(partition, WAKE_CONSUMERS);
   checkpoint_soon(partition);
 }
 

@@ -197,6 +197,8 @@ void partition_update(struct partition *partition) {
     take_role(partition);
   else if (partition->role == ROLE_LEADER)
     commit_advance(partition); /* min.insync.replicas may have changed */
+  else
+    fetch_readers_notify(partition, WAKE_CONSUMERS); /* it may have left the ISR */
   upkeep_soon(partition);
   upkeep_note_append(partition); /* what recovery kept may not be durable */
 

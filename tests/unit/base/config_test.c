@@ -69,6 +69,7 @@ static void bad_settings_name_their_key(void **state) {
       {"auto.create.topics.enable=yes", "true or false"},
       {"group.consumer.session.timeout.ms=10000", "min.session.timeout.ms (45000)"},
       {"group.consumer.heartbeat.interval.ms=20000", "max.heartbeat.interval.ms (15000)"},
+      {"replica.selector.class=Mine", "RackAwareReplicaSelector, not 'Mine'"},
       {"process.roles=boss", "'boss'"},
       {"process.roles=broker", "controller.quorum.voters is needed"},
       {"listeners=localhost:9092", "NAME://HOST:PORT"},

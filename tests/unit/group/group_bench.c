@@ -122,27 +122,32 @@ static bool is_ready(void *context) {
   return true;
 }
 
-static void start_cluster(struct group_bench *bench) {
+static void start_cluster(struct group_bench *bench, const char *racks) {
   struct properties config = {0};
   properties_set(&config, "offsets.topic.num.partitions", "1");
   properties_set(&config, "group.max.size", "3");
   properties_set(&config, "authorizer.class.name", STANDARD_AUTHORIZER);
   properties_set(&config, "super.users", "User:ANONYMOUS");
+  if (*racks)
+    properties_set(&config, "replica.selector.class",
+                   "org.apache.kafka.common.replica.RackAwareReplicaSelector");
   struct sim_cluster_spec spec = {.name = "A",
                                   .brokers = 3,
                                   .controllers = 1,
+                                  .racks = text_split(racks, ','),
                                   .config = &config,
                                   .program = &sim_server_program};
   bench->cluster = sim_cluster_create(bench->world, &spec, NULL);
+  text_list_free(&spec.racks);
   properties_free(&config);
   assert_non_null(bench->cluster);
   assert_true(world_await(bench->world, is_ready, bench->cluster, 60 * SECOND_US));
 }
 
-int group_bench_setup(void **state) {
+static int setup(void **state, const char *racks) {
   struct group_bench *bench = *state = NEW(struct group_bench);
   bench->world = world_create(&(struct world_options){.seed = 1, .no_perturbations = true});
-  start_cluster(bench);
+  start_cluster(bench, racks);
   struct sim_node *tester =
       sim_node_create(bench->world, &(struct sim_node_spec){.name = "tester", .site = "A"});
   sim_node_start(tester);
@@ -154,6 +159,14 @@ int group_bench_setup(void **state) {
   administer(bench, (struct destination){TO_GROUP_COORDINATOR, .name = "g"}, &heartbeat_api,
              &(struct heartbeat_request){.group_id = "g"});
   return 0;
+}
+
+int group_bench_setup(void **state) {
+  return setup(state, "");
+}
+
+int group_bench_setup_with_racks(void **state) {
+  return setup(state, "a,b,c");
 }
 
 int group_bench_teardown(void **state) {

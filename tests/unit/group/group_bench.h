@@ -27,6 +27,8 @@ struct group_bench {
 
 /* For cmocka. The state is a bench whose coordinator serves. */
 int group_bench_setup(void **state);
+/* Brokers 1 to 3 are in the racks "a", "b" and "c", and consumers may read from followers. */
+int group_bench_setup_with_racks(void **state);
 int group_bench_teardown(void **state);
 
 #define BENCH_TEST(test)                                                                           \

@@ -223,7 +223,7 @@ static void brokers_outlast_odd_requests(void **state) {
   for (int64_t seed = first_seed; seed < first_seed + seed_count; seed++) {
     if (seed_count > 1)
       print_message("seed %lld\n", (long long)seed);
-    assert_int_equal(group_bench_setup(state), 0);
+    assert_int_equal(group_bench_setup_with_racks(state), 0);
     send_odd_requests(*state, (uint64_t)seed);
     expect_all_to_serve(*state);
     restart_all(*state);

@@ -33,6 +33,7 @@ static const struct choice {
     {"", "fetched_epoch", "-1"},
     {"", "max_bytes", "1 100000"},
     {"", "session_epoch", "-1 0 1 2"},
+    {"", "rack_id", "a b c"},
     {"", "cluster_id", "-"},
     {"", "offset", "0 0 1 2 5"},
     {"", "timestamp", "-1 -2 -3 0"},
