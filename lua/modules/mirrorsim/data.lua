@@ -6,6 +6,7 @@ local check = require "mirrorsim.check"
 local errors = require "mirrorsim.errors"
 local native = require "mirrorsim.native"
 local nodes = require "mirrorsim.nodes"
+local tasks = require "mirrorsim.tasks"
 local units = require "mirrorsim.units"
 
 ---@class Cluster
@@ -228,7 +229,12 @@ function Cluster:producers(topic, partition)
   local response = admin.call(self, "producers", {
     api = "DescribeProducers",
     body = { topics = { { name = topic, partition_indexes = { partition } } } },
-    route = { topic = topic, partition = partition },
+    -- Any replica answers, so a former leader would not send us on.
+    route = function()
+      local leader = tasks.await("a leader", function() return self:leader(topic, partition) end)
+      return { broker = leader.id }
+    end,
+    retries = function(failure) return failure.code == "BROKER_NOT_AVAILABLE" or nil end,
   })
   local ids = {}
   for i, producer in ipairs(response.topics[1].partitions[1].active_producers) do
