@@ -220,6 +220,24 @@ function Cluster:read(topic, partition, options)
   return records --[=[@as Record[]]=]
 end
 
+--- What the leader tells a consumer that asks where a leader epoch ends: the newest epoch up to
+--- that one, and its end. Both are -1 for "undefined".
+---@param topic string
+---@param partition integer
+---@param epoch integer
+---@return { epoch: integer, offset: integer }
+function Cluster:epoch_end(topic, partition, epoch)
+  building.partition(self, "epoch_end", topic, partition)
+  epoch = check.integer(0)(epoch, "epoch_end: the epoch")
+  local partitions = { { partition = partition, leader_epoch = epoch } }
+  local answer = admin.call(self, "epoch_end", {
+    api = "OffsetForLeaderEpoch",
+    body = { replica_id = -1, topics = { { topic = topic, partitions = partitions } } },
+    route = { topic = topic, partition = partition },
+  }).topics[1].partitions[1]
+  return { epoch = answer.leader_epoch, offset = answer.end_offset }
+end
+
 --- The ids of the producers whose state the partition's leader holds, sorted.
 ---@param topic string
 ---@param partition integer

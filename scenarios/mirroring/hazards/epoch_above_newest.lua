@@ -1,6 +1,6 @@
 -- B and C, down a chain, hold "b30" when an unclean election leaves A with "a0". B's leader cuts.
 -- Its other replica and C then ask where epoch 30 ends, in a log that has only epoch 0. The answer
--- "undefined" would stall them for as long as nothing is written.
+-- "undefined" could stall them for as long as nothing is written, and would reset consumers.
 local sim = require "mirrorsim"
 local faults = require "mirrorsim.faults"
 local hazard = require "lib.hazard"
@@ -26,6 +26,7 @@ outage:heal()
 into_b:await_caught_up()
 story.expect_replicas(b, "a0")
 story.expect_log(c, "b30")
+sim.expect_equal(b:epoch_end("orders", 0, 30), { epoch = 0, offset = 1 }, "B's answer")
 
 split:heal()
 sim.await("C to follow", function() return story.log(c:broker(1)) == "a0" end)
