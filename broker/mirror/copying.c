@@ -158,8 +158,6 @@ static void ask_whether_source_copies(struct mirrored *mirrored);
 static void accept_joint(struct mirrored *mirrored) {
   struct copying *copying = &mirrored->copying;
   const struct partition_status *status = mirrored->status;
-  if (!mirrored_facts(mirrored)->aligned && !log_holds_batches(status->log))
-    copying->joint.offset = min_i64(copying->joint.offset, copying->joint.source_start);
   copying->step = COPY_PROVEN;
   progress_note_joint(mirrored, &copying->joint);
   env_emit(mirrored->context->env, &(struct event){.type = EVENT_MIRROR_JOINT,

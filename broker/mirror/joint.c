@@ -153,13 +153,15 @@ static void ask_batches(struct joint_search *search, struct fetch_request_partit
   client_send(query->route.link->client, &exchange, &search->call);
 }
 
-/* An empty log needs no proof. */
+/* An empty log needs no proof. Unless the source has deleted as much, what this one has deleted may
+ * be of another history, and it begins afresh, without the producers of that. */
 static bool finish_if_empty(struct joint_search *search) {
   const struct log *log = search->query.partition->log;
   if (log_holds_batches(log))
     return false;
-  search->joint.offset = min_i64(log_end_offset(log), search->joint.source_end);
-  search->joint.is_proven = search->joint.is_source_shorter = true;
+  bool may_go_on = search->query.was_aligned && search->joint.source_start >= log_end_offset(log);
+  search->joint.offset = may_go_on ? log_end_offset(log) : 0;
+  search->joint.is_proven = true;
   finish(search);
   return true;
 }
@@ -176,13 +178,13 @@ static void conclude(struct joint_search *search) {
   joint->is_proven = search->found_equal || differ_from_start;
   joint->is_source_shorter =
       search->first_different == INT64_MAX && joint->source_end <= search->epoch_bound;
-  if (search->query.was_aligned && search->first_different == INT64_MAX &&
-      !(differ_from_start && search->epoch_bound < log_end_offset(log)))
+  bool may_go_on = search->query.was_aligned && search->first_different == INT64_MAX;
+  if (may_go_on && (search->found_equal || search->epoch_bound >= log_end_offset(log)))
     joint->offset = search->epoch_bound;
-  else if (differ_from_start)
-    joint->offset = joint->source_start;
-  else
+  else if (search->found_equal)
     joint->offset = min_i64(search->low, search->epoch_bound);
+  else
+    joint->offset = 0;
   finish(search);
 }
 
@@ -462,9 +464,7 @@ static void on_source_start(void *context, const struct reply *reply) {
   struct joint *joint = &search->joint;
   if (!take_offset(search, reply, &joint->source_start))
     return;
-  joint->source_end = joint->source_start;
-  if (log_end_offset(search->query.partition->log) > joint->source_start ||
-      !finish_if_empty(search))
+  if (!finish_if_empty(search))
     ask_epoch_end(search, search->query.route.leader_epoch, on_source_end);
 }
 

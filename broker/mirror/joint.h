@@ -18,7 +18,7 @@ struct joint {
   const char *bound_by;   /* the API that gave the upper bound; "" for an empty log */
   bool is_source_shorter; /* if it is below the log's end: nothing differs, the source just ends */
   int64_t source_start;
-  int64_t source_end; /* before the comparison; only a lower bound if the local log is empty */
+  int64_t source_end; /* before the comparison; unknown if the local log is empty */
 };
 
 struct joint_query {

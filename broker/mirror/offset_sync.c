@@ -1,5 +1,6 @@
 /* The source's offsets are read before the local bounds, so that a mirror which keeps up clamps
  * nothing. */
+#include "broker/mirror/mirrored.h"
 #include "broker/mirror/offset_steps.h"
 #include "broker/wire/constants.h"
 #include "broker/wire/messages/records.h"
@@ -14,6 +15,7 @@ struct bounds {
   bool is_known;
   int64_t start, end;
   int32_t start_epoch, end_epoch;
+  int32_t proven_epoch; /* of the source's leader */
   UT_hash_handle hh;
 };
 
@@ -147,8 +149,8 @@ static void on_epoch_end(void *context, const struct reply *reply) {
 }
 
 static void ask_epoch_end(struct offset_sync *sync, struct bounds *bounds) {
-  struct offset_for_leader_epoch_request_partition partition = {bounds->key.index, -1,
-                                                                bounds->end_epoch};
+  struct offset_for_leader_epoch_request_partition partition = {
+      bounds->key.index, bounds->proven_epoch, bounds->end_epoch};
   struct offset_for_leader_epoch_request_topic topic = {bounds->topic, &partition, 1};
   struct offset_for_leader_epoch_request request = {NO_NODE, &topic, 1};
   ask(sync, sync->options.source->cluster,
@@ -157,6 +159,41 @@ static void ask_epoch_end(struct offset_sync *sync, struct bounds *bounds) {
                            .number = bounds->key.index,
                            .error_of = epoch_end_error},
       task_exchange(&sync->task, &offset_for_leader_epoch_api, &request, on_epoch_end, bounds));
+}
+
+/* Epochs do not show records that were replaced under the same number, but the leader's comparison
+ * does. The source then confirms the leader epoch in which that was made. */
+static error_code proof_error(const void *reply) {
+  const struct read_mirror_offsets_response *response = reply;
+  if (response->partitions_count != 1)
+    return ERR_UNKNOWN_SERVER_ERROR;
+  return response->partitions->proven_epoch == NOT_PROVEN ? ERR_OFFSET_NOT_AVAILABLE : ERR_NONE;
+}
+
+static void on_proof(void *context, const struct reply *reply) {
+  const struct task_call *call = context;
+  struct offset_sync *sync = call->task;
+  struct bounds *bounds = call->subject;
+  const struct read_mirror_offsets_response *response = reply->response;
+  bool is_proven = response && !proof_error(response);
+  sync->outcome.has_gaps |= !is_proven;
+  if (is_proven) {
+    bounds->proven_epoch = response->partitions->proven_epoch;
+    ask_epoch_end(sync, bounds);
+  }
+  end_call(call->task);
+}
+
+static void ask_for_proof(struct offset_sync *sync, struct bounds *bounds) {
+  struct read_mirror_offsets_request_partition partition = {bounds->key.topic_id,
+                                                            bounds->key.index};
+  struct read_mirror_offsets_request request = {&partition, 1};
+  ask(sync, sync->local,
+      (struct destination){.kind = TO_LEADER,
+                           .name = bounds->topic,
+                           .number = bounds->key.index,
+                           .error_of = proof_error},
+      task_exchange(&sync->task, &read_mirror_offsets_api, &request, on_proof, bounds));
 }
 
 static error_code offset_error(const void *reply) {
@@ -197,7 +234,7 @@ static void on_end(void *context, const struct reply *reply) {
   if (take_offset(call->task, reply, &bounds->end, &bounds->end_epoch)) {
     bounds->is_known = bounds->end_epoch < 0; /* an empty log cannot have diverged */
     if (!bounds->is_known)
-      ask_epoch_end(call->task, bounds);
+      ask_for_proof(call->task, bounds);
   }
   end_call(call->task);
 }

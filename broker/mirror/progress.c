@@ -13,7 +13,7 @@
 enum { STORES_A_RETENTION = 16, MIN_STORE_INTERVAL_MS = 500 };
 
 static bool is_empty(const struct mirrored *mirrored) {
-  return log_start_offset(mirrored->status->log) == log_end_offset(mirrored->status->log);
+  return !log_holds_batches(mirrored->status->log);
 }
 
 static const struct topic_config *config_of(const struct mirrored *mirrored) {

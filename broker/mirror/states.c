@@ -27,7 +27,8 @@ static int run_fencing(struct mirrored *mirrored) {
   return MIRROR_EPOCH_FENCING;
 }
 
-/* A proof ends below the log's end only if the unclean option or a consent allows the cut. */
+/* A proof ends below the log's end only if the unclean option or a consent allows the cut, or the
+ * log is empty. */
 static bool is_cut_due(const struct mirrored *mirrored) {
   return mirrored->copying.step == COPY_PROVEN &&
          mirrored->copying.joint.offset < log_end_offset(mirrored->status->log);
@@ -86,7 +87,8 @@ static bool needs_seal(const struct mirrored *mirrored) {
 static int run_mirroring(struct mirrored *mirrored) {
   if (is_batch_ahead(mirrored))
     return MIRROR_EPOCH_FENCING;
-  if (is_cut_due(mirrored) && !mirrored_has_consent(mirrored, mirrored->copying.joint.offset))
+  if (is_cut_due(mirrored) && log_holds_batches(mirrored->status->log) &&
+      !mirrored_has_consent(mirrored, mirrored->copying.joint.offset))
     return MIRROR_ULE_RECOVERY;
   if (is_cut_due(mirrored))
     ask_for_repair(mirrored);

@@ -102,7 +102,8 @@ enum verdict verdict_on_joint(struct mirrored *mirrored) {
   struct joint *joint = &mirrored->copying.joint;
   const struct log *log = mirrored->status->log;
   /* All that was mirrored was committed at the source. */
-  bool is_loss = mirrored_facts(mirrored)->aligned && joint->offset < log_end_offset(log);
+  bool is_loss = mirrored_facts(mirrored)->aligned && log_holds_batches(log) &&
+                 joint->offset < log_end_offset(log);
   int32_t source_epoch = mirrored->copying.route.leader_epoch;
   bool is_deposed = is_loss && source_epoch != LOG_NO_EPOCH && source_epoch < log_last_epoch(log);
   bool is_foreign = may_be_another_topic(mirrored, joint);

@@ -122,8 +122,10 @@ static enum loss_cause drop_missing(struct checks *checks, const struct shadow_r
   int64_t unlawful_to = 0;
   for (size_t i = kept_count; i < ledger->count; i++) {
     const struct stored_batch *batch = &ledger->items[i];
-    if (ledger_end(partition) <= partition->starts.jumped_to)
-      break;
+    if (ledger_end(partition) <= partition->starts.jumped_to) {
+      note_dropped(checks, partition, ledger, i, NULL, cause); /* for the mirrors that read it */
+      continue;
+    }
     cause = excuse_at_takeover(leader, batch);
     if (cause == LOSS_FAILBACK_CUT && i == kept_count)
       mirror_faithful_on_cut(checks, partition, batch);

@@ -186,7 +186,7 @@ static const char *why_not_to_cut(const struct checks *checks,
     return "no mirror into it is running";
   if (!mirroring->source)
     return "the source has no topic of this id";
-  if (is_rebuild(partition))
+  if (is_rebuild(partition) || ledger_end(partition) <= partition->starts.greatest)
     return NULL;
   const struct stored_batch *telling = first_telling(checks, partition, first);
   if (telling && source_has_kept(partition, telling))

@@ -43,6 +43,12 @@ class LogTest(CommandTest):
             self.assertEqual(result["violations"][0]["checker"], "compaction-keeps-last")
             self.assertIn(words, result["violations"][0]["message"])
 
+    def test_a_missed_tombstone_is_caught(self):
+        scenario = ROOT / "scenarios/mirroring/holes/pause_outlasts_tombstones.lua"
+        result = self.result_of("run", scenario, "--bug", "mirror-misses-tombstones", status=1)
+        self.assertEqual(result["violations"][0]["checker"], "mirror-faithful")
+        self.assertIn("was never copied", result["violations"][0]["message"])
+
 
 if __name__ == "__main__":
     unittest.main()

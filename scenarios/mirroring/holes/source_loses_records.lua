@@ -6,9 +6,7 @@ local sim = require "mirrorsim"
 local faults = require "mirrorsim.faults"
 local story = require "lib.story"
 
-local a, b, mirror = story.pair {
-  topic_config = story.LOSSY, config = { ["mirror.metadata.refresh.interval.ms"] = "5s" },
-}
+local a, b, mirror = story.pair { config = { ["mirror.metadata.refresh.interval.ms"] = "5s" } }
 story.write(a, "a", 2)
 story.follow(mirror)
 
