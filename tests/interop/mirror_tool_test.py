@@ -1,24 +1,14 @@
 """What kafka-cluster-mirrors prints, and how it fails."""
 
-from harness import BIN, Endpoint, InteropTest, main, records, run, wait_for
+from harness import BIN, Endpoint, main, records, run, wait_for
+from mirror_tool import ToolTest
 
 
 def line(widths, *cells):
     return " ".join(str(cell).ljust(width) for cell, width in zip(cells, widths)).rstrip()
 
 
-class MirrorToolTest(InteropTest):
-    def expect_error(self, endpoint, texts, *arguments):
-        result = endpoint.mirrors(*arguments, status=1)
-        self.assertEqual(result.stdout, "")
-        for text in texts:
-            self.assertIn(text, result.stderr)
-
-    def write(self, text):
-        path = self.folder / "given.properties"
-        path.write_text(text)
-        return path
-
+class MirrorToolTest(ToolTest):
     def test_wrong_usage_needs_no_broker(self):
         self.assertIn("--mirror-config", run(BIN / "kafka-cluster-mirrors.sh", "--help").stdout)
         self.assertIn("needs --bootstrap-server",
@@ -28,6 +18,8 @@ class MirrorToolTest(InteropTest):
         for text, *arguments in (
             ("exactly one of",),
             ("exactly one of", "--list", "--describe"),
+            ("did you mean --recover?", "--recvoer"),
+            ("did you mean --bootstrap-server?", "--list", "--bootstrap=x"),
             ("--stop needs --mirror", "--stop"),
             ("--create needs --mirror-config", "--create", "--mirror", "m"),
             ("--stop does not take --exclude", "--stop", "--mirror", "m", "--exclude", "t"),
@@ -83,12 +75,19 @@ class MirrorToolTest(InteropTest):
             self.expect_error(broker, ["UNKNOWN_CLUSTER_MIRROR", "--list"], action, "--mirror", "m")
         create = ("--create", "--mirror", "m", "--mirror-config")
         self.expect_error(broker, ["bootstrap.servers"], *create, self.write(""))
+        self.expect_error(broker, ["Did you mean bootstrap.servers?", "--mirror-config"], *create,
+                          self.write(f"bootstrap_servers={source.address}"))
+        self.assertNotIn("hush", self.expect_error(broker, ["no config"], *create, self.write(
+            f"bootstrap.servers={source.address}\nssl.key.password=\nhush")))
         dead = f"127.0.0.1:{self.free_port()}"
         self.expect_error(broker, [dead, "MIRROR_SOURCE_NOT_AVAILABLE"], *create,
                           self.write(f"bootstrap.servers={dead}"), "--timeout-ms", "1500")
         self.expect_error(broker, ["Error"], *create, broker.source_config)
         broker.mirrors(*create, source.source_config)
         self.expect_error(broker, ["ALREADY_EXISTS"], *create, source.source_config)
+        for action in ("--start", "--stop", "--pause", "--resume", "--recover", "--delete",
+                       "--describe"):
+            self.expect_error(broker, ["no mirror M.", "nearest name is m."], action, "--mirror=M")
         self.expect_error(broker, ["'*'"], "--start", "--mirror", "m", "--topics", "*")
 
         source.produce("fine", ["theirs"])
@@ -98,6 +97,21 @@ class MirrorToolTest(InteropTest):
         self.assertIn("topic fine is started", result.stdout)
         self.assertRegex(result.stderr, r"(?s)Error: topic clash: .*--exclude")
         self.assertEqual(broker.consume("clash"), ["ours"])
+
+    def test_a_file_is_read_as_editors_save_it(self):
+        source, broker = self.broker("a").start(), self.broker("b").start()
+        text = (f"# the source\n\n bootstrap.servers = {source.address} \n"
+                "topics.include: a,\\\n    b\nclient.id=mine")
+        path = self.folder / "saved file.properties"
+        create = ("--create", "--mirror-config", path, "--mirror")
+        for topic in "abc":
+            source.produce(topic, ["one"])
+        path.write_text(text, encoding="utf-16")
+        self.expect_error(broker, ["save it as UTF-8"], *create, "m")
+        path.write_text(text, encoding="utf-8-sig", newline="\r\n")
+        self.assertIn("no effect: client.id", broker.mirrors(*create, "m").stderr)
+        broker.mirrors("--start", "--mirror", "m")
+        self.assertEqual([row["topic"] for row in broker.describe()], ["a", "b"])
 
     def test_failures_are_described(self):
         def await_failure(broker, retry):

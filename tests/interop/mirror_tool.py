@@ -1,0 +1,27 @@
+"""What the tests of kafka-cluster-mirrors share."""
+
+from harness import InteropTest
+
+
+class ToolTest(InteropTest):
+    def expect_error(self, endpoint, texts, *arguments):
+        """The tool must exit with 1, print each text on stderr, and nothing on stdout."""
+        result = endpoint.mirrors(*arguments, status=1)
+        self.assertEqual(result.stdout, "")
+        for text in texts:
+            self.assertIn(text, result.stderr)
+        return result.stderr
+
+    def write(self, text):
+        path = self.folder / "given.properties"
+        path.write_text(text)
+        return path
+
+    def mirrored_pair(self, *topics):
+        """A source with one record in each topic, and a broker whose mirror m has copied them."""
+        source, broker = self.broker("a").start(), self.broker("b").start()
+        for topic in topics:
+            source.produce(topic, ["first"])
+        broker.mirror_from(source, "m")
+        broker.await_mirrored("m", [1] * len(topics))
+        return source, broker
