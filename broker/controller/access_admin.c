@@ -35,6 +35,7 @@ static void create_acls(struct controller *controller, struct request *request,
                                                         arena_text(&request->arena, error.message)};
     else if (!acl_table_has(&image->acls, acl) || image_acl_is_copied(image, acl))
       controller_write(controller, &acl_record_type, &(struct acl_record){.acl = *acl});
+    controller_end_decision(controller);
   }
 }
 
@@ -104,6 +105,7 @@ static void remove_matches(struct controller *controller,
                       match->permission_type};
     if (acl_table_has(&controller_image(controller)->acls, &acl))
       controller_write(controller, &acl_record_type, &(struct acl_record){acl, .removes = true});
+    controller_end_decision(controller);
   }
 }
 

@@ -34,6 +34,11 @@ const struct image *controller_image(const struct controller *controller);
 void controller_write(struct controller *controller, const struct wire_type *type,
                       const void *record);
 
+/* Says that what was written so far may be committed without what follows. Responding does too.
+ * A request of many items must say so after each: a batch that replicas cannot fetch within the
+ * quorum's request timeout stops all metadata for good. */
+void controller_end_decision(struct controller *controller);
+
 /* Answers once all that was written so far is committed. The response must lie in the request's
  * arena, and borrow nothing from the image. If the controller is deposed first, each error_code in
  * the response becomes NOT_CONTROLLER, which leaves open whether the request took effect. */

@@ -11,6 +11,10 @@
 /* The result stands even if this broker cannot learn of it, so the wait has a bound. */
 enum { MAX_CATCH_UP_MS = 2000 };
 
+/* Kafka's. A request outlives its connection, and must not take effect long after it was given up.
+ */
+enum { MAX_FORWARDING_MS = 60000 };
+
 /* Before it, DeleteTopics names its topics in another field. */
 enum { DELETE_BY_ID_VERSION = 6 };
 
@@ -108,7 +112,8 @@ static int32_t timeout_of(const struct forwarder *forwarder, const struct reques
   int32_t timeout_ms = 0;
   if (field)
     memcpy(&timeout_ms, wire_field_items(field, request->body).first, sizeof timeout_ms);
-  return timeout_ms > 0 ? timeout_ms : forwarder->config->request_timeout_ms;
+  return timeout_ms > 0 ? min_i32(timeout_ms, MAX_FORWARDING_MS)
+                        : forwarder->config->request_timeout_ms;
 }
 
 static void forward_request(struct forwarder *forwarder, struct request *request,

@@ -108,6 +108,7 @@ static void alter_all(struct controller *controller, struct request *request,
     results[i].error_code = alter(&alteration, &body->entries[i], &error);
     if (results[i].error_code)
       results[i].error_message = arena_text(&request->arena, error.message);
+    controller_end_decision(controller);
   }
   quota_table_free(&alteration.seen);
   buffer_free(&alteration.scratch);

@@ -42,6 +42,8 @@ static alteration_result check(const struct image *image, const struct alteratio
     return (alteration_result){name, ERR_UNACCEPTABLE_CREDENTIAL, "Too few iterations"};
   if (alteration->upsertion && alteration->upsertion->iterations > SCRAM_MAX_ITERATIONS)
     return (alteration_result){name, ERR_UNACCEPTABLE_CREDENTIAL, "Too many iterations"};
+  if (alteration->upsertion && alteration->upsertion->salt.size > INT16_MAX)
+    return (alteration_result){name, ERR_UNACCEPTABLE_CREDENTIAL, "The salt is too long"};
   return (alteration_result){.name = name};
 }
 
@@ -80,6 +82,7 @@ static alteration_result alter(struct controller *controller, const struct alter
   if (alteration->upsertion)
     record = scram_record_of(alteration->upsertion, arena);
   controller_write(controller, &scram_credential_record_type, &record);
+  controller_end_decision(controller);
   return result;
 }
 

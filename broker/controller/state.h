@@ -39,9 +39,6 @@ struct controller {
 
 /* ---- controller.c ---- */
 
-/* Says that what was written so far may be committed without what follows. Responding does too. */
-void controller_end_decision(struct controller *controller);
-
 /* ---- brokers.c ---- */
 
 /* Gives each unfenced broker a whole session to find this controller in. */

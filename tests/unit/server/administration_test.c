@@ -1,7 +1,12 @@
 #include "tests/unit/test.h"
 
+#include "broker/base/acl_types.h"
 #include "broker/metadata/image.h"
+#include "broker/wire/messages/access.h"
 #include "broker/wire/messages/administration.h"
+#include "broker/wire/messages/cluster.h"
+#include "broker/wire/messages/sasl.h"
+#include "sim/world/network.h"
 #include "sim/world/view.h"
 #include "tests/unit/group/group_bench.h"
 
@@ -118,11 +123,51 @@ static void an_unregistered_broker_is_gone_until_it_registers_again(void **state
   assert_int_equal(view_partition(bench->cluster, "t", 0)->isr.count, 3);
 }
 
+static void a_forwarded_request_is_not_retried_without_end(void **state) {
+  struct group_bench *bench = *state;
+  sim_node_crash(bench->cluster->controllers.items[0]);
+  struct delete_topics_request_topic topic = {.name = "t"};
+  const struct delete_topics_response *response =
+      ask(bench, &delete_topics_api,
+          &(struct delete_topics_request){&topic, 1, .timeout_ms = INT32_MAX});
+  assert_int_equal(response->responses->error_code, ERR_REQUEST_TIMED_OUT);
+}
+
+/* As one batch, these could never be fetched within the quorum's request timeout. */
+static void a_huge_change_does_not_stop_the_metadata(void **state) {
+  enum { COUNT = 200, NAME_BYTES = 30000 };
+  struct group_bench *bench = *state;
+  network_set_link(bench->world, "A", "A", (struct link_settings){100, 0, 2000000});
+  struct acl acls[COUNT];
+  for (int i = 0; i < COUNT; i++)
+    acls[i] = (struct acl){ACL_GROUP,   arena_format(&bench->arena, "%0*d", NAME_BYTES, i),
+                           ACL_LITERAL, "User:x",
+                           "*",         ACL_READ,
+                           ACL_ALLOW};
+  ask(bench, &create_acls_api, &(struct create_acls_request){acls, COUNT});
+  group_bench_sleep(bench, 30);
+  assert_int_equal(ALTER(bench, RESOURCE_TOPIC, "t", "retention.ms", SET, "777"), ERR_NONE);
+  assert_string_equal(describe(bench, RESOURCE_TOPIC, "t", "retention.ms")->value, "777");
+}
+
+static void a_salt_has_a_bound(void **state) {
+  static const uint8_t SALT[INT16_MAX + 1];
+  struct alter_user_scram_credentials_request_upsertion user = {
+      "x", 1, 4096, {SALT, sizeof SALT}, {SALT, 32}};
+  const struct alter_user_scram_credentials_response *response =
+      ask(*state, &alter_user_scram_credentials_api,
+          &(struct alter_user_scram_credentials_request){.upsertions = &user, 1});
+  assert_int_equal(response->results->error_code, ERR_UNACCEPTABLE_CREDENTIAL);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       BENCH_TEST(a_list_changes_from_the_value_in_force),
       BENCH_TEST(what_may_be_secret_is_never_described),
       BENCH_TEST(a_resource_is_not_described_without_end),
+      BENCH_TEST(a_forwarded_request_is_not_retried_without_end),
+      BENCH_TEST(a_huge_change_does_not_stop_the_metadata),
+      BENCH_TEST(a_salt_has_a_bound),
       BENCH_TEST(pages_list_each_partition_once),
       BENCH_TEST(an_unregistered_broker_is_gone_until_it_registers_again),
   };
