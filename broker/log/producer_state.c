@@ -5,8 +5,15 @@
 #include "broker/wire/batch_control.h"
 #include "broker/wire/crc32c.h"
 
-void producer_state_clear(struct producer_state *state) {
+/* A transaction that has ended still holds readers back until its marker is committed. */
+static void forget_producers(struct producer_state *state) {
   HASH_RELEASE(struct producer, state->producers, free);
+  state->last_used = NULL;
+  state->transactions.count = 0;
+}
+
+void producer_state_clear(struct producer_state *state) {
+  forget_producers(state);
   free(state->transactions.items);
   free(state->ended.items);
   *state = (struct producer_state){0};
@@ -236,7 +243,7 @@ static void apply_control(struct producer_state *state, struct env *env, const u
       close_transaction(state, producer);
   } else if (batch_control_type(batch, NULL) == CONTROL_MIRROR_PID_RESET &&
              !env_planted_bug(env, "mirror-pid-collision")) {
-    producer_state_clear(state);
+    forget_producers(state);
   }
 }
 
