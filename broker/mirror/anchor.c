@@ -13,23 +13,19 @@ static bool find_last_batch(struct log *log, struct batch_header *last) {
   return log_holds_batches(log) && log_batch_before(log, log_end_offset(log), last) == ERR_NONE;
 }
 
-static enum likeness compare_with_last(struct log *log, const uint8_t *theirs, bool was_upgraded) {
+/* Equal headers settle it without a read of the whole batch. */
+static bool differs_from_last(struct log *log, const uint8_t *theirs, bool was_upgraded) {
   struct batch_header last;
-  if (!find_last_batch(log, &last) || batch_base_offset(theirs) >= batch_next_offset(last.bytes))
-    return LIKENESS_UNKNOWN;
-  enum likeness likeness = compare_headers(last.bytes, theirs, was_upgraded);
-  if (likeness != LIKENESS_UNKNOWN)
-    return likeness;
+  if (!find_last_batch(log, &last) || memcmp(last.bytes, theirs, BATCH_HEADER_BYTES) == 0)
+    return false;
   struct log_range range = {max_i64(batch_base_offset(last.bytes), log_start_offset(log)),
                             log_end_offset(log), .at_least_one = true, .may_block = true};
   struct buffer ours = {0};
-  struct comparer comparer = {0};
   int64_t next_offset;
-  bool is_read = !log_read_batches(log, &range, &ours, &next_offset) && ours.size > 0;
-  likeness = is_read ? compare_records(&comparer, ours.data, theirs) : LIKENESS_DIFFERENT;
-  comparer_free(&comparer);
+  bool differs = log_read_batches(log, &range, &ours, &next_offset) || ours.size == 0 ||
+                 batches_differ(ours.data, theirs, was_upgraded);
   buffer_free(&ours);
-  return likeness;
+  return differs;
 }
 
 enum echo { ECHO_NONE, ECHO_FITS, ECHO_DIFFERS };
@@ -45,7 +41,7 @@ static enum echo take_echo(struct log *log, struct bytes *run) {
   else if (!theirs)
     echo = ECHO_NONE;
   else if (batch_base_offset(theirs) < log_end_offset(log)) {
-    if (compare_with_last(log, theirs, theirs != run->data) == LIKENESS_DIFFERENT)
+    if (differs_from_last(log, theirs, theirs != run->data))
       echo = ECHO_DIFFERS;
     *run = rest;
   }

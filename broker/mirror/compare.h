@@ -22,3 +22,6 @@ enum likeness compare_headers(const uint8_t *ours, const uint8_t *theirs, bool w
 /* Of two whole batches. It is unknown if they have no offset in common. */
 enum likeness compare_records(struct comparer *comparer, const uint8_t *ours,
                               const uint8_t *theirs);
+
+/* Whether two whole batches that were read at the same offset prove that their logs differ. */
+bool batches_differ(const uint8_t *ours, const uint8_t *theirs, bool was_upgraded);

@@ -2,6 +2,7 @@
  * nothing. */
 #include "broker/mirror/mirrored.h"
 #include "broker/mirror/offset_steps.h"
+#include "broker/mirror/tail_check.h"
 #include "broker/wire/constants.h"
 #include "broker/wire/messages/records.h"
 
@@ -11,7 +12,8 @@ struct bounds {
     int32_t index;
   } key;
   const char *topic;
-  bool is_same_topic; /* as the one of that name at the source */
+  bool is_same_topic;    /* as the one of that name at the source */
+  struct uuid source_id; /* zero if the source has none */
   bool is_known;
   int64_t start, end;
   int32_t start_epoch, end_epoch;
@@ -161,6 +163,15 @@ static void ask_epoch_end(struct offset_sync *sync, struct bounds *bounds) {
       task_exchange(&sync->task, &offset_for_leader_epoch_api, &request, on_epoch_end, bounds));
 }
 
+static void ask_whether_log_holds(struct offset_sync *sync, struct bounds *bounds) {
+  if (bounds->end_epoch >= 0 && (!uuid_is_zero(bounds->source_id) || bounds->end == bounds->start))
+    ask_epoch_end(sync, bounds);
+  else
+    tail_check_start(sync,
+                     &(struct tail_query){bounds->topic, bounds->key.topic_id, bounds->source_id,
+                                          bounds->key.index, bounds->end, &bounds->is_known});
+}
+
 /* Epochs do not show records that were replaced under the same number, but the leader's comparison
  * does. The source then confirms the leader epoch in which that was made. */
 static error_code proof_error(const void *reply) {
@@ -179,7 +190,7 @@ static void on_proof(void *context, const struct reply *reply) {
   sync->outcome.has_gaps |= !is_proven;
   if (is_proven) {
     bounds->proven_epoch = response->partitions->proven_epoch;
-    ask_epoch_end(sync, bounds);
+    ask_whether_log_holds(sync, bounds);
   }
   end_call(call->task);
 }
@@ -232,7 +243,8 @@ static void on_end(void *context, const struct reply *reply) {
   const struct task_call *call = context;
   struct bounds *bounds = call->subject;
   if (take_offset(call->task, reply, &bounds->end, &bounds->end_epoch)) {
-    bounds->is_known = bounds->end_epoch < 0; /* an empty log cannot have diverged */
+    /* An empty log cannot have diverged. */
+    bounds->is_known = bounds->end_epoch < 0 && bounds->end == bounds->start;
     if (!bounds->is_known)
       ask_for_proof(call->task, bounds);
   }
@@ -265,8 +277,10 @@ static void confirm_topic(struct offset_sync *sync, const struct metadata_respon
     return;
   for (int32_t i = 0; i < ours->partition_count; i++) {
     struct bounds *bounds = find_bounds(sync, ours, i);
-    if (bounds)
-      bounds->is_same_topic = true;
+    if (!bounds)
+      continue;
+    bounds->is_same_topic = true;
+    bounds->source_id = theirs->topic_id;
   }
 }
 

@@ -18,6 +18,7 @@ struct fetcher {
   int64_t answered_ms;
   bool is_delivering;
   bool goes_by_name;
+  bool needs_new_session;
 };
 
 static void send_fetch(void *context);
@@ -70,7 +71,10 @@ bool fetcher_goes_by_name(const struct fetcher *fetcher) {
   return fetcher->goes_by_name;
 }
 
+/* A mirror needs a first answer, if only for the high watermark. Kafka gives none for an idle
+ * partition that returns before its session has heard that it left. */
 void fetcher_add(struct fetcher *fetcher, struct fetch_target *target) {
+  fetcher->needs_new_session |= fetcher->options.replica_id == NO_NODE;
   fetch_session_client_add(fetcher->session, &target->item);
   fetch_soon(fetcher);
 }
@@ -161,6 +165,9 @@ static void send_fetch(void *context) {
       .min_bytes = min_i32(options->min_bytes, portion_bytes),
       .max_bytes = min_i32(options->max_bytes, portion_bytes),
   };
+  if (fetcher->needs_new_session)
+    fetch_session_client_accept(fetcher->session, NULL);
+  fetcher->needs_new_session = false;
   fetch_session_client_prepare(fetcher->session, &request);
   struct exchange exchange = {
       .api = &fetch_api,
