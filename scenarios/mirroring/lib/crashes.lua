@@ -1,12 +1,12 @@
--- Takes one node of the destination down inside the very event of a step. Every run goes through
--- all steps. The seed decides between a crash and a power loss, and whether the node is soon back.
+-- Takes a node of the destination, or all, down inside the very event of a step. Every run goes
+-- through all steps. The seed decides between a crash and a power loss, and how long it lasts.
 local sim = require "mirrorsim"
 local faults = require "mirrorsim.faults"
 local story = require "lib.story"
 
 local crashes = {}
 
----@alias Role "leader"|"coordinator"|"controller"
+---@alias Role "leader"|"coordinator"|"controller"|"cluster"
 ---@alias Step { [1]: string, [2]: string, [3]: table } its name, event and filter
 
 ---@type Step[]
@@ -41,6 +41,7 @@ local HOLDERS = {
   leader = function(cluster) return cluster:leader("orders", 0) end,
   coordinator = function(cluster) return cluster:leader("__mirror_state", 0) end,
   controller = function(cluster) return cluster:controller() end,
+  cluster = function(cluster) return cluster end,
 }
 
 ---@return table a, table b, table mirror which has caught up
@@ -77,11 +78,12 @@ local function interrupt(cluster, role, step, action)
     filter[field] = value
   end
   filter.node = step[2] == "log_cut" and HOLDERS.leader(cluster) or nil
-  sim.on(step[2], filter, function()
+  sim.on(step[2], filter, function(event)
     local victim = HOLDERS[role](cluster)
     local fault = sim.pick { faults.crash, faults.power_loss }
-    outage = fault(victim, sim.pick { { duration = "200ms" }, {} })
-    sim.expect(not victim:is_up(), victim.name .. " went down inside the event")
+    local is_whole, briefly = victim == cluster, { duration = "200ms" }
+    outage = fault(victim, is_whole and briefly or sim.pick { briefly, {} })
+    sim.expect(not (is_whole and event.node or victim):is_up(), victim.name .. " went down at once")
     return false
   end)
   action()
@@ -89,10 +91,20 @@ local function interrupt(cluster, role, step, action)
   outage:heal()
 end
 
+---Expects the mirrored values, or only the first of them, and then B's own.
+---@param values string
+---@param mirrored string
+---@param may_lack_tail boolean
+local function expect_then_own(values, mirrored, may_lack_tail)
+  local kept = may_lack_tail and (mirrored .. " "):sub(1, #values - #"b1") or mirrored .. " "
+  sim.expect_equal(values, kept .. "b1", "the records")
+end
+
 ---Each stop finds two open transactions, and must leave the topic writable with both aborted.
 ---@param role Role
 function crashes.while_stopping(role)
   local a, b, mirror = set_up()
+  local is_synced = false
   for _, step in ipairs(STOPPING) do
     local one, other = story.begin(a, "one"), story.begin(a, "other")
     story.write(a, "behind", 1)
@@ -106,8 +118,11 @@ function crashes.while_stopping(role)
     one:abort()
     other:abort()
     story.await_stable(a)
-    sim.expect_equal(story.values(b), mirrored .. " b1", "the records")
-    sim.expect_equal(story.committed_values(b), story.committed_values(a) .. " b1", "the committed")
+    -- A power loss of all replicas can take the unsynced tail, until the stop has synced it.
+    is_synced = is_synced or step[3].to == "COMMITTED"
+    local may_lack_tail = role == "cluster" and not is_synced
+    expect_then_own(story.values(b), mirrored, may_lack_tail)
+    expect_then_own(story.committed_values(b), story.committed_values(a), may_lack_tail)
   end
 end
 
