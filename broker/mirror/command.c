@@ -155,13 +155,20 @@ bool command_sees_change(const struct command *command) {
 }
 
 /* A request that was stalled on its way arrives with its connection's end right behind it. */
+bool command_is_abandoned(struct command *command) {
+  if (!request_is_abandoned(command->request))
+    return false;
+  ENV_PROBE(command->task.context->env, "mirror.command-abandoned");
+  request_end_silently(command->request);
+  task_free(command);
+  return true;
+}
+
 static void run_plan(struct command *command) {
   const struct image_mirror *mirror = image_mirror(command_image(command), command->mirror_name);
-  if (request_is_abandoned(command->request)) {
-    ENV_PROBE(command->task.context->env, "mirror.command-abandoned");
-    request_end_silently(command->request);
-    task_free(command);
-  } else if (!mirror) {
+  if (command_is_abandoned(command))
+    return;
+  if (!mirror) {
     command_begin(command, command->plan); /* it has just been deleted */
   } else {
     command->request_id = mirror->request_id;

@@ -45,6 +45,9 @@ static inline const struct image *command_image(const struct command *command) {
 /* If its sender may not do this to the mirror, fails the command and returns true. */
 bool command_is_refused(struct command *command, enum acl_operation operation);
 
+/* If its sender has hung up, frees the command and returns true. */
+bool command_is_abandoned(struct command *command);
+
 /* The time for a step that should report its own failure before the command's time is up. */
 int32_t command_step_ms(const struct command *command);
 

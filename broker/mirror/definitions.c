@@ -27,6 +27,8 @@ static void await_mirror(struct command *command) {
 static void create(struct command *command) {
   const struct create_cluster_mirror_request *asked = command->request->body;
   struct error error;
+  if (command_is_abandoned(command)) /* or it would bring back a mirror that was deleted since */
+    return;
   if (text_equal(properties_get(&command->configs, SOURCE_CLUSTER_ID_KEY),
                  command_image(command)->cluster_id)) {
     error_set(&error, ERR_INVALID_MIRROR,

@@ -64,20 +64,6 @@ static void send_to_store(struct mirrored *mirrored, const struct wire_api *api,
     mirrored_advance_later(mirrored);
 }
 
-static bool has_attempts_left(const struct mirrored *mirrored) {
-  int32_t max_attempts = mirrored->context->config->mirror_retry_max_attempts;
-  return max_attempts < 0 || mirrored->failure.attempt < max_attempts;
-}
-
-static void take_over_failure(struct mirrored *mirrored, const struct mirror_state_value *stored) {
-  struct failure *failure = &mirrored->failure;
-  text_replace(&failure->message, stored->error_message);
-  failure->attempt = stored->retry_attempt;
-  failure->refused_offset = stored->refused_offset;
-  failure->has_given_up = failure->attempt != NOT_RETRIED && !has_attempts_left(mirrored);
-  failure->is_retry_due = failure->attempt != NOT_RETRIED && !failure->has_given_up;
-}
-
 static void on_read(void *context, const struct reply *reply) {
   struct mirrored *mirrored = context;
   const struct read_mirror_states_response *response = reply->response;
@@ -92,7 +78,7 @@ static void on_read(void *context, const struct reply *reply) {
     mirrored->stored = response->state;
   mirrored->stored.state_epoch = response->state.state_epoch;
   if (mirrored->stored.state == MIRROR_FAILED)
-    take_over_failure(mirrored, &mirrored->stored);
+    failure_take_over(mirrored, &mirrored->stored);
   mirrored->missed_offset = mirrored->stored.missed_offset;
   mirrored->missed_end_offset = mirrored->stored.missed_end_offset;
   mirrored->progress.facts = mirrored->stored.progress;
@@ -235,82 +221,16 @@ void mirrored_ask_for_bump(struct mirrored *mirrored, const char *reason) {
   send_to_controller(mirrored, &bump_leader_epochs_api, &request);
 }
 
-/* ---- Failing ---- */
-
-static void on_retry_due(void *context) {
-  struct mirrored *mirrored = context;
-  mirrored->failure.is_retry_due = true;
-  mirrored_advance(mirrored);
-}
-
-static void fail(struct mirrored *mirrored, int64_t refused_offset, bool is_retried,
-                 struct buffer *message) {
-  const struct broker_config *config = mirrored->context->config;
-  struct env *env = mirrored->context->env;
-  struct failure *failure = &mirrored->failure;
-  free(failure->message);
-  failure->message = buffer_text(message);
-  copying_reset(mirrored);
-  failure->is_unstored = true;
-  failure->is_retry_due = false;
-  failure->refused_offset = refused_offset;
-  failure->source_epoch = source_leader_epoch(mirrored->source, mirrored->status);
-  failure->recovery_count = mirrored->source->recovery_count;
-  failure->has_given_up = is_retried && !has_attempts_left(mirrored);
-  if (!is_retried) {
-    failure->attempt = NOT_RETRIED;
-  } else if (!failure->has_given_up) {
-    env_timer_start(env, &failure->retry_timer,
-                    env_backoff_ms(env, config->mirror_retry_initial_backoff_ms,
-                                   config->mirror_retry_max_backoff_ms, failure->attempt++));
-    source_poll_soon(mirrored->source);
-  }
-  mirrored_advance(mirrored);
-}
-
-void mirrored_fail(struct mirrored *mirrored, bool is_retried, const char *format, ...) {
-  struct buffer message = {0};
-  va_list arguments;
-  va_start(arguments, format);
-  buffer_vprintf(&message, format, arguments);
-  va_end(arguments);
-  fail(mirrored, -1, is_retried, &message);
-}
-
-void mirrored_refuse_cut(struct mirrored *mirrored, int64_t offset, bool is_retried,
-                         const char *format, ...) {
-  struct buffer message = {0};
-  va_list arguments;
-  va_start(arguments, format);
-  buffer_vprintf(&message, format, arguments);
-  va_end(arguments);
-  fail(mirrored, offset, is_retried, &message);
-}
-
-bool mirrored_has_consent(const struct mirrored *mirrored, int64_t offset) {
-  const struct image_partition_mirror *facts = mirrored_facts(mirrored);
-  return facts->consent_end_offset > 0 && offset >= facts->consent_offset &&
-         log_end_offset(mirrored->status->log) <= facts->consent_end_offset;
-}
-
-static void forget_failure(struct mirrored *mirrored) {
-  struct failure *failure = &mirrored->failure;
-  env_timer_stop(mirrored->context->env, &failure->retry_timer);
-  failure->is_unstored = failure->is_retry_due = failure->has_given_up = false;
-  failure->attempt = 0;
-  mirrored->copying.interruptions = 0;
-}
-
-void mirrored_end_backoff(struct mirrored *mirrored) {
-  if (env_timer_is_armed(&mirrored->failure.retry_timer))
-    env_timer_start(mirrored->context->env, &mirrored->failure.retry_timer, 0);
-  mirrored_advance(mirrored);
-}
-
 /* ---- Notes ---- */
 
+static bool is_recovery_due(const struct mirrored *mirrored) {
+  return mirrored_facts(mirrored)->recovery_count > mirrored->stored.recovery_count;
+}
+
+/* Any write counts a recovery as done, so one that is due goes first. */
 void mirrored_store_again(struct mirrored *mirrored) {
-  if (mirrored->store_step == STORE_OURS && !call_is_running(&mirrored->store_call))
+  if (mirrored->store_step == STORE_OURS && !call_is_running(&mirrored->store_call) &&
+      !is_recovery_due(mirrored))
     enter(mirrored, mirrored->stored.state);
 }
 
@@ -342,14 +262,12 @@ static int ordered_state(const struct mirrored *mirrored) {
   }
 }
 
-static bool is_recovery_due(const struct mirrored *mirrored) {
-  return mirrored_facts(mirrored)->recovery_count > mirrored->stored.recovery_count;
-}
-
 static void run_and_move_on(struct mirrored *mirrored) {
   int next = mirror_state_run(mirrored);
   if (next != mirrored->stored.state)
     enter(mirrored, next);
+  else if (mirrored->is_store_in_doubt) /* after the work, which must not wait for a coordinator */
+    mirrored_store_again(mirrored);
 }
 
 void mirrored_advance(struct mirrored *mirrored) {
@@ -365,14 +283,14 @@ void mirrored_advance(struct mirrored *mirrored) {
     return; /* a later leader stored it, and our metadata is behind */
   int ordered = ordered_state(mirrored);
   if (desired != DESIRED_MIRRORING || is_recovery_due(mirrored))
-    forget_failure(mirrored);
+    failure_forget(mirrored);
   if (ordered != state)
     enter(mirrored, ordered);
   else if (is_recovery_due(mirrored))
     enter(mirrored, state == MIRROR_FAILED ? mirror_state_left(mirrored) : state);
   else if (mirrored->failure.is_unstored)
     enter(mirrored, MIRROR_FAILED);
-  else if (mirrored->store_step != STORE_OURS || mirrored->is_store_in_doubt)
+  else if (mirrored->store_step != STORE_OURS)
     enter(mirrored, state); /* which also fences the last leader's late writes */
   else
     run_and_move_on(mirrored);
@@ -427,7 +345,7 @@ struct mirrored *mirrored_new(struct mirror_context *context, struct source *sou
   mirrored->leader_epoch = mirrored->status->leader_epoch;
   mirrored->cut_asked_in_epoch = -1;
   mirrored->pause = env_timer_of(on_pause_over, mirrored);
-  mirrored->failure.retry_timer = env_timer_of(on_retry_due, mirrored);
+  failure_init(mirrored);
   copying_init(mirrored);
   progress_init(mirrored);
   mirrored->refresh_watcher =
@@ -447,7 +365,6 @@ void mirrored_free(struct mirrored *mirrored) {
   commit_waiter_cancel(&mirrored->stopping.waiter);
   log_job_cancel(&mirrored->stopping.sync);
   env_timer_stop(env, &mirrored->pause);
-  env_timer_stop(env, &mirrored->failure.retry_timer);
-  free(mirrored->failure.message);
+  failure_free(mirrored);
   free(mirrored);
 }

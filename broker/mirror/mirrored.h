@@ -171,6 +171,16 @@ int mirror_state_run(struct mirrored *mirrored);
 /* The state that a failed or paused partition goes back to. */
 int mirror_state_left(const struct mirrored *mirrored);
 
+/* failure.c */
+void failure_init(struct mirrored *mirrored);
+void failure_free(struct mirrored *mirrored);
+
+/* Goes on with a failure that an earlier leader stored. */
+void failure_take_over(struct mirrored *mirrored, const struct mirror_state_value *stored);
+
+/* Ends its retries, and resets their count. */
+void failure_forget(struct mirrored *mirrored);
+
 /* copying.c */
 void copying_init(struct mirrored *mirrored);
 

@@ -83,6 +83,8 @@ static void await_followers(struct deletion *deletion, struct partition *partiti
 static error_code delete_from(struct deletion *deletion, struct partition *partition,
                               int64_t offset, struct delete_records_response_partition *answer) {
   const struct topic_config *config = &partition->topic->config;
+  if (partition->is_stopping) /* retriable, since another broker may know the stop as complete */
+    return ERR_NOT_LEADER_OR_FOLLOWER;
   if ((config->compacts && !config->deletes) || partition->read_only)
     return ERR_POLICY_VIOLATION;
   if (offset == UP_TO_HIGH_WATERMARK)

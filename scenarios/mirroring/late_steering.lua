@@ -1,4 +1,4 @@
--- A pause, resume, alteration, recovery or deletion is stalled on its way, and its repeat succeeds.
+-- A command that steers or defines a mirror is stalled on its way, and its repeat succeeds.
 -- The first copy arrives after the operator has moved on, and must change nothing.
 local sim = require "mirrorsim"
 local faults = require "mirrorsim.faults"
@@ -39,3 +39,6 @@ sim.expect_equal(story.values(b), "a1 doomed1", "the records after a late recove
 mirror:stop()
 arrives_late("DeleteClusterMirror", mirror.delete, function() story.mirror(a, b) end)
 sim.expect_equal(#b:mirrors(), 1, "mirrors after a late deletion")
+mirror:delete()
+arrives_late("CreateClusterMirror", function() story.mirror(a, b) end, mirror.delete)
+sim.expect_equal(#b:mirrors(), 0, "mirrors after a late creation")

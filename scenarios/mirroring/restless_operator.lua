@@ -73,7 +73,9 @@ mirror:resume()
 sim.await("the mirror to copy the last record", function()
   mirror:recover()
   sim.sleep "5s"
-  return story.values(b):find "last1$" and #mirror:describe { failed = true } == 0
+  local rows = mirror:describe()
+  return story.values(b):find "last1$" and rows[1].state == "MIRRORING" and rows[2].lag == 0
+    and rows[2].state == "MIRRORING"
 end, "10m")
 mirror:await_caught_up()
 sim.expect_same_log(a, b, "orders")

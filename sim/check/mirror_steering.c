@@ -22,19 +22,22 @@ bool mirror_steering_settled(const struct shadow_partition *partition, struct bu
 }
 
 static bool is_recovered(const struct mirroring *mirroring) {
-  return mirroring->failed_us > 0 && (mirroring->mirror->open_recoveries > 0 ||
-                                      mirroring->mirror->recovered_us >= mirroring->failed_us);
+  const struct history_mirror *mirror = mirroring->mirror;
+  return mirror->open_recoveries > 0 ||
+         (mirror->recovered_us > 0 && mirror->recovered_us >= mirroring->entered_us);
 }
 
 void mirror_steering_on_state(struct checks *checks, struct shadow_partition *partition,
                               const struct event *event) {
   struct mirroring *mirroring = &partition->mirroring;
   int64_t now_us = world_now_us(checks->world);
-  bool is_failed = text_equal(event->to, "FAILED"), was_failed = mirroring->phase == PHASE_FAILED;
-  if (is_failed && !was_failed)
-    mirroring->failed_us = now_us;
+  bool is_failed = text_equal(event->to, "FAILED");
+  /* A leader can store a failure, and be lost before it reports it. */
+  bool was_failed = mirroring->phase == PHASE_FAILED || text_equal(event->from, "FAILED");
   if (was_failed && !is_failed && is_recovered(mirroring))
     mirroring->recovered_us = now_us;
+  if (!is_failed || mirroring->phase != PHASE_FAILED)
+    mirroring->entered_us = now_us;
   mirroring->has_given_up &= is_failed;
 }
 

@@ -129,7 +129,7 @@ struct mirroring {
   bool is_aligned;
   bool may_stay_failed;
   bool has_given_up;    /* it is FAILED, and has used up a configured number of retries */
-  int64_t failed_us;    /* when it last became FAILED, or 0 */
+  int64_t entered_us;   /* when its state was first reported */
   int64_t recovered_us; /* when it last left FAILED with a recovery to account for that, or 0 */
 };
 

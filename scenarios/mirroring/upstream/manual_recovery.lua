@@ -18,7 +18,8 @@ sim.await("the retries to run out", function() return #surrenders == 1 end)
 sim.phase "Too early"
 local states = story.record("mirror_state", {})
 sim.expect_equal(mirror:recover { topics = "ord.*" }, { "orders" }, "the topics recovered")
-sim.expect_equal({ states[1].from, states[1].to }, { "FAILED", "MIRRORING" }, "the transition")
+local first = sim.await("a transition", function() return states[1] end)
+sim.expect_equal({ first.from, first.to }, { "FAILED", "MIRRORING" }, "the transition")
 sim.await("a first attempt", function() return mirror:describe()[1].retryAttempt == 1 end)
 sim.await("the retries to run out again", function() return #surrenders == 2 end)
 

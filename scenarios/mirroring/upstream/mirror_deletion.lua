@@ -16,7 +16,7 @@ mirror:stop()
 mirror:delete()
 story.expect_refusal("UNKNOWN_CLUSTER_MIRROR", function() mirror:delete() end)
 story.expect_refusal("UNKNOWN_CLUSTER_MIRROR", function() mirror:start() end)
-sim.expect_equal(b:mirrors(), {}, "the mirrors")
+sim.await("an empty list of mirrors", function() return #b:mirrors() == 0 end, "1s")
 story.write(b, "b", 1)
 
 sim.phase "Failback"
