@@ -66,9 +66,18 @@ static bool has_room(struct acl_sync *sync) {
   return !is_full;
 }
 
+/* The first ACL on the cluster would shut out its own brokers, and leave nobody to remove it. */
+static bool would_lock_out(const struct acl_sync *sync, const struct acl *acl) {
+  const struct mirror_context *context = sync->task.context;
+  return acl->resource_type == ACL_CLUSTER && !*context->config->super_users &&
+         !context->image->acls.literals[ACL_CLUSTER];
+}
+
 static void add_if_missing(void *context, const struct acl *acl) {
   struct acl_sync *sync = context;
-  if (mirror_may_copy_acl(sync->task.context->image, mirror_of(sync), acl) && has_room(sync))
+  if (would_lock_out(sync, acl))
+    sync->outcome.warning = "Those on the cluster itself are left out until super.users is set.";
+  else if (mirror_may_copy_acl(sync->task.context->image, mirror_of(sync), acl) && has_room(sync))
     *VECTOR_PUSH(&sync->added) = *acl;
 }
 

@@ -73,6 +73,21 @@ static void measure_lags(const struct mirror_registry *registry, struct metrics 
   }
 }
 
+static void measure_fetches(const struct mirror_registry *registry, struct metrics *metrics) {
+  metrics_family(metrics, "mirror_fetches_total", "Fetches that a broker of the source answered.");
+  HASH_EACH (const struct known_mirror, mirror, registry->mirrors)
+    for (size_t i = 0; i < mirror->source->links.count; i++) {
+      const struct source_link *link = mirror->source->links.items[i];
+      const struct address *address = client_address(link->client);
+      char *broker = text_format("%d@%s:%d", link->broker, address->host, address->port);
+      metrics_sample(
+          metrics,
+          METRIC_LABELS({"mirror", mirror->source->mirror_name}, {"source_broker", broker}),
+          link->fetch_count);
+      free(broker);
+    }
+}
+
 static void measure_failures(const struct mirror_registry *registry, struct metrics *metrics) {
   static const char *const KINDS[] = {"topic_metadata", "topic_configs", "group_offsets", "acls"};
   metrics_family(metrics, "mirror_sync_errors_total", "Refreshes in which this part failed.");
@@ -90,5 +105,6 @@ static void measure_failures(const struct mirror_registry *registry, struct metr
 void registry_measure(const struct mirror_registry *registry, struct metrics *metrics) {
   measure_mirrors(registry, metrics);
   measure_lags(registry, metrics);
+  measure_fetches(registry, metrics);
   measure_failures(registry, metrics);
 }

@@ -224,12 +224,13 @@ int32_t source_leader_epoch(const struct source *source, const struct partition_
   return known ? known->leader_epoch : -1;
 }
 
-static struct fetcher *new_fetcher(const struct source_link *link, bool is_limited) {
+static struct fetcher *new_fetcher(struct source_link *link, bool is_limited) {
   const struct source *source = link->source;
   const struct mirror_config *config = &source->config;
   struct fetcher_options options = {.client_id = "mirror-fetcher",
                                     .credentials = source->credentials,
                                     .replica_id = NO_NODE,
+                                    .answer_count = &link->fetch_count,
                                     .max_wait_ms = config->fetch_wait_max_ms,
                                     .min_bytes = config->fetch_min_bytes,
                                     .max_bytes = config->fetch_response_max_bytes,

@@ -12,6 +12,7 @@ struct source_link {
   int32_t broker;
   struct client *client;     /* for all but the fetch loops */
   struct fetcher **fetchers; /* for each id one outside the rate limit, then one under it */
+  int64_t fetch_count;       /* that it has answered */
   bool is_down;
   struct call ping;
 };

@@ -130,6 +130,8 @@ static void on_reply(void *context, const struct reply *reply) {
   const struct fetch_response *response = reply->response;
   bool usable = fetch_session_client_accept(fetcher->session, response);
   fetcher->goes_by_name = reply->version < FIRST_FETCH_WITH_TOPIC_IDS;
+  if (response && fetcher->options.answer_count)
+    ++*fetcher->options.answer_count;
   fetcher->is_delivering = true;
   if (usable)
     deliver(fetcher, response);

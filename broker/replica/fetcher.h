@@ -26,6 +26,7 @@ struct fetcher_options {
   int32_t max_bytes;
   int32_t timeout_ms;
   int32_t setup_timeout_ms;        /* 0 for the client's own */
+  int64_t *answer_count;           /* borrowed, and raised by each answer; may be NULL */
   struct rate_limit *limit;        /* borrowed; may be NULL */
   struct credentials *credentials; /* borrowed while the fetcher lasts; may be NULL */
 };

@@ -28,15 +28,19 @@ class MirrorMetricsTest(InteropTest):
         self.await_state("MIRRORING")
         samples = scrape(self.port)
         self.assertEqual((samples[LAG], samples['mirror_topics{mirror="m"}']), (0, 1))
+        fetches = f'mirror_fetches_total{{mirror="m",source_broker="1@{source.address}"}}'
+        self.assertGreater(samples[fetches], 0)
         errors = 'mirror_sync_errors_total{mirror="m",kind="topic_metadata"}'
         self.assertEqual(samples[errors], 0)
+        broker.produce("a_b", ["one"])
+        source.produce("a.b", ["a name that collides with that one"])
+        wait_for("a failed refresh", lambda: scrape(self.port)[errors] > 0)
         broker.mirrors("--pause", "--mirror", "m")
         self.await_state("PAUSED")
 
         broker.mirrors("--resume", "--mirror", "m")
         source.stop()
         self.await_state("FAILED")
-        wait_for("a failed refresh", lambda: scrape(self.port)[errors] > 0)
         broker.mirrors("--stop", "--mirror", "m")
         self.await_state("STOPPED")
         self.assertEqual(scrape(self.port)['mirror_topics{mirror="m"}'], 0)

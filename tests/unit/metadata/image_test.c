@@ -1,5 +1,6 @@
 #include "broker/base/text.h"
 #include "broker/metadata/snapshot.h"
+#include "broker/wire/messages/access.h"
 #include "tests/unit/test.h"
 
 static const char *const TOPICS[] = {"a", "b", "c"};
@@ -73,6 +74,9 @@ static void build_random_image(struct image *image, uint64_t *seed) {
       &partition_record_type,
       &partition_record_type,
       &config_record_type,
+      &copied_config_record_type,
+      &acl_record_type,
+      &mirror_acl_record_type,
       &mirror_record_type,
       &mirror_partition_record_type,
       &mirror_topic_state_change_record_type,
@@ -83,6 +87,11 @@ static void build_random_image(struct image *image, uint64_t *seed) {
     void *record = random_record(type, seed, &arena);
     if (type == &config_record_type)
       ((struct config_record *)record)->resource_type = i % 2 ? RESOURCE_TOPIC : RESOURCE_MIRROR;
+    struct acl acl = {ACL_TOPIC, TOPICS[i % 3], ACL_LITERAL, "User:a", "*", ACL_READ, ACL_ALLOW};
+    if (type == &acl_record_type)
+      ((struct acl_record *)record)->acl = acl;
+    if (type == &mirror_acl_record_type)
+      ((struct mirror_acl_record *)record)->acl = acl;
     apply(image, type, record, NULL);
   }
   arena_free(&arena);
@@ -114,6 +123,7 @@ static void assert_same_topic(const struct image_topic *a, const struct image_to
   assert_true(text_equal(a->mirror_name, b->mirror_name));
   assert_int_equal(a->mirror_desired, b->mirror_desired);
   assert_same_properties(&a->configs, &b->configs);
+  assert_same_properties(&a->copied_configs, &b->copied_configs);
   assert_int_equal(a->partition_count, b->partition_count);
   for (int32_t i = 0; i < a->partition_count; i++)
     assert_same_partition(&a->partitions[i], &b->partitions[i]);
@@ -129,9 +139,19 @@ static void assert_same_broker(const struct image_broker *a, const struct image_
   }
 }
 
+static void assert_acl_is_in(void *table, const struct acl *acl) {
+  assert_true(acl_table_has(table, acl));
+}
+
+static void assert_same_acls(const struct acl_table *a, const struct acl_table *b) {
+  assert_int_equal(a->count, b->count);
+  acl_table_visit(a, NULL, assert_acl_is_in, (void *)b);
+}
+
 static void assert_same_image(const struct image *a, const struct image *b) {
   assert_true(text_equal(a->cluster_id, b->cluster_id));
   assert_int_equal(a->next_producer_id, b->next_producer_id);
+  assert_same_acls(&a->acls, &b->acls);
   assert_int_equal(HASH_COUNT(a->brokers), HASH_COUNT(b->brokers));
   assert_int_equal(HASH_COUNT(a->topics), HASH_COUNT(b->topics));
   assert_int_equal(HASH_COUNT(a->mirrors), HASH_COUNT(b->mirrors));
@@ -146,6 +166,7 @@ static void assert_same_image(const struct image *a, const struct image *b) {
     assert_true(uuid_equal(mirror->request_id, other->request_id));
     assert_int_equal(mirror->discovers, other->discovers);
     assert_same_properties(&mirror->configs, &other->configs);
+    assert_same_acls(&mirror->acls, &other->acls);
   }
 }
 
