@@ -1,10 +1,8 @@
 """Three processes, each a broker and a controller, that lose one of their number."""
 
-import json
 import re
-import subprocess
 
-from harness import PATIENCE_SECONDS, InteropTest, as_lines, main, records, spawn, wait_for
+from harness import InteropTest, main, records, wait_for
 
 TOPIC = "orders"
 
@@ -15,16 +13,7 @@ class ClusterTest(InteropTest):
         self.cluster = self.start_cluster()
 
     def await_full_isr(self):
-        """Returns the partition's leader."""
-        def leader():
-            result = self.cluster.kcat("-L", "-J", "-t", TOPIC, status=None)
-            topics = json.loads(result.stdout)["topics"] if result.returncode == 0 else []
-            for topic in topics:
-                for partition in topic["partitions"]:
-                    if len(partition["isrs"]) == 3:
-                        return self.cluster.nodes.get(partition["leader"])
-            return None
-        return wait_for("a full ISR", leader)
+        return self.cluster.await_leader(TOPIC)
 
     def active_controller(self):
         def latest_epoch(broker):
@@ -32,32 +21,13 @@ class ClusterTest(InteropTest):
                        default=-1)
         return max(self.brokers, key=latest_epoch)
 
-    def write_across_the_death_of(self, victim, values):
-        """kcat succeeds only if every record is acknowledged."""
-        producer = spawn(["kcat", "-b", self.cluster.address, "-P", "-E", "-t", TOPIC, "-p", 0,
-                          "-X", "enable.idempotence=true", "-X", "batch.num.messages=20"],
-                         stdin=subprocess.PIPE, stderr=subprocess.PIPE)
-        with producer:
-            try:
-                stored_before = len(victim.stored_batches(TOPIC))
-                half = len(values) // 2
-                producer.stdin.write(as_lines(values[:half]))
-                producer.stdin.flush()
-                wait_for("the first writes",
-                         lambda: len(victim.stored_batches(TOPIC)) > stored_before + 5)
-                victim.kill()
-                _, errors = producer.communicate(as_lines(values[half:]), PATIENCE_SECONDS)
-            finally:
-                producer.kill()
-        self.assertEqual(producer.returncode, 0, errors)
-
     def test_no_acknowledged_record_is_lost_with_a_leader_or_the_controller(self):
         written = records("first", 100)
         self.cluster.produce(TOPIC, written)
         for role, find in (("leader", self.await_full_isr), ("controller", self.active_controller)):
             victim = find()
             values = records(role, 20000)
-            self.write_across_the_death_of(victim, values)
+            self.cluster.produce_across_the_death_of(victim, TOPIC, values, watched=victim)
             written += values
             self.assertTrue(self.cluster.consume(TOPIC) == written, f"records differ: {role}")
             victim.start()

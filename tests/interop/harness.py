@@ -206,6 +206,33 @@ class Cluster(Endpoint):
         super().__init__(",".join(node.address for node in nodes.values()))
         self.nodes = nodes
 
+    def await_leader(self, topic):
+        """Returns the leader of partition 0, once the topic is in sync on every node."""
+        def leader():
+            result = self.kcat("-L", "-J", "-t", topic, status=None)
+            topics = json.loads(result.stdout)["topics"] if result.returncode == 0 else []
+            rows = {row["partition"]: row for found in topics for row in found["partitions"]}
+            return (rows and all(len(row["isrs"]) == len(self.nodes) for row in rows.values())
+                    and self.nodes.get(rows[0]["leader"]))
+        return wait_for("a full ISR", leader)
+
+    def produce_across_the_death_of(self, victim, topic, values, watched):
+        """Kills the victim once `watched` stores some records. All must be acknowledged."""
+        stored_before, half = len(watched.stored_batches(topic)), len(values) // 2
+        with spawn(["kcat", "-b", self.address, "-P", "-E", "-t", topic, "-p", 0,
+                    "-X", "enable.idempotence=true", "-X", "batch.num.messages=20"],
+                   stdin=subprocess.PIPE, stderr=subprocess.PIPE) as producer:
+            try:
+                producer.stdin.write(as_lines(values[:half]))
+                producer.stdin.flush()
+                wait_for("the first writes",
+                         lambda: len(watched.stored_batches(topic)) > stored_before + 5)
+                victim.kill()
+                _, errors = producer.communicate(as_lines(values[half:]), PATIENCE_SECONDS)
+            finally:
+                producer.kill()
+        assert producer.returncode == 0, errors
+
 
 class InteropTest(unittest.TestCase):
     """Ends by stopping its brokers, which must exit cleanly, and shows their logs on a failure."""

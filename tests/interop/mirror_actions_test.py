@@ -2,7 +2,7 @@
 
 import json
 
-from harness import main, wait_for
+from harness import main, records, wait_for
 from mirror_tool import ToolTest
 
 
@@ -50,6 +50,20 @@ class MirrorActionsTest(ToolTest):
         source.start().produce("orders", ["second"])
         self.expect(broker, "--recover", ["topic orders is recovered"], "--topics", "orders")
         broker.await_mirrored("m", [2])
+
+    def test_describe_names_the_offsets_that_retention_took_during_a_pause(self):
+        source, broker = self.mirrored_pair("orders", source_settings={
+            "log.segment.bytes": 1 << 20, "log.retention.bytes": 1 << 20,
+            "log.retention.check.interval.ms": 100})
+        broker.mirrors("--pause", "--mirror", "m")
+        source.produce("orders", records("missed", 40000))
+        wait_for("retention", lambda: len(source.consume("orders")) < 30000)
+        broker.mirrors("--resume", "--mirror", "m")
+        broker.await_mirrored("m", [40001])
+        (row,) = broker.describe()
+        self.assertEqual(row["missedFrom"], 1)
+        self.assertIn(f"orders-0 missed offsets 1 to {row['missedTo']},",
+                      broker.mirrors("--describe").stderr)
 
     def test_a_stop_names_what_is_not_writable_and_why(self):
         source = self.broker("a").start()

@@ -1,26 +1,11 @@
 """Three nodes mirror three, through the deaths of leaders on both sides, a pause and a failback."""
 
-import json
-import subprocess
-
-from harness import (PATIENCE_SECONDS, InteropTest, as_lines, main, records, spawn, wait_for,
-                     write_properties)
+from harness import InteropTest, main, records, wait_for, write_properties
 
 TOPIC = "orders"
 PARTITIONS = range(2)
 SETTINGS = {"num.partitions": len(PARTITIONS), "log.segment.bytes": 1 << 20,
             "auto.leader.rebalance.enable": "false", "controlled.shutdown.enable": "false"}
-
-
-def await_leader(cluster):
-    """Returns the leader of partition 0, once every replica of the topic is in sync."""
-    def leader():
-        result = cluster.kcat("-L", "-J", "-t", TOPIC, status=None)
-        topics = json.loads(result.stdout)["topics"] if result.returncode == 0 else []
-        rows = {row["partition"]: row for topic in topics for row in topic["partitions"]}
-        return (rows and all(len(row["isrs"]) == 3 for row in rows.values())
-                and cluster.nodes.get(rows[0]["leader"]))
-    return wait_for("a full ISR", leader)
 
 
 class MirrorClustersTest(InteropTest):
@@ -34,24 +19,6 @@ class MirrorClustersTest(InteropTest):
             cluster.produce(TOPIC, values, "-E", "-z", "zstd", "-X", "enable.idempotence=true",
                             partition=partition)
             self.written[partition] += values
-
-    def write_across_the_death_of(self, victim, cluster, watched):
-        """Kills the victim once `watched` is receiving the records."""
-        values = records(victim.port, 6000)
-        stored_before = len(watched.stored_batches(TOPIC))
-        with spawn(["kcat", "-b", cluster.address, "-P", "-E", "-t", TOPIC, "-p", 0,
-                    "-X", "enable.idempotence=true", "-X", "batch.num.messages=20"],
-                   stdin=subprocess.PIPE, stderr=subprocess.PIPE) as producer:
-            try:
-                producer.stdin.write(as_lines(values[:3000]))
-                producer.stdin.flush()
-                wait_for("copies", lambda: len(watched.stored_batches(TOPIC)) > stored_before)
-                victim.kill()
-                _, errors = producer.communicate(as_lines(values[3000:]), PATIENCE_SECONDS)
-            finally:
-                producer.kill()
-        self.assertEqual(producer.returncode, 0, errors)
-        self.written[0] += values
 
     def await_copied(self, cluster, mirror, resets):
         """Each stop so far has taken one offset, for its producer reset."""
@@ -68,14 +35,16 @@ class MirrorClustersTest(InteropTest):
         self.mirror("a-to-b", a, b)
         self.await_copied(b, "a-to-b", resets=0)
         for side in (a, b):
-            victim = await_leader(side)
-            self.write_across_the_death_of(victim, a, watched=await_leader(b))
+            victim = side.await_leader(TOPIC)
+            values = records(victim.port, 6000)
+            a.produce_across_the_death_of(victim, TOPIC, values, watched=b.await_leader(TOPIC))
+            self.written[0] += values
             self.await_copied(b, "a-to-b", resets=0)
             victim.start()
 
         b.mirrors("--pause", "--mirror", "a-to-b")
         held = [len(values) for values in self.written]
-        victims = [await_leader(a), await_leader(b)]
+        victims = [a.await_leader(TOPIC), b.await_leader(TOPIC)]
         for victim in victims:
             victim.kill()
         self.write(a, "during-the-pause")
@@ -84,7 +53,7 @@ class MirrorClustersTest(InteropTest):
         wait_for("the pause to outlive its leader", lambda: [
             (row["state"], row["destinationOffset"]) for row in b.describe()]
             == [("PAUSED", offset) for offset in held])
-        await_leader(a)
+        a.await_leader(TOPIC)
         b.mirrors("--resume", "--mirror", "a-to-b")
         self.await_copied(b, "a-to-b", resets=0)
 
@@ -99,7 +68,7 @@ class MirrorClustersTest(InteropTest):
             node.launch()
         for node in a.nodes.values():
             node.await_ready()
-        await_leader(a)
+        a.await_leader(TOPIC)
         self.mirror("b-to-a", b, a)
         self.await_copied(a, "b-to-a", resets=1)
         joint = len(self.written[0]) - 100

@@ -17,9 +17,9 @@ class ToolTest(InteropTest):
         path.write_text(text)
         return path
 
-    def mirrored_pair(self, *topics):
+    def mirrored_pair(self, *topics, source_settings=None):
         """A source with one record in each topic, and a broker whose mirror m has copied them."""
-        source, broker = self.broker("a").start(), self.broker("b").start()
+        source, broker = self.broker("a", source_settings).start(), self.broker("b").start()
         for topic in topics:
             source.produce(topic, ["first"])
         broker.mirror_from(source, "m")
