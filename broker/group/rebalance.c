@@ -463,7 +463,9 @@ static bool has_missed_partitions(const struct member *member, struct arena *are
   HASH_EACH (struct member, each, group->members) {
     const struct consumer_protocol_assignment *assignment =
         assignment_decode(buffer_bytes(&each->assignment), arena);
-    for (int32_t i = 0; assignment && i < assignment->assigned_partitions_count; i++)
+    if (!assignment)
+      return false;
+    for (int32_t i = 0; i < assignment->assigned_partitions_count; i++)
       unassigned -= assignment->assigned_partitions[i].partitions_count;
   }
   return unassigned > 0;

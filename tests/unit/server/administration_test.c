@@ -66,12 +66,14 @@ static void what_may_be_secret_is_never_described(void **state) {
 }
 
 static void a_resource_is_not_described_without_end(void **state) {
-  struct describe_configs_request_resource resources[20];
-  for (size_t i = 0; i < COUNT_OF(resources); i++)
+  struct group_bench *bench = *state;
+  struct describe_configs_request_resource *resources =
+      WIRE_NEW(&bench->arena, describe_configs_request_resource, 20);
+  for (size_t i = 0; i < 20; i++)
     resources[i] = (struct describe_configs_request_resource){RESOURCE_TOPIC, "t", NULL, WIRE_NULL};
   const struct describe_configs_response *response =
       ask(*state, &describe_configs_api,
-          &(struct describe_configs_request){resources, .resources_count = COUNT_OF(resources)});
+          &(struct describe_configs_request){resources, .resources_count = 20});
   assert_true(response->results[1].configs_count > 0);
   assert_int_equal(response->results[19].error_code, ERR_INVALID_REQUEST);
 }
@@ -138,7 +140,7 @@ static void a_huge_change_does_not_stop_the_metadata(void **state) {
   enum { COUNT = 200, NAME_BYTES = 30000 };
   struct group_bench *bench = *state;
   network_set_link(bench->world, "A", "A", (struct link_settings){100, 0, 2000000});
-  struct acl acls[COUNT];
+  struct acl *acls = WIRE_NEW(&bench->arena, acl, COUNT);
   for (int i = 0; i < COUNT; i++)
     acls[i] = (struct acl){ACL_GROUP,   arena_format(&bench->arena, "%0*d", NAME_BYTES, i),
                            ACL_LITERAL, "User:x",

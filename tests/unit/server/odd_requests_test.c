@@ -146,7 +146,7 @@ static const struct wire_api *const CONVERSATIONS[] = {
 
 static const struct wire_api *any_api(struct run *run, bool spares_topic) {
   uint64_t *seed = &run->maker.seed;
-  size_t count = 0;
+  size_t count = 1;
   while (wire_apis[count])
     count++;
   const struct wire_api *api = wire_apis[test_random(seed) % count];

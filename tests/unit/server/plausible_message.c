@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "broker/base/assert.h"
 #include "broker/base/text.h"
 #include "broker/group/consumer_protocol.h"
 #include "tests/unit/test.h"
@@ -109,6 +110,7 @@ static struct bytes consumer_bytes(const struct taming *taming, const struct wir
 
 static void tame_value(const struct taming *taming, const struct wire_field *field,
                        const char *word, void *value) {
+  ASSERT(taming->told);
   const int64_t *told = told_number(taming->told, field->name);
   bool is_newcomer = draw(taming, 6) == 0;
   int64_t number = told && !is_newcomer ? *told : -text_starts_with(field->name, "producer");
