@@ -22,7 +22,7 @@ unless_current() {
 
 fetch_jars() {
   command -v mvn >/dev/null || fail "Maven (mvn) is missing"
-  mvn --quiet --batch-mode --file java/pom.xml "-Djars=$1" package
+  mvn --quiet --batch-mode --file "$1" "-Djars=$2" package
 }
 
 fetch_python_packages() {
@@ -32,7 +32,8 @@ fetch_python_packages() {
 
 install_jars() {
   javac --release 17 --version >/dev/null || fail "a JDK, 17 or later, is missing"
-  unless_current jars java/pom.xml fetch_jars
+  unless_current jars java/pom.xml fetch_jars java/pom.xml
+  unless_current old-jars java/old/pom.xml fetch_jars java/old/pom.xml
 }
 
 install_venv() {

@@ -21,6 +21,8 @@ SOURCES = Path(__file__).resolve().parent / "java"
 # Many short-lived JVMs share few cores.
 LEAN = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Xms32m", "-Xmx384m",
         "-Djava.net.preferIPv4Stack=true", "-Dorg.slf4j.simpleLogger.showDateTime=true"]
+SMALL_BROKER = {"log.cleaner.dedupe.buffer.size": 4 << 20, "num.network.threads": 1,
+                "num.io.threads": 2, "background.threads": 2}
 
 TOOLS = {
     "acls": "org.apache.kafka.tools.AclCommand",
@@ -95,9 +97,7 @@ class ApacheKafka(Broker):
     CLEAN_EXIT = -signal.SIGKILL
 
     def __init__(self, folder, port, settings):
-        super().__init__(folder, port, {"log.cleaner.dedupe.buffer.size": 4 << 20,
-                                        "num.network.threads": 1, "num.io.threads": 2,
-                                        "background.threads": 2, **settings})
+        super().__init__(folder, port, {**SMALL_BROKER, **settings})
         identity = uuid.uuid5(uuid.NAMESPACE_URL, settings["controller.quorum.voters"])
         self.cluster_id = base64.urlsafe_b64encode(identity.bytes).decode().rstrip("=")
 
