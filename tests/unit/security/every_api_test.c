@@ -131,7 +131,7 @@ static const struct row ROWS[] = {
     ROW("WriteTxnMarkers", {CLUSTER(CLUSTER_ACTION)}, .instead = CLUSTER(ALTER)),
     FOR_BROKERS("Vote"), FOR_BROKERS("BeginQuorumEpoch"), FOR_BROKERS("EndQuorumEpoch"),
     FOR_BROKERS("FetchSnapshot"), FOR_BROKERS("BrokerRegistration"), FOR_BROKERS("BrokerHeartbeat"),
-    FOR_BROKERS("AlterPartition"), FOR_BROKERS("AllocateProducerIds"),
+    FOR_BROKERS("AlterPartition"), FOR_BROKERS("AllocateProducerIds"), FOR_BROKERS("AlterMirrorAcls"),
     FOR_BROKERS("ReadMirrorStates"), FOR_BROKERS("WriteMirrorStates"),
     FOR_BROKERS("ReadMirrorOffsets"), FOR_BROKERS("BumpLeaderEpochs"), FOR_BROKERS("AlterMirror"),
     FOR_BROKERS("AlterMirrorPartitions"),
