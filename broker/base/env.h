@@ -89,6 +89,7 @@ struct env_ops {
   error_code (*file_sync_now)(struct env *env, struct env_file *file);
   error_code (*make_directory)(struct env *env, const char *path);
   error_code (*list_directory)(struct env *env, const char *path, struct text_list *names);
+  error_code (*disk_space)(struct env *env, const char *path, int64_t *total, int64_t *usable);
   error_code (*rename)(struct env *env, const char *from, const char *to);
   error_code (*remove)(struct env *env, const char *path);
   void (*sync_directory)(struct env *env, const char *path, struct env_job *job);
@@ -259,6 +260,12 @@ static inline error_code env_make_directory(struct env *env, const char *path) {
 static inline error_code env_list_directory(struct env *env, const char *path,
                                             struct text_list *names) {
   return env->ops->list_directory(env, path, names);
+}
+
+/* Of the volume that holds `path`. A failure leaves both as they were. */
+static inline error_code env_disk_space(struct env *env, const char *path, int64_t *total_bytes,
+                                        int64_t *usable_bytes) {
+  return env->ops->disk_space(env, path, total_bytes, usable_bytes);
 }
 
 /* A file or a directory. It replaces a file at `to` atomically. */

@@ -6,6 +6,7 @@
 #include <ftw.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "broker/host/sockets.h"
@@ -218,6 +219,15 @@ static int is_child(const struct dirent *entry) {
   return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
 }
 
+static error_code disk_space(struct env *env, const char *path, int64_t *total, int64_t *usable) {
+  struct statvfs volume;
+  if (statvfs(path, &volume) < 0)
+    return check(env, errno);
+  *total = (int64_t)(volume.f_blocks * volume.f_frsize);
+  *usable = (int64_t)(volume.f_bavail * volume.f_frsize);
+  return ERR_NONE;
+}
+
 static int compare_names(const struct dirent **a, const struct dirent **b) {
   return strcmp((*a)->d_name, (*b)->d_name);
 }
@@ -273,6 +283,7 @@ void files_add_ops(struct env_ops *ops) {
   ops->file_sync_now = file_sync_now;
   ops->make_directory = make_directory;
   ops->list_directory = list_directory;
+  ops->disk_space = disk_space;
   ops->rename = rename_path;
   ops->remove = remove_path;
   ops->sync_directory_now = sync_directory_now;

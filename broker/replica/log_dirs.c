@@ -49,6 +49,8 @@ void handle_describe_log_dirs(void *part, struct request *request) {
   }
   struct describe_log_dirs_response_result result = describe_log_dirs_response_result_default;
   result.log_dir = replicas->config->data_directory;
+  if (env_disk_space(replicas->env, result.log_dir, &result.total_bytes, &result.usable_bytes))
+    result.error_code = ERR_KAFKA_STORAGE_ERROR;
   result.topics = WIRE_NEW(&request->arena, describe_log_dirs_response_topic,
                            (int32_t)HASH_COUNT(replicas->topics));
   HASH_EACH (const struct hosted_topic, topic, replicas->topics) {

@@ -60,14 +60,25 @@ static int native_tell_config(lua_State *lua) {
   return 0;
 }
 
-/* Without a topic it is the cluster's default, and without a value the key is removed. */
+/* Without a topic it is the default of the cluster or of one broker, and without a value the key is
+ * removed. */
 static int native_tell_config_change(lua_State *lua) {
   struct sim_cluster *cluster = argument_cluster(lua, 1);
   const char *topic = luaL_optstring(lua, 2, NULL);
   const char *key = luaL_checkstring(lua, 3);
   const char *value = luaL_optstring(lua, 4, NULL);
   const char *topic_key = topic ? NULL : topic_config_key_defaulted_by(key);
-  history_config_set(script_of(lua)->history, cluster, topic, topic_key ? topic_key : key, value);
+  struct history *history = script_of(lua)->history;
+  if (lua_isnoneornil(lua, 5))
+    history_config_set(history, cluster, topic, topic_key ? topic_key : key, value);
+  else
+    history_broker_config_set(history, cluster, argument_i32(lua, 5), topic_key ? topic_key : key,
+                              value);
+  return 0;
+}
+
+static int native_tell_configs_committed(lua_State *lua) {
+  checks_note_configs_committed(script_of(lua)->run->checks, argument_cluster(lua, 1));
   return 0;
 }
 
@@ -176,6 +187,7 @@ const luaL_Reg history_functions[] = {
     {"tell_offset", native_tell_offset},
     {"tell_config", native_tell_config},
     {"tell_config_change", native_tell_config_change},
+    {"tell_configs_committed", native_tell_configs_committed},
     {"tell_topic_deletion", native_tell_topic_deletion},
     {"tell_records_deletion", native_tell_records_deletion},
     {"tell_mirror_created", native_tell_mirror_created},

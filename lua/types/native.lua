@@ -99,7 +99,8 @@
 ---@field tell_batch_sent fun(cluster: integer, topic: string, partition: integer, ...): integer
 ---@field tell_batch_answered fun(batch: integer, base_offset: integer?) nil if it failed
 ---@field tell_offset fun(cluster: integer, step: "sent"|"acked"|"fetched"|"latest", offset: table)
----@field tell_config_change fun(cluster: integer, topic: string?, key: string, value: string?)
+---@field tell_config_change fun(cluster: integer, topic: string?, key: string, value: string?, ...)
+---@field tell_configs_committed fun(cluster: integer) every change that it was told of
 ---@field tell_config fun(cluster: integer, topic: string, config: Settings?)
 ---@field tell_topic_deletion fun(cluster: integer, topic: string)
 ---@field tell_records_deletion fun(cluster: integer, topic: string, partition: integer, ...)

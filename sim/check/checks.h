@@ -59,6 +59,9 @@ const struct violation *checks_violation(const struct checks *checks, size_t ind
 void checks_note_deletion(struct checks *checks, const struct sim_cluster *cluster,
                           const char *topic, int32_t index, int64_t offset);
 
+/* Every change of the cluster's configs that the history was told of is committed. */
+void checks_note_configs_committed(struct checks *checks, const struct sim_cluster *cluster);
+
 /* Whether everything has converged: nodes serve, replicas and mirrors have caught up, producers
  * have flushed and running groups have processed all. Poll it, every 100 ms or so, once faults are
  * healed and producers stopped. If not, and `what` is given, appends the first thing amiss. */

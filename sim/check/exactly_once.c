@@ -38,24 +38,36 @@ static bool was_offset_lost(struct checks *checks, const struct history_input *f
                         end > 0 ? end : INT64_MAX);
 }
 
-/* A loss or a cut can leave the group beyond the log's end, from where it starts over. */
-static bool was_input_rewritten(struct checks *checks, const struct history_input *first) {
+/* A loss of what the group had fetched, or a cut, can leave it beyond the log's end, from where it
+ * starts over. Each explains one repeat. */
+static bool take_rewritten_input(struct checks *checks, const struct history_input *first,
+                                 struct history_input *second) {
   const struct history_stream *stream = first->batch->stream;
   const struct shadow_partition *partition =
       model_partition_named(checks, first->transaction->cluster, stream->topic, stream->partition);
-  for (size_t i = 0; partition && i < partition->rewrites.count; i++)
-    if (partition->rewrites.items[i].time_us >= first->batch->sent_us)
+  if (!partition)
+    return false;
+  int64_t polled_end =
+      reading_position_of(reading_group_of(checks, first->group->name), partition)->polled_end;
+  for (size_t i = first->spent_rewrites; i < partition->rewrites.count; i++) {
+    const struct rewrite *rewrite = &partition->rewrites.items[i];
+    if (rewrite->time_us >= first->batch->sent_us &&
+        (rewrite->cause == LOSS_FAILBACK_CUT ||
+         rewrite->offset < min_i64(polled_end, rewrite->end_offset))) {
+      second->spent_rewrites = i + 1;
       return true;
+    }
+  }
   return false;
 }
 
 static bool may_repeat(struct checks *checks, const struct history_input *first,
-                       const struct history_input *second) {
+                       struct history_input *second) {
   const struct history_transaction *earlier = first->transaction;
   return earlier->cluster != second->transaction->cluster || earlier->fate.may_be_torn ||
          second->transaction->fate.may_be_torn || may_be_forgotten(checks, earlier) ||
          was_moved_back(checks, first) || was_offset_lost(checks, first) ||
-         was_input_rewritten(checks, first);
+         take_rewritten_input(checks, first, second);
 }
 
 /* The first record of the batch that both took, as an offset of `second`; or -1. */

@@ -1,6 +1,7 @@
 #include "sim/check/ledger.h"
 
 #include "broker/wire/batch_builder.h"
+#include "broker/wire/batch_control.h"
 #include "sim/check/checkers.h"
 #include "sim/check/excuses.h"
 #include "sim/check/offset_registers.h"
@@ -87,11 +88,14 @@ static bool commit_below(struct checks *checks, struct shadow_replica *leader, i
 /* ---- Losing ---- */
 
 static void note_dropped(const struct checks *checks, struct shadow_partition *partition,
-                         const struct batch_list *list, size_t index, struct history_batch *sent,
+                         const struct batch_list *list, size_t index, const struct commit *commit,
                          enum loss_cause cause) {
-  ledger_add_dropped(
-      partition, (struct dropped_batch){list->items[index], fingerprint_before(list, index),
-                                        .sent = sent, .dropped_us = world_now_us(checks->world)});
+  struct history_batch *sent = commit->sent;
+  ledger_add_dropped(partition,
+                     (struct dropped_batch){list->items[index], fingerprint_before(list, index),
+                                            .sent = sent, .dropped_us = world_now_us(checks->world),
+                                            .is_marker = commit->standing.is_marker,
+                                            .producer_id = commit->standing.producer_id});
   if (sent) {
     sent->fate.was_dropped = true;
     sent->fate.loss_cause = (int8_t)cause;
@@ -122,8 +126,8 @@ static enum loss_cause drop_missing(struct checks *checks, const struct shadow_r
   int64_t unlawful_to = 0;
   for (size_t i = kept_count; i < ledger->count; i++) {
     const struct stored_batch *batch = &ledger->items[i];
-    if (ledger_end(partition) <= partition->starts.jumped_to) {
-      note_dropped(checks, partition, ledger, i, NULL, cause); /* for the mirrors that read it */
+    if (removal_was_jumped(partition, batch->base_offset)) { /* for the mirrors that read it */
+      note_dropped(checks, partition, ledger, i, &(struct commit){0}, cause);
       continue;
     }
     cause = excuse_at_takeover(leader, batch);
@@ -133,7 +137,7 @@ static enum loss_cause drop_missing(struct checks *checks, const struct shadow_r
       unlawful_from = min_i64(unlawful_from, batch->base_offset);
       unlawful_to = stored_end(batch);
     }
-    note_dropped(checks, partition, ledger, i, partition->commits.items[i].sent, cause);
+    note_dropped(checks, partition, ledger, i, &partition->commits.items[i], cause);
   }
   if (unlawful_to > 0)
     acked_durable_report(checks, leader, "which leads", unlawful_from, unlawful_to);
@@ -184,7 +188,11 @@ static void drop_deposed_batch(struct checks *checks, const struct shadow_replic
   struct history_batch *sent = find_sent(checks, deposed, index);
   if (sent && sent->fate.offset < 0)
     note_stored(partition, sent, batch->base_offset);
-  note_dropped(checks, partition, &deposed->batches, index, sent, cause);
+  struct transaction_marker marker = {0};
+  struct commit commit = {.sent = sent};
+  commit.standing.is_marker = batch_read_marker(shadow_batch_bytes(deposed, index), &marker);
+  commit.standing.producer_id = marker.producer_id;
+  note_dropped(checks, partition, &deposed->batches, index, &commit, cause);
   if (partition->topic->holds_group_offsets)
     offset_registers_glimpse(checks, deposed, index);
 }

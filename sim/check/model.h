@@ -74,7 +74,8 @@ enum batch_state { BATCH_PLAIN, BATCH_OPEN, BATCH_COMMITTED, BATCH_ABORTED };
 /* A batch's part in a transaction; see standings.h. Markers are plain. */
 struct standing {
   enum batch_state state;
-  bool was_reopened;    /* a marker that decided it has left the ledger */
+  bool was_reopened; /* a marker that decided it has left the ledger */
+  bool is_marker;
   bool is_late;         /* offsets that may have been stored after their transaction's end */
   int32_t opened_epoch; /* the leader epoch since which its transaction has been open here */
   int64_t producer_id;
@@ -95,6 +96,8 @@ struct dropped_batch {
   uint64_t previous_fingerprint; /* of the batch before it, or 0 */
   struct history_batch *sent;
   bool was_replaced; /* a leader has since held another batch in its place */
+  bool is_marker;
+  int64_t producer_id; /* of a marker */
   int64_t dropped_us;
 };
 
@@ -139,7 +142,9 @@ struct log_starts {
   int64_t lawful;   /* in the ledger's history */
   int64_t greatest; /* in any history */
   /* A mirror's leader went on from here, its source's start, without ever holding what lies below.
-   * No follower needs that, and a new leader may have to make the same jump. */
+   * No follower needs what was not committed by then, from `jumped_from` on, and a new leader may
+   * have to make the same jump. */
+  int64_t jumped_from;
   int64_t jumped_to;
   int64_t restarted_at; /* a replica began afresh there, and knows of no producer below it */
 };
@@ -167,6 +172,7 @@ struct shadow_partition {
 
 /* A limit that is not set is INT64_MAX. */
 struct cleanup_policy {
+  int32_t broker;
   bool compacts;
   int64_t retention_ms;
   int64_t retention_bytes;
@@ -174,6 +180,7 @@ struct cleanup_policy {
   int64_t min_lag_ms;
   int64_t replaced_us;  /* when the operator next changed a config */
   int64_t metadata_end; /* how far the metadata was committed then */
+  int64_t known_at;     /* a broker that has the metadata so far has the change; or INT64_MAX */
 };
 
 struct shadow_topic {
@@ -190,7 +197,7 @@ struct shadow_topic {
   int64_t last_write_us; /* when its latest write was sent, or it became writable */
   int32_t min_isr;
   uint32_t settings_version;              /* that min_isr was read at */
-  VECTOR(struct cleanup_policy) policies; /* the present one last */
+  VECTOR(struct cleanup_policy) policies; /* of all brokers, the present ones last */
 
   UT_hash_handle hh; /* by id */
   UT_hash_handle by_name;

@@ -5,6 +5,7 @@
 #include "broker/wire/batch.h"
 #include "sim/check/archive.h"
 #include "sim/check/checkers.h"
+#include "sim/check/reading.h"
 #include "sim/check/removal.h"
 #include "sim/check/standings.h"
 
@@ -23,9 +24,20 @@ static int64_t first_kept(const struct checks *checks, const struct shadow_parti
   return -1;
 }
 
+static void note_reach(struct checks *checks, const struct history_client *client,
+                       const struct shadow_partition *partition, int64_t end_offset) {
+  struct reading_position *reached =
+      reading_position_of(reading_group_of(checks, client->name), partition);
+  reached->polled_end = max_i64(reached->polled_end, end_offset);
+}
+
 void poll_order_on_batch(struct checks *checks, const struct history_client *client,
                          const struct history_offset *position, const uint8_t *bytes) {
   int64_t base_offset = batch_base_offset(bytes);
+  const struct shadow_partition *partition =
+      model_partition_named(checks, client->cluster, position->topic, position->partition);
+  if (partition && client->role == ROLE_CONSUMER)
+    note_reach(checks, client, partition, batch_next_offset(bytes));
   if (LIKELY(base_offset <= position->offset && position->offset < batch_next_offset(bytes)))
     return;
   if (base_offset <= position->offset) {
@@ -36,8 +48,6 @@ void poll_order_on_batch(struct checks *checks, const struct history_client *cli
                     position->offset - 1, base_offset);
     return;
   }
-  const struct shadow_partition *partition =
-      model_partition_named(checks, client->cluster, position->topic, position->partition);
   if (!partition)
     return;
   struct stored_batch batch = archive_identify(checks, partition, bytes);

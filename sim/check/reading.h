@@ -6,8 +6,9 @@
 enum record_mark { MARK_PROCESSED = 1, MARK_PASSED = 2 };
 
 struct reading_position {
-  int64_t frontier; /* each record of the ledger below it has a mark */
-  bool has_begun;   /* the group has processed one of them */
+  int64_t frontier;   /* each record of the ledger below it has a mark */
+  int64_t polled_end; /* the furthest that a member has fetched, in any history */
+  bool has_begun;     /* the group has processed one of them */
 };
 
 /* Records that were processed once more, or passed over. */

@@ -46,6 +46,18 @@ static int64_t greatest_lawful_start(struct checks *checks, const struct shadow_
   return max_i64(offset, min_i64(expired_end(checks, replica, offset), replica->high_watermark));
 }
 
+static void note_jump(struct shadow_partition *partition, int64_t offset) {
+  struct log_starts *starts = &partition->starts;
+  if (starts->jumped_to == 0 || ledger_end(partition) > starts->jumped_to)
+    starts->jumped_from = ledger_end(partition);
+  starts->jumped_to = offset;
+}
+
+bool removal_was_jumped(const struct shadow_partition *partition, int64_t offset) {
+  return partition->starts.jumped_from <= offset &&
+         ledger_end(partition) <= partition->starts.jumped_to;
+}
+
 void removal_on_start(struct checks *checks, struct shadow_replica *replica, int64_t offset) {
   struct shadow_partition *partition = replica->partition;
   int64_t lawful = greatest_lawful_start(checks, replica);
@@ -59,7 +71,7 @@ void removal_on_start(struct checks *checks, struct shadow_replica *replica, int
        i < held->count && held->items[i].base_offset < offset; i++)
     archive_add(checks, partition, shadow_disk_bytes(replica, i));
   if (replica->leads && offset > batch_list_end(&replica->batches) && partition->mirroring.mirror)
-    partition->starts.jumped_to = offset;
+    note_jump(partition, offset);
   if (held->count == 0)
     partition->starts.restarted_at = max_i64(partition->starts.restarted_at, offset);
   partition->starts.greatest = max_i64(partition->starts.greatest, offset);
@@ -75,6 +87,7 @@ void removal_on_takeover(const struct shadow_replica *leader) {
   struct shadow_partition *partition = leader->partition;
   size_t count = partition->rewrites.count;
   partition->starts.lawful = min_i64(partition->starts.lawful, ledger_end(partition));
+  partition->starts.jumped_from = min_i64(partition->starts.jumped_from, ledger_end(partition));
   partition->starts.restarted_at = min_i64(partition->starts.restarted_at, ledger_end(partition));
   if (!partition->mirroring.mirror)
     partition->starts.jumped_to = 0;

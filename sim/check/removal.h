@@ -13,3 +13,6 @@ void removal_on_takeover(const struct shadow_replica *leader);
 /* Whether a reader may never be shown the record at this offset of one of the ledger's batches. */
 bool removal_explains(const struct checks *checks, const struct shadow_partition *partition,
                       const struct stored_batch *batch, int64_t offset);
+
+/* Whether all of the ledger from `offset` on came into it only by the jump of a mirror's leader. */
+bool removal_was_jumped(const struct shadow_partition *partition, int64_t offset);

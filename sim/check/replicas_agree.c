@@ -4,12 +4,12 @@
 #include "broker/wire/batch.h"
 #include "sim/check/archive.h"
 #include "sim/check/checkers.h"
+#include "sim/check/removal.h"
 
 static void check_member(struct checks *checks, struct shadow_replica *replica) {
   const struct shadow_partition *partition = replica->partition;
   int64_t agreed = model_agreed_offset(replica);
-  if (LIKELY(agreed >= ledger_end(partition)) ||
-      ledger_end(partition) <= partition->starts.jumped_to)
+  if (LIKELY(agreed >= ledger_end(partition)) || removal_was_jumped(partition, agreed))
     return;
   /* The controller has yet to hear of the power loss; the leader has yet to hear of a cut. */
   if ((replica->power_loss.counts && !replica->power_loss.has_registered) ||

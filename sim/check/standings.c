@@ -53,8 +53,11 @@ size_t standings_on_commit(struct shadow_partition *partition, const uint8_t *by
   size_t index = partition->ledger.count - 1;
   struct transaction_marker marker;
   if (batch_is_control(bytes)) {
-    if (batch_read_marker(bytes, &marker))
+    if (batch_read_marker(bytes, &marker)) {
+      standing_at(partition, index)->is_marker = true;
+      standing_at(partition, index)->producer_id = marker.producer_id;
       return decide(partition, marker, batch_base_offset(bytes));
+    }
   } else if (batch_is_transactional(bytes)) {
     standing_at(partition, index)->producer_id = batch_producer_id(bytes);
     standing_at(partition, index)->opened_epoch = opened_epoch(partition, index);

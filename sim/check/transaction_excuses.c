@@ -21,20 +21,31 @@ static bool had_deposed_leader(const struct shadow_partition *partition, const s
   return false;
 }
 
-static const struct rewrite *loss_since(const struct shadow_partition *partition, int64_t time_us,
-                                        int64_t limit_offset) {
-  for (size_t i = 0; partition && i < partition->rewrites.count; i++) {
-    const struct rewrite *loss = &partition->rewrites.items[i];
-    if (is_loss(loss) && loss->offset < limit_offset &&
-        (time_us <= loss->time_us || had_deposed_leader(partition, loss, time_us)))
-      return loss;
-  }
-  return NULL;
+static bool is_loss_since(const struct shadow_partition *partition, const struct rewrite *loss,
+                          int64_t time_us) {
+  return is_loss(loss) &&
+         (time_us <= loss->time_us || had_deposed_leader(partition, loss, time_us));
 }
 
 bool has_lost_since(const struct shadow_partition *partition, int64_t time_us,
                     int64_t limit_offset) {
-  return loss_since(partition, time_us, limit_offset) != NULL;
+  for (size_t i = 0; partition && i < partition->rewrites.count; i++) {
+    const struct rewrite *loss = &partition->rewrites.items[i];
+    if (loss->offset < limit_offset && is_loss_since(partition, loss, time_us))
+      return true;
+  }
+  return false;
+}
+
+static bool took_marker(const struct shadow_partition *partition, const struct rewrite *loss,
+                        int64_t producer_id) {
+  for (size_t i = 0; i < partition->dropped.count; i++) {
+    const struct dropped_batch *dropped = &partition->dropped.items[i];
+    if (dropped->is_marker && dropped->producer_id == producer_id &&
+        dropped->stored.base_offset >= loss->offset && dropped->stored.epoch < loss->epoch)
+      return true;
+  }
+  return false;
 }
 
 bool may_have_lost_marker(const struct shadow_partition *partition, size_t index) {
@@ -42,21 +53,43 @@ bool may_have_lost_marker(const struct shadow_partition *partition, size_t index
   for (size_t i = 0; standing->state != BATCH_PLAIN && i < partition->rewrites.count; i++) {
     const struct rewrite *loss = &partition->rewrites.items[i];
     if (is_loss(loss) && standing->opened_epoch < loss->epoch &&
-        loss->offset <= standing->marker_offset)
+        loss->offset <= standing->marker_offset &&
+        took_marker(partition, loss, standing->producer_id))
       return true;
   }
   return false;
 }
 
-static const struct rewrite *coordinators_loss(struct checks *checks,
-                                               const struct history_transaction *transaction) {
+static const struct shadow_partition *
+coordinators_log(struct checks *checks, const struct history_transaction *transaction) {
   const struct shadow_topic *topic =
       model_topic_named(checks, transaction->cluster, TRANSACTION_STATE_TOPIC);
   if (!topic || topic->partitions.count == 0)
     return NULL;
-  int32_t hash = text_java_hash(transaction->spec.id);
-  size_t index = (size_t)(hash == INT32_MIN ? 0 : abs(hash)) % topic->partitions.count;
-  return loss_since(topic->partitions.items[index], transaction->begun_us, INT64_MAX);
+  return topic->partitions
+      .items[topic_partition_of_key(transaction->spec.id, (int32_t)topic->partitions.count)];
+}
+
+void note_decision(struct checks *checks, struct history_transaction *transaction) {
+  if (transaction->fate.decided_below > 0)
+    return;
+  const struct shadow_partition *log = coordinators_log(checks, transaction);
+  transaction->fate.decided_below = log ? ledger_end(log) : 0;
+  transaction->fate.decided_us = world_now_us(checks->world);
+}
+
+static const struct rewrite *coordinators_loss(struct checks *checks,
+                                               const struct history_transaction *transaction) {
+  const struct shadow_partition *log = coordinators_log(checks, transaction);
+  const struct transaction_fate *fate = &transaction->fate;
+  for (size_t i = 0; log && i < log->rewrites.count; i++) {
+    const struct rewrite *loss = &log->rewrites.items[i];
+    bool spares_decision = fate->decided_below > 0 && fate->decided_us < loss->time_us &&
+                           fate->decided_below <= loss->offset;
+    if (!spares_decision && is_loss_since(log, loss, transaction->begun_us))
+      return loss;
+  }
+  return NULL;
 }
 
 bool may_be_forgotten(struct checks *checks, const struct history_transaction *transaction) {
@@ -105,10 +138,12 @@ bool take_late_end(struct history_transaction *transaction) {
            take_unanswered(transaction, REQUEST_ABORT)));
 }
 
-bool may_be_late_offsets(const struct history_transaction *transaction) {
-  return transaction->spec.flow == FLOW_OLDER &&
-         transaction->unanswered_counts[REQUEST_OFFSETS] > 0 &&
-         (transaction->was_end_acked[false] || transaction->was_end_acked[true]);
+bool take_late_offsets(struct history_transaction *transaction) {
+  bool is_late = transaction->spec.flow == FLOW_OLDER &&
+                 transaction->unanswered_counts[REQUEST_OFFSETS] > 0 &&
+                 (transaction->was_end_acked[false] || transaction->was_end_acked[true]);
+  transaction->unanswered_counts[REQUEST_OFFSETS] -= is_late;
+  return is_late;
 }
 
 static bool is_left_open(const struct history_transaction *transaction) {

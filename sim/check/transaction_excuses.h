@@ -9,11 +9,15 @@ bool has_lost_since(const struct shadow_partition *partition, int64_t time_us,
                     int64_t limit_offset);
 
 /* Whether the transaction of the batch at this index of the ledger was open in the partition at a
- * point from which records were lawfully lost. Its marker may be among them: it then takes late
- * batches, and hangs or shares a later marker's outcome. */
+ * point from which records were lawfully lost, a marker of its producer among them. It then takes
+ * late batches, and hangs or shares a later marker's outcome. */
 bool may_have_lost_marker(const struct shadow_partition *partition, size_t index);
 
-/* Whether the log of its coordinator lawfully lost records after it began. */
+/* An answer or a marker has shown that its coordinator has committed a decision by now. */
+void note_decision(struct checks *checks, struct history_transaction *transaction);
+
+/* Whether the log of its coordinator lawfully lost records after it began, from a point that is not
+ * known to lie beyond its decision. */
 bool may_be_forgotten(struct checks *checks, const struct history_transaction *transaction);
 
 /* A coordinator that has lost epochs gives them out again, and a partition then takes a new batch
@@ -27,8 +31,9 @@ bool take_reused_epoch(struct checks *checks, struct history_batch *sent, int64_
 bool take_late_end(struct history_transaction *transaction);
 
 /* Whether a batch of the transaction's offsets that is stored now can be a copy that got no answer.
- * The older flow cannot tell that from a part of the next transaction. */
-bool may_be_late_offsets(const struct history_transaction *transaction);
+ * The older flow cannot tell that from a part of the next transaction. Each such request explains
+ * one batch. */
+bool take_late_offsets(struct history_transaction *transaction);
 
 /* Whether the batch at this index of the ledger may stay open. */
 bool may_hang(struct checks *checks, const struct shadow_partition *partition, size_t index);

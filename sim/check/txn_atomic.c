@@ -70,6 +70,8 @@ static void take_verdict(struct checks *checks, const struct shadow_partition *p
   else if (!standing->is_late && !is_mirrors && !fate->verdicts[is_commit].partition)
     fate->verdicts[is_commit] = (struct transaction_verdict){
         partition, standing->marker_offset, marker_epoch == transaction->spec.producer_epoch};
+  if (partition->topic->cluster == transaction->cluster)
+    note_decision(checks, transaction);
   judge(checks, transaction);
   if (is_commit && transaction->was_end_sent[true])
     exactly_once_on_commit(checks, transaction);
@@ -104,8 +106,11 @@ static void note_author(struct checks *checks, const struct shadow_partition *pa
     standing->transaction = commit->sent->transaction;
   } else if (partition->topic->holds_group_offsets) {
     standing->transaction = sender_of_offsets(checks, partition, bytes);
-    standing->is_late = standing->transaction && may_be_late_offsets(standing->transaction);
+    standing->is_late = standing->transaction && take_late_offsets(standing->transaction);
   }
+  /* A late EndTxn may have decided only its earlier batches. */
+  if (standing->transaction && standing->transaction->cluster == partition->topic->cluster)
+    standing->transaction->fate.decided_below = 0;
 }
 
 void txn_atomic_on_commit(struct checks *checks, const struct shadow_replica *leader,
@@ -127,6 +132,7 @@ void txn_atomic_on_commit(struct checks *checks, const struct shadow_replica *le
 }
 
 void txn_atomic_on_ended(struct checks *checks, struct history_transaction *transaction) {
+  note_decision(checks, transaction);
   judge(checks, transaction);
   if (transaction->was_end_acked[true])
     exactly_once_on_commit(checks, transaction);

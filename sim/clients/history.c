@@ -331,6 +331,22 @@ const char *history_config(const struct history *history, const struct sim_clust
   return properties_get(&cluster->brokers.items[0]->properties, key);
 }
 
+void history_broker_config_set(struct history *history, struct sim_cluster *cluster, int32_t broker,
+                               const char *key, const char *value) {
+  history_config_set(history, cluster, arena_format(&history->arena, ":%d", broker), key, value);
+}
+
+const char *history_broker_config(const struct history *history, const struct sim_cluster *cluster,
+                                  int32_t broker, const char *topic, const char *key) {
+  char *own = text_format(":%d", broker);
+  const struct history_setting *setting = topic ? find_setting(history, cluster, topic) : NULL;
+  const char *value = setting ? properties_get(&setting->config, key) : NULL;
+  if (!value)
+    value = history_config(history, cluster, own, key);
+  free(own);
+  return value;
+}
+
 void history_copy_configs(struct history *history, const struct history_mirror *mirror,
                           const char *topic) {
   struct history_setting *copy = setting_of(history, mirror->destination, topic);

@@ -124,6 +124,10 @@ void history_latest_offset(struct history_client *client, const struct history_o
 void history_config_set(struct history *history, struct sim_cluster *cluster, const char *topic,
                         const char *key, const char *value);
 
+/* Likewise for one broker. */
+void history_broker_config_set(struct history *history, struct sim_cluster *cluster, int32_t broker,
+                               const char *key, const char *value);
+
 void history_topic_deletion(struct history *history, struct sim_cluster *cluster,
                             const char *topic);
 

@@ -59,6 +59,7 @@ struct history_input {
   int64_t to_offset;
   struct history_input *next;     /* of its transaction */
   struct history_input *next_use; /* of its batch, for the checkers */
+  size_t spent_rewrites; /* of its partition: so many have explained a repeat, up to this one */
 };
 
 struct history_sent_offset {
@@ -77,6 +78,9 @@ struct transaction_verdict {
 struct transaction_fate {
   struct transaction_verdict verdicts[2]; /* the first abort, and the first commit */
   int64_t offsets_end;                    /* of the marker that decided its offsets, or 0 */
+  /* Its decision lay below this offset of its coordinator's log at that time; 0 if not known. */
+  int64_t decided_below;
+  int64_t decided_us;
   bool are_offsets_committed;
   bool is_judged;   /* a contradiction has been reported or excused */
   bool may_be_torn; /* lawfully */
@@ -146,7 +150,7 @@ struct history_mirror {
 
 struct history_setting {
   const struct sim_cluster *cluster;
-  const char *topic; /* NULL for the whole cluster */
+  const char *topic; /* NULL for the whole cluster; ":ID" for one broker */
   struct properties config;
   int32_t deletions;
 };
@@ -215,6 +219,10 @@ struct history_batch *history_find_batch(const struct history *history, uint64_t
  * It serves keys that topics and brokers spell alike. */
 const char *history_config(const struct history *history, const struct sim_cluster *cluster,
                            const char *topic, const char *key);
+
+/* Likewise, with what it set for this one broker ahead of the cluster's. */
+const char *history_broker_config(const struct history *history, const struct sim_cluster *cluster,
+                                  int32_t broker, const char *topic, const char *key);
 
 /* The mirror has begun to copy the topic, and with it the configs that it does not exclude. */
 void history_copy_configs(struct history *history, const struct history_mirror *mirror,

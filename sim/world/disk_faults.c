@@ -23,3 +23,21 @@ error_code disk_attempt(struct disk *disk, bool needs_room) {
     return disk_fail(disk, "Input/output error");
   return needs_room && trouble->is_full ? disk_fail(disk, "No space left on device") : ERR_NONE;
 }
+
+static int64_t used_bytes(const struct sim_file *file) {
+  int64_t size_bytes = (int64_t)file->contents.size;
+  for (size_t i = 0; file->is_directory && i < disk_entry_count(file); i++)
+    size_bytes += used_bytes(disk_entry(file, i));
+  return size_bytes;
+}
+
+/* Only a fault fills a disk, so its size is nominal. */
+error_code storage_space(struct env *env, const char *path, int64_t *total, int64_t *usable) {
+  struct disk *disk = disk_of(env);
+  const struct inode *inode = disk_locate(disk, path).inode;
+  if (!inode)
+    return disk_not_found(disk);
+  *total = INT64_C(1) << 40;
+  *usable = disk->trouble.is_full ? 0 : *total - used_bytes(&inode->file);
+  return ERR_NONE;
+}

@@ -50,8 +50,8 @@ static void emit(struct env *env, const struct event *event) {
   .unsent_bytes = socket_unsent_bytes, .set_reading = socket_set_reading, .close = socket_close,   \
   .file_close = storage_close, .file_size = storage_size, .file_read = storage_read,               \
   .file_is_cached = storage_is_cached, .list_directory = storage_list_directory,                   \
-  .job_cancel = storage_cancel_job, .probe = hook_probe, .perturb = hook_perturb,                  \
-  .planted_bug = hook_planted_bug, .stalls_replica = hook_stalls_replica
+  .disk_space = storage_space, .job_cancel = storage_cancel_job, .probe = hook_probe,              \
+  .perturb = hook_perturb, .planted_bug = hook_planted_bug, .stalls_replica = hook_stalls_replica
 
 const struct env_ops running_env_ops = {
     COMMON_OPS,

@@ -130,6 +130,7 @@ void disk_expire_changes(struct disk *disk);
 void disk_forget_change(struct disk *disk, struct name_change *change);
 
 error_code storage_make_directory(struct env *env, const char *path);
+error_code storage_space(struct env *env, const char *path, int64_t *total, int64_t *usable);
 error_code storage_list_directory(struct env *env, const char *path, struct text_list *names);
 error_code storage_rename(struct env *env, const char *from, const char *to);
 error_code storage_remove(struct env *env, const char *path);

@@ -89,10 +89,17 @@ local function tell(cluster, resource, changes, before)
   local topic = resource.type == TOPIC and resource.name or nil
   for _, change in ipairs(changes) do
     if not (before and promises_more(change, before)) then
-      native.tell_config_change(cluster._index, topic, change.name, change.value)
+      -- What one broker removes is its own affair. Its other settings show in the whole cluster.
+      local is_own = change.name:find "^log%.retention%." or change.name:find "^log%.clean"
+      local broker = is_own and resource.broker and resource.broker.id or nil
+      native.tell_config_change(cluster._index, topic, change.name, change.value, broker)
     end
   end
 end
+
+--- One that raised an error stays counted, since it may yet take effect.
+---@type table<Cluster, integer>
+local changes_under_way = {}
 
 --- Returns once every live broker that it concerns has the change.
 ---@param cluster Cluster
@@ -111,7 +118,9 @@ local function alter(cluster, what, resource, settings, deleted)
   local asked = { resource_type = resource.type, resource_name = resource.name, configs = changes }
   local body = { resources = { asked }, validate_only = true }
   admin.call(cluster, what, { api = "IncrementalAlterConfigs", body = body })
-  tell(cluster, resource, changes, describe(cluster, what, resource))
+  local before = describe(cluster, what, resource)
+  changes_under_way[cluster] = (changes_under_way[cluster] or 0) + 1
+  tell(cluster, resource, changes, before)
   body.validate_only = false
   admin.call(cluster, what, { api = "IncrementalAlterConfigs", body = body })
   for _, broker in ipairs(resource.broker and { resource.broker } or cluster._brokers) do
@@ -123,6 +132,10 @@ local function alter(cluster, what, resource, settings, deleted)
     end
   end
   tell(cluster, resource, changes)
+  changes_under_way[cluster] = changes_under_way[cluster] - 1
+  if changes_under_way[cluster] == 0 then
+    native.tell_configs_committed(cluster._index)
+  end
 end
 
 ---@param cluster Cluster

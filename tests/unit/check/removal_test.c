@@ -96,6 +96,22 @@ static void the_start_rises_only_as_far_as_retention_or_the_operator_allows(void
   rig_expect_violation(rig, "acked-durable", "deleted offsets 3 to 3");
 }
 
+static void one_brokers_retention_is_not_anothers(void **state) {
+  struct rig *rig = *state;
+  history_broker_config_set(rig->history, rig->a.cluster, 1, "retention.ms", "5000");
+  write_keys(rig, 2);
+  rig_wait(rig, 5001);
+  raise_start(rig, "00000000000000000002.start");
+  rig_expect_clean(rig);
+  history_broker_config_set(rig->history, rig->a.cluster, 1, "retention.ms", NULL);
+  history_broker_config_set(rig->history, rig->a.cluster, 2, "retention.ms", "5000");
+  checks_note_configs_committed(rig->checks, rig->a.cluster);
+  write_keys(rig, 2);
+  rig_wait(rig, 5001);
+  raise_start(rig, "00000000000000000004.start");
+  rig_expect_violation(rig, "acked-durable", "deleted offsets 2 to 3");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       RIG_TEST(a_keys_last_value_must_stay),
@@ -103,6 +119,7 @@ int main(void) {
       RIG_TEST(a_tombstone_must_last_its_time),
       RIG_TEST(only_compacted_topics_may_be_compacted),
       RIG_TEST(the_start_rises_only_as_far_as_retention_or_the_operator_allows),
+      RIG_TEST(one_brokers_retention_is_not_anothers),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -209,6 +209,39 @@ static void coordinators_loss_excuses_only_earlier_transactions(void **state) {
   rig_expect_violation(rig, "txn-atomic", "(lost-write)");
 }
 
+static void coordinators_loss_after_the_decision_excuses_nothing(void **state) {
+  struct rig *rig = *state;
+  struct rig_log states = rig_create_topic(rig, rig->a.cluster, "__transaction_state");
+  struct history_transaction *decided = begin(rig);
+  write_in(decided, &rig->a);
+  rig_store_members(&states, "its decision", 0);
+  end(decided, true);
+  rig_wait(rig, 1);
+  rig_set_isr(&states, "12");
+  rig_store_members(&states, "a later record", 0);
+  rig_elect_uncleanly(&states, 3);
+  rig_expect_clean(rig);
+  mark_in_epoch(&rig->a, false, EPOCH + 1);
+  rig_expect_violation(rig, "txn-atomic", "(lost-write)");
+}
+
+static void lose_a_batch(struct rig *rig) {
+  int64_t kept_end = rig->a.end;
+  rig_set_isr(&rig->a, "12");
+  struct rig_batch lost = rig_write(&rig->a);
+  history_polled(reader(rig), "orders", 0, kept_end, lost.bytes);
+  rig_elect_uncleanly(&rig->a, 3);
+  rig->a.end = kept_end;
+}
+
+static void loss_without_a_marker_excuses_no_outcome(void **state) {
+  struct rig *rig = *state;
+  write_in(begin(rig), &rig->a);
+  lose_a_batch(rig);
+  mark(&rig->a, true);
+  rig_expect_violation(rig, "txn-atomic", "(G1a)");
+}
+
 static void failover_tears_a_transaction_lawfully(void **state) {
   struct rig *rig = *state;
   struct rig_log audit = rig_create_topic(rig, rig->a.cluster, "audit");
@@ -332,6 +365,23 @@ static void offsets_that_abort_apart_from_the_records_fire(void **state) {
   rig_expect_violation(rig, "txn-atomic", "__consumer_offsets-0");
 }
 
+static void one_unanswered_request_excuses_one_late_offset(void **state) {
+  struct rig *rig = *state;
+  struct rig_log offsets = rig_create_topic(rig, rig->a.cluster, "__consumer_offsets");
+  struct history_transaction *aborted = begin(rig);
+  send_offset(aborted, &offsets, 2);
+  history_transaction_unanswered(aborted, REQUEST_OFFSETS, 1);
+  end(aborted, false);
+  mark(&offsets, false);
+  send_offset(aborted, &offsets, 2);
+  mark(&offsets, true);
+  fetch(rig, 2);
+  rig_expect_clean(rig);
+  send_offset(aborted, &offsets, 2);
+  mark(&offsets, true);
+  rig_expect_violation(rig, "txn-atomic", "(G1a)");
+}
+
 /* ---- exactly-once ---- */
 
 static void process(struct history_client *group, const struct rig_batch *input,
@@ -368,6 +418,31 @@ static void operators_rewind_excuses_one_repeat(void **state) {
   process(group, &input, &output, true);
   rig_expect_clean(rig);
   assert_int_equal(rig_measures(rig).reprocessed, RIG_RECORDS);
+  process(group, &input, &output, true);
+  rig_expect_violation(rig, "exactly-once", "(duplicate)");
+}
+
+static void loss_of_fetched_input_excuses_one_repeat(void **state) {
+  struct rig *rig = *state;
+  struct history_client *group = reader(rig);
+  struct rig_log output = rig_create_topic(rig, rig->a.cluster, "invoices");
+  struct rig_batch input = rig_write(&rig->a);
+  process(group, &input, &output, true);
+  lose_a_batch(rig);
+  process(group, &input, &output, true);
+  rig_expect_clean(rig);
+  process(group, &input, &output, true);
+  rig_expect_violation(rig, "exactly-once", "(duplicate)");
+}
+
+static void loss_of_unfetched_input_excuses_none(void **state) {
+  struct rig *rig = *state;
+  struct history_client *group = rig_client(rig, ROLE_CONSUMER, "behind", rig->a.cluster);
+  struct rig_log output = rig_create_topic(rig, rig->a.cluster, "invoices");
+  struct rig_batch input = rig_write(&rig->a);
+  history_polled(group, "orders", 0, 0, input.bytes);
+  process(group, &input, &output, true);
+  lose_a_batch(rig);
   process(group, &input, &output, true);
   rig_expect_violation(rig, "exactly-once", "(duplicate)");
 }
@@ -420,7 +495,11 @@ int main(void) {
       RIG_TEST(operators_rewind_excuses_one_repeat),
       RIG_TEST(committing_inputs_without_output_fires),
       RIG_TEST(resuming_beyond_an_aborted_input_fires),
-
+      RIG_TEST(coordinators_loss_after_the_decision_excuses_nothing),
+      RIG_TEST(loss_without_a_marker_excuses_no_outcome),
+      RIG_TEST(one_unanswered_request_excuses_one_late_offset),
+      RIG_TEST(loss_of_fetched_input_excuses_one_repeat),
+      RIG_TEST(loss_of_unfetched_input_excuses_none),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

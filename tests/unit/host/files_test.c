@@ -32,6 +32,16 @@ static size_t entry_count(struct env *env, const char *path) {
   return count;
 }
 
+static void a_volume_tells_its_space(void **state) {
+  struct host_bench *bench = *state;
+  int64_t total = -1;
+  int64_t usable = -1;
+  assert_int_equal(env_disk_space(bench->env, host_bench_path(bench, "none"), &total, &usable),
+                   ERR_FILE_NOT_FOUND);
+  assert_int_equal(env_disk_space(bench->env, bench->folder, &total, &usable), ERR_NONE);
+  assert_true(0 < usable && usable <= total);
+}
+
 static void files_append_truncate_and_reopen(void **state) {
   struct host_bench *bench = *state;
   struct env *env = bench->env;
@@ -188,6 +198,7 @@ static void a_fatal_event_halts_everything(void **state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
+      HOST_TEST(a_volume_tells_its_space),
       HOST_TEST(files_append_truncate_and_reopen),
       HOST_TEST(a_failed_append_leaves_nothing_behind),
       HOST_TEST(many_handles_share_few_descriptors),
