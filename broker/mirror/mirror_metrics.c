@@ -1,10 +1,14 @@
 #include "broker/mirror/mirror_metrics.h"
 
 struct tally {
+  const char *name;
+  const struct known_mirror *mirror;
   int64_t topic_count;
   int64_t partitions[MIRROR_FAILED + 1]; /* by state, of those that this broker leads */
   int64_t max_lag;
 };
+
+typedef VECTOR(struct tally) tallies;
 
 /* -1 while the source's offset is not known. */
 static int64_t lag_of(const struct mirrored *mirrored) {
@@ -28,36 +32,30 @@ static void count_topic(const struct mirror_registry *registry, const struct ima
   }
 }
 
-static struct tally tally_of(const struct mirror_registry *registry, const char *mirror) {
-  struct tally tally = {0};
+static struct tally tally_of(const struct mirror_registry *registry,
+                             const struct known_mirror *mirror) {
+  struct tally tally = {.name = mirror->source->mirror_name, .mirror = mirror};
   HASH_EACH (const struct image_topic, topic, registry->context.image->topics)
-    if (text_equal(topic->mirror_name, mirror))
+    if (text_equal(topic->mirror_name, tally.name))
       count_topic(registry, topic, &tally);
   return tally;
 }
 
-static void measure_mirrors(const struct mirror_registry *registry, struct metrics *metrics) {
-  struct arena arena = {0};
-  size_t count = 0;
-  const char **names = ARENA_NEW(&arena, const char *, HASH_COUNT(registry->mirrors));
-  struct tally *tallies = ARENA_NEW(&arena, struct tally, HASH_COUNT(registry->mirrors));
-  HASH_EACH (const struct known_mirror, mirror, registry->mirrors) {
-    names[count] = mirror->source->mirror_name;
-    tallies[count++] = tally_of(registry, mirror->source->mirror_name);
-  }
+static void measure_tallies(const tallies *all, struct metrics *metrics) {
   metrics_family(metrics, "mirror_topics", "Topics of the mirror that are not stopped.");
-  for (size_t i = 0; i < count; i++)
-    metrics_sample(metrics, METRIC_LABELS({"mirror", names[i]}), tallies[i].topic_count);
+  for (size_t i = 0; i < all->count; i++)
+    metrics_sample(metrics, METRIC_LABELS({"mirror", all->items[i].name}),
+                   all->items[i].topic_count);
   metrics_family(metrics, "mirror_partitions", "Mirrored partitions that this broker leads.");
-  for (size_t i = 0; i < count; i++)
+  for (size_t i = 0; i < all->count; i++)
     for (int state = 0; state <= MIRROR_FAILED; state++)
-      metrics_sample(metrics,
-                     METRIC_LABELS({"mirror", names[i]}, {"state", mirror_state_name(state)}),
-                     tallies[i].partitions[state]);
+      metrics_sample(
+          metrics,
+          METRIC_LABELS({"mirror", all->items[i].name}, {"state", mirror_state_name(state)}),
+          all->items[i].partitions[state]);
   metrics_family(metrics, "mirror_max_lag", "The greatest mirror_lag on this broker.");
-  for (size_t i = 0; i < count; i++)
-    metrics_sample(metrics, METRIC_LABELS({"mirror", names[i]}), tallies[i].max_lag);
-  arena_free(&arena);
+  for (size_t i = 0; i < all->count; i++)
+    metrics_sample(metrics, METRIC_LABELS({"mirror", all->items[i].name}), all->items[i].max_lag);
 }
 
 static void measure_lags(const struct mirror_registry *registry, struct metrics *metrics) {
@@ -73,38 +71,42 @@ static void measure_lags(const struct mirror_registry *registry, struct metrics 
   }
 }
 
-static void measure_fetches(const struct mirror_registry *registry, struct metrics *metrics) {
+static void measure_fetches(const tallies *all, struct metrics *metrics) {
   metrics_family(metrics, "mirror_fetches_total", "Fetches that a broker of the source answered.");
-  HASH_EACH (const struct known_mirror, mirror, registry->mirrors)
-    for (size_t i = 0; i < mirror->source->links.count; i++) {
-      const struct source_link *link = mirror->source->links.items[i];
+  for (size_t m = 0; m < all->count; m++)
+    for (size_t i = 0; i < all->items[m].mirror->source->links.count; i++) {
+      const struct source_link *link = all->items[m].mirror->source->links.items[i];
       const struct address *address = client_address(link->client);
       char *broker = text_format("%d@%s:%d", link->broker, address->host, address->port);
-      metrics_sample(
-          metrics,
-          METRIC_LABELS({"mirror", mirror->source->mirror_name}, {"source_broker", broker}),
-          link->fetch_count);
+      metrics_sample(metrics,
+                     METRIC_LABELS({"mirror", all->items[m].name}, {"source_broker", broker}),
+                     link->fetch_count);
       free(broker);
     }
 }
 
-static void measure_failures(const struct mirror_registry *registry, struct metrics *metrics) {
+static void measure_failures(const tallies *all, struct metrics *metrics) {
   static const char *const KINDS[] = {"topic_metadata", "topic_configs", "group_offsets", "acls"};
   metrics_family(metrics, "mirror_sync_errors_total", "Refreshes in which this part failed.");
-  HASH_EACH (const struct known_mirror, mirror, registry->mirrors) {
-    const struct refresher *refresher = &mirror->refresher;
+  for (size_t m = 0; m < all->count; m++) {
+    const struct refresher *refresher = &all->items[m].mirror->refresher;
     int64_t counts[] = {refresher->topics.metadata_failures, refresher->topics.config_failures,
                         refresher->offset_failures, refresher->acl_failures};
     for (size_t i = 0; i < COUNT_OF(KINDS); i++)
-      metrics_sample(metrics,
-                     METRIC_LABELS({"mirror", mirror->source->mirror_name}, {"kind", KINDS[i]}),
+      metrics_sample(metrics, METRIC_LABELS({"mirror", all->items[m].name}, {"kind", KINDS[i]}),
                      counts[i]);
   }
 }
 
 void registry_measure(const struct mirror_registry *registry, struct metrics *metrics) {
-  measure_mirrors(registry, metrics);
+  tallies all = {0};
+  /* The registry holds a deleted mirror for a while. */
+  HASH_EACH (const struct known_mirror, mirror, registry->mirrors)
+    if (image_mirror(registry->context.image, mirror->source->mirror_name))
+      *VECTOR_PUSH(&all) = tally_of(registry, mirror);
+  measure_tallies(&all, metrics);
   measure_lags(registry, metrics);
-  measure_fetches(registry, metrics);
-  measure_failures(registry, metrics);
+  measure_fetches(&all, metrics);
+  measure_failures(&all, metrics);
+  free(all.items);
 }
