@@ -87,6 +87,8 @@ void anchor_aim(struct anchor *anchor, struct log *log, struct fetch_target *tar
   if (!anchor->is_reading_back)
     return;
   item->offset--;
-  item->max_bytes =
-      (int32_t)min_i64((int64_t)batch_size(last.bytes) + (holds ? 0 : max_bytes), INT32_MAX);
+  /* Kafka exceeds the limit only for the first batch, so leave room for a larger next one. */
+  int64_t last_bytes = (int64_t)batch_size(last.bytes);
+  int64_t new_bytes = holds ? 0 : max_i64(max_bytes, 2 * last_bytes);
+  item->max_bytes = (int32_t)min_i64(last_bytes + new_bytes, INT32_MAX);
 }

@@ -8,7 +8,8 @@ local a, b, mirror = story.pair {
   version = version, partitions = 2, config = { ["min.insync.replicas"] = 2 },
   mirror_config = { ["fetch.max.bytes"] = sim.pick { 100, 2000, 1048576 } },
 }
-local shop = sim.producer { cluster = a, topic = "orders", rate = 10, transactional = true }
+-- Under the smallest limit, one batch takes up to three round trips.
+local shop = sim.producer { cluster = a, topic = "orders", rate = 3, transactional = true }
 local billing = sim.consumer_group("billing", { cluster = a, topic = "orders" })
 story.follow(mirror)
 local joints = story.record("mirror_joint", {})

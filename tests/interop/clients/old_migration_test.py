@@ -4,6 +4,7 @@ import socket
 import ssl
 import struct
 
+from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
 from confluent_kafka.admin import ConfigResource
 
 from clients import migration
@@ -18,6 +19,7 @@ OLD_TOPICS = {"format-0": ("0.9.0", {0}), "format-1": ("0.10.2", {1}),
               "upgraded": ("0.10.2", {1, 2})}
 # A ZooKeeper controller's requests, WriteTxnMarkers v0, and delegation tokens.
 NEVER_SERVED = {4, 5, 6, 7, 27, 38, 39, 40, 41}
+OLD_GROUP, OLD_POSITION = "archive", 7
 OLD_CODECS = ["none", "gzip", "snappy", "lz4"]
 
 
@@ -75,7 +77,10 @@ class OldMigrationTest(migration.Migration):
         for topic, (first_format, _) in OLD_TOPICS.items():
             self.create_topic(topic, config={FORMAT: first_format})
             self.write_in_each_codec(topic)
-        return super().fill_source(java)
+        identical = super().fill_source(java)
+        result_of(self.admin.alter_consumer_group_offsets([ConsumerGroupTopicPartitions(
+            OLD_GROUP, [TopicPartition(topic, 0, OLD_POSITION) for topic in OLD_TOPICS])]))
+        return identical
 
     def start_mirror(self):
         """Logs without epochs grow while they are mirrored, and are compared once more."""
@@ -107,6 +112,7 @@ class OldMigrationTest(migration.Migration):
         _, java = self.migrate()
         values = [value for codec in OLD_CODECS for value in records(codec, 3)] * 2
         for topic in OLD_TOPICS:
+            self.assertEqual(self.committed(OLD_GROUP, topic), [OLD_POSITION])
             self.write(topic, ["new"])
             read = java.read(topic=topic, partition=0, count=len(values))
             self.assertEqual([(row["offset"], row["value"]) for row in read],
