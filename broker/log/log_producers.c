@@ -43,11 +43,13 @@ static error_code load_newest_snapshot(struct log *log, int64_t max_offset, int6
   return result;
 }
 
-static error_code replay(struct log *log, struct segment *segment, int64_t offset) {
+static error_code replay(struct log *log, struct segment *segment, int64_t offset,
+                         int64_t limit_offset) {
   struct env *env = log->folder.env;
   struct segment_cursor cursor =
       segment_cursor_at(env, segment, segment_position_before(segment, offset));
-  for (const uint8_t *batch; (batch = segment_cursor_seek(&cursor, offset));) {
+  for (const uint8_t *batch; (batch = segment_cursor_seek(&cursor, offset)) &&
+                             batch_next_offset(batch) <= limit_offset;) {
     if (batch_is_control(batch))
       batch = segment_cursor_batch(&cursor);
     if (batch && segment->aborted.is_unknown)
@@ -70,7 +72,7 @@ static error_code restore_through(struct log *log, size_t index) {
   if (offset == last->end_offset)
     return result;
   for (size_t i = log_segment_index(log, offset); result == ERR_NONE && i <= index; i++)
-    result = replay(log, log->segments.items[i], offset);
+    result = replay(log, log->segments.items[i], offset, INT64_MAX);
   if (result != ERR_NONE || last == log->active)
     return result;
   return log_save_producers(log, last->end_offset);
@@ -117,7 +119,7 @@ error_code log_recall_unsettled(struct log *log, int64_t high_watermark, struct 
   error_code result = load_newest_snapshot(log, high_watermark, &offset);
   for (size_t i = log_segment_index(log, offset); result == ERR_NONE && i < log->segments.count;
        i++)
-    result = replay(log, log->segments.items[i], offset);
+    result = replay(log, log->segments.items[i], offset, INT64_MAX);
   if (result == ERR_NONE) {
     log->replayed_from = offset;
     free(present.ended.items);
@@ -143,5 +145,19 @@ error_code log_prune_snapshots(struct log *log) {
       result = folder_remove(&log->folder, FILE_SNAPSHOT, offset);
   }
   folder_listing_free(&listing);
+  return result;
+}
+
+error_code log_find_stable_end(struct log *log, int64_t end_offset, int64_t *stable_offset) {
+  struct producer_state present = log->producers;
+  log->producers = (struct producer_state){0};
+  int64_t offset = log->segments.items[0]->base_offset;
+  error_code result = load_newest_snapshot(log, end_offset, &offset);
+  for (size_t i = log_segment_index(log, offset);
+       result == ERR_NONE && i <= log_segment_index(log, end_offset); i++)
+    result = replay(log, log->segments.items[i], offset, end_offset);
+  *stable_offset = min_i64(producer_state_first_unsettled(&log->producers, end_offset), end_offset);
+  producer_state_clear(&log->producers);
+  log->producers = present;
   return result;
 }

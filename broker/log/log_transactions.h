@@ -14,6 +14,10 @@ void log_settle_transactions(struct log *log, int64_t high_watermark);
  * again, so that their transactions stay unstable until they are replicated. May block. */
 error_code log_recall_unsettled(struct log *log, int64_t high_watermark, struct error *error);
 
+/* What the last stable offset would be if the log ended at `end_offset`, which lies in it. It reads
+ * up to a segment, and may block. */
+error_code log_find_stable_end(struct log *log, int64_t end_offset, int64_t *stable_offset);
+
 /* Adds to `found` each aborted transaction that begins below `limit_offset` and has its marker at
  * or above `from_offset`, in the order of the markers. It touches no file. */
 void log_collect_aborted(const struct log *log, int64_t from_offset, int64_t limit_offset,

@@ -2,19 +2,25 @@
  * be the only copy, the partition fails first, and goes on with the operator's consent. */
 #include <inttypes.h>
 
-#include "broker/log/log.h"
+#include "broker/log/log_transactions.h"
 #include "broker/metadata/topic_config.h"
 #include "broker/mirror/mirrored.h"
 
 #define TO_REBUILD "Stop the mirror to keep this log, or recover it to drop it and copy afresh."
 #define TO_CUT "Stop the mirror to keep them, or recover it to drop them."
 
-/* The records that a cut there removes may have superseded values that are gone. */
+/* The records that a cut there removes may have superseded values that are gone. So may those of a
+ * transaction whose marker it removes, which the source can have aborted. */
 static bool cuts_compacted_range(const struct mirrored *mirrored, const struct joint *joint) {
-  const struct log *log = mirrored->status->log;
-  return joint->offset > log_start_offset(log) &&
-         joint->offset <
-             min_i64(partition_compacted_offset(mirrored->partition), log_end_offset(log));
+  struct log *log = mirrored->status->log;
+  int64_t compacted_offset = partition_compacted_offset(mirrored->partition);
+  if (min_i64(joint->offset, compacted_offset) <= log_start_offset(log) ||
+      joint->offset >= log_end_offset(log))
+    return false;
+  int64_t stable_offset;
+  return joint->offset < compacted_offset ||
+         log_find_stable_end(log, joint->offset, &stable_offset) ||
+         stable_offset < compacted_offset;
 }
 
 /* A source that has deleted all that this log holds has it begin afresh anyway. */
@@ -75,7 +81,7 @@ static void fail_for_rebuild(struct mirrored *mirrored, const struct joint *join
   else if (cuts_compacted_range(mirrored, joint))
     mirrored_refuse_cut(mirrored, 0, false,
                         "This log is known to match the source's only below offset %" PRId64
-                        ", and has been compacted beyond that. " TO_REBUILD,
+                        ", and has been compacted by what follows. " TO_REBUILD,
                         joint->offset);
   else
     verdict_fail_as_stale(mirrored);

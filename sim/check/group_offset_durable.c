@@ -33,6 +33,9 @@ static bool was_sent(const struct offset_register *held, int64_t value) {
 /* A sync copies what a source held, clamped to the destination's log. */
 static bool may_be_synced(struct checks *checks, const struct offset_register *held,
                           int64_t value) {
+  const struct shadow_partition *copy =
+      model_partition_named(checks, held->log->topic->cluster, held->topic, held->partition);
+  int64_t least = copy && value <= copy->starts.greatest ? 0 : value; /* raised to the start */
   for (size_t i = 0; i < checks->history->mirrors.count; i++) {
     const struct history_mirror *mirror = checks->history->mirrors.items[i];
     if (mirror->destination != held->log->topic->cluster || mirror->starts == 0)
@@ -40,7 +43,7 @@ static bool may_be_synced(struct checks *checks, const struct offset_register *h
     const struct offset_register *source =
         offset_register_of(checks, mirror->source, held->group, held->topic, held->partition);
     for (size_t j = source->versions.count; j-- > 0;)
-      if (source->versions.items[j].value >= value)
+      if (source->versions.items[j].value >= least)
         return true;
   }
   return false;

@@ -36,8 +36,10 @@ static int64_t provable_end(const struct checks *checks, const struct shadow_rep
 /* What the leader lacks was written after the last batch that it shares with the source. */
 static bool may_lack_tombstones(const struct shadow_replica *leader, int64_t retention_ms) {
   const struct shadow_partition *source = leader->partition->mirroring.source;
-  if (leader->on_disk.count == 0 ||
-      batch_list_end(&leader->batches) >= max_i64(ledger_end(source), source->dropped_end))
+  int64_t source_end = source->dropped_end;
+  for (size_t i = 0; i < source->replicas.count; i++)
+    source_end = max_i64(source_end, batch_list_end(&source->replicas.items[i]->batches));
+  if (leader->on_disk.count == 0 || batch_list_end(&leader->batches) >= source_end)
     return false;
   const uint8_t *last = shadow_disk_bytes(leader, leader->on_disk.count - 1);
   return env_wall_ms(leader->node->env) - batch_max_timestamp(last) > retention_ms;

@@ -259,16 +259,24 @@ static enum mirror_phase phase_of(const char *state) {
   return text_equal(state, "FAILED") ? PHASE_FAILED : PHASE_BUSY;
 }
 
-/* A later leader may drop the tail that showed the cause. A source that is no mirror does not get
- * back what it lacks, unless by another unclean election. */
-static void note_failure(struct checks *checks, struct shadow_partition *partition) {
+/* A source that is no mirror gets back what it lacks only by another unclean election, for which
+ * the partition need not wait. */
+static bool has_found_loss(const struct shadow_partition *partition, const struct event *event) {
+  const struct shadow_partition *source = partition->mirroring.source;
+  return event->reason && strstr(event->reason, "has lost") && source &&
+         !source->mirroring.mirror && mirror_faithful_source_lacks(partition);
+}
+
+/* A later leader may drop the tail that showed the cause. */
+static void note_failure(struct checks *checks, struct shadow_partition *partition,
+                         const struct event *event) {
   struct mirroring *mirroring = &partition->mirroring;
-  bool may_rebuild = partition->leader && mirror_cleaning_allows_rebuild(checks, partition->leader);
+  bool may_rebuild = event->reason && strstr(event->reason, "afresh") && partition->leader &&
+                     mirror_cleaning_allows_rebuild(checks, partition->leader);
   if (may_rebuild && mirroring->rebuild_due_us == 0)
     mirroring->rebuild_due_us = world_now_us(checks->world);
-  mirroring->may_stay_failed = may_rebuild || mirror_faithful_may_stay_failed(partition) ||
-                               (mirroring->source && !mirroring->source->mirroring.mirror &&
-                                mirror_faithful_source_lacks(partition));
+  mirroring->may_stay_failed =
+      may_rebuild || mirror_faithful_may_stay_failed(partition) || has_found_loss(partition, event);
 }
 
 void mirror_faithful_on_state(struct checks *checks, struct shadow_partition *partition,
@@ -279,7 +287,7 @@ void mirror_faithful_on_state(struct checks *checks, struct shadow_partition *pa
   mirror_steering_on_state(checks, partition, event);
   mirroring->phase = phase_of(event->to);
   if (mirroring->phase == PHASE_FAILED)
-    note_failure(checks, partition);
+    note_failure(checks, partition, event);
   else if (mirroring->phase == PHASE_MIRRORING)
     mirroring->may_stay_failed = false;
   if (mirroring->phase == PHASE_MIRRORING && !mirroring->is_aligned) {

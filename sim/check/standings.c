@@ -49,6 +49,24 @@ static int32_t opened_epoch(const struct shadow_partition *partition, size_t ind
   return partition->ledger.items[index].epoch;
 }
 
+static int64_t open_end(const struct shadow_partition *partition, int64_t producer_id) {
+  size_t index = partition->ledger.count - 1;
+  while (standing_at(partition, index)->state != BATCH_OPEN ||
+         standing_at(partition, index)->producer_id != producer_id)
+    index--;
+  return stored_end(&partition->ledger.items[index]);
+}
+
+/* A mirror that jumped over all records of a transaction never knew it. The stop's reset ends it,
+ * in place of an abort. */
+static void end_deleted_transactions(struct shadow_partition *partition, int64_t reset_offset) {
+  for (size_t at = partition->open.count; at-- > 0;) {
+    int64_t producer_id = standing_at(partition, partition->open.items[at])->producer_id;
+    if (open_end(partition, producer_id) <= partition->starts.greatest)
+      decide(partition, (struct transaction_marker){.producer_id = producer_id}, reset_offset);
+  }
+}
+
 size_t standings_on_commit(struct shadow_partition *partition, const uint8_t *bytes) {
   size_t index = partition->ledger.count - 1;
   struct transaction_marker marker;
@@ -58,6 +76,8 @@ size_t standings_on_commit(struct shadow_partition *partition, const uint8_t *by
       standing_at(partition, index)->producer_id = marker.producer_id;
       return decide(partition, marker, batch_base_offset(bytes));
     }
+    if (batch_control_type(bytes, NULL) == CONTROL_MIRROR_PID_RESET)
+      end_deleted_transactions(partition, batch_base_offset(bytes));
   } else if (batch_is_transactional(bytes)) {
     standing_at(partition, index)->producer_id = batch_producer_id(bytes);
     standing_at(partition, index)->opened_epoch = opened_epoch(partition, index);

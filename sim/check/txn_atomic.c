@@ -115,7 +115,7 @@ static void note_author(struct checks *checks, const struct shadow_partition *pa
 
 void txn_atomic_on_commit(struct checks *checks, const struct shadow_replica *leader,
                           const uint8_t *bytes) {
-  if (LIKELY(!batch_is_transactional(bytes)))
+  if (LIKELY(!batch_is_transactional(bytes) && !batch_is_control(bytes)))
     return;
   struct shadow_partition *partition = leader->partition;
   if (!batch_is_control(bytes))

@@ -184,6 +184,26 @@ class TlsTest(InteropTest):
         self.assertEqual(name(), "renewed")
         self.assertIn("earlier contents stay in use", broker.log())
 
+    def test_a_mirror_names_a_bad_certificate_and_heals(self):
+        source, destination = self.tls_broker().start(), self.broker("destination").start()
+        source.produce("orders", ["first"], *self.access())
+
+        def trust(authority):
+            return "--mirror", "m", "--mirror-config", write_properties(
+                self.folder / "mirror.properties", {
+                    "bootstrap.servers": source.address, "security.protocol": "SSL",
+                    **authority.settings()})
+
+        destination.mirrors("--create", *trust(self.authority))
+        destination.mirrors("--start", "--mirror", "m", "--topics", "orders")
+        destination.await_mirrored("m", [1])
+        destination.mirrors("--alter", *trust(Authority(self.folder, "stranger")))
+        wait_for("the cause", lambda: "certificate" in destination.mirrors(
+            "--describe", "--failed").stdout)
+        source.produce("orders", ["second"], *self.access())
+        destination.mirrors("--alter", *trust(self.authority))
+        destination.await_mirrored("m", [2])
+
 
 if __name__ == "__main__":
     main()

@@ -19,7 +19,8 @@ local shop = sim.producer {
   cluster = home, topic = TOPICS, rate = 10, keys = 12,
   transactional = { aborts = 0.2, duration = "500ms", timeout = "10s" },
 }
-sim.consumer_group("billing", { cluster = last, topic = TOPICS, isolation = "read_committed" })
+local billing =
+  sim.consumer_group("billing", { cluster = home, topic = TOPICS, isolation = "read_committed" })
 
 local is_done = false
 local deleter = sim.spawn(function()
@@ -53,6 +54,7 @@ for _ = 1, 3 do
   insist(running, "stop")
   home, away, running, idle = away, home, idle, running
   shop:move_to(home)
+  billing:move_to(home)
   sim.sleep(sim.random("10ms", "8s"))
   insist(running, "start")
 end
