@@ -4,6 +4,7 @@
 #include "broker/replica/checkpoint.h"
 #include "broker/replica/cleaning.h"
 #include "broker/replica/fetch_session.h"
+#include "broker/replica/partition.h"
 #include "broker/replica/throttle.h"
 #include "broker/replica/upkeep.h"
 
@@ -99,6 +100,8 @@ static error_code move_end(struct partition *partition, int64_t offset, bool res
   int64_t previous = log_end_offset(log);
   error_code code = restart ? log_restart_at(log, offset, error) : log_truncate(log, offset, error);
   set_high_watermark(partition, partition->status.high_watermark);
+  if (code == ERR_NONE)
+    partition_recall_transactions(partition);
   cleaning_note_truncation(partition);
   struct event event = partition_event(partition, EVENT_LOG_TRUNCATED, log_end_offset(log));
   event.previous = previous;

@@ -1,6 +1,5 @@
 #include "broker/replica/leader.h"
 
-#include "broker/log/log_transactions.h"
 #include "broker/replica/cleaning.h"
 #include "broker/replica/commit.h"
 #include "broker/replica/delete_records.h"
@@ -9,13 +8,6 @@
 #include "broker/replica/upkeep.h"
 
 static const int64_t NEVER_MS = INT64_MIN / 2;
-
-/* A damaged batch is left to the reader that meets it. Any marker's outcome is decided already. */
-static void recall_transactions(struct partition *partition) {
-  struct error error;
-  if (log_recall_unsettled(partition->status.log, partition->status.high_watermark, &error))
-    env_warn(partition->replicas->env, "%s", error.message);
-}
 
 void leader_begin_epoch(struct partition *partition) {
   struct leading *leading = &partition->leading;
@@ -37,7 +29,6 @@ void leader_begin_epoch(struct partition *partition) {
           .last_fetch_ms = NEVER_MS,
       };
   }
-  recall_transactions(partition);
   partition->status.is_leader = true;
   struct event event =
       partition_event(partition, EVENT_HIGH_WATERMARK, partition->status.high_watermark);

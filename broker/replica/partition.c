@@ -1,6 +1,7 @@
 #include "broker/replica/partition.h"
 
 #include "broker/log/log_cleaner.h"
+#include "broker/log/log_transactions.h"
 #include "broker/replica/checkpoint.h"
 #include "broker/replica/cleaning.h"
 #include "broker/replica/commit.h"
@@ -8,6 +9,7 @@
 #include "broker/replica/follower.h"
 #include "broker/replica/isr.h"
 #include "broker/replica/leader.h"
+#include "broker/replica/read_replica.h"
 #include "broker/replica/throttle.h"
 #include "broker/replica/upkeep.h"
 
@@ -95,6 +97,14 @@ static void leave_role(struct partition *partition) {
   fetch_readers_notify(partition, WAKE_ALL);
 }
 
+/* A damaged batch is left to the reader that meets it. Any marker's outcome is decided already. */
+void partition_recall_transactions(struct partition *partition) {
+  struct error error;
+  if ((partition->role == ROLE_LEADER || read_replica_is_on(partition->replicas)) &&
+      log_recall_unsettled(partition->status.log, partition->status.high_watermark, &error))
+    env_warn(partition->replicas->env, "%s", error.message);
+}
+
 static void take_role(struct partition *partition) {
   bool leads = partition->leader == partition->replicas->config->node_id;
   struct event event =
@@ -104,6 +114,7 @@ static void take_role(struct partition *partition) {
   event.to = leads ? "leader" : "follower";
   env_emit(partition->replicas->env, &event);
   partition->role = leads ? ROLE_LEADER : ROLE_FOLLOWER;
+  partition_recall_transactions(partition);
   if (leads)
     leader_begin_epoch(partition);
   else

@@ -16,3 +16,6 @@ void partition_delete(struct partition *partition);
 
 /* For when the node is freed: nobody is told. */
 void partition_free(struct partition *partition);
+
+/* After a restart or a truncation, has a replica that serves readers find its markers again. */
+void partition_recall_transactions(struct partition *partition);
