@@ -14,6 +14,7 @@ static void write_claim(struct controller *controller, const struct image_mirror
                         const struct acl *acl, bool removes) {
   controller_write(controller, &mirror_acl_record_type,
                    &(struct mirror_acl_record){mirror->name, *acl, removes});
+  controller_end_decision(controller);
 }
 
 static error_code alter_acls(struct controller *controller,

@@ -8,7 +8,7 @@
 #include "broker/mirror/task.h"
 #include "broker/wire/messages/access.h"
 
-enum { SOURCE_STEP_MS = 5000 };
+enum { SOURCE_STEP_MS = 5000, MAX_CHANGE_BYTES = 1024 * 1024 };
 
 struct acl_sync {
   struct task task;
@@ -19,6 +19,7 @@ struct acl_sync {
   bool has_answer;
   struct acl_sync_outcome outcome;
   VECTOR(struct acl) added, removed;
+  size_t change_bytes;
 };
 
 static void release(void *task) {
@@ -60,8 +61,10 @@ static void on_altered(void *context, const struct reply *reply) {
   finish(sync);
 }
 
-static bool has_room(struct acl_sync *sync) {
-  bool is_full = sync->added.count + sync->removed.count >= MAX_ACCESS_CHANGES;
+static bool take_room(struct acl_sync *sync, const struct acl *acl) {
+  bool is_full = sync->added.count + sync->removed.count >= MAX_ACCESS_CHANGES ||
+                 sync->change_bytes >= MAX_CHANGE_BYTES;
+  sync->change_bytes += strlen(acl->resource_name) + strlen(acl->principal) + strlen(acl->host);
   sync->outcome.is_unfinished |= is_full;
   return !is_full;
 }
@@ -77,13 +80,14 @@ static void add_if_missing(void *context, const struct acl *acl) {
   struct acl_sync *sync = context;
   if (would_lock_out(sync, acl))
     sync->outcome.warning = "Those on the cluster itself are left out until super.users is set.";
-  else if (mirror_may_copy_acl(sync->task.context->image, mirror_of(sync), acl) && has_room(sync))
+  else if (mirror_may_copy_acl(sync->task.context->image, mirror_of(sync), acl) &&
+           take_room(sync, acl))
     *VECTOR_PUSH(&sync->added) = *acl;
 }
 
 static void remove_if_gone(void *context, const struct acl *acl) {
   struct acl_sync *sync = context;
-  if (!acl_table_has(&sync->anywhere, acl) && has_room(sync))
+  if (!acl_table_has(&sync->anywhere, acl) && take_room(sync, acl))
     *VECTOR_PUSH(&sync->removed) = *acl;
 }
 

@@ -30,5 +30,13 @@ for _, key in ipairs { "segment.ms", "flush.ms" } do
   sync.await_config(b, key, a:topic_config("orders")[key])
 end
 sync.await_acls(b, "own user-3 user-4")
-sync.await_offset(b, "billing", a:committed("billing", "orders", 0))
+-- A power loss of the whole source can take its commits, and records that were mirrored.
+local offset = a:committed("billing", "orders", 0)
+if offset then
+  sync.await_value("the offset", math.min(offset, a:offsets("orders", 0).log_end), function()
+    local failure = mirror:describe { failed = true }[1]
+    if failure and failure.errorMessage:find "The source has lost" then mirror:recover() end
+    return b:committed("billing", "orders", 0)
+  end)
+end
 sim.expect_equal(b:topic_config("orders")["max.message.bytes"], "5000", "the local override")
