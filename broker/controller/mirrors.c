@@ -188,6 +188,7 @@ static void alter_listed_topics(const struct alteration *alteration,
       answer->error_code = steer_topic(alteration, &asked->topics[i], &error);
     if (answer->error_code)
       answer->error_message = arena_text(alteration->arena, error.message);
+    controller_end_decision(alteration->controller);
   }
 }
 
