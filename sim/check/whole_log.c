@@ -9,9 +9,8 @@ static bool may_be_absent(const struct shadow_replica *replica, const struct sto
   return archived && archived->was_removed;
 }
 
-/* A mirror that has jumped past all that it held goes on in its source's history, which may have
- * left its own meanwhile. */
-static bool is_left_behind(const struct shadow_replica *replica, const struct stored_batch *batch) {
+bool whole_log_leaves_behind(const struct shadow_replica *replica,
+                             const struct stored_batch *batch) {
   const struct shadow_partition *partition = replica->partition;
   const struct shadow_partition *source = partition->mirroring.source;
   return source && ledger_end(partition) <= partition->starts.jumped_to &&
@@ -25,7 +24,7 @@ static void fill_from(struct shadow_replica *replica, const struct batch_list *l
   for (size_t i = batch_list_find(ledger, batch_list_end(batches)); i < ledger->count; i++) {
     struct stored_batch batch = ledger->items[i];
     if (batch.base_offset < batch_list_end(batches) || stored_end(&batch) > to_offset ||
-        !may_be_absent(replica, &batch) || is_left_behind(replica, &batch))
+        !may_be_absent(replica, &batch) || whole_log_leaves_behind(replica, &batch))
       return;
     batch.position = NOT_ON_DISK;
     *VECTOR_PUSH(batches) = batch;

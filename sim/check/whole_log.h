@@ -13,3 +13,8 @@ void whole_log_extend(struct shadow_replica *replica, size_t first_on_disk);
 
 /* The disk's batches from this index on have changed. Pass 0 after the start offset has. */
 void whole_log_rederive(struct shadow_replica *replica, size_t first_on_disk, bool by_power_loss);
+
+/* A mirror that has jumped past all that it held goes on in its source's history. Says whether the
+ * replica has, and this batch of its ledger is not of that history. */
+bool whole_log_leaves_behind(const struct shadow_replica *replica,
+                             const struct stored_batch *batch);
