@@ -62,6 +62,8 @@ void mirrored_refuse_cut(struct mirrored *mirrored, int64_t offset, bool is_retr
   va_start(arguments, format);
   buffer_vprintf(&message, format, arguments);
   va_end(arguments);
+  if (offset >= 0)
+    mirrored_report_step(mirrored, "REFUSE");
   fail(mirrored, offset, is_retried, &message);
 }
 

@@ -113,7 +113,7 @@ void mirrored_free(struct mirrored *mirrored);
 /* After its facts in the metadata, or its replica's role, may have changed. */
 void mirrored_update(struct mirrored *mirrored);
 
-/* Names a moment within LOG_ALIGNMENT or STOPPING that no other event marks. */
+/* Names a moment within LOG_ALIGNMENT or STOPPING, or a refused cut, that no other event marks. */
 void mirrored_report_step(const struct mirrored *mirrored, const char *step);
 
 /* Reports STOPPED, which it is only once the metadata says so. */

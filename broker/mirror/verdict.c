@@ -60,10 +60,18 @@ static void fail_for_loss(struct mirrored *mirrored, const char *verb, int64_t f
                       verb, from_offset, log_end_offset(log) - 1, rebuilds ? TO_REBUILD : TO_CUT);
 }
 
+/* A recovery consents to the refused cut, which can reach below the source's end, so say so. */
 static void fail_until_source_grows(struct mirrored *mirrored, int64_t refused_offset) {
+  char *advice = refused_offset < 0
+                     ? text_copy("")
+                     : text_format(" Wait for the source, or recover the mirror to drop all from "
+                                   "offset %" PRId64 " on.",
+                                   refused_offset);
   mirrored_refuse_cut(mirrored, refused_offset, true,
-                      "The source's log ends at offset %" PRId64 " and this one at %" PRId64 ".",
-                      mirrored->copying.joint.source_end, log_end_offset(mirrored->status->log));
+                      "The source's log ends at offset %" PRId64 " and this one at %" PRId64 ".%s",
+                      mirrored->copying.joint.source_end, log_end_offset(mirrored->status->log),
+                      advice);
+  free(advice);
 }
 
 void verdict_fail_as_longer(struct mirrored *mirrored, bool may_catch_up) {

@@ -32,7 +32,7 @@ lag:heal()
 sim.await("an unclean leader", function() return b:leader("orders", 0) == behind end)
 sim.await("C to find B behind", function()
   local message = into_c:describe()[1].errorMessage or ""
-  return message:find "log ends at", message
+  return message:find "log ends at.* recover the mirror to drop all from offset %d+ on", message
 end)
 story.write(a, "last", 1)
 into_b:await_caught_up "5m"

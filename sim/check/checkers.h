@@ -101,13 +101,14 @@ void metadata_safe_on_start(struct checks *checks, struct sim_node *node);
 /* Before the partition's phase changes. */
 void mirror_steering_on_state(struct checks *checks, struct shadow_partition *partition,
                               const struct event *event);
+void mirror_steering_on_refusal(struct checks *checks, const struct shadow_replica *leader);
 void mirror_steering_on_gave_up(struct checks *checks, struct shadow_partition *partition,
                                 const struct event *event);
 
 /* Whether the partition is PAUSED if it must be, and is not unless it may be. */
 bool mirror_steering_settled(const struct shadow_partition *partition, struct buffer *what);
 
-/* Whether it was recovered from a failure at or after `since_us`. */
+/* Whether it refused a cut at or after `since_us`, was recovered, and has not been cut since. */
 bool mirror_steering_has_consent(const struct shadow_partition *partition, int64_t since_us);
 
 /* ---- mirror-faithful ---- */

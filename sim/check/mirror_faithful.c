@@ -218,7 +218,8 @@ void mirror_faithful_on_cut(struct checks *checks, struct shadow_partition *part
                             const struct stored_batch *first) {
   follow_namesake(checks, partition);
   const char *why_not = why_not_to_cut(checks, partition, first);
-  partition->mirroring.rebuild_due_us = 0;
+  struct mirroring *mirroring = &partition->mirroring;
+  mirroring->rebuild_due_us = mirroring->refused_us = mirroring->consented_refusal_us = 0;
   if (why_not)
     checks_violated(checks, CHECKER_MIRROR_FAITHFUL,
                     PLACE ": a cut removed the committed offsets %" PRId64 " to %" PRId64
@@ -273,8 +274,6 @@ static void note_failure(struct checks *checks, struct shadow_partition *partiti
   struct mirroring *mirroring = &partition->mirroring;
   bool may_rebuild = event->reason && strstr(event->reason, "afresh") && partition->leader &&
                      mirror_cleaning_allows_rebuild(checks, partition->leader);
-  if (may_rebuild && mirroring->rebuild_due_us == 0)
-    mirroring->rebuild_due_us = world_now_us(checks->world);
   mirroring->may_stay_failed =
       may_rebuild || mirror_faithful_may_stay_failed(partition) || has_found_loss(partition, event);
 }

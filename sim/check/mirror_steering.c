@@ -1,6 +1,7 @@
 /* Holds a mirrored partition to what the scenario has told it. A command that has not returned
  * may take effect at any time, and one that has returned must have. */
 #include "sim/check/checkers.h"
+#include "sim/check/mirror_cleaning.h"
 
 static const char RETRY_LIMIT_KEY[] = "mirror.failed.retry.max.attempts";
 
@@ -35,10 +36,17 @@ void mirror_steering_on_state(struct checks *checks, struct shadow_partition *pa
   /* A leader can store a failure, and be lost before it reports it. */
   bool was_failed = mirroring->phase == PHASE_FAILED || text_equal(event->from, "FAILED");
   if (was_failed && !is_failed && is_recovered(mirroring))
-    mirroring->recovered_us = now_us;
+    mirroring->consented_refusal_us = mirroring->refused_us;
   if (!is_failed || mirroring->phase != PHASE_FAILED)
     mirroring->entered_us = now_us;
   mirroring->has_given_up &= is_failed;
+}
+
+void mirror_steering_on_refusal(struct checks *checks, const struct shadow_replica *leader) {
+  struct mirroring *mirroring = &leader->partition->mirroring;
+  mirroring->refused_us = world_now_us(checks->world);
+  if (mirroring->rebuild_due_us == 0 && mirror_cleaning_allows_rebuild(checks, leader))
+    mirroring->rebuild_due_us = mirroring->refused_us;
 }
 
 void mirror_steering_on_gave_up(struct checks *checks, struct shadow_partition *partition,
@@ -50,6 +58,6 @@ void mirror_steering_on_gave_up(struct checks *checks, struct shadow_partition *
 }
 
 bool mirror_steering_has_consent(const struct shadow_partition *partition, int64_t since_us) {
-  int64_t recovered_us = partition->mirroring.recovered_us;
-  return recovered_us > 0 && recovered_us >= since_us;
+  int64_t refused_us = partition->mirroring.consented_refusal_us;
+  return refused_us > 0 && refused_us >= since_us;
 }

@@ -128,12 +128,13 @@ struct mirroring {
   int32_t start;                       /* which of the mirror's starts began it */
   enum mirror_phase phase;
   int64_t started_us;
-  int64_t rebuild_due_us; /* when it failed with cause to be copied afresh, or 0 */
+  int64_t rebuild_due_us; /* when it refused a cut with cause to be copied afresh, or 0 */
   bool is_aligned;
   bool may_stay_failed;
-  bool has_given_up;    /* it is FAILED, and has used up a configured number of retries */
-  int64_t entered_us;   /* when its state was first reported */
-  int64_t recovered_us; /* when it last left FAILED with a recovery to account for that, or 0 */
+  bool has_given_up;            /* it is FAILED, and has used up a configured number of retries */
+  int64_t entered_us;           /* when its state was first reported */
+  int64_t refused_us;           /* when it last refused a cut, or 0 */
+  int64_t consented_refusal_us; /* the same, as of the last recovery, until the cut */
 };
 
 /* How far the head of a partition's log has lawfully been removed. */

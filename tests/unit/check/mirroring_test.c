@@ -92,6 +92,12 @@ static void following_the_sources_loss_without_the_option_fires(void **state) {
   rig_expect_violation(rig, "mirror-faithful", "mirror.unclean.leader.election.enable is off");
 }
 
+static void refuse_cut(struct rig *rig) {
+  rig_wait(rig, 1);
+  rig_emit(&rig->b, rig->b.leader,
+           (struct event){EVENT_MIRROR_STEP, .epoch = rig->b.epoch, .to = "REFUSE"});
+}
+
 static void fail_and_recover(struct rig *rig) {
   rig_wait(rig, 1);
   rig_mirror_state(&rig->b, "FAILED");
@@ -104,9 +110,18 @@ static void fail_and_recover(struct rig *rig) {
 static void following_the_sources_loss_after_a_recovery_passes(void **state) {
   struct rig *rig = *state;
   rewrite_the_source(rig);
+  refuse_cut(rig);
   fail_and_recover(rig);
   rig_cut(&rig->b, 0);
   rig_expect_clean(rig);
+}
+
+static void following_a_loss_after_a_recovery_from_an_outage_fires(void **state) {
+  struct rig *rig = *state;
+  rewrite_the_source(rig);
+  fail_and_recover(rig);
+  rig_cut(&rig->b, 0);
+  rig_expect_violation(rig, "mirror-faithful", "mirror.unclean.leader.election.enable is off");
 }
 
 static void following_a_loss_that_came_after_the_recovery_fires(void **state) {
@@ -114,6 +129,7 @@ static void following_a_loss_that_came_after_the_recovery_fires(void **state) {
   rig_start_mirror(rig);
   rig_set_isr(&rig->a, "12");
   write_and_mirror(rig);
+  refuse_cut(rig);
   fail_and_recover(rig);
   rig_elect_uncleanly(&rig->a, 3);
   rig_cut(&rig->b, 0);
@@ -352,6 +368,7 @@ int main(void) {
       RIG_TEST(following_the_sources_loss_with_the_option_passes),
       RIG_TEST(following_the_sources_loss_without_the_option_fires),
       RIG_TEST(following_the_sources_loss_after_a_recovery_passes),
+      RIG_TEST(following_a_loss_after_a_recovery_from_an_outage_fires),
       RIG_TEST(following_a_loss_that_came_after_the_recovery_fires),
       RIG_TEST(failback_that_cuts_the_difference_passes),
       RIG_TEST(cut_may_arrive_after_the_source_has_the_records_back),
