@@ -218,16 +218,20 @@ static error_code delete_mirror(const struct alteration *alteration, struct erro
 }
 
 /* A command names the mirror's request id and replaces it, so that a copy which was stalled
- * cannot undo a later command. */
+ * cannot undo a later command. A refresh names it too: what it read may be of another source. */
+static error_code check_request_id(const struct alteration *alteration,
+                                   const struct image_mirror *mirror, struct error *error) {
+  if (uuid_equal(alteration->asked->request_id, mirror->request_id))
+    return ERR_NONE;
+  ENV_PROBE(controller_env(alteration->controller), "mirror.command-overtaken");
+  return error_set(error, ERR_FENCED_STATE_EPOCH, "Another command has changed mirror %s.",
+                   mirror->name);
+}
+
 static error_code accept_command(const struct alteration *alteration,
                                  const struct image_mirror *mirror, struct error *error) {
   const struct alter_mirror_request *asked = alteration->asked;
   struct env *env = controller_env(alteration->controller);
-  if (!uuid_equal(asked->request_id, mirror->request_id)) {
-    ENV_PROBE(env, "mirror.command-overtaken");
-    return error_set(error, ERR_FENCED_STATE_EPOCH, "Another command has changed mirror %s.",
-                     mirror->name);
-  }
   int8_t action = asked->action;
   if (action == MIRROR_DELETE)
     return delete_mirror(alteration, error);
@@ -256,13 +260,15 @@ static error_code alter_mirror(const struct alteration *alteration,
   if (!mirror)
     return error_set(error, ERR_UNKNOWN_CLUSTER_MIRROR, "There is no mirror %s.",
                      asked->mirror_name);
-  if (asked->action != MIRROR_CHECK && asked->action != MIRROR_REFRESH &&
-      accept_command(alteration, mirror, error))
+  if (asked->action == MIRROR_CHECK)
+    return ERR_NONE;
+  if (check_request_id(alteration, mirror, error) ||
+      (asked->action != MIRROR_REFRESH && accept_command(alteration, mirror, error)))
     return error->code;
   if (asked->action == MIRROR_STOP_ALL || asked->action == MIRROR_PAUSE_ALL ||
       asked->action == MIRROR_RESUME_ALL)
     steer_all_topics(alteration, response);
-  else if (asked->action != MIRROR_CHECK)
+  else
     alter_listed_topics(alteration, response);
   return ERR_NONE;
 }

@@ -18,6 +18,9 @@ void handle_start_mirror_topics(void *part, struct request *request);
 void handle_stop_mirror_topics(void *part, struct request *request);
 void handle_confirm_metadata(void *part, struct request *request);
 
+/* loops.c */
+void handle_find_mirror_loops(void *part, struct request *request);
+
 /* describe.c */
 void handle_list_mirrors(void *part, struct request *request);
 void handle_describe_mirrors(void *part, struct request *request);

@@ -30,6 +30,7 @@ const struct route mirror_routes[] = {
     {&alter_cluster_mirror_api, handle_alter_mirror_config, HANDLER_AUTHORIZES},
     {&delete_cluster_mirror_api, handle_delete_mirror, HANDLER_AUTHORIZES},
     {&confirm_metadata_api, handle_confirm_metadata, HANDLER_AUTHORIZES},
+    {&find_mirror_loops_api, handle_find_mirror_loops, HANDLER_AUTHORIZES},
     {&list_cluster_mirrors_api, handle_list_mirrors, HANDLER_AUTHORIZES},
     {&describe_cluster_mirrors_api, handle_describe_mirrors, HANDLER_AUTHORIZES},
     {&read_mirror_offsets_api, handle_read_mirror_offsets, NEEDS_CLUSTER_ACTION},

@@ -72,17 +72,26 @@ static void on_topics_synced(void *context, const struct alter_mirror_response *
     if (!message)
       message = outcome->topics[i].error_message;
   }
-  warn_once(refresher, &refresher->topic_warning, "refresh its topics", message);
+  if (outcome->error_code != ERR_FENCED_STATE_EPOCH) /* a command came between */
+    warn_once(refresher, &refresher->topic_warning, "refresh its topics", message);
   refresher->task = offset_sync_start(&(struct offset_sync_options){
       refresher->source, STEP_TIMEOUT_MS, on_offsets_synced, refresher});
 }
 
 static void sync_topics(struct refresher *refresher) {
-  refresher->task = topic_sync_refresh(&(struct topic_sync_options){.source = refresher->source,
-                                                                    .timeout_ms = STEP_TIMEOUT_MS,
-                                                                    .done = on_topics_synced,
-                                                                    .context = refresher},
-                                       &refresher->topics);
+  struct source *source = refresher->source;
+  const struct image_mirror *mirror = image_mirror(source->context->image, source->mirror_name);
+  if (!mirror) {
+    end_round(refresher);
+    return;
+  }
+  refresher->task =
+      topic_sync_refresh(&(struct topic_sync_options){.source = source,
+                                                      .request_id = mirror->request_id,
+                                                      .timeout_ms = STEP_TIMEOUT_MS,
+                                                      .done = on_topics_synced,
+                                                      .context = refresher},
+                         &refresher->topics);
 }
 
 /* ---- First: topics that topics.exclude has come to match. That needs no source. ---- */

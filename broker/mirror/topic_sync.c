@@ -3,27 +3,15 @@
 #include "broker/controller/errand.h"
 #include "broker/controller/mirrors.h"
 #include "broker/mirror/config_choice.h"
-#include "broker/mirror/states.h"
 #include "broker/mirror/task.h"
 
-enum { SOURCE_ATTEMPT_MS = 5000, MAX_CHAIN_LENGTH = 16 };
-
-/* How far one topic has been followed up its chain of mirrors. */
-struct trail {
-  const char *topic;
-  const char *cluster_id; /* the next to ask, or NULL at the chain's end */
-  const char *servers;
-  int32_t length;
-};
+enum { SOURCE_ATTEMPT_MS = 5000, LOOP_SEARCH_MS = 4000 };
 
 struct topic_sync {
   struct task task;
   struct topic_sync_options options;
   struct alter_mirror_request alter;   /* the topics that go to the controller */
   struct alter_mirror_response result; /* begins with those that do not */
-  struct trail *trails;
-  int32_t trail_count;
-  struct cluster_client *upstream; /* a cluster behind the source */
   struct topic_sync_history *history;
   struct topic_sync_history own_history; /* of a start */
   bool has_config_failure;
@@ -31,7 +19,6 @@ struct topic_sync {
 
 static void release(void *task) {
   struct topic_sync *sync = task;
-  cluster_client_free(sync->upstream);
   properties_free(&sync->own_history.skipped_keys);
 }
 
@@ -44,8 +31,8 @@ static bool has_failed_topic(const struct alter_mirror_response *result) {
 
 static void finish(struct topic_sync *sync, error_code code, const char *message) {
   sync->history->config_failures += sync->has_config_failure;
-  sync->history->metadata_failures +=
-      !sync->has_config_failure && (code || has_failed_topic(&sync->result));
+  sync->history->metadata_failures += !sync->has_config_failure && code != ERR_FENCED_STATE_EPOCH &&
+                                      (code || has_failed_topic(&sync->result));
   sync->result.error_code = code;
   sync->result.error_message = message;
   sync->options.done(sync->options.context, &sync->result);
@@ -75,12 +62,16 @@ static struct alter_mirror_request_topic *find_topic(struct topic_sync *sync, co
   return NULL;
 }
 
+static void drop_topic(struct topic_sync *sync, struct alter_mirror_request_topic *topic) {
+  size_t after = (size_t)(&sync->alter.topics[--sync->alter.topics_count] - topic);
+  memmove(topic, topic + 1, after * sizeof *topic);
+}
+
 static void refuse_topic(struct topic_sync *sync, struct alter_mirror_request_topic *topic,
                          error_code code, const char *message) {
   sync->result.topics[sync->result.topics_count++] =
       (struct topic_outcome){topic->name, code, message};
-  size_t after = (size_t)(&sync->alter.topics[--sync->alter.topics_count] - topic);
-  memmove(topic, topic + 1, after * sizeof *topic);
+  drop_topic(sync, topic);
 }
 
 /* ---- Last: the controller ---- */
@@ -157,99 +148,53 @@ static void ask_for_configs(struct topic_sync *sync) {
 
 /* ---- Second: loops, refused before the topic here is made read-only as well ---- */
 
-static const struct describe_cluster_mirrors_response_mirror *
-mirror_copying(const struct describe_cluster_mirrors_response *response, const char *topic) {
-  for (int32_t m = 0; response && m < response->mirrors_count; m++) {
-    const struct describe_cluster_mirrors_response_mirror *mirror = &response->mirrors[m];
-    for (int32_t p = 0; p < mirror->partitions_count; p++)
-      if (text_equal(mirror->partitions[p].topic_name, topic) &&
-          !text_equal(mirror->partitions[p].state, mirror_state_name(MIRROR_STOPPED)))
-        return mirror;
-  }
-  return NULL;
-}
-
-static void refuse_loop(struct topic_sync *sync, const struct trail *trail, const char *mirror) {
+static void refuse_loop(struct topic_sync *sync, struct alter_mirror_request_topic *topic,
+                        const struct find_mirror_loops_response_topic *loop) {
   struct arena *arena = &sync->task.arena;
-  struct alter_mirror_request_topic *topic = find_topic(sync, trail->topic);
   const char *copier =
-      trail->length == 0
+      text_equal(loop->cluster_id, sync->options.source->config.source_cluster_id)
           ? "The source"
-          : arena_format(arena, "The cluster at %s, which feeds the source,", trail->servers);
-  if (topic)
-    refuse_topic(sync, topic, ERR_INVALID_MIRROR,
-                 arena_format(arena, "%s copies topic %s from here. Stop its mirror %s first.",
-                              copier, topic->name, mirror));
+          : arena_format(arena, "Cluster %s, which feeds the source,", loop->cluster_id);
+  refuse_topic(sync, topic, ERR_INVALID_MIRROR,
+               arena_format(arena, "%s copies topic %s from here. Stop its mirror %s first.",
+                            copier, topic->name, loop->mirror_name));
 }
 
-static void extend_trail(struct topic_sync *sync, struct trail *trail,
-                         const struct describe_cluster_mirrors_response_mirror *mirror) {
-  const struct image *image = sync->task.context->image;
-  trail->cluster_id = NULL;
-  if (!mirror)
-    return;
-  if (text_equal(mirror->source_cluster_id, image->cluster_id)) {
-    refuse_loop(sync, trail, mirror->mirror_name);
-  } else if (image_topic(image, trail->topic) && ++trail->length < MAX_CHAIN_LENGTH &&
-             mirror->source_bootstrap &&
-             !cluster_client_check_bootstrap(mirror->source_bootstrap, NULL)) {
-    trail->cluster_id = arena_text(&sync->task.arena, mirror->source_cluster_id);
-    trail->servers = arena_text(&sync->task.arena, mirror->source_bootstrap);
-  }
-}
-
-static void ask_upstream(struct topic_sync *sync, struct trail *trail);
-
-/* Takes one cluster's mirrors. It may have none, or be too old for them, or be out of reach. */
-static void follow_trails(struct topic_sync *sync, const char *cluster_id,
-                          const struct describe_cluster_mirrors_response *response) {
-  struct trail *open = NULL;
-  for (int32_t i = 0; i < sync->trail_count; i++) {
-    struct trail *trail = &sync->trails[i];
-    if (text_equal(trail->cluster_id, cluster_id))
-      extend_trail(sync, trail, mirror_copying(response, trail->topic));
-    if (trail->cluster_id)
-      open = trail;
-  }
-  if (open)
-    ask_upstream(sync, open);
-  else
-    ask_for_configs(sync);
-}
-
-static void on_upstream_mirrors(void *context, const struct reply *reply) {
-  const struct task_call *call = context;
-  follow_trails(call->task, ((const struct trail *)call->subject)->cluster_id, reply->response);
-}
-
-static void ask_upstream(struct topic_sync *sync, struct trail *trail) {
-  cluster_client_free(sync->upstream);
-  sync->upstream =
-      cluster_client_new(sync->task.context->env,
-                         &(struct cluster_client_options){.bootstrap_servers = trail->servers,
-                                                          .client_id = "mirror-admin",
-                                                          .request_timeout_ms = SOURCE_ATTEMPT_MS});
-  struct describe_cluster_mirrors_request request = {0};
-  struct exchange exchange = task_exchange(&sync->task, &describe_cluster_mirrors_api, &request,
-                                           on_upstream_mirrors, trail);
-  /* Its silence must leave time for the start itself. */
-  exchange.timeout_ms = min_i32(exchange.timeout_ms / 2 + 1, 2 * SOURCE_ATTEMPT_MS);
-  cluster_client_send(sync->upstream, &(struct destination){.kind = TO_ANY_BROKER}, &exchange,
-                      task_handle(&exchange));
-}
-
-static void on_source_mirrors(void *context, const struct reply *reply) {
+/* Apache Kafka has no mirrors, and cannot be asked. */
+static void on_loops(void *context, const struct reply *reply) {
   struct topic_sync *sync = ((struct task_call *)context)->task;
-  if (!reply->response && reply->error != ERR_UNSUPPORTED_VERSION) {
+  const struct find_mirror_loops_response *response = reply->response;
+  if (!response && reply->error != ERR_UNSUPPORTED_VERSION) {
     fail_to_reach(sync, reply);
     return;
   }
-  const char *source_id = sync->options.source->config.source_cluster_id;
-  sync->trail_count = sync->alter.topics_count;
-  sync->trails = ARENA_NEW(&sync->task.arena, struct trail, sync->trail_count);
-  for (int32_t i = 0; i < sync->trail_count; i++)
-    sync->trails[i] = (struct trail){.topic = sync->alter.topics[i].name, .cluster_id = source_id};
-  follow_trails(sync, source_id, reply->response);
+  for (int32_t i = 0; response && i < response->topics_count; i++) {
+    const struct find_mirror_loops_response_topic *loop = &response->topics[i];
+    struct alter_mirror_request_topic *topic =
+        loop->cluster_id && loop->mirror_name ? find_topic(sync, loop->name) : NULL;
+    if (topic && sync->options.filter)
+      refuse_loop(sync, topic, loop);
+    else if (topic) /* it was deleted here, and only its copy is left */
+      drop_topic(sync, topic);
+  }
+  ask_for_configs(sync);
+}
+
+/* A refresh begins to copy only the topics that are not here. */
+static void ask_for_loops(struct topic_sync *sync) {
+  const struct image *image = sync->task.context->image;
+  struct find_mirror_loops_request request = {
+      .cluster_id = image->cluster_id,
+      .topics = ARENA_NEW(&sync->task.arena, const char *, sync->alter.topics_count),
+      /* A silent cluster further up must leave time for the start itself. */
+      .timeout_ms = min_i32(task_time_left_ms(&sync->task) / 2, LOOP_SEARCH_MS)};
+  for (int32_t i = 0; i < sync->alter.topics_count; i++)
+    if (sync->options.filter || !image_topic(image, sync->alter.topics[i].name))
+      request.topics[request.topics_count++] = sync->alter.topics[i].name;
+  if (request.topics_count > 0)
+    ask_source(sync, &find_mirror_loops_api, &request, on_loops);
+  else
+    ask_for_configs(sync);
 }
 
 /* ---- First: which topics ---- */
@@ -291,11 +236,7 @@ static void on_metadata(void *context, const struct reply *reply) {
                                               .topic_id = topic->topic_id,
                                               .partition_count = topic->partitions_count};
   }
-  struct describe_cluster_mirrors_request request = {0};
-  if (sync->options.filter)
-    ask_source(sync, &describe_cluster_mirrors_api, &request, on_source_mirrors);
-  else
-    ask_for_configs(sync);
+  ask_for_loops(sync);
 }
 
 struct task *topic_sync_refresh(const struct topic_sync_options *options,

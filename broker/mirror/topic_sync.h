@@ -10,7 +10,7 @@ struct topic_sync_options {
    * to store. Borrowed until the sync ends. Without a filter it is a refresh. */
   const struct name_filter *filter;
   const struct properties *configs;
-  struct uuid request_id; /* the mirror's, when the start was planned */
+  struct uuid request_id; /* the mirror's, when the start was planned or the refresh began */
   int32_t timeout_ms;
   /* Runs once, never inside the start, with an outcome for each topic. The task is freed after. */
   void (*done)(void *context, const struct alter_mirror_response *outcome);

@@ -20,6 +20,7 @@ local KEYS = {
   RecoverMirrorTopics = 12804,
   DeleteClusterMirror = 12805,
   AlterClusterMirror = 12806,
+  FindMirrorLoops = 12807,
   -- AlterMirrorAcls is 12820, in access.lua beside the type of an ACL.
 }
 
@@ -163,6 +164,20 @@ mirror_api("DescribeClusterMirrors", [[
 mirror_api("ConfirmMetadata", [[
     timeout_ms i32
 ]], "")
+
+-- Likewise, and on up a chain of mirrors: which of these topics are being copied from the cluster
+-- of that id. The answers are in the order of the request.
+mirror_api("FindMirrorLoops", [[
+    cluster_id string
+    topics []string
+    timeout_ms i32
+]], [[
+    topics []topic
+      name string
+      error_code i16
+      cluster_id string? -- of the cluster that copies it from there; null if none does
+      mirror_name string?
+]])
 
 -- Between the brokers of the destination.
 

@@ -18,7 +18,7 @@ sim.phase "A loop that shows is refused"
 story.expect_refusal("Stop its mirror a-to-b", function() story.mirror(b, a):start() end)
 
 sim.phase "One through a cluster that is out of reach goes unnoticed"
-local split = faults.partition(a, b)
+local split = faults.partition(b, c)
 local into_a = story.follow(story.mirror(c, a))
 split:heal()
 into_b:await_caught_up()

@@ -127,6 +127,7 @@ static const struct row ROWS[] = {
     ROW("ListClusterMirrors", {MIRROR(DESCRIBE)},
         "source_cluster_id_filter=- mirror_name_filter=- desired_state_filter=-", .hides = "mirrors"),
     ROW("ConfirmMetadata", {TOPIC(READ)}),
+    ROW("FindMirrorLoops", {TOPIC(DESCRIBE)}),
 
     ROW("WriteTxnMarkers", {CLUSTER(CLUSTER_ACTION)}, .instead = CLUSTER(ALTER)),
     FOR_BROKERS("Vote"), FOR_BROKERS("BeginQuorumEpoch"), FOR_BROKERS("EndQuorumEpoch"),
