@@ -53,9 +53,12 @@ static void note_jump(struct shadow_partition *partition, int64_t offset) {
   starts->jumped_to = offset;
 }
 
-bool removal_was_jumped(const struct shadow_partition *partition, int64_t offset) {
-  return partition->starts.jumped_from <= offset &&
-         ledger_end(partition) <= partition->starts.jumped_to;
+/* A replica that makes the jump first empties its log, and then raises its start. */
+bool removal_was_jumped(const struct shadow_replica *replica, int64_t offset) {
+  const struct shadow_partition *partition = replica->partition;
+  bool has_jumped = replica->on_disk.count == 0 || offset < replica->start_offset;
+  return ledger_end(partition) <= partition->starts.jumped_to &&
+         (has_jumped || partition->starts.jumped_from <= offset);
 }
 
 void removal_on_start(struct checks *checks, struct shadow_replica *replica, int64_t offset) {

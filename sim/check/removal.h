@@ -14,5 +14,6 @@ void removal_on_takeover(const struct shadow_replica *leader);
 bool removal_explains(const struct checks *checks, const struct shadow_partition *partition,
                       const struct stored_batch *batch, int64_t offset);
 
-/* Whether all of the ledger from `offset` on came into it only by the jump of a mirror's leader. */
-bool removal_was_jumped(const struct shadow_partition *partition, int64_t offset);
+/* Whether the jump of a mirror's leader explains that the replica lacks the ledger from `offset`
+ * on: it has made the jump too, or that part was not committed before. */
+bool removal_was_jumped(const struct shadow_replica *replica, int64_t offset);

@@ -9,7 +9,7 @@
 static void check_member(struct checks *checks, struct shadow_replica *replica) {
   const struct shadow_partition *partition = replica->partition;
   int64_t agreed = model_agreed_offset(replica);
-  if (LIKELY(agreed >= ledger_end(partition)) || removal_was_jumped(partition, agreed))
+  if (LIKELY(agreed >= ledger_end(partition)) || removal_was_jumped(replica, agreed))
     return;
   /* The controller has yet to hear of the power loss; the leader has yet to hear of a cut. */
   if ((replica->power_loss.counts && !replica->power_loss.has_registered) ||
