@@ -128,7 +128,7 @@ static void drop_targets(struct fetcher *fetcher, const char *reason) {
 static void on_reply(void *context, const struct reply *reply) {
   struct fetcher *fetcher = context;
   const struct fetch_response *response = reply->response;
-  bool usable = fetch_session_client_accept(fetcher->session, response);
+  bool usable = fetch_session_client_accept(fetcher->session, response) && response;
   fetcher->goes_by_name = reply->version < FIRST_FETCH_WITH_TOPIC_IDS;
   if (response && fetcher->options.answer_count)
     ++*fetcher->options.answer_count;

@@ -7,17 +7,22 @@ local story = require "lib.story"
 local a, b, mirror = story.pair { topic_config = { ["segment.bytes"] = "4KiB" } }
 local producer = sim.producer { cluster = a, topic = "orders", rate = 10, compression = "lz4" }
 story.follow(mirror)
-local proofs = story.record("mirror_joint", {})
+
+local function bounce(fault, ...)
+  local proofs = story.record("mirror_joint", {})
+  fault(...)
+  sim.await("the mirror to find its place again", function() return #proofs > 0 end)
+  mirror:await_caught_up()
+end
+
 for _, cluster in ipairs { a, b } do
-  faults.rolling_restart(cluster)
-  faults.crash(cluster:leader("orders", 0), { duration = "2s" })
-  sim.sleep "3s"
+  bounce(faults.rolling_restart, cluster)
+  bounce(faults.crash, cluster:leader("orders", 0), { duration = "2s" })
   story.await_isr(cluster)
 end
 producer:stop()
 mirror:await_caught_up()
 
-sim.expect(#proofs >= 4, "the mirror has had to find its place again")
 sim.expect(a:leader_epoch("orders", 0) >= 2, "the source's leader has changed")
 sim.expect_same_log(a, b, "orders")
 story.expect_replicas(b, story.log(a))
