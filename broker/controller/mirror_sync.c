@@ -24,7 +24,7 @@ static error_code alter_acls(struct controller *controller,
   /* What was read before a stop must not land after it. */
   if (!mirror || !uuid_equal(mirror->request_id, asked->request_id))
     return ERR_FENCED_STATE_EPOCH;
-  if (asked->added_count + asked->removed_count > MAX_ACCESS_CHANGES)
+  if (!mirror->copies_acls || asked->added_count + asked->removed_count > MAX_ACCESS_CHANGES)
     return ERR_POLICY_VIOLATION;
   for (int32_t i = 0; i < asked->added_count; i++)
     if (!acl_check(&asked->added[i], NULL) && mirror_may_copy_acl(image, mirror, &asked->added[i]))

@@ -28,7 +28,8 @@ static error_code create_mirror(const struct alteration *alteration, struct erro
   const struct image_mirror *mirror = image_mirror(alteration->image, asked->mirror_name);
   if (!mirror)
     write_mirror(alteration, (struct mirror_record){.name = asked->mirror_name,
-                                                    .request_id = asked->request_id});
+                                                    .request_id = asked->request_id,
+                                                    .copies_acls = asked->copies_acls});
   else if (!uuid_equal(mirror->request_id, asked->request_id))
     return error_set(error, ERR_CLUSTER_MIRROR_ALREADY_EXISTS, "Mirror %s exists already.",
                      mirror->name);
@@ -237,13 +238,14 @@ static error_code accept_command(const struct alteration *alteration,
     return delete_mirror(alteration, error);
   bool ends_pause =
       action == MIRROR_START || action == MIRROR_RESUME || action == MIRROR_RESUME_ALL;
-  write_mirror(alteration,
-               (struct mirror_record){.name = asked->mirror_name,
-                                      .request_id = env_random_uuid(env),
-                                      .discovers = action == MIRROR_START ||
-                                                   (mirror->discovers && action != MIRROR_STOP_ALL),
-                                      .is_paused = action == MIRROR_PAUSE_ALL ||
-                                                   (mirror->is_paused && !ends_pause)});
+  struct mirror_record record = {
+      .name = asked->mirror_name,
+      .request_id =
+          uuid_is_zero(asked->next_request_id) ? env_random_uuid(env) : asked->next_request_id,
+      .discovers = action == MIRROR_START || (mirror->discovers && action != MIRROR_STOP_ALL),
+      .is_paused = action == MIRROR_PAUSE_ALL || (mirror->is_paused && !ends_pause),
+      .copies_acls = action == MIRROR_CONFIGURE ? asked->copies_acls : mirror->copies_acls};
+  write_mirror(alteration, record);
   return ERR_NONE;
 }
 

@@ -104,6 +104,7 @@ struct image_mirror {
   struct uuid request_id; /* of its creation, then a random one after each command */
   bool discovers;         /* whether new topics that match its patterns are started */
   bool is_paused;         /* as a whole, which suspends that */
+  bool copies_acls;       /* its config is from someone who may create ACLs */
   struct properties configs;
   struct acl_table acls; /* those of the cluster's that it copied, and so may remove */
   UT_hash_handle hh;

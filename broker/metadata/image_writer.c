@@ -160,7 +160,7 @@ void image_write(const struct image *image,
   HASH_EACH (struct image_mirror, mirror, image->mirrors) {
     put(&writer, &mirror_record_type,
         &(struct mirror_record){mirror->name, mirror->request_id, mirror->discovers,
-                                mirror->is_paused});
+                                mirror->is_paused, mirror->copies_acls});
     put_configs(&writer, RESOURCE_MIRROR, mirror->name, &mirror->configs);
   }
   HASH_EACH (struct image_topic, topic, image->topics) {

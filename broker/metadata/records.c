@@ -284,6 +284,7 @@ static const char *apply_mirror(struct image *image, const void *body,
   mirror->request_id = record->request_id;
   mirror->discovers = record->discovers;
   mirror->is_paused = record->is_paused;
+  mirror->copies_acls = record->copies_acls;
   changes->mirrors = true;
   return NULL;
 }

@@ -106,8 +106,11 @@ static void find_changes(struct acl_sync *sync) {
 }
 
 static void tell_controller(struct acl_sync *sync) {
-  if (has_own_authorizer(sync) && mirror_of(sync))
+  const struct image_mirror *mirror = mirror_of(sync);
+  if (has_own_authorizer(sync) && mirror && mirror->copies_acls)
     find_changes(sync);
+  else if (has_own_authorizer(sync) && mirror && sync->anywhere.count + mirror->acls.count > 0)
+    sync->outcome.warning = WHY_NO_ACLS;
   else if (sync->anywhere.count > 0)
     sync->outcome.warning = "The source has ACLs, but authorizer.class.name is not set here.";
   if (sync->added.count + sync->removed.count == 0) {

@@ -4,6 +4,10 @@
 
 #include "broker/mirror/source.h"
 
+#define WHY_NO_ACLS                                                                                \
+  "The mirror's config is from a user who lacks Alter on this cluster. One who has it can "        \
+  "set " ACLS_INCLUDE_KEY " with --alter."
+
 struct acl_sync_outcome {
   bool has_failed;
   bool is_unfinished;  /* another attempt soon may get further */

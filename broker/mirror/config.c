@@ -105,7 +105,7 @@ static error_code compile_filters(struct mirror_config *config, struct error *er
       {"topic.properties.exclude", config->topic_configs_exclude, &config->local_topic_configs,
        NULL},
       {"topic.properties.exclude", LOCAL_TOPIC_CONFIGS, &config->local_topic_configs, NULL},
-      {"acls.include", config->acls_include, NULL, &config->included_acls},
+      {ACLS_INCLUDE_KEY, config->acls_include, NULL, &config->included_acls},
       {"acls.exclude", config->acls_exclude, NULL, &config->excluded_acls},
   };
   for (size_t i = 0; i < COUNT_OF(filters); i++) {

@@ -11,6 +11,7 @@
 #define BOOTSTRAP_SERVERS_KEY "bootstrap.servers"
 #define TOPICS_INCLUDE_KEY "topics.include"
 #define TOPICS_EXCLUDE_KEY "topics.exclude"
+#define ACLS_INCLUDE_KEY "acls.include"
 
 /* Topic configs that are about the cluster that holds the topic, and so are never copied. */
 #define LOCAL_TOPIC_CONFIGS                                                                        \
@@ -25,7 +26,7 @@
   X(TEXT, topics_exclude, TOPICS_EXCLUDE_KEY, "__.*", 0) \
   X(TEXT, groups_include, "groups.include", ".*", 0) \
   X(TEXT, groups_exclude, "groups.exclude", "", 0) \
-  X(TEXT, acls_include, "acls.include", ".*", 0) \
+  X(TEXT, acls_include, ACLS_INCLUDE_KEY, ".*", 0) \
   X(TEXT, acls_exclude, "acls.exclude", "", 0) \
   X(TEXT, topic_configs_exclude, "topic.properties.exclude", "", 0) \
   X(I32, fetch_wait_max_ms, "fetch.wait.max.ms", "1000", 1) \

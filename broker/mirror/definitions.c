@@ -1,7 +1,9 @@
 /* The commands that create, alter and delete a mirror. Each reads from its handler upwards. */
+#include "broker/mirror/acl_sync.h"
 #include "broker/mirror/command.h"
 #include "broker/mirror/handlers.h"
 #include "broker/mirror/topic_sync.h"
+#include "broker/net/access.h"
 
 enum { SOURCE_ATTEMPT_MS = 5000 };
 
@@ -16,6 +18,18 @@ static error_code check_configs(struct command *command, struct error *error) {
   command->warnings[0] = mirror_config_warning(&command->configs, &command->task.arena);
   command->warning_count = command->warnings[0] != NULL;
   return code;
+}
+
+/* Whoever chooses a mirror's source and rules chooses the ACLs that it copies, and so must have the
+ * right to create any. `is_vouched_for` says that no one else's choice stays in the config unseen.
+ */
+static bool may_copy_acls(struct command *command, bool is_vouched_for) {
+  if (is_vouched_for &&
+      request_may_quietly(command->request, ACL_ALTER, ACL_CLUSTER, ACL_CLUSTER_NAME))
+    return true;
+  if (!text_equal(properties_get(&command->configs, ACLS_INCLUDE_KEY), ""))
+    command->warnings[command->warning_count++] = "No ACLs are copied. " WHY_NO_ACLS;
+  return false;
 }
 
 /* ---- Create ---- */
@@ -38,6 +52,7 @@ static void create(struct command *command) {
     return;
   }
   struct alter_mirror_request request = {.action = MIRROR_CREATE, .request_id = asked->request_id};
+  request.copies_acls = may_copy_acls(command, true);
   if (uuid_is_zero(request.request_id))
     request.request_id = env_random_uuid(command->task.context->env);
   alter_mirror_set_configs(&request, &command->configs, &command->task.arena);
@@ -121,8 +136,9 @@ static error_code check_alteration(struct command *command, const struct propert
 
 static void alter(struct command *command) {
   const struct alter_cluster_mirror_request *asked = command->request->body;
-  const struct properties *before =
-      &image_mirror(command_image(command), command->mirror_name)->configs;
+  const struct image_mirror *mirror = image_mirror(command_image(command), command->mirror_name);
+  const struct properties *before = &mirror->configs;
+  bool is_vouched_for = mirror->copies_acls;
   struct alter_mirror_request request = {
       .action = MIRROR_CONFIGURE,
       .configs = WIRE_NEW(&command->task.arena, alter_mirror_request_config, asked->configs_count),
@@ -134,12 +150,15 @@ static void alter(struct command *command) {
     const char *key = mirror_config_key(asked->configs[i].name);
     request.configs[i] = (struct alter_mirror_request_config){key, asked->configs[i].value};
     properties_set(&command->configs, key, asked->configs[i].value);
+    is_vouched_for |= text_equal(key, ACLS_INCLUDE_KEY);
   }
   struct error error;
-  if (check_alteration(command, before, &error))
+  if (check_alteration(command, before, &error)) {
     command_fail(command, &error);
-  else
-    command_ask_to_change(command, &request, await_change);
+    return;
+  }
+  request.copies_acls = may_copy_acls(command, is_vouched_for);
+  command_ask_to_change(command, &request, await_change);
 }
 
 void handle_alter_mirror_config(void *part, struct request *request) {

@@ -191,8 +191,21 @@ void handle_resume_mirror_topics(void *part, struct request *request) {
 
 /* ---- Recover ---- */
 
+/* A repeat of a recovery that took effect only waits: what has failed since has no consent. */
 static void ask_to_recover(struct command *command) {
-  command_ask_to_change(command, &command->recovery, await_decision);
+  const struct recover_mirror_topics_request *asked = command->request->body;
+  struct alter_mirror_request *request = &command->recovery;
+  request->next_request_id = asked->request_id;
+  if (!uuid_equal(asked->request_id, command->request_id)) {
+    command_ask_to_change(command, request, await_decision);
+    return;
+  }
+  ENV_PROBE(command->task.context->env, "mirror.recovery-repeated");
+  command->outcome.topics = WIRE_NEW(&command->task.arena, topic_outcome, request->topics_count);
+  command->outcome.topics_count = request->topics_count;
+  for (int32_t i = 0; i < request->topics_count; i++)
+    command->outcome.topics[i].name = request->topics[i].name;
+  await_partitions(command);
 }
 
 static void add_failure(struct command *command, const struct surveyed *partition) {

@@ -1,5 +1,7 @@
 /* --start, --stop, --pause, --resume and --recover. The broker does the checking and the waiting.
  */
+#include <uv.h>
+
 #include "broker/base/pattern.h"
 #include "cli/kafka-cluster-mirrors/actions.h"
 #include "cli/kafka-cluster-mirrors/advice.h"
@@ -130,6 +132,8 @@ static outcome *send_steering(const struct options *options, struct arena *arena
   steering request = {.mirror_name = options->values[OPTION_MIRROR]};
   request.topic_patterns =
       split_patterns(options->values[OPTION_TOPICS], arena, &request.topic_patterns_count);
+  int status = uv_random(NULL, NULL, &request.request_id, sizeof request.request_id, 0, NULL);
+  ASSERT(status == 0);
   struct wire_api api = *VERBS[options->action].api;
   api.request = stop_mirror_topics_api.request;
   api.response = start_mirror_topics_api.response;

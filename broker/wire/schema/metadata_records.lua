@@ -85,6 +85,7 @@ record("MirrorRecord", [[
     request_id uuid
     discovers bool
     is_paused bool tag=0
+    copies_acls bool tag=1
 ]])
 
 -- Its topics have been detached before.

@@ -81,6 +81,7 @@ local TOPICS_COMMAND = [[
     mirror_name string
     topic_patterns []string -- none means every topic of the mirror
     timeout_ms i32
+    request_id uuid tag=0 -- of a recovery: random, and the same in each repeat
 ]]
 
 -- Without patterns it also ends discovery. Done once the topics are writable.
@@ -239,6 +240,8 @@ mirror_api("AlterMirror", [[
       failures []failure -- to recover from, as their coordinators hold them
         partition_index i32
         state mirror_state_value
+    copies_acls bool tag=0 -- for a creation or a change of config
+    next_request_id uuid tag=1 -- a random one unless given
 ]], TOPIC_OUTCOMES .. [[
     metadata_offset i64 -- an image that ends here knows all that came before the request
 ]])

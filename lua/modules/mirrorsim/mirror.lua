@@ -75,13 +75,13 @@ function Cluster:mirrors(filters)
   return rows
 end
 
-local creation_count = 0
+local request_count = 0
 
---- A uuid by which the controller tells a repeated creation from a second one.
+--- A uuid by which the controller tells a repeated command from a second one.
 ---@return string
 local function next_request_id()
-  creation_count = creation_count + 1
-  return ("%021dA"):format(creation_count)
+  request_count = request_count + 1
+  return ("%021dA"):format(request_count)
 end
 
 --- The settings with which a mirror reaches its source.
@@ -204,6 +204,7 @@ end
 local function steer(mirror, what, api, options)
   local checked = check.options(options, what, { topics = check_patterns })
   local request = addressed(mirror, { api = api, body = { topic_patterns = checked.topics } })
+  request.body.request_id = next_request_id()
   native.tell_mirror_steered(mirror._history, what, false)
   local response, failure = admin.try(mirror.cluster, request)
   if not (failure and failure.is_retriable) then
