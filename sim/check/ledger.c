@@ -127,12 +127,8 @@ static enum loss_cause drop_missing(struct checks *checks, const struct shadow_r
   int64_t unlawful_to = 0;
   for (size_t i = kept_count; i < ledger->count; i++) {
     const struct stored_batch *batch = &ledger->items[i];
-<<<<<<< Updated upstream
     if (whole_log_leaves_behind(leader, &ledger->items[kept_count]) ||
-        removal_was_jumped(partition, batch->base_offset)) { /* for the mirrors that read it */
-=======
-    if (removal_was_jumped(leader, batch->base_offset)) { /* for the mirrors that read it */
->>>>>>> Stashed changes
+        removal_was_jumped(leader, batch->base_offset)) { /* for the mirrors that read it */
       note_dropped(checks, partition, ledger, i, &(struct commit){0}, cause);
       continue;
     }
