@@ -2,7 +2,6 @@
 
 #include "broker/controller/decisions.h"
 #include "broker/controller/forwarder.h"
-#include "broker/controller/mirror_sync.h"
 #include "broker/controller/responses.h"
 #include "broker/net/access.h"
 #include "broker/security/access_listings.h"
@@ -128,7 +127,6 @@ const struct route controller_access_routes[] = {
     {&create_acls_api, handle_create_acls, HANDLER_AUTHORIZES},
     {&delete_acls_api, handle_delete_acls, HANDLER_AUTHORIZES},
     {&alter_client_quotas_api, handle_alter_client_quotas, HANDLER_AUTHORIZES},
-    {&alter_mirror_acls_api, handle_alter_mirror_acls, NEEDS_CLUSTER_ACTION},
     {0},
 };
 

@@ -1,7 +1,7 @@
 #include "broker/controller/mirror_partitions.h"
 
 #include "broker/controller/decisions.h"
-#include "broker/controller/mirrors.h"
+#include "broker/controller/mirror_actions.h"
 #include "broker/wire/messages/mirror.h"
 
 struct claim {

@@ -1,9 +1,11 @@
 #include "broker/controller/mirrors.h"
 
 #include "broker/controller/decisions.h"
+#include "broker/controller/mirror_actions.h"
 #include "broker/controller/mirror_partitions.h"
 #include "broker/controller/mirror_sync.h"
 #include "broker/metadata/topic_name.h"
+#include "broker/wire/messages/access.h"
 #include "broker/wire/messages/mirror.h"
 
 /* One AlterMirror request. */
@@ -291,6 +293,7 @@ static void handle_alter_mirror(void *part, struct request *request) {
 const struct route controller_mirror_routes[] = {
     {&alter_mirror_api, handle_alter_mirror, NEEDS_CLUSTER_ACTION},
     {&alter_mirror_partitions_api, handle_alter_mirror_partitions, NEEDS_CLUSTER_ACTION},
+    {&alter_mirror_acls_api, handle_alter_mirror_acls, NEEDS_CLUSTER_ACTION},
     {&bump_leader_epochs_api, handle_bump_leader_epochs, NEEDS_CLUSTER_ACTION},
     {0},
 };

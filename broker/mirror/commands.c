@@ -164,10 +164,17 @@ static void warn(struct command *command, const char *warning) {
   env_warn(command->task.context->env, "stopping mirror %s: %s", command->mirror_name, warning);
 }
 
+static bool chooses_any(const struct command *command, enum mirror_desired_state state) {
+  HASH_EACH (const struct image_topic, topic, command_image(command)->topics)
+    if (command_chooses(command, topic) && topic->mirror_desired == state)
+      return true;
+  return false;
+}
+
 static void on_last_offset_sync(void *context, const struct offset_sync_outcome *outcome) {
   struct command *command = context;
   command->subtask = NULL;
-  if (outcome->has_gaps)
+  if (outcome->has_gaps || chooses_any(command, DESIRED_PAUSED)) /* a paused topic gets none */
     warn(command,
          "Not all group offsets could be copied once more. Groups may read records again.");
   if (outcome->active_groups)
@@ -180,15 +187,12 @@ static void on_last_offset_sync(void *context, const struct offset_sync_outcome 
 
 /* Before the stop, since afterwards the log's end would include what is written here. */
 static void sync_and_stop(struct command *command) {
-  bool any_running = false;
-  HASH_EACH (const struct image_topic, topic, command_image(command)->topics)
-    any_running |= command_chooses(command, topic) && topic->mirror_desired == DESIRED_MIRRORING;
   int32_t timeout_ms = min_i32(LAST_OFFSET_SYNC_MS, task_time_left_ms(&command->task) / 2);
-  if (any_running)
+  if (chooses_any(command, DESIRED_MIRRORING))
     command->subtask = offset_sync_start(&(struct offset_sync_options){
         source_of(command), timeout_ms, on_last_offset_sync, command});
   else
-    stop(command);
+    on_last_offset_sync(command, &(struct offset_sync_outcome){0});
 }
 
 void handle_stop_mirror_topics(void *part, struct request *request) {

@@ -5,7 +5,7 @@
  * a new leader carries on where the last one ended. */
 #pragma once
 
-#include "broker/controller/mirrors.h"
+#include "broker/controller/mirror_actions.h"
 #include "broker/log/log.h"
 #include "broker/mirror/anchor.h"
 #include "broker/mirror/joint.h"

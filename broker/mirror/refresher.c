@@ -2,7 +2,7 @@
 #include "broker/mirror/refresher.h"
 
 #include "broker/controller/errand.h"
-#include "broker/controller/mirrors.h"
+#include "broker/controller/mirror_actions.h"
 #include "broker/coordinator/coordinator.h"
 #include "broker/mirror/acl_sync.h"
 #include "broker/mirror/offset_sync.h"

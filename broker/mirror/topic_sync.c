@@ -1,7 +1,7 @@
 #include "broker/mirror/topic_sync.h"
 
 #include "broker/controller/errand.h"
-#include "broker/controller/mirrors.h"
+#include "broker/controller/mirror_actions.h"
 #include "broker/mirror/config_choice.h"
 #include "broker/mirror/task.h"
 
