@@ -21,6 +21,11 @@ static const struct fault_info KINDS[FAULT_KIND_COUNT] = {
     [FAULT_HOLD_MESSAGE] =
         {"hold_message",
          "Stalls the requests of one API, and what follows them on their connections.", false},
+    [FAULT_DELAY_MESSAGE] = {"delay_message",
+                             "Makes each request of one API arrive later by a fixed time.", false},
+    [FAULT_DROP_RESPONSE] =
+        {"drop_response", "Resets the connection in place of the response to a request of one API.",
+         false},
     [FAULT_ELECT] = {"elect", "Makes a replica in the ISR the preferred one, and the leader.",
                      false},
     [FAULT_STALL_REPLICA] = {"stall_replica", "Keeps a follower from copying one partition.",

@@ -65,14 +65,16 @@ struct fault *fault_partition(struct faults *faults, struct sim_nodes nodes,
 /* Cuts the nodes off from all others, but not from each other. */
 struct fault *fault_isolate(struct faults *faults, struct sim_nodes nodes);
 
-struct hold_spec {
+struct message_spec {
+  enum fault_kind kind; /* hold_message, delay_message or drop_response */
   const struct wire_api *api;
-  struct sim_nodes from; /* none for any node */
+  struct sim_nodes from; /* the senders of the requests; none for any node */
   struct sim_nodes to;   /* likewise */
-  size_t count;          /* of requests to hold, each on its own connection; 0 for all */
+  size_t count;          /* of messages to hit, which a hold takes one a connection; 0 for all */
+  int64_t delay_us;
 };
 
-struct fault *fault_hold_message(struct faults *faults, const struct hold_spec *spec);
+struct fault *fault_on_messages(struct faults *faults, const struct message_spec *spec);
 
 /* ---- One replica ---- */
 

@@ -1,4 +1,4 @@
-/* Faults that stall traffic. */
+/* Faults that stall, delay or drop traffic. */
 #include "sim/world/network.h"
 
 #include "broker/wire/codec.h"
@@ -47,8 +47,14 @@ struct fault *fault_isolate(struct faults *faults, struct sim_nodes nodes) {
   return fault;
 }
 
-struct fault *fault_hold_message(struct faults *faults, const struct hold_spec *spec) {
-  struct fault *fault = fault_create(faults, FAULT_HOLD_MESSAGE);
+static enum block_effect effect_of(enum fault_kind kind) {
+  if (kind == FAULT_HOLD_MESSAGE)
+    return BLOCK_STALLS;
+  return kind == FAULT_DELAY_MESSAGE ? BLOCK_DELAYS : BLOCK_DROPS_RESPONSES;
+}
+
+struct fault *fault_on_messages(struct faults *faults, const struct message_spec *spec) {
+  struct fault *fault = fault_create(faults, spec->kind);
   if (!fault->is_active)
     return fault;
   node_set_add_all(&fault->nodes, spec->from);
@@ -63,7 +69,9 @@ struct fault *fault_hold_message(struct faults *faults, const struct hold_spec *
                                                         .one_way = true,
                                                         .on_any_port = true,
                                                         .api_key = spec->api->key,
-                                                        .max_connections = spec->count});
+                                                        .max_count = spec->count,
+                                                        .effect = effect_of(spec->kind),
+                                                        .delay_us = spec->delay_us});
   char *senders = describe_nodes(spec->from);
   char *receivers = describe_nodes(spec->to);
   fault_announce(fault,

@@ -50,11 +50,17 @@ static int native_partition_network(lua_State *lua) {
   return push_fault(lua, fault_partition(faults_of(lua), nodes, others, one_way));
 }
 
-static int native_hold_message(lua_State *lua) {
-  struct hold_spec spec = {.api = argument_api(lua, 1), .count = (size_t)argument_i32(lua, 4)};
-  spec.from = argument_nodes(lua, 2);
-  spec.to = argument_nodes(lua, 3);
-  return push_fault(lua, fault_hold_message(faults_of(lua), &spec));
+static int native_message_fault(lua_State *lua) {
+  static const char *const names[] = {"hold_message", "delay_message", "drop_response", NULL};
+  static const enum fault_kind kinds[] = {FAULT_HOLD_MESSAGE, FAULT_DELAY_MESSAGE,
+                                          FAULT_DROP_RESPONSE};
+  struct message_spec spec = {.kind = kinds[luaL_checkoption(lua, 1, NULL, names)]};
+  spec.api = argument_api(lua, 2);
+  spec.count = (size_t)field_integer(lua, 5, "count", 0);
+  spec.delay_us = field_integer(lua, 5, "by", 0);
+  spec.from = argument_nodes(lua, 3);
+  spec.to = argument_nodes(lua, 4);
+  return push_fault(lua, fault_on_messages(faults_of(lua), &spec));
 }
 
 static int native_disk_fault(lua_State *lua) {
@@ -153,7 +159,7 @@ const luaL_Reg fault_functions[] = {
     {"fault_on_replica", native_fault_on_replica},
     {"is_fault_active", native_is_fault_active},
     {"partition_network", native_partition_network},
-    {"hold_message", native_hold_message},
+    {"message_fault", native_message_fault},
     {"disk_fault", native_disk_fault},
     {"corrupt", native_corrupt},
     {"heal", native_heal},

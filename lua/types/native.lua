@@ -147,7 +147,7 @@
 --- faults.c
 ---@field fault_on_nodes fun(kind: string, nodes: integer[]): integer
 ---@field partition_network fun(nodes: integer[], others: integer[], one_way: boolean?): integer
----@field hold_message fun(api: string, from: integer[], to: integer[], count: integer): integer
+---@field message_fault fun(kind: string, api: string, from: table, to: table, how: table): integer
 ---@field fault_on_replica fun(kind: string, node: integer, topic: string, index: integer): integer
 ---@field is_fault_active fun(fault: integer): boolean
 ---@field disk_fault fun(kind: string, nodes: integer[], options: table): integer

@@ -49,7 +49,10 @@ struct network_block {
   int16_t api_key;
   bool on_any_port;
   uint8_t everyones_side;
-  size_t max_connections;
+  enum block_effect effect;
+  int64_t delay_us;
+  size_t max_count;
+  size_t message_count;         /* that it has delayed or dropped */
   VECTOR(uint64_t) connections; /* those that it has stalled, if there is a limit */
   struct network_block *prev, *next;
 };
@@ -65,7 +68,9 @@ struct network_block *network_block(struct world *world, const struct block_spec
                                   .on_any_port = spec->on_any_port,
                                   .everyones_side = (spec->from_anyone ? SIDE_FROM : 0) |
                                                     (spec->to_anyone ? SIDE_TO : 0),
-                                  .max_connections = spec->max_connections};
+                                  .effect = spec->effect,
+                                  .delay_us = spec->delay_us,
+                                  .max_count = spec->max_count};
   memset(block->sides, block->later_side, block->node_count);
   for (size_t i = 0; i < spec->from.count; i++)
     block->sides[spec->from.items[i]->index] = SIDE_FROM;
@@ -113,8 +118,8 @@ static bool is_within_limit(struct network_block *block, uint64_t connection) {
   for (size_t i = 0; i < block->connections.count; i++)
     if (block->connections.items[i] == connection)
       return true;
-  if (block->connections.count == block->max_connections)
-    return block->max_connections == 0;
+  if (block->connections.count == block->max_count)
+    return block->max_count == 0;
   *VECTOR_PUSH(&block->connections) = connection;
   return true;
 }
@@ -123,7 +128,32 @@ bool network_is_blocked(const struct env_socket *to, const struct segment *segme
   if (segment->kind == SEGMENT_LOCAL_ERROR)
     return false;
   for (struct network_block *block = to->world->blocks; block; block = block->next)
-    if (stalls(block, to, segment) && is_within_limit(block, to->connection->number))
+    if (block->effect == BLOCK_STALLS && stalls(block, to, segment) &&
+        is_within_limit(block, to->connection->number))
+      return true;
+  return false;
+}
+
+/* Counts the message against the block's limit, if the block acts on it. */
+static bool takes_message(struct network_block *block, enum block_effect effect,
+                          const struct connection *connection, int16_t api_key) {
+  if (block->effect != effect || block->api_key != api_key ||
+      !separates(block, connection->client.machine, connection->server.machine))
+    return false;
+  return block->max_count == 0 || block->message_count++ < block->max_count;
+}
+
+int64_t network_request_delay_us(const struct connection *connection, int16_t api_key) {
+  int64_t delay_us = 0;
+  for (struct network_block *block = connection->client.world->blocks; block; block = block->next)
+    if (takes_message(block, BLOCK_DELAYS, connection, api_key))
+      delay_us += block->delay_us;
+  return delay_us;
+}
+
+bool network_drops_response(const struct connection *connection, int16_t api_key) {
+  for (struct network_block *block = connection->client.world->blocks; block; block = block->next)
+    if (takes_message(block, BLOCK_DROPS_RESPONSES, connection, api_key))
       return true;
   return false;
 }

@@ -17,6 +17,13 @@ void network_set_link(struct world *world, const char *site, const char *other_s
                       struct link_settings settings);
 
 /* Which traffic a block stalls. All that follows it on its connection waits behind it. */
+enum block_effect {
+  BLOCK_STALLS,
+  /* These two act on messages as they are sent, and need an `api_key`. */
+  BLOCK_DELAYS,
+  BLOCK_DROPS_RESPONSES, /* which go from `to` to `from`; it resets the connection instead */
+};
+
 struct block_spec {
   struct sim_nodes from; /* copied */
   struct sim_nodes to;   /* copied */
@@ -28,12 +35,15 @@ struct block_spec {
   bool on_any_port; /* in place of `port` */
   bool from_anyone; /* in place of `from`, and later nodes too */
   bool to_anyone;
-  size_t max_connections; /* it lets all but the first so many pass; 0 for no limit */
+  /* It lets all but the first so many pass: connections if it stalls, else messages. 0 for all. */
+  size_t max_count;
+  enum block_effect effect;
+  int64_t delay_us;
 };
 
 struct network_block;
 
-/* Nothing is lost or closed: it arrives once no block is in its way. The world frees the blocks
+/* What it stalls is not lost, and arrives once no block is in its way. The world frees the blocks
  * that are left at its end. */
 struct network_block *network_block(struct world *world, const struct block_spec *spec);
 void network_unblock(struct world *world, struct network_block *block);

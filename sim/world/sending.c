@@ -5,6 +5,8 @@
 enum {
   SPLIT_ODDS = 64, /* one message in this many arrives in pieces although it is small */
   API_KEY_POSITION = 4,
+  REQUEST_ID_POSITION = 8,
+  RESPONSE_ID_POSITION = 4,
   LOOPBACK_LATENCY_US = 20,
 };
 
@@ -31,6 +33,8 @@ static void time_journey(struct env_socket *from, struct segment *segment) {
 
 static void transmit(struct env_socket *from, struct segment *segment) {
   time_journey(from, segment);
+  if (UNLIKELY(from->world->blocks) && segment->message_size > 0)
+    segment->arrival_us += network_request_delay_us(from->connection, segment->api_key);
   socket_enqueue(from->peer, segment);
 }
 
@@ -159,6 +163,8 @@ size_t socket_unsent_bytes(struct env *env, const struct env_socket *socket) {
 
 /* ---- Slices that have lost their bytes ---- */
 
+static const char CUT_SLICE[] = "a file was truncated while it was being sent";
+
 /* Whether a slice that ends after the packet's first `sent` bytes reaches beyond its file. */
 static bool has_cut_slice(const struct packet *packet, size_t sent) {
   size_t slice_bytes = 0;
@@ -171,10 +177,10 @@ static bool has_cut_slice(const struct packet *packet, size_t sent) {
   return false;
 }
 
-static void break_connection(struct env_socket *socket) {
+static void break_connection(struct env_socket *socket, const char *reason) {
   socket_stop_sending(socket);
   socket_signal(socket, SEGMENT_CLOSE, "connection reset by peer");
-  socket_fail(socket, "a file was truncated while it was being sent");
+  socket_fail(socket, reason);
 }
 
 void sockets_break_slices(struct machine *machine) {
@@ -183,7 +189,7 @@ void sockets_break_slices(struct machine *machine) {
     while (message && !has_cut_slice(&message->packet, message->sent_bytes))
       message = message->next;
     if (message)
-      break_connection(socket);
+      break_connection(socket, CUT_SLICE);
   }
 }
 
@@ -195,12 +201,37 @@ void socket_fail(struct env_socket *socket, const char *reason) {
   socket_enqueue(socket, segment);
 }
 
+/* ---- Requests and their responses ---- */
+
+static void remember_request(struct connection *connection, const struct buffer *frame) {
+  if (frame->size < REQUEST_ID_POSITION + sizeof(int32_t))
+    return;
+  uint32_t id = (uint32_t)load_i32(frame->data + REQUEST_ID_POSITION);
+  connection->requests[id % REMEMBERED_REQUESTS] =
+      (struct sent_request){id, load_i16(frame->data + API_KEY_POSITION), true};
+}
+
+static bool is_response_dropped(const struct connection *connection, const struct buffer *frame) {
+  if (!connection->server.world->blocks || frame->size < RESPONSE_ID_POSITION + sizeof(int32_t))
+    return false;
+  uint32_t id = (uint32_t)load_i32(frame->data + RESPONSE_ID_POSITION);
+  const struct sent_request *request = &connection->requests[id % REMEMBERED_REQUESTS];
+  return request->exists && request->correlation_id == id &&
+         network_drops_response(connection, request->api_key);
+}
+
 void socket_send(struct env *env, struct env_socket *socket, const struct packet *packet) {
   ASSERT(socket->state != SOCKET_CONNECTING);
   if (!socket->can_send)
     return;
   if (has_cut_slice(packet, 0)) {
-    break_connection(socket);
+    break_connection(socket, CUT_SLICE);
+    return;
+  }
+  if (socket == &socket->connection->client) {
+    remember_request(socket->connection, &packet->buffer);
+  } else if (UNLIKELY(is_response_dropped(socket->connection, &packet->buffer))) {
+    break_connection(socket, "connection reset by peer");
     return;
   }
   size_t sent = socket->unsent ? 0 : send_pieces(socket, packet, 0, socket->world->event_number);

@@ -6,7 +6,7 @@
 #include "sim/world/internal.h"
 #include "sim/world/network.h"
 
-enum { MAX_SEGMENT_BYTES = 64 * 1024, NO_API_KEY = -1 };
+enum { MAX_SEGMENT_BYTES = 64 * 1024, NO_API_KEY = -1, REMEMBERED_REQUESTS = 32 };
 
 /* One direction between two sites. */
 struct link {
@@ -90,6 +90,12 @@ struct connection {
   uint16_t port;
   struct random_stream random;
   bool is_delivering;
+  /* A response does not name its API, so it is looked up here, by its correlation id. */
+  struct sent_request {
+    uint32_t correlation_id;
+    int16_t api_key;
+    bool exists;
+  } requests[REMEMBERED_REQUESTS];
 };
 
 /* ---- links.c ---- */
@@ -98,6 +104,11 @@ struct link *link_between(struct world *world, const char *from_site, const char
 
 /* Whether a block stands in the way of this segment to this socket. */
 bool network_is_blocked(const struct env_socket *to, const struct segment *segment);
+
+/* What the blocks do to a message that is being sent. Ask once for each. */
+int64_t network_request_delay_us(const struct connection *connection, int16_t api_key);
+bool network_drops_response(const struct connection *connection, int16_t api_key);
+
 void network_free(struct world *world);
 
 /* ---- sending.c ---- */

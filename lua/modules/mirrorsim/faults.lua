@@ -166,7 +166,7 @@ function faults.partition(one, other, options)
   return fault_of(native.partition_network(from, to, checked.one_way), checked.duration)
 end
 
-local HOLD_OPTIONS = {
+local MESSAGE_OPTIONS = {
   api = check.name,
   from = check_target,
   to = check_target,
@@ -174,24 +174,55 @@ local HOLD_OPTIONS = {
   duration = units.duration,
 }
 
----@class HoldOptions: FaultOptions
----@field api string Kafka's name, such as "Fetch"
----@field from Target? any node unless given
----@field to Target? likewise
----@field count integer? holds only the first so many
+local DELAY_OPTIONS = { by = units.duration }
+for name, checker in pairs(MESSAGE_OPTIONS) do
+  DELAY_OPTIONS[name] = checker
+end
 
---- Holds requests on their way until it is healed. What follows one on its connection waits too.
----@param options HoldOptions
+---@class MessageOptions: FaultOptions
+---@field api string Kafka's name, such as "Fetch"
+---@field from Target? who sends the requests; any node unless given
+---@field to Target? who gets them; likewise
+---@field count integer? hits only the first so many
+
+---@class DelayOptions: MessageOptions
+---@field by Duration
+
+---@param kind string
+---@param checked table
 ---@return Fault
-function faults.hold_message(options)
-  local checked = check.options(options, "faults.hold_message", HOLD_OPTIONS, { "api" })
+local function message_fault(kind, checked)
   local from, to = checked.from, checked.to
   -- No nodes would mean all. A replay that leaves out a client gets here.
   if (from and #from == 0) or (to and #to == 0) then
     return fault_of(native.fault_on_nodes("crash", {}))
   end
-  local handle = native.hold_message(checked.api, from or {}, to or {}, checked.count or 0)
+  local handle = native.message_fault(kind, checked.api, from or {}, to or {}, checked)
   return fault_of(handle, checked.duration)
+end
+
+--- Holds requests on their way until it is healed. What follows one on its connection waits too.
+---@param options MessageOptions
+---@return Fault
+function faults.hold_message(options)
+  local checked = check.options(options, "faults.hold_message", MESSAGE_OPTIONS, { "api" })
+  return message_fault("hold_message", checked)
+end
+
+--- Each request that is sent meanwhile arrives later, and what follows it on its connection waits.
+---@param options DelayOptions
+---@return Fault
+function faults.delay_message(options)
+  local checked = check.options(options, "faults.delay_message", DELAY_OPTIONS, { "api", "by" })
+  return message_fault("delay_message", checked)
+end
+
+--- Requests take effect, but their connections are reset in place of the responses.
+---@param options MessageOptions
+---@return Fault
+function faults.drop_response(options)
+  local checked = check.options(options, "faults.drop_response", MESSAGE_OPTIONS, { "api" })
+  return message_fault("drop_response", checked)
 end
 
 --- Makes a replica lag and has the controller elect it. Returns once it leads.
