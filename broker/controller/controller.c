@@ -179,6 +179,8 @@ void controller_respond(struct controller *controller, struct request *request, 
 static void found_cluster(struct controller *controller) {
   struct uuid_text id = uuid_format(env_random_uuid(controller->env));
   int64_t base = env_random_between(controller->env, 0, MAX_PRODUCER_ID_BASE);
+  if (env_planted_bug(controller->env, "mirror-pid-collision"))
+    base = 0;
   controller_write(controller, &cluster_record_type, &(struct cluster_record){id.text});
   controller_write(controller, &producer_ids_record_type, &(struct producer_ids_record){base});
   controller_write_initial_users(controller);

@@ -29,7 +29,7 @@ static void unload(struct shard **slot) {
 static void on_partition_changed(void *context, struct partition *partition) {
   struct coordinator *coordinator = context;
   struct shard **slot = slot_of(coordinator, partition);
-  if (!slot || (*slot && shard_is_current(*slot)))
+  if (!slot || (*slot && (shard_is_current(*slot) || shard_lingers(*slot))))
     return;
   unload(slot);
   if (partition_status(partition)->is_leader)

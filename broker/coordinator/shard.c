@@ -8,6 +8,7 @@ enum {
   SLOW_LOAD_STEP_MS = 300,
   LOAD_RETRY_INITIAL_MS = 1000,
   LOAD_RETRY_MAX_MS = 60000,
+  LINGER_POLL_MS = 10,
   MAX_WRITE_BYTES = 1048588, /* Kafka's default max.message.bytes */
 };
 
@@ -228,7 +229,7 @@ static void watch_first_wait(struct shard *shard) {
     return;
   }
   if (shard_availability(shard) != ERR_NONE) {
-    env_timer_start(shard->env, &shard->timeout, 0);
+    env_timer_start(shard->env, &shard->timeout, shard_lingers(shard) ? LINGER_POLL_MS : 0);
     return;
   }
   partition_await_commit(shard->partition, &shard->commit, shard->waits->offset);
@@ -239,7 +240,7 @@ static void watch_first_wait(struct shard *shard) {
 static void end_due_waits(void *context) {
   struct shard *shard = context;
   while (shard->waits) {
-    if (shard_availability(shard) != ERR_NONE) {
+    if (shard_availability(shard) != ERR_NONE && !shard_lingers(shard)) {
       ENV_PROBE(shard->env, "coordinator-wait-demoted");
       end_first_wait(shard, ERR_NOT_COORDINATOR);
     } else if (shard->waits->offset <= shard->status->high_watermark) {
@@ -256,7 +257,7 @@ static void end_due_waits(void *context) {
 
 static void on_commit(void *context, error_code result) {
   struct shard *shard = context;
-  if (result != ERR_NONE)
+  if (result != ERR_NONE && !shard_lingers(shard))
     shard->phase = SHARD_CLOSING;
   end_due_waits(shard);
 }
@@ -341,6 +342,11 @@ void shard_drop(struct shard *shard) {
 bool shard_is_current(const struct shard *shard) {
   return shard->phase != SHARD_CLOSING && shard->status->is_leader &&
          shard->status->leader_epoch == shard->epoch;
+}
+
+bool shard_lingers(const struct shard *shard) {
+  return shard->waits && shard->phase == SHARD_ACTIVE && !shard->status->is_leader &&
+         env_planted_bug(shard->env, "commit-acked-after-demotion");
 }
 
 error_code shard_availability(const struct shard *shard) {

@@ -15,6 +15,9 @@ void shard_drop(struct shard *shard);
 /* Whether the leader epoch in which it was opened still runs. */
 bool shard_is_current(const struct shard *shard);
 
+/* Whether its waits go on although its partition has become a follower. Only with a planted bug. */
+bool shard_lingers(const struct shard *shard);
+
 /* ERR_NONE if it serves, or what to answer in its place. */
 error_code shard_availability(const struct shard *shard);
 

@@ -242,7 +242,9 @@ static void apply_control(struct producer_state *state, struct env *env, const u
     if (producer->in_transaction)
       close_transaction(state, producer);
   } else if (batch_control_type(batch, NULL) == CONTROL_MIRROR_PID_RESET &&
-             !env_planted_bug(env, "mirror-pid-collision")) {
+             !env_planted_bug(env, "mirror-pid-collision") &&
+             !(state->transactions.count > 0 &&
+               env_planted_bug(env, "mirror-stop-leaves-txn-open"))) {
     forget_producers(state);
   }
 }

@@ -206,9 +206,12 @@ struct scan {
 
 static enum likeness compare(struct scan *scan, const uint8_t *header, const uint8_t *theirs,
                              bool was_upgraded) {
-  if (env_planted_bug(scan->search->env, "mirror-joint-not-compared"))
+  const struct joint_query *query = &scan->search->query;
+  if (env_planted_bug(scan->search->env, "mirror-joint-not-compared") ||
+      (env_planted_bug(scan->search->env, "source-topic-recreated") &&
+       !uuid_equal(query->route.topic_id, query->partition->topic_id)))
     return LIKENESS_EQUAL;
-  struct log *log = scan->search->query.partition->log;
+  struct log *log = query->partition->log;
   enum likeness likeness = compare_headers(header, theirs, was_upgraded);
   if (likeness != LIKENESS_UNKNOWN)
     return likeness;
@@ -453,8 +456,16 @@ static void on_source_end(void *context, const struct reply *reply) {
     return;
   }
   search->joint.source_end = end.end_offset;
-  if (!finish_if_empty(search))
+  if (finish_if_empty(search))
+    return;
+  if (search->query.first_guess >= 0 && env_planted_bug(search->env, "failback-trusts-offset")) {
+    search->joint.offset =
+        min_i64(search->query.first_guess, log_end_offset(search->query.partition->log));
+    search->joint.is_proven = true;
+    finish(search);
+  } else {
     ask_divergence(search);
+  }
 }
 
 /* ---- First: where the source's log starts ---- */

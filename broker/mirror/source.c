@@ -191,7 +191,8 @@ static error_code check_topic(const struct source *source,
   if (topic->error_code)
     return error_set(error, ERR_MIRROR_SOURCE_NOT_AVAILABLE, "The source answers %s for the topic.",
                      error_name(topic->error_code));
-  if (!uuid_is_zero(topic->topic_id) && !uuid_equal(topic->topic_id, partition->topic_id))
+  if (!uuid_is_zero(topic->topic_id) && !uuid_equal(topic->topic_id, partition->topic_id) &&
+      !env_planted_bug(source->context->env, "source-topic-recreated"))
     return error_set(error, ERR_INCONSISTENT_TOPIC_ID,
                      "Topic %s was deleted at the source and created again.", partition->topic);
   return ERR_NONE;

@@ -31,7 +31,9 @@ static error_code abort_transactions(struct mirrored *mirrored, struct batch_bui
 static error_code append_closing_records(struct mirrored *mirrored) {
   struct env *env = mirrored->context->env;
   struct batch_builder builder = {0};
-  error_code code = abort_transactions(mirrored, &builder);
+  error_code code = env_planted_bug(env, "mirror-stop-leaves-txn-open")
+                        ? ERR_NONE
+                        : abort_transactions(mirrored, &builder);
   if (!code) {
     struct uuid id = env_random_uuid(env);
     code = append(mirrored, batch_build_pid_reset(&builder, id, env_wall_ms(env)), "RESET");

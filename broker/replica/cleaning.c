@@ -67,7 +67,8 @@ bool cleaning_has_outrun(struct partition *partition,
     return false;
   partition->upkeep.has_followed = true;
   return log_start_offset(log) < log_end_offset(log) &&
-         log_end_offset(log) < answer->cleaned_everywhere;
+         log_end_offset(log) < answer->cleaned_everywhere &&
+         !env_planted_bug(partition->replicas->env, "compaction-outruns-replica");
 }
 
 void cleaning_note_truncation(struct partition *partition) {

@@ -31,9 +31,12 @@ static void check_epoch(const struct partition *partition, struct fetch_entry *e
   if (asked->last_fetched_epoch < 0)
     return;
   struct log_epoch_end end = leader_end_of_epoch(partition, asked->last_fetched_epoch);
+  bool lacks_epoch = end.epoch < asked->last_fetched_epoch &&
+                     !(is_follower(entry->session) &&
+                       env_planted_bug(partition->replicas->env, "truncate-ignores-reply-epoch"));
   if (end.end_offset < 0)
     entry->answer.error_code = ERR_OFFSET_OUT_OF_RANGE;
-  else if (end.epoch < asked->last_fetched_epoch || end.end_offset < asked->fetch_offset)
+  else if (lacks_epoch || end.end_offset < asked->fetch_offset)
     entry->answer.diverging_epoch =
         (struct fetch_response_diverging_epoch){end.epoch, end.end_offset};
 }
@@ -128,8 +131,11 @@ static bool reads_committed(const struct fetch_session *session) {
 static int64_t readable_end(const struct fetch_entry *entry) {
   if (is_follower(entry->session))
     return log_end_offset(entry->partition->status.log);
-  return reads_committed(entry->session) ? entry->answer.last_stable_offset
-                                         : entry->answer.high_watermark;
+  if (!reads_committed(entry->session))
+    return entry->answer.high_watermark;
+  if (env_planted_bug(entry->session->replicas->env, "read-committed-includes-lso"))
+    return min_i64(entry->answer.last_stable_offset + 1, entry->answer.high_watermark);
+  return entry->answer.last_stable_offset;
 }
 
 /* The outcome of looking at a session's ready entries. */

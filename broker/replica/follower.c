@@ -116,6 +116,8 @@ static error_code truncate_to_leader(struct partition *partition,
                                      const struct fetch_response_diverging_epoch *leader,
                                      struct error *error) {
   struct log_epoch_end own = log_end_of_epoch(partition->status.log, leader->epoch);
+  if (env_planted_bug(partition->replicas->env, "truncate-ignores-reply-epoch"))
+    own.end_offset = log_end_offset(partition->status.log);
   return move_end(partition, min_i64(leader->end_offset, own.end_offset), false, error);
 }
 
@@ -124,9 +126,11 @@ static error_code append(struct partition *partition, const struct fetch_respons
   struct log *log = partition->status.log;
   error_code code = ERR_NONE;
   if (answer->records.bytes.size > 0) {
+    int32_t max_epoch = partition->status.leader_epoch;
+    if (env_planted_bug(partition->replicas->env, "mirror-epoch-not-bumped"))
+      max_epoch = INT32_MAX;
     struct log_copied copied;
-    code = log_append_as_replica(log, answer->records.bytes, partition->status.leader_epoch,
-                                 &copied, error);
+    code = log_append_as_replica(log, answer->records.bytes, max_epoch, &copied, error);
     if (!code && copied.blocking_epoch != LOG_NO_EPOCH)
       code = error_set(error, ERR_UNKNOWN_LEADER_EPOCH, "a batch has the later epoch %d",
                        copied.blocking_epoch);

@@ -92,7 +92,8 @@ error_code partition_append_mirrored(struct partition *partition, struct bytes b
   struct log *log = partition->status.log;
   int64_t previous_end = log_end_offset(log);
   int32_t max_epoch = partition->status.leader_epoch;
-  if (env_planted_bug(partition->replicas->env, "mirror-epoch-not-bumped"))
+  if (env_planted_bug(partition->replicas->env, "mirror-epoch-not-bumped") ||
+      env_planted_bug(partition->replicas->env, "mirror-append-before-bump"))
     max_epoch = INT32_MAX;
   struct log_copied copied;
   error_code code = log_append_as_replica(log, batches, max_epoch, &copied, error);

@@ -32,6 +32,9 @@ static error_code end(const struct request *request, struct transaction *transac
   error_code code = identify(request, &transaction->stored, &caller);
   if (code != ERR_NONE)
     return code;
+  if (caller == CALLER_CURRENT &&
+      env_planted_bug(transaction->shard->env, "late-endtxn-hits-next-txn"))
+    caller = CALLER_OLDER_FLOW;
   enum end_verdict verdict =
       transaction_state_judge_end(transaction_state(transaction), caller, asked->committed);
   if (verdict == END_ALREADY_DONE)

@@ -166,6 +166,9 @@ static struct outgoing_batch *next_batch(struct sender *sender,
     return NULL;
   if (sender->transaction.flow == FLOW_OLDER && partition->enrolment != ENROLLED)
     return NULL;
+  /* Waiting for the first answer would mask that bug, so it goes ahead as the Java client does. */
+  if (env_planted_bug(sender->env, "first-batch-any-sequence"))
+    partition->is_established = true;
   if (sender->options->idempotent && !sequences_admit(&sender->identity, partition, batch))
     return NULL;
   return batch;

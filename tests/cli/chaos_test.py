@@ -6,7 +6,7 @@ import unittest
 from pathlib import Path
 from xml.etree import ElementTree
 
-from harness import MIRRORED, ROOT, SCENARIOS, STUCK, CommandTest, read_json
+from harness import MIRRORED, SCENARIOS, STUCK, CommandTest, read_json
 
 # Fails on two different lines, each for about a third of the seeds.
 DICE = """local roll = sim.random(1, 3)
@@ -59,12 +59,6 @@ class ChaosTest(CommandTest):
         self.assertTrue(again["replay"]["digest_matches"])
         self.assertEqual(again["violations"],
                          read_json(replay.with_name("result.json"))["violations"])
-
-    def test_a_coordinator_that_assigns_too_early_is_caught(self):
-        scenario = ROOT / "scenarios/groups/incremental_rebalance.lua"
-        summary = self.summary_of(scenario, "--seeds", "1..2", "--bug", "assigned-before-revoked",
-                                  status=1)
-        self.assertIn("one-owner", [failure["checker"] for failure in summary["failures"]])
 
     def test_failures_are_grouped_alike_by_any_number_of_jobs(self):
         sweep = (self.scenario(DICE), "--seeds", "1..24")

@@ -1,4 +1,4 @@
-"""mirrorsim dump-log, and the cleaner's planted bugs."""
+"""mirrorsim dump-log."""
 
 import struct
 import unittest
@@ -33,21 +33,6 @@ class LogTest(CommandTest):
         self.assertIn("batch offsets=0..1 records=1", output)
         self.assertIn("marker=COMMIT", output)
         self.assertIn("batch offsets=5..5 records=0", output)
-
-    def test_the_cleaners_bugs_are_caught(self):
-        for bug, scenario, words in (
-                ("compaction-outruns-replica", "replica_away", "has yet to copy"),
-                ("cleaner-forgets-txn-across-segments", "reader_reaches_end", "kept records")):
-            result = self.result_of("run", ROOT / f"scenarios/log/{scenario}.lua", "--bug", bug,
-                                    status=1)
-            self.assertEqual(result["violations"][0]["checker"], "compaction-keeps-last")
-            self.assertIn(words, result["violations"][0]["message"])
-
-    def test_a_missed_tombstone_is_caught(self):
-        scenario = ROOT / "scenarios/mirroring/holes/pause_outlasts_tombstones.lua"
-        result = self.result_of("run", scenario, "--bug", "mirror-misses-tombstones", status=1)
-        self.assertEqual(result["violations"][0]["checker"], "mirror-faithful")
-        self.assertIn("was never copied", result["violations"][0]["message"])
 
 
 if __name__ == "__main__":

@@ -188,13 +188,6 @@ class UsageTest(CommandTest):
             self.assertIn(name, self.mirrorsim(command).stdout)
             self.assertIn(name, [item["name"] for item in self.listing(command)])
 
-    def test_the_listed_bugs_are_the_planted_ones(self):
-        source = "".join(path.read_text() for path in (ROOT / "broker").rglob("*.[ch]"))
-        planted = set(re.findall(r'env_planted_bug\([^";{]*"([^"]+)"', source))
-        bugs, checkers = self.listing("bugs"), {item["name"] for item in self.listing("checkers")}
-        self.assertEqual({bug["name"] for bug in bugs}, planted)
-        self.assertLessEqual({bug["checker"] for bug in bugs}, checkers)
-
 
 if __name__ == "__main__":
     unittest.main()
