@@ -35,6 +35,12 @@ sim.await("a second leader", function() return second_outage end)
 unheard:heal()
 
 sim.phase "The first leads again, and is lost as it commits the topic"
+-- The third voter's copy is the last to be durable, so the commit comes with its next fetch.
+for _, voter in ipairs(a:controllers()) do
+  if voter ~= first and voter ~= second then
+    faults.slow_disk(voter)
+  end
+end
 local is_lost = false
 sim.on("topic_created", { topic = "orders" }, function(event)
   sim.expect_equal(event.node, first, "the voter that commits the topic")

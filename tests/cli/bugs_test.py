@@ -3,7 +3,7 @@ import json
 import re
 import unittest
 
-from harness import ROOT, CommandTest
+from harness import ROOT, CommandTest, read_json
 
 # The scenarios of the bugs that have none of their own name in scenarios/bugs/.
 ELSEWHERE = {
@@ -34,6 +34,9 @@ FIRST_VIOLATION = {
     "mirror-misses-tombstones": ("mirror-faithful", "was never copied"),
 }
 
+# A power loss can spare what was not synced, so these show on most seeds and not on all.
+NEED_LOST_WRITES = {"isr-join-stale-broker-epoch", "last-replica-standing", "raft-ack-before-flush"}
+
 
 def scenarios_of(name):
     stems = ELSEWHERE.get(name, ["bugs/" + name.replace("-", "_")])
@@ -50,7 +53,7 @@ class BugsTest(CommandTest):
         source = "".join(path.read_text() for path in (ROOT / "broker").rglob("*.[ch]"))
         planted = set(re.findall(r'env_planted_bug\([^";{]*"([^"]+)"', source))
         self.assertEqual(set(self.checker_of), planted)
-        self.assertLessEqual({*ELSEWHERE, *FIRST_VIOLATION}, planted)
+        self.assertLessEqual({*ELSEWHERE, *FIRST_VIOLATION, *NEED_LOST_WRITES}, planted)
 
     def test_no_checker_asks_which_bug_is_planted(self):
         for path in (ROOT / "sim" / "check").glob("*.[ch]"):
@@ -63,11 +66,22 @@ class BugsTest(CommandTest):
                     self.assertTrue(scenario.exists(), f"{name} has no scenario")
                     self.expect_caught(scenario, name, checker)
 
+    def violations_with(self, name, scenario, seed):
+        """The same seed must pass without the bug."""
+        run = ("run", scenario, "--seed", seed, "--no-report")
+        self.mirrorsim(*run)
+        process = self.start(*run, "--bug", name, "--out", "planted")
+        _, stderr = process.communicate()
+        self.assertIn(process.returncode, (0, 1), stderr)
+        return read_json(self.folder / "planted/result.json")["violations"]
+
     def expect_caught(self, scenario, name, checker):
-        self.mirrorsim("run", scenario, "--no-report")
-        result = self.result_of("run", scenario, "--no-report", "--bug", name, status=1)
-        violations = result["violations"]
-        self.assertIn(checker, [violation["checker"] for violation in violations])
+        for seed in range(1, 11) if name in NEED_LOST_WRITES else [1]:
+            violations = self.violations_with(name, scenario, seed)
+            fired = [violation["checker"] for violation in violations]
+            if checker in fired:
+                break
+        self.assertIn(checker, fired)
         first_checker, words = FIRST_VIOLATION.get(name, (checker, ""))
         self.assertEqual(violations[0]["checker"], first_checker)
         self.assertIn(words, violations[0]["message"])
