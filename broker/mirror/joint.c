@@ -159,7 +159,11 @@ static bool finish_if_empty(struct joint_search *search) {
   const struct log *log = search->query.partition->log;
   if (log_holds_batches(log))
     return false;
-  bool may_go_on = search->query.was_aligned && search->joint.source_start >= log_end_offset(log);
+  /* A jump forgets open transactions. Without one, their markers might never come. */
+  size_t open_count;
+  log_open_transactions(log, &open_count);
+  bool may_go_on = search->query.was_aligned &&
+                   search->joint.source_start >= log_end_offset(log) + (open_count > 0);
   search->joint.offset = may_go_on ? log_end_offset(log) : 0;
   search->joint.is_proven = true;
   finish(search);

@@ -6,6 +6,7 @@
 #include "sim/check/offset_registers.h"
 #include "sim/check/policy.h"
 #include "sim/check/reading.h"
+#include "sim/check/removal.h"
 
 /* ---- The world ---- */
 
@@ -29,7 +30,7 @@ static void on_partition_event(struct checks *checks, struct sim_node *node,
                                const struct event *event) {
   bool is_brokers_own = event->type == EVENT_HIGH_WATERMARK || event->type == EVENT_REPLICA_ROLE ||
                         event->type == EVENT_MIRROR_STATE || event->type == EVENT_MIRROR_GAVE_UP ||
-                        event->type == EVENT_MIRROR_STEP;
+                        event->type == EVENT_MIRROR_STEP || event->type == EVENT_MIRROR_JOINT;
   struct shadow_topic *topic = is_brokers_own
                                    ? model_topic_known_to(checks, node, event->topic_id)
                                    : model_topic_by_id(checks, node->cluster, event->topic_id);
@@ -55,6 +56,8 @@ static void on_partition_event(struct checks *checks, struct sim_node *node,
     mirror_steering_on_gave_up(checks, partition, event);
   else if (event->type == EVENT_MIRROR_STEP && replica && text_equal(event->to, "REFUSE"))
     mirror_steering_on_refusal(checks, replica);
+  else if (event->type == EVENT_MIRROR_JOINT && replica)
+    removal_on_joint(replica, event->offset);
   else if (event->type == EVENT_MIRROR_STATE)
     mirror_faithful_on_state(checks, partition, event);
 }
@@ -81,6 +84,7 @@ static void on_event(void *context, struct sim_node *node, const struct event *e
   case EVENT_PARTITION_ACCESS:
   case EVENT_MIRROR_STATE:
   case EVENT_MIRROR_STEP:
+  case EVENT_MIRROR_JOINT:
   case EVENT_MIRROR_GAVE_UP:
     on_partition_event(checks, node, event);
     break;

@@ -6,6 +6,7 @@
 #include "sim/check/archive.h"
 #include "sim/check/checkers.h"
 #include "sim/check/policy.h"
+#include "sim/check/whole_log.h"
 
 void checks_note_deletion(struct checks *checks, const struct sim_cluster *cluster,
                           const char *topic, int32_t index, int64_t offset) {
@@ -51,6 +52,19 @@ static void note_jump(struct shadow_partition *partition, int64_t offset) {
   if (starts->jumped_to == 0 || ledger_end(partition) > starts->jumped_to)
     starts->jumped_from = ledger_end(partition);
   starts->jumped_to = offset;
+}
+
+void removal_on_joint(const struct shadow_replica *leader, int64_t offset) {
+  struct shadow_partition *partition = leader->partition;
+  const struct shadow_partition *source = partition->mirroring.source;
+  const struct batch_list *ledger = &partition->ledger;
+  if (!source || ledger->count == 0 || offset != ledger_end(partition) ||
+      offset != leader->start_offset || offset > source->starts.greatest ||
+      batch_list_match(&source->ledger, &ledger->items[ledger->count - 1]))
+    return;
+  note_jump(partition, offset);
+  for (size_t i = 0; i < partition->replicas.count; i++)
+    whole_log_rederive(partition->replicas.items[i], 0, false);
 }
 
 /* A replica that makes the jump first empties its log, and then raises its start. */

@@ -7,6 +7,10 @@
 /* The replica's start marker is about to rise to `offset`. Part of acked-durable. */
 void removal_on_start(struct checks *checks, struct shadow_replica *replica, int64_t offset);
 
+/* A mirror's leader goes on at `offset`. If both it and its source start there, and its deleted
+ * records are not the source's, that is a jump of no length. */
+void removal_on_joint(const struct shadow_replica *leader, int64_t offset);
+
 /* A leader has taken over, and the ledger has lost what it lacks. */
 void removal_on_takeover(const struct shadow_replica *leader);
 
