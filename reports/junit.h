@@ -3,5 +3,6 @@
 
 #include "reports/summary.h"
 
-/* The summary must be finished. */
-void junit_render(const struct summary *summary, struct buffer *xml);
+/* The summary must be finished, and `json` is its summary.json. Each requirement is a test too, and
+ * a sweep that ran nothing has one test, in error. */
+void junit_render(const struct summary *summary, const json_t *json, struct buffer *xml);

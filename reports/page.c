@@ -1,22 +1,30 @@
 #include "reports/page.h"
 
+#include <stdlib.h>
+
+#include "broker/base/text.h"
 #include "reports/assets.h"
 #include "reports/markup.h"
-#include "reports/wording.h"
+
+void page_begin_plain(struct buffer *page, const char *title) {
+  markup(page,
+         "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+         "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+         "<link rel=\"icon\" href=\"data:,\">\n<title>%s</title>\n",
+         title);
+  buffer_printf(page, "<style>\n%s</style>\n</head>\n<body>\n<main>\n", (const char *)PAGE_STYLE);
+}
 
 void page_begin(struct buffer *page, const struct page_heading *heading) {
   static const char *const BADGES[] = {
       [SCENARIO_PASS] = "✓ Passed", [SCENARIO_FAIL] = "✕ Failed", [SCENARIO_ERROR] = "! Error"};
   const char *badge = BADGES[heading->verdict];
-  markup(page,
-         "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
-         "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-         "<link rel=\"icon\" href=\"data:,\">\n<title>%s: %s</title>\n",
-         badge, heading->title);
-  buffer_printf(page, "<style>\n%s</style>\n</head>\n", (const char *)PAGE_STYLE);
+  char *title = text_format("%s: %s", badge, heading->title);
+  page_begin_plain(page, title);
+  free(title);
   char *effort = sentence_of_effort(heading->totals);
   markup(page,
-         "<body>\n<main>\n<header class=\"%s\">\n<h1><span class=\"badge\">%s</span> %s</h1>\n"
+         "<header class=\"%s\">\n<h1><span class=\"badge\">%s</span> %s</h1>\n"
          "<p class=\"verdict\">%s</p>\n<p class=\"quiet\">%s</p>\n</header>\n",
          scenario_verdict_name(heading->verdict), badge, heading->title, heading->sentence, effort);
   free(effort);
@@ -45,6 +53,10 @@ void page_table_begin(struct buffer *page, const char *title, const char *const 
     else
       markup(page, "<th>%s</th>", *headings);
   markup(page, "</tr></thead>\n<tbody>\n");
+}
+
+void page_number(struct buffer *page, struct phrase number) {
+  markup(page, "<td class=\"number\">%s</td>", number.text);
 }
 
 void page_table_end(struct buffer *page) {

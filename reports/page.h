@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lua/scenario.h"
-#include "reports/json.h"
+#include "reports/wording.h"
 
 struct page_heading {
   const char *title;
@@ -10,6 +10,9 @@ struct page_heading {
   const char *sentence;
   const json_t *totals; /* a result or a summary */
 };
+
+/* Opens a page that has no verdict. */
+void page_begin_plain(struct buffer *page, const char *title);
 
 /* Opens the page, with the verdict at its top. */
 void page_begin(struct buffer *page, const struct page_heading *heading);
@@ -19,6 +22,7 @@ void page_add_scripts(struct buffer *page, const json_t *data);
 
 /* Opens a table and its body. `headings` ends with NULL; one that begins with '#' is of numbers. */
 void page_table_begin(struct buffer *page, const char *title, const char *const *headings);
+void page_number(struct buffer *page, struct phrase number);
 void page_table_end(struct buffer *page);
 
 void page_end(struct buffer *page);

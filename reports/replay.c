@@ -1,13 +1,12 @@
 #include "reports/replay.h"
 
-#include <errno.h>
 #include <lua.h>
 #include <lz4.h>
-#include <stdio.h>
 #include <zlib.h>
 #include <zstd.h>
 
 #include "broker/base/text.h"
+#include "reports/json_file.h"
 #include "sim/world/bugs.h"
 
 void run_inputs_free(struct run_inputs *inputs) {
@@ -58,7 +57,7 @@ static json_t *json_of_modules(const struct scenario_source *source) {
   return modules;
 }
 
-static json_t *json_of_overrides(const struct properties *overrides) {
+json_t *json_of_overrides(const struct properties *overrides) {
   json_t *object = json_object();
   for (size_t i = 0; i < overrides->count; i++)
     json_object_set_new(object, overrides->items[i].key,
@@ -158,14 +157,6 @@ static const char *read_fields(const json_t *file, struct replay *replay) {
 
 static error_code read_document(const json_t *file, const char *path, struct replay *replay,
                                 struct error *error) {
-  json_int_t format = json_integer_value(json_object_get(file, "format"));
-  if (format < 1)
-    return error_set(error, ERR_INVALID_REQUEST, "%s is not a replay file: it has no \"format\"",
-                     path);
-  if (format > REPORT_FORMAT)
-    return error_set(error, ERR_UNSUPPORTED_VERSION,
-                     "%s has format %lld, from a newer mirrorsim; this one reads format %d", path,
-                     format, REPORT_FORMAT);
   const char *flaw = read_fields(file, replay);
   if (flaw)
     return error_set(error, ERR_INVALID_REQUEST, "%s is damaged or is not a replay file: %s", path,
@@ -179,18 +170,9 @@ static error_code read_document(const json_t *file, const char *path, struct rep
 }
 
 error_code replay_read(const char *path, struct replay *replay, struct error *error) {
-  FILE *stream = fopen(path, "rb");
-  if (!stream)
-    return error_set(error, ERR_INVALID_REQUEST, "cannot read %s: %s", path, strerror(errno));
-  json_error_t syntax;
-  json_t *file = json_loadf(stream, JSON_REJECT_DUPLICATES, &syntax);
-  int read_error = ferror(stream) ? errno : 0;
-  fclose(stream);
-  if (!file && read_error)
-    return error_set(error, ERR_INVALID_REQUEST, "cannot read %s: %s", path, strerror(read_error));
+  json_t *file = json_read_document(path, "a replay file", error);
   if (!file)
-    return error_set(error, ERR_INVALID_REQUEST, "%s is damaged: line %d is not valid JSON (%s)",
-                     path, syntax.line, syntax.text);
+    return error->code;
   error_code code = read_document(file, path, replay, error);
   json_decref(file);
   return code;

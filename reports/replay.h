@@ -24,6 +24,9 @@ struct run_inputs {
 
 void run_inputs_free(struct run_inputs *inputs);
 
+/* What --set gave, as an object. */
+json_t *json_of_overrides(const struct properties *overrides);
+
 /* The faults injected so far, as an array. */
 json_t *fault_schedule(const struct faults *faults);
 

@@ -104,6 +104,22 @@ void result_add_violation(json_t *result, const struct violation *violation) {
   set_verdict(result, SCENARIO_FAIL, NULL);
 }
 
+void result_audit(json_t *result, const json_t *again) {
+  static const char *const COMPARED[] = {"digest", "verdict", "events", "measures", "probes"};
+  for (size_t i = 0; i < COUNT_OF(COMPARED); i++) {
+    if (json_equal(json_object_get(result, COMPARED[i]), json_object_get(again, COMPARED[i])))
+      continue;
+    char *message =
+        text_format("two runs of this seed differ in their %s (%s with digest %s, "
+                    "then %s with digest %s)",
+                    COMPARED[i], json_text_at(result, "verdict"), json_text_at(result, "digest"),
+                    json_text_at(again, "verdict"), json_text_at(again, "digest"));
+    result_add_violation(result, &(struct violation){"determinism", .message = message});
+    free(message);
+    return;
+  }
+}
+
 void result_compare(json_t *result, const struct replay *replay) {
   set(result, "replay",
       json_pack("{s:s, s:s, s:b}", "version", replay->version, "digest", replay->digest,

@@ -13,6 +13,9 @@ void result_take_run(json_t *result, const struct scenario_run *run, double cpu_
 /* Adds a failure that the checkers cannot see, such as a crash, and makes the verdict "fail". */
 void result_add_violation(json_t *result, const struct violation *violation);
 
+/* Fails a run with a "determinism" violation if a second run of its inputs went otherwise. */
+void result_audit(json_t *result, const json_t *again);
+
 /* Adds how a replay compares with the run that it repeats. */
 void result_compare(json_t *result, const struct replay *replay);
 

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <math.h>
 
 #include "broker/base/text.h"
 #include "reports/replay.h"
@@ -9,10 +10,13 @@
 /* How many seeds summary.json lists for a failure. junit.xml has them all. */
 enum { LISTED_SEEDS = 20 };
 
+const struct statistic STATISTICS[] = {{"min", 0},  {"p50", 50},  {"p95", 95},
+                                       {"p99", 99}, {"max", 100}, {0}};
+
 struct summary *summary_create(void) {
   struct summary *summary = NEW(struct summary);
-  summary->totals = json_pack("{s:f, s:f, s:i, s:i}", "sim_seconds", 0.0, "cpu_seconds", 0.0,
-                              "messages", 0, "faults", 0);
+  summary->totals = json_pack("{s:i, s:f, s:f, s:i, s:i}", "audits", 0, "sim_seconds", 0.0,
+                              "cpu_seconds", 0.0, "messages", 0, "faults", 0);
   summary->probes = json_object();
   return summary;
 }
@@ -104,38 +108,47 @@ static struct measure_series *series_named(struct summary *summary, const char *
   return series;
 }
 
+/* Times are whole microseconds. Rounding keeps their sum the same in any order. */
 static void add_number(json_t *totals, const char *key, const json_t *number) {
   const json_t *total = json_object_get(totals, key);
-  json_t *sum = json_is_real(total)
-                    ? json_real(json_real_value(total) + json_number_value(number))
-                    : json_integer(json_integer_value(total) + json_integer_value(number));
-  json_object_set_new(totals, key, sum);
+  double real = round((json_number_value(total) + json_number_value(number)) * 1e6) / 1e6;
+  uint64_t whole = (uint64_t)json_integer_value(total) + (uint64_t)json_integer_value(number);
+  json_object_set_new(totals, key,
+                      json_is_real(total) ? json_real(real) : json_integer((json_int_t)whole));
 }
 
-static void add_numbers(struct summary *summary, const json_t *result) {
+void summary_add_totals(struct summary *summary, const json_t *totals) {
   const char *key;
   json_t *value;
   json_object_foreach(summary->totals, key, value) {
-    add_number(summary->totals, key, json_object_get(result, key));
+    add_number(summary->totals, key, json_object_get(totals, key));
   }
-  json_object_foreach(json_object_get(result, "probes"), key, value) {
+  json_object_foreach(json_object_get(totals, "probes"), key, value) {
     add_number(summary->probes, key, value);
-  }
-  json_object_foreach(json_object_get(result, "measures"), key, value) {
-    struct measure_series *series = series_named(summary, key);
-    *VECTOR_PUSH(&series->values) = json_number_value(value);
   }
 }
 
-const struct failure_group *summary_add_result(struct summary *summary, size_t scenario,
-                                               const json_t *result) {
-  struct run_tally run = {scenario, .cpu_seconds = json_number_at(result, "cpu_seconds")};
+const struct failure_group *summary_add_run(struct summary *summary, size_t scenario,
+                                            const json_t *result) {
+  struct run_tally run = {scenario, .cpu_seconds = json_number_at(result, "cpu_seconds"),
+                          .row = summary->runs.count};
   json_to_seed(json_object_get(result, "seed"), &run.seed);
   if (!text_equal(json_text_at(result, "verdict"), "pass"))
     run.failure = add_failure(summary, &run, result);
   *VECTOR_PUSH(&summary->runs) = run;
-  add_numbers(summary, result);
+  const char *name;
+  json_t *value;
+  json_object_foreach(json_object_get(result, "measures"), name, value) {
+    struct measure_series *series = series_named(summary, name);
+    *VECTOR_PUSH(&series->values) = json_number_value(value);
+  }
   return run.failure && run.failure->count == 1 ? run.failure : NULL;
+}
+
+const struct failure_group *summary_add_result(struct summary *summary, size_t scenario,
+                                               const json_t *result) {
+  summary_add_totals(summary, result);
+  return summary_add_run(summary, scenario, result);
 }
 
 /* ---- Finishing ---- */
@@ -179,31 +192,35 @@ void summary_finish(struct summary *summary) {
   sort(summary->runs.items, summary->runs.count, sizeof(struct run_tally), compare_runs);
   sort(summary->failures.items, summary->failures.count, sizeof(struct failure_group *),
        compare_failures);
-  for (size_t i = 0; i < summary->measures.count; i++) {
-    struct measure_series *series = &summary->measures.items[i];
-    sort(series->values.items, series->values.count, sizeof(double), compare_values);
-  }
   for (size_t i = 0; i < summary->failures.count; i++)
     summary->failures.items[i]->name = failure_name(summary, summary->failures.items[i]);
 }
 
 /* ---- As JSON ---- */
 
-/* By nearest rank, so it is always the value of some run. */
-static json_t *json_of_percentile(const struct measure_series *series, size_t percent) {
-  double value = series->values.items[(series->values.count * percent + 99) / 100 - 1];
-  return text_ends_with(series->name, "_seconds") ? json_real(value)
-                                                  : json_integer((json_int_t)value);
+json_t *json_of_measure(const struct measure_series *series, double value) {
+  return text_ends_with(series->name, "_seconds") ? json_real(value) : json_integer(llround(value));
+}
+
+/* By nearest rank, so each is the value of some run. */
+static json_t *json_of_statistics(const struct measure_series *series) {
+  size_t count = series->values.count;
+  double *sorted = memory_duplicate(series->values.items, count * sizeof(double));
+  sort(sorted, count, sizeof(double), compare_values);
+  json_t *statistics = json_object();
+  for (const struct statistic *statistic = STATISTICS; statistic->name; statistic++) {
+    size_t rank = max_size(1, (count * statistic->percent + 99) / 100);
+    json_object_set_new(statistics, statistic->name, json_of_measure(series, sorted[rank - 1]));
+  }
+  free(sorted);
+  return statistics;
 }
 
 static json_t *json_of_measures(const struct summary *summary) {
   json_t *measures = json_object();
   for (size_t i = 0; i < summary->measures.count; i++) {
     const struct measure_series *series = &summary->measures.items[i];
-    json_object_set_new(measures, series->name,
-                        json_pack("{s:o, s:o, s:o}", "p50", json_of_percentile(series, 50), "p95",
-                                  json_of_percentile(series, 95), "max",
-                                  json_of_percentile(series, 100)));
+    json_object_set_new(measures, series->name, json_of_statistics(series));
   }
   return measures;
 }
@@ -213,12 +230,13 @@ static json_t *json_of_failure(const struct summary *summary, const struct failu
   for (size_t i = 0; i < summary->runs.count && json_array_size(seeds) < LISTED_SEEDS; i++)
     if (summary->runs.items[i].failure == failure)
       json_array_append_new(seeds, json_of_seed(summary->runs.items[i].seed));
-  return json_pack("{s:s, s:o, s:I, s:o, s:o, s:o, s:s, s:b, s:o}", "checker", failure->checker,
-                   "seed", json_of_seed(failure->seed), "count", (json_int_t)failure->count,
-                   "replay", json_sprintf("failures/%s/replay.json", failure->name), "report",
-                   json_sprintf("failures/%s/report.html", failure->name), "scenario",
-                   json_of_text(summary->scenarios.items[failure->scenario]), "message",
-                   failure->message, "reproduced", failure->reproduced, "seeds", seeds);
+  return json_pack(
+      "{s:s, s:o, s:I, s:o, s:o, s:o, s:s, s:s, s:b, s:o}", "checker", failure->checker, "seed",
+      json_of_seed(failure->seed), "count", (json_int_t)failure->count, "replay",
+      json_sprintf("failures/%s/replay.json", failure->name), "report",
+      json_sprintf("failures/%s/report.html", failure->name), "scenario",
+      json_of_text(summary->scenarios.items[failure->scenario]), "message", failure->message,
+      "digest", failure->digest, "reproduced", failure->reproduced, "seeds", seeds);
 }
 
 static json_t *json_of_scenario(const struct summary *summary, size_t scenario) {
@@ -230,6 +248,16 @@ static json_t *json_of_scenario(const struct summary *summary, size_t scenario) 
   }
   return json_pack("{s:o, s:I, s:I}", "name", json_of_text(summary->scenarios.items[scenario]),
                    "runs", runs, "failed", failed);
+}
+
+static json_t *json_of_unreached(json_t *probes) {
+  json_t *names = json_array(), *hits;
+  const char *name;
+  json_object_foreach(probes, name, hits) {
+    if (json_integer_value(hits) == 0)
+      json_array_append_new(names, json_string(name));
+  }
+  return names;
 }
 
 json_t *summary_json(const struct summary *summary) {
@@ -246,12 +274,23 @@ json_t *summary_json(const struct summary *summary) {
   json_object_set_new(json, "failures", failures);
   json_object_set_new(json, "scenarios", scenarios);
   json_object_set(json, "probes", summary->probes);
+  json_object_set_new(json, "probes_never_reached", json_of_unreached(summary->probes));
   return json;
 }
 
+size_t summary_missed_requirements(const json_t *json) {
+  const json_t *requirements = json_object_get(json, "requirements");
+  size_t missed = 0;
+  for (size_t i = 0; i < json_array_size(requirements); i++)
+    missed += !json_is_true(json_object_get(json_array_get(requirements, i), "met"));
+  return missed;
+}
+
 enum scenario_verdict summary_verdict(const json_t *json) {
-  double failed = json_number_at(json, "failed");
-  if (failed == 0)
-    return SCENARIO_PASS;
-  return failed == json_number_at(json, "errors") ? SCENARIO_ERROR : SCENARIO_FAIL;
+  double errors = json_number_at(json, "errors");
+  if (json_number_at(json, "failed") > errors)
+    return SCENARIO_FAIL;
+  if (errors > 0 || json_number_at(json, "runs") == 0)
+    return SCENARIO_ERROR;
+  return summary_missed_requirements(json) > 0 ? SCENARIO_FAIL : SCENARIO_PASS;
 }

@@ -26,6 +26,7 @@ struct run_tally {
   size_t scenario;
   uint64_t seed;
   double cpu_seconds;
+  size_t row;                          /* of its values in each measure's series */
   const struct failure_group *failure; /* NULL if it passed */
 };
 
@@ -42,7 +43,7 @@ struct summary {
   VECTOR(struct measure_series) measures;
   size_t failed; /* runs, errors included */
   size_t errors;
-  json_t *totals;
+  json_t *totals; /* of the numbers that add up, such as "faults" and "audits" */
   json_t *probes;
 };
 
@@ -56,13 +57,30 @@ void summary_add_scenario(struct summary *summary, const char *label);
 const struct failure_group *summary_add_result(struct summary *summary, size_t scenario,
                                                const json_t *result);
 
+/* The two halves of summary_add_result(). The totals and probes may be those of a whole summary. */
+const struct failure_group *summary_add_run(struct summary *summary, size_t scenario,
+                                            const json_t *result);
+void summary_add_totals(struct summary *summary, const json_t *totals);
+
 /* Sorts the runs and the failures, and names the failures. No result may follow. */
 void summary_finish(struct summary *summary);
 
 /* What summary.json holds. */
 json_t *summary_json(const struct summary *summary);
 
-/* Of what summary_json() returned. It is an error only if every failed run was one. */
+/* Of what summary.json holds. A missed requirement is a failure. It is an error if nothing ran, or
+ * if every failed run was one. */
 enum scenario_verdict summary_verdict(const json_t *json);
+
+size_t summary_missed_requirements(const json_t *json);
+
+/* A value of the series, as a duration or a count. */
+json_t *json_of_measure(const struct measure_series *series, double value);
+
+/* What summary.json says of each measure. Ends with a zeroed one. */
+extern const struct statistic {
+  const char *name;
+  size_t percent;
+} STATISTICS[];
 
 bool failure_is_error(const struct failure_group *failure);

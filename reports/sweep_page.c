@@ -5,13 +5,9 @@
 #include "reports/summary.h"
 #include "reports/wording.h"
 
-static void render_number(struct buffer *page, struct phrase number) {
-  markup(page, "<td class=\"number\">%s</td>", number.text);
-}
-
 static void render_failure(const json_t *failure, struct buffer *page) {
   markup(page, "<tr><th>%s</th>", json_text_at(failure, "checker"));
-  render_number(page, phrase_of_count(json_number_at(failure, "count")));
+  page_number(page, phrase_of_count(json_number_at(failure, "count")));
   markup(page, "<td class=\"message\">%s<div class=\"quiet\">%s, seed %s%s</div></td>",
          json_text_at(failure, "message"), json_text_at(failure, "scenario"),
          phrase_of_seed(failure).text,
@@ -32,8 +28,15 @@ static void render_failures(const json_t *failures, struct buffer *page) {
   page_table_end(page);
 }
 
+static void render_requirements(const json_t *requirements, struct buffer *page) {
+  if (json_array_size(requirements) > 0)
+    markup(page, "<h2>Requirements</h2>\n");
+  for (size_t i = 0; i < json_array_size(requirements); i++)
+    markup(page, "<p>%s</p>\n", phrase_of_requirement(json_array_get(requirements, i)).text);
+}
+
 static void render_measures(json_t *measures, struct buffer *page) {
-  static const char *const STATISTICS[] = {"p50", "p95", "max"};
+  static const char *const SHOWN[] = {"p50", "p95", "max"};
   page_table_begin(
       page, "Measures of a run",
       (const char *[]){"Measure", "#Median", "#95th percentile", "#Highest", "Meaning", NULL});
@@ -41,8 +44,8 @@ static void render_measures(json_t *measures, struct buffer *page) {
   json_t *statistics;
   json_object_foreach(measures, name, statistics) {
     markup(page, "<tr><th>%s</th>", measure_wording(name).label);
-    for (size_t i = 0; i < COUNT_OF(STATISTICS); i++)
-      render_number(page, phrase_of_measure(name, json_number_at(statistics, STATISTICS[i])));
+    for (size_t i = 0; i < COUNT_OF(SHOWN); i++)
+      page_number(page, phrase_of_measure(name, json_number_at(statistics, SHOWN[i])));
     markup(page, "<td class=\"quiet\">%s</td></tr>\n", measure_wording(name).meaning);
   }
   page_table_end(page);
@@ -53,8 +56,8 @@ static void render_scenarios(const json_t *scenarios, struct buffer *page) {
   for (size_t i = 0; i < json_array_size(scenarios); i++) {
     const json_t *scenario = json_array_get(scenarios, i);
     markup(page, "<tr><td>%s</td>", json_text_at(scenario, "name"));
-    render_number(page, phrase_of_count(json_number_at(scenario, "runs")));
-    render_number(page, phrase_of_count(json_number_at(scenario, "failed")));
+    page_number(page, phrase_of_count(json_number_at(scenario, "runs")));
+    page_number(page, phrase_of_count(json_number_at(scenario, "failed")));
     markup(page, "</tr>\n");
   }
   page_table_end(page);
@@ -83,6 +86,7 @@ void sweep_page_render(const json_t *summary, struct buffer *page) {
   page_begin(page,
              &(struct page_heading){"Chaos sweep", summary_verdict(summary), sentence, summary});
   render_failures(json_object_get(summary, "failures"), page);
+  render_requirements(json_object_get(summary, "requirements"), page);
   render_measures(json_object_get(summary, "measures"), page);
   markup(page, "<h2>Run it again</h2>\n<pre><code>%s</code></pre>\n",
          json_text_at(summary, "command"));

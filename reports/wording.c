@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "broker/base/text.h"
+#include "reports/summary.h"
 
 static const struct measure_wording MEASURES[] = {
     {"acked", "Acknowledged", "records that producers were told are stored"},
@@ -61,6 +62,10 @@ struct measure_wording measure_wording(const char *name) {
   return (struct measure_wording){name, name, ""};
 }
 
+const struct measure_wording *measure_wording_at(size_t index) {
+  return index < COUNT_OF(MEASURES) ? &MEASURES[index] : NULL;
+}
+
 static char *sentence_of_pass(const json_t *measures) {
   double lost = json_number_at(measures, "lost");
   double acked = json_number_at(measures, "acked");
@@ -88,13 +93,32 @@ char *sentence_of_summary(const json_t *summary) {
   double runs = json_number_at(summary, "runs");
   double failed = json_number_at(summary, "failed");
   double causes = (double)json_array_size(json_object_get(summary, "failures"));
-  const char *stopped =
-      json_is_true(json_object_get(summary, "interrupted")) ? " The sweep was interrupted." : "";
-  if (failed == 0)
-    return text_format("%s passed, and none failed.%s", phrase_of_many(runs, "run").text, stopped);
-  return text_format("%s of %s failed, in %s.%s", phrase_of_count(failed).text,
-                     phrase_of_many(runs, "run").text, phrase_of_many(causes, "distinct way").text,
-                     stopped);
+  double missed = (double)summary_missed_requirements(summary);
+  double missing = json_number_at(summary, "missing_shards");
+  struct buffer text = {0};
+  if (runs == 0)
+    buffer_printf(&text, "Nothing ran, so nothing was tested.");
+  else if (failed == 0)
+    buffer_printf(&text, "%s passed, and none failed.", phrase_of_many(runs, "run").text);
+  else
+    buffer_printf(&text, "%s of %s failed, in %s.", phrase_of_count(failed).text,
+                  phrase_of_many(runs, "run").text, phrase_of_many(causes, "distinct way").text);
+  if (missed > 0)
+    buffer_printf(&text, " The sweep missed %s.", phrase_of_many(missed, "requirement").text);
+  if (missing > 0)
+    buffer_printf(&text, " It lacks %s.", phrase_of_many(missing, "shard").text);
+  if (json_is_true(json_object_get(summary, "interrupted")))
+    buffer_printf(&text, " The sweep was interrupted.");
+  return buffer_text(&text);
+}
+
+struct phrase phrase_of_requirement(const json_t *requirement) {
+  bool is_met = json_is_true(json_object_get(requirement, "met"));
+  struct phrase phrase;
+  snprintf(phrase.text, sizeof phrase.text, "%.120s is %s: the value is %.13g",
+           json_text_at(requirement, "expression"), is_met ? "met" : "MISSED",
+           json_number_at(requirement, "value"));
+  return phrase;
 }
 
 char *sentence_of_effort(const json_t *totals) {

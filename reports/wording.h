@@ -31,6 +31,12 @@ struct measure_wording {
 /* A measure that has no wording is labelled with its name. */
 struct measure_wording measure_wording(const char *name);
 
+/* Every measure in turn, then NULL. */
+const struct measure_wording *measure_wording_at(size_t index);
+
+/* How an item of a summary's "requirements" came out. */
+struct phrase phrase_of_requirement(const json_t *requirement);
+
 /* The verdict of a result or of a summary, in a sentence. The caller frees it. */
 char *sentence_of_result(const json_t *result);
 char *sentence_of_summary(const json_t *summary);

@@ -85,8 +85,7 @@ static size_t parse_unit(const char *text, double *seconds) {
   return 0;
 }
 
-/* Takes a number of seconds, or numbers with units such as "1m30s". */
-static bool parse_seconds(const char *text, double *seconds) {
+bool seconds_parse(const char *text, double *seconds) {
   *seconds = 0;
   for (const char *cursor = text; *cursor;) {
     char *end;
@@ -104,7 +103,7 @@ static bool parse_seconds(const char *text, double *seconds) {
 error_code arguments_seconds(const struct arguments *arguments, const char *name, double *seconds,
                              struct error *error) {
   const char *text = arguments_value(arguments, name);
-  if (text && (!parse_seconds(text, seconds) || *seconds <= 0))
+  if (text && (!seconds_parse(text, seconds) || *seconds <= 0))
     return MISUSE(error, "%s takes a duration above zero such as 30s, 10m or 1h30m, not \"%s\"",
                   name, text);
   return ERR_NONE;

@@ -13,6 +13,11 @@ struct option_spec {
   { "--set", "KEY=VALUE", "Give a sim.param() another value; may be repeated" }
 #define BUG_OPTION                                                                                 \
   { "--bug", "NAME", "Switch on a planted bug; `mirrorsim bugs` lists them" }
+#define REQUIRE_OPTION                                                                             \
+  {                                                                                                \
+    "--require", "BOUND",                                                                          \
+        "Fail unless a bound such as 'rpo_seconds.p95<60' holds; may be repeated"                  \
+  }
 #define HANG_OPTION                                                                                \
   { "--hang-after", "TIME", "CPU time in one event that counts as a hang (10s)" }
 
@@ -42,6 +47,9 @@ error_code arguments_number(const struct arguments *arguments, const char *name,
                             uint64_t highest, uint64_t *number, struct error *error);
 error_code arguments_seconds(const struct arguments *arguments, const char *name, double *seconds,
                              struct error *error);
+
+/* Takes a number of seconds, or numbers with units such as "1m30s". */
+bool seconds_parse(const char *text, double *seconds);
 
 /* Takes --set and --bug. */
 error_code arguments_inputs(const struct arguments *arguments, struct run_inputs *inputs,

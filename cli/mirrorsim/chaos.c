@@ -1,18 +1,20 @@
 /* The `chaos` command. */
 #include <dirent.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <sched.h>
 #include <sys/stat.h>
+#include <zlib.h>
 
 #include "broker/base/text.h"
 #include "cli/mirrorsim/commands.h"
 #include "cli/mirrorsim/execution.h"
 #include "cli/mirrorsim/files.h"
+#include "cli/mirrorsim/requirements.h"
+#include "cli/mirrorsim/shard.h"
 #include "cli/mirrorsim/status.h"
 #include "cli/mirrorsim/sweep.h"
-#include "cli/mirrorsim/terminal.h"
-#include "reports/junit.h"
-#include "reports/sweep_page.h"
+#include "cli/mirrorsim/sweep_files.h"
 #include "sim/world/disk.h"
 
 enum { DEFAULT_LAST_SEED = 100, MAX_JOBS = 1000 };
@@ -21,13 +23,23 @@ static const struct option_spec OPTIONS[] = {
     {"--seeds", "A..B", "The seeds, both ends included (1..100; with --for, from 1 on)"},
     {"--for", "TIME", "Begin no run after this long, such as 10m"},
     {"--jobs", "N", "Worker processes (one for each core)"},
-    {"--shard", "I/N", "Only the seeds that leave I when divided by N"},
+    {"--shard", "I/N",
+     "Only the seeds that leave I when divided by N (as Slurm or Kubernetes says)"},
     {"--fail-fast", NULL, "Stop at the first failure"},
+    REQUIRE_OPTION,
     SET_OPTION,
     BUG_OPTION,
     {"--out", "DIR", "Where summary.json, junit.xml, index.html and failures/ go (out/chaos)"},
     HANG_OPTION,
     {0},
+};
+
+struct request {
+  struct sweep_plan plan;
+  struct shard shard;
+  uint64_t first_seed, last_seed; /* of all shards together */
+  json_t *requirements;
+  char shard_folder[64];
 };
 
 /* ---- Options ---- */
@@ -56,18 +68,39 @@ static error_code parse_seeds(const char *text, struct sweep_plan *plan, struct 
   return ERR_NONE;
 }
 
-/* A shard that gets no seed has its first one above its last. */
-static error_code apply_shard(const char *text, struct sweep_plan *plan, struct error *error) {
-  uint64_t index = 0, count = 1;
-  if (text && (!parse_pair(text, "/", &index, &count) || index >= count))
+static error_code parse_shard(const char *text, struct shard *shard, struct error *error) {
+  if (!text)
+    return shard_from_environment(shard, error);
+  if (!parse_pair(text, "/", &shard->index, &shard->count) || shard->index >= shard->count)
     return MISUSE(error, "--shard takes I/N with I from 0 to N - 1, such as 0/4, not \"%s\"", text);
+  return ERR_NONE;
+}
+
+/* A shard that gets no seed has its first one above its last. */
+static void apply_shard(struct request *request) {
+  struct sweep_plan *plan = &request->plan;
+  uint64_t index = request->shard.index, count = request->shard.count;
+  request->first_seed = plan->first_seed;
+  request->last_seed = plan->last_seed;
   uint64_t remainder = plan->first_seed % count;
   uint64_t skipped = index >= remainder ? index - remainder : count - (remainder - index);
   bool is_empty = skipped > plan->last_seed - plan->first_seed;
   plan->first_seed = is_empty ? 1 : plan->first_seed + skipped;
   plan->last_seed = is_empty ? 0 : plan->last_seed;
   plan->seed_step = count;
-  return ERR_NONE;
+  if (request->shard.scheduler)
+    fprintf(stderr, "Running shard %" PRIu64 "/%" PRIu64 ", as %s says.\n", index, count,
+            request->shard.scheduler);
+  if (is_empty)
+    fprintf(stderr, "Shard %" PRIu64 "/%" PRIu64 " has no seed: use more seeds or fewer shards.\n",
+            index, count);
+}
+
+/* The tasks of an array share one command line, and often one working folder. */
+static const char *default_folder(struct request *request) {
+  snprintf(request->shard_folder, sizeof request->shard_folder, "out/chaos/shard-%" PRIu64,
+           request->shard.index);
+  return request->shard.scheduler ? request->shard_folder : "out/chaos";
 }
 
 static uint64_t usable_cores(void) {
@@ -75,10 +108,9 @@ static uint64_t usable_cores(void) {
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (uint64_t)CPU_COUNT(&cores) : 1;
 }
 
-static bool read_options(const struct arguments *arguments, struct sweep_plan *plan,
+static bool read_options(const struct arguments *arguments, struct request *request,
                          struct error *error) {
-  const char *out = arguments_value(arguments, "--out");
-  plan->folder = out ? out : "out/chaos";
+  struct sweep_plan *plan = &request->plan;
   plan->fails_fast = arguments_value(arguments, "--fail-fast");
   plan->jobs = usable_cores();
   plan->hang_seconds = DEFAULT_HANG_SECONDS;
@@ -86,7 +118,8 @@ static bool read_options(const struct arguments *arguments, struct sweep_plan *p
          !arguments_seconds(arguments, "--hang-after", &plan->hang_seconds, error) &&
          !arguments_number(arguments, "--jobs", 1, MAX_JOBS, &plan->jobs, error) &&
          !parse_seeds(arguments_value(arguments, "--seeds"), plan, error) &&
-         !apply_shard(arguments_value(arguments, "--shard"), plan, error) &&
+         !parse_shard(arguments_value(arguments, "--shard"), &request->shard, error) &&
+         !requirements_add_options(request->requirements, arguments, error) &&
          !arguments_inputs(arguments, &plan->inputs, error);
 }
 
@@ -146,61 +179,57 @@ static error_code add_scenarios(const struct arguments *arguments, struct sweep_
   return ERR_NONE;
 }
 
-/* ---- Results ---- */
+/* ---- The sweep ---- */
 
-static json_t *json_of_command(char **words) {
-  struct buffer command = {0};
-  command_add_word(&command, "mirrorsim");
-  for (words++; *words; words++)
-    command_add_word(&command, *words);
-  json_t *json = json_of_text(buffer_text(&command));
-  buffer_free(&command);
-  return json;
-}
-
-static error_code write_files(const char *folder, const struct summary *summary, const json_t *json,
-                              struct error *error) {
-  struct buffer text = {0};
-  json_render_document(json, &text);
-  if (file_write(folder, "summary.json", &text, error))
-    return error->code;
-  junit_render(summary, &text);
-  if (file_write(folder, "junit.xml", &text, error))
-    return error->code;
-  sweep_page_render(json, &text);
-  return file_write(folder, "index.html", &text, error);
-}
-
-static int sweep_and_report(const struct arguments *arguments, const struct sweep_plan *plan,
-                            struct summary *summary, struct error *error) {
-  bool interrupted;
-  if (make_real_directories(plan->folder, error) || sweep_run(plan, summary, &interrupted, error))
-    return EXIT_MISUSED;
-  json_t *json = summary_json(summary);
-  json_object_set_new(json, "interrupted", json_boolean(interrupted));
-  json_object_set_new(json, "command", json_of_command(arguments->words));
-  int status = status_of_verdict(summary_verdict(json));
-  if (!write_files(plan->folder, summary, json, error)) {
-    terminal_print_summary(json, plan->folder);
-    terminal_print_path("Report:", plan->folder, "index.html");
+/* What `merge` needs to tell whether shards belong together. A scenario is known by its name and
+ * text, since its path may differ from one machine to the next. */
+static json_t *json_of_request(const struct request *request) {
+  const struct sweep_plan *plan = &request->plan;
+  json_t *scenarios = json_array();
+  for (size_t i = 0; i < plan->sources.count; i++) {
+    const struct scenario_source *source = plan->sources.items[i];
+    json_array_append_new(
+        scenarios,
+        json_pack("{s:o, s:o}", "name", json_of_text(source->name), "checksum",
+                  json_sprintf("%08lx", crc32_z(0, source->text.data, source->text.size))));
   }
-  json_decref(json);
-  if (status == EXIT_PASSED && (error->code || interrupted))
-    return error->code ? EXIT_MISUSED : EXIT_INTERRUPTED;
+  return json_pack("{s:s, s:o, s:o, s:o, s:s?, s:o, s:[o], s:O}", "version", MIRRORSIM_VERSION,
+                   "scenarios", scenarios, "seeds",
+                   json_sprintf("%" PRIu64 "..%" PRIu64, request->first_seed, request->last_seed),
+                   "parameters", json_of_overrides(&plan->inputs.overrides), "bug",
+                   plan->inputs.bug, "shard_count", json_of_seed(request->shard.count), "shards",
+                   json_of_seed(request->shard.index), "requirements", request->requirements);
+}
+
+static int sweep_and_report(const struct arguments *arguments, struct request *request,
+                            struct summary *summary, struct error *error) {
+  const char *out = arguments_value(arguments, "--out");
+  struct sweep_plan *plan = &request->plan;
+  plan->folder = out ? out : default_folder(request);
+  apply_shard(request);
+  struct sweep_report report = {plan->folder, summary, .words = arguments->words};
+  if (make_real_directories(plan->folder, error) ||
+      sweep_run(plan, summary, &report.interrupted, error))
+    return EXIT_MISUSED;
+  report.sweep = json_of_request(request);
+  int status = sweep_files_write(&report, error);
+  json_decref(report.sweep);
   return status;
 }
 
 static int perform_chaos(const struct arguments *arguments, struct error *error) {
-  struct sweep_plan plan = {0};
+  struct request request = {.requirements = json_array()};
+  struct sweep_plan *plan = &request.plan;
   struct summary *summary = summary_create();
   int status = EXIT_MISUSED;
-  if (read_options(arguments, &plan, error) && !add_scenarios(arguments, &plan, summary, error))
-    status = sweep_and_report(arguments, &plan, summary, error);
+  if (read_options(arguments, &request, error) && !add_scenarios(arguments, plan, summary, error))
+    status = sweep_and_report(arguments, &request, summary, error);
   summary_free(summary);
-  for (size_t i = 0; i < plan.sources.count; i++)
-    scenario_source_free(plan.sources.items[i]);
-  free(plan.sources.items);
-  run_inputs_free(&plan.inputs);
+  for (size_t i = 0; i < plan->sources.count; i++)
+    scenario_source_free(plan->sources.items[i]);
+  free(plan->sources.items);
+  run_inputs_free(&plan->inputs);
+  json_decref(request.requirements);
   return status;
 }
 

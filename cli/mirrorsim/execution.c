@@ -50,7 +50,8 @@ static error_code write_files(const struct execution *execution, struct error *e
   return file_write(plan->folder, REPORT_FILE, &text, error);
 }
 
-json_t *result_of_death(const struct run_inputs *inputs, const char *command, const char *message) {
+static json_t *result_of_death(const struct run_inputs *inputs, const char *command,
+                               const char *message) {
   json_t *result = result_create(inputs, command);
   result_add_violation(result, &(struct violation){"crash", .message = (char *)message});
   return result;

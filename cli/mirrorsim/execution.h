@@ -27,6 +27,3 @@ struct outcome {
 /* An error means that files could not be written. `outcome->result` is NULL if that was clear
  * before the run. */
 error_code execute(const struct execution_plan *plan, struct outcome *outcome, struct error *error);
-
-/* The result of a run whose process died, of which nothing more is known. */
-json_t *result_of_death(const struct run_inputs *inputs, const char *command, const char *message);

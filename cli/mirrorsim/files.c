@@ -1,11 +1,16 @@
 #include "cli/mirrorsim/files.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "broker/base/memory.h"
 #include "broker/base/text.h"
+#include "reports/json_file.h"
+#include "sim/world/disk.h"
+
+static const char *const RUN_FILES[] = {RESULT_FILE, REPLAY_FILE, REPORT_FILE};
 
 char *path_join(const char *folder, const char *name) {
   return text_format("%s%s%s", folder, text_ends_with(folder, "/") ? "" : "/", name);
@@ -35,10 +40,39 @@ error_code file_write(const char *folder, const char *name, struct buffer *conte
 }
 
 void run_files_remove(const char *folder) {
-  static const char *const NAMES[] = {RESULT_FILE, REPLAY_FILE, REPORT_FILE};
-  for (size_t i = 0; i < COUNT_OF(NAMES); i++) {
-    char *path = path_join(folder, NAMES[i]);
+  for (size_t i = 0; i < COUNT_OF(RUN_FILES); i++) {
+    char *path = path_join(folder, RUN_FILES[i]);
     unlink(path);
     free(path);
   }
+}
+
+error_code run_files_copy(const char *from, const char *to, struct error *error) {
+  make_real_directories(to, error);
+  for (size_t i = 0; i < COUNT_OF(RUN_FILES) && !error->code; i++) {
+    char *path = path_join(from, RUN_FILES[i]);
+    struct buffer contents = {0};
+    if (file_read(path, &contents, error))
+      buffer_free(&contents);
+    else
+      file_write(to, RUN_FILES[i], &contents, error);
+    free(path);
+  }
+  return error->code;
+}
+
+void failures_remove(const char *failures_folder) {
+  DIR *listing = opendir(failures_folder);
+  if (!listing)
+    return;
+  for (struct dirent *entry = readdir(listing); entry; entry = readdir(listing)) {
+    if (!strstr(entry->d_name, "-seed-") || entry->d_type == DT_LNK)
+      continue;
+    char *folder = path_join(failures_folder, entry->d_name);
+    run_files_remove(folder);
+    rmdir(folder);
+    free(folder);
+  }
+  closedir(listing);
+  rmdir(failures_folder);
 }

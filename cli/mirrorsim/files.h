@@ -7,6 +7,10 @@
 #define RESULT_FILE "result.json"
 #define REPLAY_FILE "replay.json"
 #define REPORT_FILE "report.html"
+#define SUMMARY_FILE "summary.json"
+#define RUN_LIST_FILE "runs.jsonl"
+#define INDEX_FILE "index.html"
+#define FAILURES_FOLDER "failures"
 
 /* The caller frees it. */
 char *path_join(const char *folder, const char *name);
@@ -17,3 +21,9 @@ error_code file_write(const char *folder, const char *name, struct buffer *conte
 
 /* Removes those of a run's three files that are in the folder. */
 void run_files_remove(const char *folder);
+
+/* Copies a run's three files into a folder, which it makes. */
+error_code run_files_copy(const char *from, const char *to, struct error *error);
+
+/* Removes what an earlier sweep wrote into that folder of failures, and nothing else. */
+void failures_remove(const char *failures_folder);

@@ -4,10 +4,12 @@
 #include "broker/base/text.h"
 #include "cli/mirrorsim/commands.h"
 #include "cli/mirrorsim/status.h"
+#include "cli/mirrorsim/terminal.h"
 
 static const struct command *const COMMANDS[] = {
-    &RUN_COMMAND,      &CHAOS_COMMAND,  &REPLAY_COMMAND, &BUGS_COMMAND,
-    &CHECKERS_COMMAND, &EVENTS_COMMAND, &FAULTS_COMMAND, &DUMP_LOG_COMMAND,
+    &RUN_COMMAND,    &CHAOS_COMMAND,  &MERGE_COMMAND,    &COMPARE_COMMAND,
+    &REPLAY_COMMAND, &NEW_COMMAND,    &BUGS_COMMAND,     &CHECKERS_COMMAND,
+    &EVENTS_COMMAND, &FAULTS_COMMAND, &DUMP_LOG_COMMAND,
 };
 
 static void print_overview(FILE *stream) {
@@ -52,7 +54,7 @@ static int perform(const struct command *command, char **words) {
                    ? EXIT_MISUSED
                    : dispatch(command, &arguments, &error);
   if (error.code)
-    fprintf(stderr, "mirrorsim %s: %s\n", command->name, error.message);
+    terminal_print(stderr, "mirrorsim %s: %s\n", command->name, error.message);
   arguments_free(&arguments);
   return status;
 }

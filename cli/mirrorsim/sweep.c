@@ -1,10 +1,9 @@
 #include "cli/mirrorsim/sweep.h"
 
-#include <dirent.h>
 #include <inttypes.h>
 #include <math.h>
 #include <signal.h>
-#include <unistd.h>
+#include <time.h>
 
 #include "broker/base/text.h"
 #include "cli/mirrorsim/execution.h"
@@ -12,9 +11,19 @@
 #include "cli/mirrorsim/progress.h"
 #include "cli/mirrorsim/terminal.h"
 #include "cli/mirrorsim/workers.h"
+#include "reports/result.h"
 
 /* A timed sweep does not use up its time on scenarios that cannot run at all. */
 enum { HOPELESS_RUNS = 20 };
+
+enum { AUDIT_PERIOD = 50 };
+
+/* A run that passed, and that is counted once it has run again. */
+struct audit {
+  struct job job;
+  json_t *result;
+  bool has_started;
+};
 
 struct sweep {
   const struct sweep_plan *plan;
@@ -22,14 +31,25 @@ struct sweep {
   struct progress progress;
   struct job next;
   bool has_next;
+  VECTOR(struct audit) audits;
   size_t failures_started;
   char *failures_folder;
 };
 
 static volatile sig_atomic_t was_interrupted;
 
+/* Tools such as timeout(1) signal both the process and its group, which must count as once. */
 static void on_interrupt(int number) {
+  static struct timespec first;
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  if (!was_interrupted)
+    first = now;
   was_interrupted = true;
+  if (now.tv_sec - first.tv_sec - (now.tv_nsec < first.tv_nsec) >= 1) {
+    signal(number, SIG_DFL);
+    raise(number);
+  }
 }
 
 static struct run_inputs inputs_of(const struct sweep *sweep, const struct job *job) {
@@ -55,8 +75,41 @@ static json_t *run_job(const struct sweep *sweep, const struct job *job, const c
 
 /* ---- The search: every scenario on one seed, then on the next ---- */
 
+/* One of each 50 seeds in a row. Its place among them moves, so that shards share the audits. */
+static bool is_audited(uint64_t seed) {
+  return seed % AUDIT_PERIOD == (seed / AUDIT_PERIOD + AUDIT_PERIOD / 2) % AUDIT_PERIOD;
+}
+
+/* An audit gets a new process, as a replay would, so it also shows what earlier runs left over. */
+static bool next_audit(struct sweep *sweep, struct job *job) {
+  for (size_t i = 0; i < sweep->audits.count; i++) {
+    struct audit *audit = &sweep->audits.items[i];
+    if (audit->has_started)
+      continue;
+    audit->has_started = true;
+    *job = audit->job;
+    job->needs_new_process = true;
+    return true;
+  }
+  return false;
+}
+
+/* The first result of the job if this was its second run, and otherwise NULL. */
+static json_t *take_audit(struct sweep *sweep, const struct job *job) {
+  for (size_t i = 0; i < sweep->audits.count; i++) {
+    struct audit audit = sweep->audits.items[i];
+    if (audit.job.scenario != job->scenario || audit.job.seed != job->seed)
+      continue;
+    sweep->audits.items[i] = sweep->audits.items[--sweep->audits.count];
+    return audit.result;
+  }
+  return NULL;
+}
+
 static bool next_seed(void *context, struct job *job) {
   struct sweep *sweep = context;
+  if (next_audit(sweep, job))
+    return true;
   const struct sweep_plan *plan = sweep->plan;
   bool is_late =
       plan->limit_seconds > 0 && progress_elapsed_seconds(&sweep->progress) >= plan->limit_seconds;
@@ -84,19 +137,43 @@ static void tally(struct sweep *sweep, size_t scenario, const json_t *result) {
                  first->message);
 }
 
-static void on_seed_done(void *context, const struct job *job, const json_t *reply,
-                         const char *death) {
-  struct sweep *sweep = context;
-  if (reply) {
-    tally(sweep, job->scenario, reply);
-    return;
-  }
+static json_t *result_of_worker_death(const struct sweep *sweep, const struct job *job,
+                                      const struct death *death) {
   struct run_inputs inputs = inputs_of(sweep, job);
-  char *message = text_format("the worker process %s", death);
-  json_t *result = result_of_death(&inputs, NULL, message);
-  tally(sweep, job->scenario, result);
-  json_decref(result);
+  char *message = text_format("the worker process %s", death->cause);
+  json_t *result = result_create(&inputs, NULL);
+  result_add_violation(result, &(struct violation){death->checker, .message = message});
   free(message);
+  return result;
+}
+
+static void on_seed_done(void *context, const struct job *job, const json_t *reply,
+                         const struct death *death) {
+  struct sweep *sweep = context;
+  json_t *first = take_audit(sweep, job);
+  json_t *made = death ? result_of_worker_death(sweep, job, death) : NULL;
+  if (made) {
+    tally(sweep, job->scenario, made);
+  } else if (first) {
+    result_audit(first, reply);
+    json_object_set_new(first, "audits", json_integer(1));
+    tally(sweep, job->scenario, first);
+  } else if (is_audited(job->seed) && result_verdict(reply) == SCENARIO_PASS) {
+    *VECTOR_PUSH(&sweep->audits) = (struct audit){*job, json_deep_copy(reply), false};
+  } else {
+    tally(sweep, job->scenario, reply);
+  }
+  json_decref(made);
+  json_decref(first);
+}
+
+/* The search ended early, and these runs count without their audits. */
+static void drop_audits(struct sweep *sweep) {
+  for (size_t i = 0; i < sweep->audits.count; i++) {
+    tally(sweep, sweep->audits.items[i].job.scenario, sweep->audits.items[i].result);
+    json_decref(sweep->audits.items[i].result);
+  }
+  free(sweep->audits.items);
 }
 
 static double fraction_done(const struct sweep *sweep) {
@@ -126,7 +203,7 @@ static bool next_failure(void *context, struct job *job) {
   if (sweep->failures_started == sweep->summary->failures.count)
     return false;
   const struct failure_group *failure = sweep->summary->failures.items[sweep->failures_started];
-  *job = (struct job){failure->scenario, failure->seed, sweep->failures_started++};
+  *job = (struct job){failure->scenario, failure->seed, sweep->failures_started++, false};
   return true;
 }
 
@@ -140,7 +217,7 @@ static json_t *record_failure(void *context, const struct job *job, bool *is_las
 
 /* A run whose process died has no digest. */
 static void on_failure_recorded(void *context, const struct job *job, const json_t *reply,
-                                const char *death) {
+                                const struct death *death) {
   struct sweep *sweep = context;
   struct failure_group *failure = sweep->summary->failures.items[job->tag];
   failure->reproduced = text_equal(failure->digest, reply ? json_text_at(reply, "digest") : "") &&
@@ -151,23 +228,6 @@ static bool always(void *context) {
   return true;
 }
 
-/* Removes what an earlier sweep wrote there, and nothing else. */
-static void remove_failures(const char *failures_folder) {
-  DIR *listing = opendir(failures_folder);
-  if (!listing)
-    return;
-  for (struct dirent *entry = readdir(listing); entry; entry = readdir(listing)) {
-    if (!strstr(entry->d_name, "-seed-") || entry->d_type == DT_LNK)
-      continue;
-    char *folder = path_join(failures_folder, entry->d_name);
-    run_files_remove(folder);
-    rmdir(folder);
-    free(folder);
-  }
-  closedir(listing);
-  rmdir(failures_folder);
-}
-
 error_code sweep_run(const struct sweep_plan *plan, struct summary *summary, bool *interrupted,
                      struct error *error) {
   struct sweep sweep = {
@@ -176,20 +236,24 @@ error_code sweep_run(const struct sweep_plan *plan, struct summary *summary, boo
       .progress = progress_start(),
       .next = {.seed = plan->first_seed},
       .has_next = plan->first_seed <= plan->last_seed,
-      .failures_folder = path_join(plan->folder, "failures"),
+      .failures_folder = path_join(plan->folder, FAILURES_FOLDER),
   };
-  struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = SA_RESETHAND};
+  struct sigaction action = {.sa_handler = on_interrupt};
+  sigfillset(&action.sa_mask);
   sigaction(SIGINT, &action, NULL);
   sigaction(SIGTERM, &action, NULL);
-  struct pool_plan search = {plan->jobs, &sweep, next_seed, try_seed, on_seed_done, search_goes_on};
-  struct pool_plan recording = {plan->jobs,          &sweep, next_failure, record_failure,
-                                on_failure_recorded, always};
+  double stall_seconds = 3 * fmax(plan->hang_seconds, 1);
+  struct pool_plan search = {plan->jobs, stall_seconds, &sweep,        next_seed,
+                             try_seed,   on_seed_done,  search_goes_on};
+  struct pool_plan recording = {plan->jobs,     stall_seconds,       &sweep, next_failure,
+                                record_failure, on_failure_recorded, always};
   pool_run(&search, error);
   progress_clear();
+  drop_audits(&sweep);
   *interrupted = was_interrupted;
   summary_finish(summary);
   if (!error->code) {
-    remove_failures(sweep.failures_folder);
+    failures_remove(sweep.failures_folder);
     pool_run(&recording, error);
   }
   free(sweep.failures_folder);

@@ -16,6 +16,6 @@ struct sweep_plan {
 };
 
 /* Fills and finishes `summary`, and writes the folder's failures/. The first SIGINT or SIGTERM cuts
- * the sweep short and sets `*interrupted`; a second ends the process. */
+ * the sweep short and sets `*interrupted`; another, a second or more later, ends the process. */
 error_code sweep_run(const struct sweep_plan *plan, struct summary *summary, bool *interrupted,
                      struct error *error);

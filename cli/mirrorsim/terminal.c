@@ -5,9 +5,16 @@
 #include "broker/base/text.h"
 #include "cli/mirrorsim/arguments.h"
 #include "cli/mirrorsim/files.h"
+#include "reports/annotations.h"
 #include "reports/result.h"
 #include "reports/summary.h"
 #include "reports/wording.h"
+
+enum { LISTED_PROBES = 40, LINE_COLUMNS = 100 };
+
+bool terminal_is_github_actions(void) {
+  return text_equal(getenv("GITHUB_ACTIONS"), "true");
+}
 
 void terminal_print(FILE *stream, const char *format, ...) {
   struct buffer text = {0};
@@ -18,7 +25,11 @@ void terminal_print(FILE *stream, const char *format, ...) {
   for (uint8_t *character = (uint8_t *)buffer_text(&text); *character; character++)
     if ((*character < ' ' && *character != '\n' && *character != '\t') || *character == 0x7F)
       *character = '?';
-  fputs(buffer_text(&text), stream);
+  struct buffer defused = {0};
+  if (terminal_is_github_actions())
+    annotations_defuse(buffer_text(&text), &defused);
+  fputs(buffer_text(defused.size > 0 ? &defused : &text), stream);
+  buffer_free(&defused);
   buffer_free(&text);
 }
 
@@ -118,12 +129,24 @@ static void print_failure(const json_t *failure, const char *folder) {
   free(replay);
 }
 
-void terminal_print_summary(const json_t *summary, const char *folder) {
-  print_verdict(summary_verdict(summary));
-  print_sentence(sentence_of_summary(summary));
-  const json_t *failures = json_object_get(summary, "failures");
-  for (size_t i = 0; i < json_array_size(failures); i++)
-    print_failure(json_array_get(failures, i), folder);
+static void print_probes(const json_t *summary) {
+  const json_t *unreached = json_object_get(summary, "probes_never_reached");
+  size_t count = json_array_size(unreached);
+  size_t all = json_object_size(json_object_get(summary, "probes"));
+  printf("Reached %zu of %zu probes.%s", all - count, all, count > 0 ? " Never reached:" : "");
+  size_t column = LINE_COLUMNS;
+  for (size_t i = 0; i < min_size(count, LISTED_PROBES); i++) {
+    const char *name = json_string_value(json_array_get(unreached, i));
+    bool wraps = column + 2 + strlen(name) > LINE_COLUMNS;
+    terminal_print(stdout, "%s  %s", wraps ? "\n" : "", name);
+    column = (wraps ? 0 : column) + 2 + strlen(name);
+  }
+  if (count > LISTED_PROBES)
+    printf("\n  and %zu more, which the report lists", count - LISTED_PROBES);
+  putchar('\n');
+}
+
+static void print_statistics(const json_t *summary) {
   printf("\n  %-22s%10s %10s %10s\n", "", "median", "p95", "highest");
   const char *name;
   json_t *statistics;
@@ -134,6 +157,24 @@ void terminal_print_summary(const json_t *summary, const char *folder) {
            phrase_of_measure(name, json_number_at(statistics, "max")).text);
   }
   putchar('\n');
+}
+
+void terminal_print_summary(const json_t *summary, const char *folder) {
+  print_verdict(summary_verdict(summary));
+  print_sentence(sentence_of_summary(summary));
+  if (json_number_at(summary, "runs") == 0)
+    return;
+  const json_t *failures = json_object_get(summary, "failures");
+  for (size_t i = 0; i < json_array_size(failures); i++)
+    print_failure(json_array_get(failures, i), folder);
+  print_statistics(summary);
+  const json_t *requirements = json_object_get(summary, "requirements");
+  for (size_t i = 0; i < json_array_size(requirements); i++)
+    terminal_print(stdout, "%s\n", phrase_of_requirement(json_array_get(requirements, i)).text);
+  print_probes(summary);
+  if (json_number_at(summary, "audits") > 0)
+    printf("%s ran twice, to audit determinism.\n",
+           phrase_of_many(json_number_at(summary, "audits"), "run").text);
   print_sentence(sentence_of_effort(summary));
 }
 

@@ -7,10 +7,12 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "broker/base/memory.h"
 #include "broker/base/text.h"
+#include "cli/mirrorsim/progress.h"
 
 enum { POLL_MS = 200, READ_BYTES = 64 * 1024 };
 
@@ -23,12 +25,15 @@ struct worker {
   bool is_busy;
   struct job job;
   struct buffer reply;
+  struct timespec cpu_time; /* when it was last looked at */
+  size_t stalled_looks;
 };
 
 struct pool {
   const struct pool_plan *plan;
   struct worker *workers;
   struct pollfd *polls;
+  struct progress since_look;
 };
 
 static bool send_all(int socket, struct bytes bytes) {
@@ -108,14 +113,15 @@ static void report_death(struct pool *pool, struct worker *worker) {
   char *death = WIFSIGNALED(status) ? text_format("was killed by signal %d (%s)", WTERMSIG(status),
                                                   strsignal(WTERMSIG(status)))
                                     : text_format("exited with status %d", WEXITSTATUS(status));
-  pool->plan->done(pool->plan->context, &job, NULL, death);
+  pool->plan->done(pool->plan->context, &job, NULL, &(struct death){"crash", death});
   free(death);
 }
 
 static void take_reply(struct pool *pool, struct worker *worker) {
   const char *line = buffer_text(&worker->reply);
   json_t *reply = json_loads(line + 1, 0, NULL);
-  pool->plan->done(pool->plan->context, &worker->job, reply, reply ? NULL : "sent a damaged reply");
+  pool->plan->done(pool->plan->context, &worker->job, reply,
+                   reply ? NULL : &(struct death){"crash", "sent a damaged reply"});
   bool is_ready = reply && *line == REPLY_AND_READY;
   json_decref(reply);
   worker->is_busy = false;
@@ -137,12 +143,43 @@ static void read_from(struct pool *pool, struct worker *worker) {
     take_reply(pool, worker);
 }
 
+static bool has_used_cpu(struct worker *worker) {
+  struct timespec before = worker->cpu_time;
+  clockid_t clock;
+  return clock_getcpuclockid(worker->pid, &clock) != 0 ||
+         clock_gettime(clock, &worker->cpu_time) != 0 || before.tv_sec != worker->cpu_time.tv_sec ||
+         before.tv_nsec != worker->cpu_time.tv_nsec;
+}
+
+/* A worker catches its own busy hangs, but not a deadlock. Looks are counted instead of time, so
+ * that suspending the whole sweep accuses nobody. */
+static void end_stalled_workers(struct pool *pool) {
+  if (progress_elapsed_seconds(&pool->since_look) * 1000 < POLL_MS)
+    return;
+  pool->since_look = progress_start();
+  for (size_t i = 0; i < pool->plan->size; i++) {
+    struct worker *worker = &pool->workers[i];
+    bool is_stalled = worker->is_busy && !has_used_cpu(worker);
+    worker->stalled_looks = is_stalled ? worker->stalled_looks + 1 : 0;
+    if ((double)worker->stalled_looks * POLL_MS < pool->plan->stall_seconds * 1000)
+      continue;
+    struct job job = worker->job;
+    end_worker(worker);
+    pool->plan->done(pool->plan->context, &job, NULL,
+                     &(struct death){"hang", "neither ran nor answered"});
+  }
+}
+
 /* Returns whether any worker is busy. A send to a dead worker fails, and the next read tells. */
 static bool hand_out_jobs(struct pool *pool, struct error *error) {
   bool any_busy = false;
   for (size_t i = 0; i < pool->plan->size; i++) {
     struct worker *worker = &pool->workers[i];
-    if (!worker->is_busy && pool->plan->next(pool->plan->context, &worker->job)) {
+    struct job job;
+    if (!worker->is_busy && pool->plan->next(pool->plan->context, &job)) {
+      if (worker->pid && job.needs_new_process)
+        end_worker(worker);
+      worker->job = job;
       if (!worker->pid && start_worker(pool, worker, error))
         return false;
       send_all(worker->socket, (struct bytes){(const uint8_t *)&worker->job, sizeof worker->job});
@@ -156,13 +193,13 @@ static bool hand_out_jobs(struct pool *pool, struct error *error) {
 
 error_code pool_run(const struct pool_plan *plan, struct error *error) {
   struct pool pool = {plan, NEW_ARRAY(struct worker, plan->size),
-                      NEW_ARRAY(struct pollfd, plan->size)};
+                      NEW_ARRAY(struct pollfd, plan->size), progress_start()};
   while (plan->goes_on(plan->context) && hand_out_jobs(&pool, error)) {
-    if (poll(pool.polls, plan->size, POLL_MS) <= 0)
-      continue;
-    for (size_t i = 0; i < plan->size; i++)
+    bool has_news = poll(pool.polls, plan->size, POLL_MS) > 0;
+    for (size_t i = 0; has_news && i < plan->size; i++)
       if (pool.polls[i].revents)
         read_from(&pool, &pool.workers[i]);
+    end_stalled_workers(&pool);
   }
   for (size_t i = 0; i < plan->size; i++)
     if (pool.workers[i].pid)

@@ -1,18 +1,13 @@
 """Sweeps: counts, shards, groups of failures, and workers that die."""
 import os
+import pty
 import signal
 import time
 import unittest
 from pathlib import Path
 from xml.etree import ElementTree
 
-from harness import MIRRORED, SCENARIOS, STUCK, CommandTest, read_json
-
-# Fails on two different lines, each for about a third of the seeds.
-DICE = """local roll = sim.random(1, 3)
-sim.sleep(roll)
-sim.expect(roll ~= 1, "rolled one at " .. sim.random(1, 1000))
-sim.expect(roll ~= 2, "rolled two")"""
+from harness import DICE, MEASURED, MIRRORED, SCENARIOS, STUCK, CommandTest, read_json
 
 
 def first_worker(process):
@@ -33,7 +28,8 @@ class ChaosTest(CommandTest):
         return ElementTree.parse(self.folder / out / "junit.xml").findall(".//testcase")
 
     def seeds(self, out="sweep"):
-        return [int(case.get("name").split()[1]) for case in self.cases(out)]
+        return [int(case.get("name").split()[1]) for case in self.cases(out)
+                if case.get("classname") != "sweep"]
 
     def test_a_passing_sweep(self):
         summary = self.summary_of(MIRRORED, "--seeds", "1..3")
@@ -79,7 +75,13 @@ class ChaosTest(CommandTest):
                             "--shard", f"{shard}/3")
             seeds += self.seeds()
         self.assertEqual(sorted(seeds), list(range(last - 6, last + 1)))
-        self.assertEqual(self.summary_of("scenario.lua", "--seeds=1..2", "--shard=5/8")["runs"], 0)
+
+    def test_a_sweep_that_ran_nothing_does_not_pass(self):
+        done = self.mirrorsim("chaos", self.scenario(""), "--seeds=1..2", "--shard=5/8",
+                              "--out=sweep", status=2)
+        self.assertIn("Nothing ran", done.stdout)
+        self.assertIn("has no seed", done.stderr)
+        self.assertEqual([case[0].tag for case in self.cases()], ["error"])
 
     def test_a_folder_gives_its_scenarios_but_not_its_modules(self):
         for name in ("all/one.lua", "all/deep/one.lua", "all/lib/module.lua"):
@@ -119,7 +121,119 @@ class ChaosTest(CommandTest):
         process.send_signal(signal.SIGINT)
         self.finish(process, 130)
         summary = read_json(self.folder / "sweep/summary.json")
+        self.assertEqual((summary["interrupted"], summary["runs"]), (True, len(self.seeds())))
+
+    def test_an_interrupt_keeps_the_failures_found_so_far(self):
+        process = self.start("chaos", self.scenario(DICE), "--for", "1m", "--out", "sweep")
+        self.assertIn("expectation", process.stderr.readline())
+        process.send_signal(signal.SIGINT)
+        process.send_signal(signal.SIGTERM)
+        self.finish(process, 1)
+        summary = read_json(self.folder / "sweep/summary.json")
         self.assertEqual((summary["interrupted"], summary["runs"]), (True, len(self.cases())))
+        self.mirrorsim("replay", self.folder / "sweep" / summary["failures"][0]["replay"], status=1)
+
+    def test_a_worker_that_stands_still_is_a_hang(self):
+        process = self.start("chaos", MIRRORED, "--seeds", "1..3", "--jobs", 1, "--out", "sweep",
+                             "--hang-after", "1s")
+        os.kill(first_worker(process), signal.SIGSTOP)
+        self.finish(process, 1)
+        summary = read_json(self.folder / "sweep/summary.json")
+        [failure] = summary["failures"]
+        self.assertEqual((summary["runs"], failure["checker"]), (3, "hang"))
+        self.mirrorsim("replay", self.folder / "sweep" / failure["replay"])
+
+    def test_one_seed_in_50_is_audited_and_not_counted(self):
+        summary = self.summary_of(self.scenario("sim.sleep(1)"), "--seeds", "1..200", "--jobs", 3)
+        once = self.summary_of("scenario.lua", "--seeds", "1..1", out="once")
+        self.assertEqual((summary["runs"], summary["audits"]), (200, 4))
+        self.assertAlmostEqual(summary["sim_seconds"], 200 * once["sim_seconds"])
+        self.assertEqual(self.seeds(), list(range(1, 201)))
+
+    def test_the_audit_catches_a_run_that_does_not_repeat(self):
+        """A process reads a module once, so the audit's new process sees another text."""
+        self.write("pause.lua", 'require("mirrorsim").sleep(1)')
+        self.scenario('require "pause"\nsim.expect(sim.random(1, 3) ~= 1, "has been read")')
+        process = self.start("chaos", "scenario.lua", "--for", "1m", "--jobs", 1, "--out", "sweep")
+        self.assertIn("has been read", process.stderr.readline())
+        self.write("draft.lua", 'require("mirrorsim").sleep(2)')
+        (self.folder / "draft.lua").replace(self.folder / "pause.lua")
+        self.assertIn("determinism: two runs of this seed differ", process.stderr.readline())
+        process.terminate()
+        self.finish(process, 1)
+        failures = read_json(self.folder / "sweep/summary.json")["failures"]
+        [failure] = [group for group in failures if group["checker"] == "determinism"]
+        self.assertTrue((self.folder / "sweep" / failure["replay"]).exists())
+
+    def test_the_bar_appears_only_on_a_terminal(self):
+        ours, theirs = pty.openpty()
+        self.addCleanup(os.close, ours)
+        process = self.start("chaos", self.scenario(""), "--for", "1m", stderr=theirs,
+                             env={"TERM": "xterm"})
+        os.close(theirs)
+        shown = b""
+        while b"left" not in shown:
+            shown += os.read(ours, 1000)
+        process.terminate()
+        self.finish(process, 130)
+        self.assertRegex(shown.decode(), r"\r\[[# ]{20}\] .* runs?, 0 failed, .* a second, .* left")
+        piped = self.mirrorsim("chaos", "scenario.lua", "--for", "300ms", env={"TERM": "xterm"})
+        self.assertNotIn("\033", piped.stdout + piped.stderr)
+
+    def test_probes_never_reached_are_listed(self):
+        done = self.mirrorsim("chaos", self.scenario(MEASURED), "--seeds", "1..1", "--out", "sweep",
+                              "--set", "rolls=false")
+        summary = read_json(self.folder / "sweep/summary.json")
+        never = summary["probes_never_reached"]
+        self.assertEqual(never, [name for name, hits in summary["probes"].items() if hits == 0])
+        self.assertIn(f"Never reached:\n  {never[0]}", done.stdout)
+        self.assertIn(never[-1], (self.folder / "sweep/index.html").read_text())
+
+    def test_requirements_gate_the_sweep(self):
+        sweep = (self.scenario(MEASURED), "--seeds", "1..4", "--set", "rolls=false")
+        summary = self.summary_of(*sweep, "--require", "rpo_seconds.p95<1m")
+        most = summary["measures"]["acked"]["max"]
+        bounds = {f"acked.max<{most}": False, f"acked.max <= {most}": True,
+                  f"acked.max=={most}": True, f"acked.max>{most}": False,
+                  f"acked.max>={most}": True, f"acked.min>={most}": False, "acked.p50>0.5": True}
+        summary = self.summary_of(*sweep, *(f"--require={bound}" for bound in bounds), status=1)
+        self.assertEqual({item["expression"]: item["met"] for item in summary["requirements"]},
+                         bounds)
+        self.assertEqual(summary["failed"], 0)
+        self.assertEqual([case.get("name") for case in self.cases() if len(case)],
+                         [bound for bound, met in bounds.items() if not met])
+        self.assertIn("missed 3 requirements", (self.folder / "sweep/index.html").read_text())
+
+    def test_a_bad_requirement_is_refused_before_anything_runs(self):
+        for bound, hint in {
+            "rpo.p95<60": "rpo_seconds, rto_seconds", "lost<1": ".p95", "lost.p955<1": ".p99",
+            "lost.max": "quotes", "lost.max=1": "<=", "lost.max<": "a number",
+            "lost.max<1s": "a number", "lost.max<nan": "a number", "rto_seconds.max<1x": "duration",
+        }.items():
+            self.assertIn(hint, self.mirrorsim("chaos", "--require", bound, status=2).stderr)
+        self.assertFalse((self.folder / "out").exists())
+
+    def test_github_actions_gets_annotations_and_no_other_command(self):
+        body = r'sim.expect(false, "50%\r\n::warning::one\n  ::debug::two ##[error]three")'
+        sweep = ("chaos", self.scenario(body, "a,b/s.lua"), "--seeds", "1..2",
+                 "--require", "acked.min>0")
+        done = self.mirrorsim(*sweep, status=1, env={"GITHUB_ACTIONS": "true"})
+        commands = [line for line in (done.stdout + done.stderr).splitlines()
+                    if line.strip().startswith("::") or "##[" in line]
+        self.assertEqual(commands, [
+            "::error file=a%2Cb/s.lua,line=2,title=expectation in 2 runs::s.lua:2: "
+            "expected: 50%25%0D%0A::warning::one%0A  ::debug::two ##[error]three"
+            "%0ASeed 1: mirrorsim replay failures/expectation-seed-1/replay.json",
+            "::error title=requirement::acked.min>0 is MISSED: the value is 0"])
+        self.assertNotIn("::error", self.mirrorsim(*sweep, status=1).stdout)
+
+    def test_the_starter_scenario_passes_and_replaces_nothing(self):
+        self.mirrorsim("new", "mine/first.lua")
+        result = self.result_of("run", "mine/first.lua", "--no-report", "--set", "latency=5ms")
+        self.assertTrue(result["faults"] > 1 and result["measures"]["acked"] > 0)
+        self.write("mine/first.lua", "kept")
+        self.assertIn("exists", self.mirrorsim("new", "mine/first.lua", status=2).stderr)
+        self.assertEqual((self.folder / "mine/first.lua").read_text(), "kept")
 
 
 if __name__ == "__main__":

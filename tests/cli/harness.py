@@ -13,6 +13,21 @@ MIRRORED = SCENARIOS / "mirrored.lua"
 PRELUDE = 'local sim = require "mirrorsim"\n'
 # One call of string.find that backtracks for years, out of the reach of Lua's own limits.
 STUCK = 'print "stuck"\nstring.rep("a", 200):find(string.rep("a*", 20) .. "b")'
+# Fails on two different lines, each for about a third of the seeds.
+DICE = """local roll = sim.random(1, 3)
+sim.sleep(roll)
+sim.expect(roll ~= 1, "rolled one at " .. sim.random(1, 1000))
+sim.expect(roll ~= 2, "rolled two")"""
+# Its count of acknowledged records varies with the seed, and it fails as DICE does.
+MEASURED = """local a = sim.cluster("A", { brokers = 1 })
+a:create_topic("t")
+sim.producer { cluster = a, topic = "t", rate = sim.random(5, 60) * sim.param("scale", 1) }
+sim.sleep(1)
+if not sim.param("rolls", true) then return end
+""" + DICE
+# The tests themselves may run under a scheduler or in GitHub Actions.
+ENVIRONMENT = {name: value for name, value in os.environ.items()
+               if not name.startswith(("SLURM_ARRAY_", "JOB_COMPLETION_", "GITHUB_ACTIONS"))}
 
 
 def read_json(path):
@@ -27,11 +42,12 @@ class CommandTest(unittest.TestCase):
         self.addCleanup(folder.cleanup)
         self.folder = Path(folder.name)
 
-    def start(self, *words, programs=BIN):
+    def start(self, *words, programs=BIN, env=(), stderr=subprocess.PIPE):
         process = subprocess.Popen(
             [programs / "mirrorsim", *map(str, words)], cwd=self.folder, stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8", errors="replace")
-        self.addCleanup(process.communicate)
+            stdout=subprocess.PIPE, stderr=stderr, encoding="utf-8", errors="replace",
+            env={**ENVIRONMENT, **dict(env)})
+        self.addCleanup(lambda: process.stdout.closed or process.communicate())
         self.addCleanup(process.kill)
         return process
 
@@ -40,8 +56,8 @@ class CommandTest(unittest.TestCase):
         self.assertEqual(process.returncode, status, f"{process.args}\n{stdout}\n{stderr}")
         return subprocess.CompletedProcess(process.args, status, stdout, stderr)
 
-    def mirrorsim(self, *words, status=0, programs=BIN):
-        return self.finish(self.start(*words, programs=programs), status)
+    def mirrorsim(self, *words, status=0, **options):
+        return self.finish(self.start(*words, **options), status)
 
     def result_of(self, *words, out="run", **options):
         self.mirrorsim(*words, "--out", out, **options)
