@@ -128,16 +128,17 @@ static void drop_targets(struct fetcher *fetcher, const char *reason) {
 static void on_reply(void *context, const struct reply *reply) {
   struct fetcher *fetcher = context;
   const struct fetch_response *response = reply->response;
-  bool usable = fetch_session_client_accept(fetcher->session, response) && response;
+  bool accepted = fetch_session_client_accept(fetcher->session, response);
   fetcher->goes_by_name = reply->version < FIRST_FETCH_WITH_TOPIC_IDS;
   if (response && fetcher->options.answer_count)
     ++*fetcher->options.answer_count;
   fetcher->is_delivering = true;
-  if (usable)
-    deliver(fetcher, response);
-  else if (!response)
+  if (!response)
     drop_targets(fetcher, reply->reason);
+  else if (accepted)
+    deliver(fetcher, response);
   fetcher->is_delivering = false;
+  bool usable = response && accepted;
   if (usable)
     note_response(fetcher, response);
   int32_t delay_ms = usable ? response->throttle_time_ms : SESSION_ERROR_BACKOFF_MS;

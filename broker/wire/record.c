@@ -89,7 +89,7 @@ bool record_next_header(struct bytes *headers, struct record_header *header) {
 }
 
 static bool same_nullable(struct bytes a, struct bytes b) {
-  return !a.data == !b.data && bytes_equal(a, b);
+  return a.data && b.data ? bytes_equal(a, b) : a.data == b.data;
 }
 
 bool record_equal(const struct record *a, const struct record *b) {

@@ -119,8 +119,10 @@ end
 
 ---@param what string the call
 ---@param failure Failure
+---@return any # it never returns, so it can stand for any value
 function admin.raise(what, failure)
-  errors.raise("%s: %s%s", what, failure.code, failure.message and ": " .. failure.message or "")
+  local detail = failure.message and ": " .. failure.message or ""
+  return errors.raise("%s: %s%s", what, failure.code, detail)
 end
 
 --- Gives a response without an error, or raises one that names Kafka's code.

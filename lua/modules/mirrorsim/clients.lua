@@ -182,9 +182,10 @@ function clients.producer(options)
     transactional = check_transactional,
   })
   checked.name = "producer-" .. #producers + 1
-  checked.transactional = checked.transactional or nil
   if checked.transactional then
     checked.transactional.id = checked.transactional.id or checked.name
+  else
+    checked.transactional = nil
   end
   local producer = start(Producer, native.create_producer, checked)
   table.insert(producers, producer)

@@ -157,7 +157,7 @@ function Cluster:delete_acls(filter)
   check.table(filter, "delete_acls: the filter")
   local filters = {}
   for i, row in ipairs(find_acls(self, "delete_acls", filter)) do
-    filters[i] = acl.filters("delete_acls", row)[1]
+    filters[i] = acl.filters("delete_acls", row --[[@as AclOptions]])[1]
   end
   change(self, "delete_acls", "DeleteAcls", { filters = filters })
   return #filters
