@@ -40,7 +40,7 @@ jobs:
       matrix:
         shard: [0, 1, 2, 3]
     env:
-      SHARD: ${{ strategy.job-index }}
+      SHARD: ${{ matrix.shard }}
       SHARD_COUNT: ${{ strategy.job-total }}
     steps:
       - uses: actions/checkout@v4
@@ -56,8 +56,8 @@ jobs:
             test -f "out/shard-$SHARD/summary.json"
       - uses: actions/upload-artifact@v4
         with:
-          name: shard-${{ strategy.job-index }}
-          path: out/shard-${{ strategy.job-index }}
+          name: shard-${{ matrix.shard }}
+          path: out/shard-${{ matrix.shard }}
           overwrite: true
 
   merge:

@@ -15,7 +15,6 @@
 #include "cli/mirrorsim/status.h"
 #include "cli/mirrorsim/sweep.h"
 #include "cli/mirrorsim/sweep_files.h"
-#include "sim/world/disk.h"
 
 enum { DEFAULT_LAST_SEED = 100, MAX_JOBS = 1000 };
 
@@ -208,7 +207,7 @@ static int sweep_and_report(const struct arguments *arguments, struct request *r
   plan->folder = out ? out : default_folder(request);
   apply_shard(request);
   struct sweep_report report = {plan->folder, summary, .words = arguments->words};
-  if (make_real_directories(plan->folder, error) ||
+  if (sweep_files_prepare(plan->folder, error) ||
       sweep_run(plan, summary, &report.interrupted, error))
     return EXIT_MISUSED;
   report.sweep = json_of_request(request);

@@ -20,7 +20,8 @@ static bool write_whole(const char *path, struct bytes contents) {
   FILE *stream = fopen(path, "wb");
   if (!stream)
     return false;
-  bool written = fwrite(contents.data, 1, contents.size, stream) == contents.size;
+  bool written =
+      contents.size == 0 || fwrite(contents.data, 1, contents.size, stream) == contents.size;
   return fclose(stream) == 0 && written;
 }
 

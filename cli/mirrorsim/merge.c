@@ -10,7 +10,6 @@
 #include "cli/mirrorsim/sweep_files.h"
 #include "cli/mirrorsim/terminal.h"
 #include "reports/run_list.h"
-#include "sim/world/disk.h"
 
 enum { LISTED_SHARDS = 10 };
 
@@ -216,8 +215,10 @@ static error_code copy_failures(const struct merge *merge, struct error *error) 
 
 static int merge_folders(struct merge *merge, const struct arguments *arguments,
                          struct error *error) {
-  if (!merge->report.folder)
+  if (!merge->report.folder) {
     MISUSE(error, "missing --out DIR, where the whole sweep's files go");
+    return EXIT_MISUSED;
+  }
   for (size_t i = 0; i < arguments->operands.count && !error->code; i++)
     add_folder(merge, merge->folders[i], error);
   if (error->code || check_repeats(merge, error) ||
@@ -225,7 +226,7 @@ static int merge_folders(struct merge *merge, const struct arguments *arguments,
       requirements_add_options(json_object_get(merge->sweep, "requirements"), arguments, error))
     return EXIT_MISUSED;
   summary_finish(merge->summary);
-  if (make_real_directories(merge->report.folder, error) || copy_failures(merge, error))
+  if (sweep_files_prepare(merge->report.folder, error) || copy_failures(merge, error))
     return EXIT_MISUSED;
   merge->report.summary = merge->summary;
   merge->report.sweep = merge->sweep;

@@ -1,5 +1,7 @@
 #include "cli/mirrorsim/sweep_files.h"
 
+#include <unistd.h>
+
 #include "cli/mirrorsim/files.h"
 #include "cli/mirrorsim/requirements.h"
 #include "cli/mirrorsim/status.h"
@@ -9,6 +11,14 @@
 #include "reports/junit.h"
 #include "reports/run_list.h"
 #include "reports/sweep_page.h"
+#include "sim/world/disk.h"
+
+error_code sweep_files_prepare(const char *folder, struct error *error) {
+  char *path = path_join(folder, SUMMARY_FILE);
+  unlink(path);
+  free(path);
+  return make_real_directories(folder, error);
+}
 
 static json_t *json_of_command(char **words) {
   struct buffer command = {0};

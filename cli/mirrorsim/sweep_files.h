@@ -13,6 +13,9 @@ struct sweep_report {
   uint64_t missing_shards;
 };
 
+/* Makes the folder and removes an earlier summary, which would pass for this sweep's if it died. */
+error_code sweep_files_prepare(const char *folder, struct error *error);
+
 /* Judges the requirements, writes all files but failures/, prints the outcome, and returns the exit
  * status. */
 int sweep_files_write(const struct sweep_report *report, struct error *error);

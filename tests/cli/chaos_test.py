@@ -106,14 +106,23 @@ class ChaosTest(CommandTest):
                          [("hang", 3)])
 
     def test_a_killed_worker_is_a_finding_and_the_sweep_goes_on(self):
-        process = self.start("chaos", MIRRORED, "--seeds", "1..6", "--jobs", 1, "--out", "sweep")
-        os.kill(first_worker(process), signal.SIGKILL)
-        self.finish(process, 1)
-        summary = read_json(self.folder / "sweep/summary.json")
-        [failure] = summary["failures"]
-        self.assertEqual((summary["runs"], failure["checker"], failure["reproduced"]),
-                         (6, "crash", False))
-        self.mirrorsim("replay", self.folder / "sweep" / failure["replay"])
+        for number in (signal.SIGKILL, signal.SIGABRT):
+            process = self.start("chaos", MIRRORED, "--seeds", "1..6", "--jobs", 1, "--out=sweep")
+            os.kill(first_worker(process), number)
+            self.finish(process, 1)
+            summary = read_json(self.folder / "sweep/summary.json")
+            [failure] = summary["failures"]
+            self.assertEqual((summary["runs"], failure["checker"], failure["reproduced"]),
+                             (6, "crash", False))
+            self.mirrorsim("replay", self.folder / "sweep" / failure["replay"])
+
+    def test_a_killed_sweep_leaves_no_earlier_summary(self):
+        self.summary_of(self.scenario(""), "--seeds", "1..1")
+        process = self.start("chaos", "scenario.lua", "--for", "1m", "--out", "sweep")
+        first_worker(process)
+        process.kill()
+        self.finish(process, -signal.SIGKILL)
+        self.assertFalse((self.folder / "sweep/summary.json").exists())
 
     def test_an_interrupt_leaves_a_summary(self):
         process = self.start("chaos", self.scenario(""), "--for", "1m", "--out", "sweep")
