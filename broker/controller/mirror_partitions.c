@@ -69,6 +69,21 @@ static bool is_allowed(const struct image_topic *topic,
   }
 }
 
+static struct mirror_partition_record_cut
+cut_of(const struct alter_mirror_partitions_request *asked, int32_t leader_epoch) {
+  return (struct mirror_partition_record_cut){
+      .leader_epoch = leader_epoch,
+      .offset = asked->offset,
+      .last_epoch = asked->last_epoch,
+      .limits_commits = asked->action != CUT_TO_SEAL,
+      .replaced_offset = asked->replaced_offset,
+      .replaced_epochs = asked->replaced_epochs,
+      .replaced_epochs_count = min_i32(asked->replaced_epochs_count, MAX_REPLACED_EPOCHS),
+      .replaced_ends = asked->replaced_ends,
+      .replaced_ends_count = min_i32(asked->replaced_ends_count, MAX_REPLACED_EPOCHS),
+  };
+}
+
 static error_code alter_partition(struct controller *controller,
                                   const struct alter_mirror_partitions_request *asked,
                                   struct arena *arena) {
@@ -89,11 +104,7 @@ static error_code alter_partition(struct controller *controller,
     prune_cuts(&record);
   } else if (asked->action != DROP_CONSENT) {
     int32_t epoch = controller_bump_leader_epoch(controller, topic, index, asked->min_leader_epoch);
-    mirror_partition_add_cut(&record,
-                             (struct mirror_partition_record_cut){epoch, asked->offset,
-                                                                  asked->last_epoch,
-                                                                  asked->action != CUT_TO_SEAL},
-                             arena);
+    mirror_partition_add_cut(&record, cut_of(asked, epoch), arena);
     record.aligned |= asked->action == CUT_TO_ALIGN;
   }
   /* A consent is for one cut. */

@@ -60,8 +60,9 @@ static void make_read_only(const struct alteration *alteration, const struct ima
   record.start_epoch = epoch;
   record.recovery_count = 0;
   if (min_epoch > 0)
-    mirror_partition_add_cut(&record, (struct mirror_partition_record_cut){epoch, 0, -1, true},
-                             alteration->arena);
+    mirror_partition_add_cut(
+        &record, (struct mirror_partition_record_cut){epoch, 0, -1, .limits_commits = true},
+        alteration->arena);
   controller_write(alteration->controller, &mirror_partition_record_type, &record);
 }
 

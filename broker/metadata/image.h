@@ -45,13 +45,33 @@ struct image_broker {
   UT_hash_handle hh;
 };
 
+enum { MAX_REPLACED_EPOCHS = 8 };
+
+/* Records that a cut removed because the source's history lacks them, and not just to copy them
+ * again. Whoever has read one must go back to `offset`. */
+struct replaced_tail {
+  int64_t offset;
+  int32_t count; /* of their last leader epochs, newest first; 0 if there were none */
+  int32_t epochs[MAX_REPLACED_EPOCHS];
+  int64_t ends[MAX_REPLACED_EPOCHS];
+};
+
 /* An order to every replica: keep nothing from `offset` on, nor of an epoch above `last_epoch`. */
 struct mirror_cut {
   int32_t leader_epoch; /* each cut starts a leader epoch, which is also its id */
   int64_t offset;
   int32_t last_epoch;
   bool limits_commits; /* group offsets committed in earlier epochs are clamped to it */
+  struct replaced_tail replaced;
 };
+
+/* The epoch's index, or -1. */
+static inline int32_t replaced_tail_find(const struct replaced_tail *tail, int32_t epoch) {
+  int32_t index = tail->count - 1;
+  while (index >= 0 && tail->epochs[index] != epoch)
+    index--;
+  return index;
+}
 
 struct image_partition_mirror {
   bool read_only;                 /* from a mirror's start until its stop has completed */

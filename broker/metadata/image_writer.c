@@ -53,6 +53,17 @@ struct partition_record partition_record_of(struct uuid topic_id, int32_t index,
   };
 }
 
+static void write_replaced(struct mirror_partition_record_cut *cut,
+                           const struct replaced_tail *tail, struct arena *arena) {
+  cut->replaced_epochs = ARENA_NEW(arena, int32_t, tail->count);
+  cut->replaced_ends = ARENA_NEW(arena, int64_t, tail->count);
+  cut->replaced_epochs_count = cut->replaced_ends_count = tail->count;
+  for (int32_t i = 0; i < tail->count; i++) {
+    cut->replaced_epochs[i] = tail->epochs[i];
+    cut->replaced_ends[i] = tail->ends[i];
+  }
+}
+
 struct mirror_partition_record
 mirror_partition_record_of(struct uuid topic_id, int32_t index,
                            const struct image_partition_mirror *mirror, struct arena *arena) {
@@ -73,7 +84,9 @@ mirror_partition_record_of(struct uuid topic_id, int32_t index,
   for (size_t i = 0; i < mirror->cuts.count; i++) {
     const struct mirror_cut *cut = &mirror->cuts.items[i];
     record.cuts[i] = (struct mirror_partition_record_cut){cut->leader_epoch, cut->offset,
-                                                          cut->last_epoch, cut->limits_commits};
+                                                          cut->last_epoch, cut->limits_commits,
+                                                          .replaced_offset = cut->replaced.offset};
+    write_replaced(&record.cuts[i], &cut->replaced, arena);
   }
   return record;
 }

@@ -316,6 +316,16 @@ static const char *apply_mirror_topic(struct image *image, const void *body,
   return NULL;
 }
 
+static struct replaced_tail replaced_by(const struct mirror_partition_record_cut *cut) {
+  int32_t count = min_i32(cut->replaced_epochs_count, cut->replaced_ends_count);
+  struct replaced_tail tail = {.offset = cut->replaced_offset};
+  for (; tail.count < min_i32(count, MAX_REPLACED_EPOCHS); tail.count++) {
+    tail.epochs[tail.count] = cut->replaced_epochs[tail.count];
+    tail.ends[tail.count] = cut->replaced_ends[tail.count];
+  }
+  return tail;
+}
+
 static const char *apply_mirror_partition(struct image *image, const void *body,
                                           struct image_changes *changes) {
   const struct mirror_partition_record *record = body;
@@ -334,8 +344,8 @@ static const char *apply_mirror_partition(struct image *image, const void *body,
   mirror->cuts.count = 0;
   for (int32_t i = 0; i < record->cuts_count; i++) {
     const struct mirror_partition_record_cut *cut = &record->cuts[i];
-    *VECTOR_PUSH(&mirror->cuts) =
-        (struct mirror_cut){cut->leader_epoch, cut->offset, cut->last_epoch, cut->limits_commits};
+    *VECTOR_PUSH(&mirror->cuts) = (struct mirror_cut){
+        cut->leader_epoch, cut->offset, cut->last_epoch, cut->limits_commits, replaced_by(cut)};
   }
   note_topic(changes, topic->id, record->partition_index);
   return NULL;

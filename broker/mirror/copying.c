@@ -134,12 +134,33 @@ static void add_target(struct mirrored *mirrored) {
   partition_set_copying(mirrored->partition, true);
 }
 
+/* Nothing shows that a log which the source has deleted to its very end is of the same history. If
+ * it is not, the markers of its open transactions never come. */
+static bool has_doubtful_transaction(const struct mirrored *mirrored) {
+  const struct log *log = mirrored->status->log;
+  return mirrored->copying.joint.source_start == log_end_offset(log) &&
+         log_first_unstable_offset(log) >= 0;
+}
+
+/* Deletes what the source has deleted, once that is committed. The empty log then begins afresh. */
+static void empty_and_prove_again(struct mirrored *mirrored) {
+  ENV_PROBE(mirrored->context->env, "mirror.empties-doubtful-log");
+  partition_raise_start(mirrored->partition, log_end_offset(mirrored->status->log));
+  if (!log_holds_batches(mirrored->status->log))
+    copying_reset(mirrored);
+  mirrored_advance_later(mirrored);
+}
+
 void copying_fetch(struct mirrored *mirrored) {
   struct copying *copying = &mirrored->copying;
   struct joint *joint = &copying->joint;
   int64_t end_offset = log_end_offset(mirrored->status->log);
   if (fetch_target_is_added(&copying->target)) {
     progress_follow_start(mirrored); /* a bump ends its wait */
+    return;
+  }
+  if (has_doubtful_transaction(mirrored)) {
+    empty_and_prove_again(mirrored);
     return;
   }
   if (joint->source_start > end_offset) {

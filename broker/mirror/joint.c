@@ -170,6 +170,22 @@ static bool finish_if_empty(struct joint_search *search) {
   return true;
 }
 
+/* Between the joint and `apart_from` lie records that may be the source's, but prove nothing. */
+static void note_replaced(struct joint_search *search, int64_t apart_from) {
+  const struct log *log = search->query.partition->log;
+  struct replaced_tail *tail = &search->joint.replaced;
+  tail->offset = search->joint.offset;
+  apart_from = max_i64(apart_from, log_start_offset(log));
+  for (int64_t end = log_end_offset(log); end > apart_from && tail->count < MAX_REPLACED_EPOCHS;) {
+    int32_t epoch = log_epoch_at(log, end - 1);
+    if (epoch == LOG_NO_EPOCH)
+      return;
+    tail->epochs[tail->count] = epoch;
+    tail->ends[tail->count++] = end;
+    end = log_end_of_epoch(log, epoch - 1).end_offset;
+  }
+}
+
 static void conclude(struct joint_search *search) {
   const struct log *log = search->query.partition->log;
   struct joint *joint = &search->joint;
@@ -189,6 +205,7 @@ static void conclude(struct joint_search *search) {
     joint->offset = min_i64(search->low, search->epoch_bound);
   else
     joint->offset = 0;
+  note_replaced(search, apart_from);
   finish(search);
 }
 

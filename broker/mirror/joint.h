@@ -17,6 +17,8 @@ struct joint {
   bool shares_record;     /* one was found that both logs hold */
   const char *bound_by;   /* the API that gave the upper bound; "" for an empty log */
   bool is_source_shorter; /* if it is below the log's end: nothing differs, the source just ends */
+  /* What the source is shown to lack, if the log holds any such. */
+  struct replaced_tail replaced;
   int64_t source_start;
   int64_t source_end; /* before the comparison; unknown if the local log is empty */
 };

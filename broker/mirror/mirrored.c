@@ -191,6 +191,13 @@ void mirrored_ask_controller(struct mirrored *mirrored, enum mirror_partition_ac
       .offset = offset,
       .last_epoch = offset > log_start_offset(log) ? log_epoch_at(log, offset - 1) : LOG_NO_EPOCH,
   };
+  if (action == CUT_TO_ALIGN || action == CUT_TO_REPAIR) {
+    struct replaced_tail *replaced = &mirrored->copying.joint.replaced;
+    request.replaced_offset = replaced->offset;
+    request.replaced_epochs = replaced->epochs;
+    request.replaced_ends = replaced->ends;
+    request.replaced_epochs_count = request.replaced_ends_count = replaced->count;
+  }
   bool is_repeat = call_is_running(&mirrored->controller_call);
   send_to_controller(mirrored, &alter_mirror_partitions_api, &request);
   if (!is_repeat && (action == CUT_TO_ALIGN || action == CUT_TO_STOP || action == COMPLETE_STOP))

@@ -141,6 +141,24 @@ void handle_list_offsets(void *part, struct request *request) {
   request_respond(request, &response);
 }
 
+/* A mirror can refill a cut with lower epochs than it removed. By the log alone, a removed epoch
+ * would then end after records that its reader has never seen. */
+static int64_t end_of_removed_epoch(const struct partition *partition, int32_t epoch,
+                                    int64_t end_offset) {
+  const struct partition_status *status = &partition->status;
+  const struct image_partition *facts = image_partition(
+      image_topic_by_id(partition->replicas->image, status->topic_id), status->index);
+  for (size_t i = 0; facts && i < facts->mirror.cuts.count; i++) {
+    const struct replaced_tail *tail = &facts->mirror.cuts.items[i].replaced;
+    if (replaced_tail_find(tail, epoch) >= 0 && tail->offset < end_offset) {
+      ENV_PROBE(partition->replicas->env, "leader.asked-for-replaced-epoch");
+      end_offset = max_i64(tail->offset, log_start_offset(status->log));
+      epoch = facts->mirror.cuts.items[i].last_epoch; /* a later cut may have taken that too */
+    }
+  }
+  return end_offset;
+}
+
 static void find_epoch_end(const struct replicas *replicas, const char *topic,
                            const struct offset_for_leader_epoch_request_partition *asked,
                            struct offset_for_leader_epoch_response_partition *answer) {
@@ -151,7 +169,9 @@ static void find_epoch_end(const struct replicas *replicas, const char *topic,
     return;
   struct log_epoch_end end = leader_end_of_epoch(partition, asked->leader_epoch);
   answer->leader_epoch = end.epoch;
-  answer->end_offset = end.end_offset;
+  answer->end_offset = end.epoch == asked->leader_epoch
+                           ? end.end_offset
+                           : end_of_removed_epoch(partition, asked->leader_epoch, end.end_offset);
 }
 
 void handle_offset_for_leader_epoch(void *part, struct request *request) {

@@ -129,13 +129,32 @@ void group_offset_durable_on_ack(struct checks *checks, const struct history_cli
                   commit->offset, commit->group, offset_register_now(held)->value);
 }
 
-/* A cut that is recorded after a commit clamps it. */
+static bool commit_follows(const struct offset_version *version, const struct stored_batch *batch) {
+  return batch && batch->epoch == version->record_epoch && batch->base_offset < version->value &&
+         version->value <= stored_end(batch);
+}
+
+/* By its offset and epoch, the commit follows a record that is older than the cut, and is gone or
+ * goes once the leader has applied it. */
+static bool follows_cut_record(const struct shadow_partition *partition,
+                               const struct offset_version *version, const struct rewrite *cut) {
+  for (size_t i = 0; i < partition->dropped.count; i++) {
+    const struct dropped_batch *dropped = &partition->dropped.items[i];
+    if (commit_follows(version, &dropped->stored) &&
+        (!dropped->sent || dropped->sent->sent_us <= cut->time_us))
+      return true;
+  }
+  return partition->epoch < cut->epoch &&
+         commit_follows(version, batch_list_at(&partition->ledger, version->value - 1));
+}
+
+/* A cut clamps a commit that was made before it, or of a record that it removed. */
 static bool is_clamp(const struct shadow_partition *partition, const struct offset_version *version,
                      int64_t answer) {
   for (size_t i = 0; partition && i < partition->rewrites.count; i++) {
     const struct rewrite *cut = &partition->rewrites.items[i];
     if (cut->cause == LOSS_FAILBACK_CUT && cut->offset == answer && answer < version->value &&
-        version->committed_in_epoch < cut->epoch)
+        (version->committed_in_epoch < cut->epoch || follows_cut_record(partition, version, cut)))
       return true;
   }
   return false;

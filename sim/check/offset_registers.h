@@ -11,6 +11,7 @@ struct offset_version {
   int64_t log_offset; /* of its record, or of the marker that committed it */
   int64_t record_offset;
   int32_t committed_in_epoch; /* the leader epoch that the group's partition had then, or -1 */
+  int32_t record_epoch;       /* of the record before it, as the group gave it, or -1 */
   bool is_dropped;
 };
 

@@ -13,9 +13,15 @@ bool whole_log_leaves_behind(const struct shadow_replica *replica,
                              const struct stored_batch *batch) {
   const struct shadow_partition *partition = replica->partition;
   const struct shadow_partition *source = partition->mirroring.source;
-  return source && ledger_end(partition) <= partition->starts.jumped_to &&
-         partition->starts.jumped_to <= replica->start_offset &&
-         !batch_list_match(&source->ledger, batch);
+  int64_t jumped_to = partition->starts.jumped_to;
+  if (!source || jumped_to < ledger_end(partition) || replica->start_offset < jumped_to)
+    return false;
+  /* A follower jumps into its leader's history, which the source may have dropped since. */
+  const struct shadow_replica *leader = partition->leader;
+  if (leader && leader != replica && !replica->leads && jumped_to <= leader->start_offset &&
+      batch_list_match(&leader->batches, batch))
+    return false;
+  return !batch_list_match(&source->ledger, batch);
 }
 
 static void fill_from(struct shadow_replica *replica, const struct batch_list *ledger,

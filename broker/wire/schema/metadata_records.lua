@@ -111,6 +111,9 @@ record("MirrorPartitionRecord", [[
       offset i64
       last_epoch i32
       limits_commits bool
+      replaced_offset i64 tag=0 -- these three are struct replaced_tail
+      replaced_epochs []i32 tag=1
+      replaced_ends []i64 tag=2
     pruned_cut_epoch i32 tag=0
     recovery_count i32 tag=1
     consent_offset i64 tag=2

@@ -256,6 +256,9 @@ mirror_api("AlterMirrorPartitions", [[
     min_leader_epoch i32
     offset i64
     last_epoch i32
+    replaced_offset i64 tag=0 -- these three are struct replaced_tail
+    replaced_epochs []i32 tag=1
+    replaced_ends []i64 tag=2
 ]], "")
 
 -- What mirror coordinators store in __mirror_state.

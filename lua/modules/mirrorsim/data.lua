@@ -267,13 +267,17 @@ end
 ---@param topic string
 ---@param partition integer
 ---@param offset integer
-function Cluster:commit(group, topic, partition, offset)
+---@param epoch integer? the leader epoch of the record before it
+function Cluster:commit(group, topic, partition, offset, epoch)
   check.name(group, "commit: the group")
   building.partition(self, "commit", topic, partition)
   offset = check.integer(0, math.maxinteger)(offset, "commit: the offset")
   local told = { group = group, topic = topic, partition = partition, offset = offset }
   told.asked_us = native.now()
-  local partitions = { { partition_index = partition, committed_offset = offset } }
+  epoch = epoch and check.integer(0, 0x7fffffff)(epoch, "commit: the epoch")
+  local partitions = {
+    { partition_index = partition, committed_offset = offset, committed_leader_epoch = epoch },
+  }
   local topics = { { name = topic, partitions = partitions } }
   admin.call(self, "commit", {
     api = "OffsetCommit",

@@ -1,6 +1,7 @@
 -- A compacted table with tombstones and a stream with a short retention, both written in
 -- transactions, are mirrored back and forth under chaos, with a third cluster at the end of the
--- chain. The operator recovers whatever waits for that. In the end all three hold the same table.
+-- chain, where a group reads through every cut. The operator recovers whatever waits for that. In
+-- the end all three hold the same table.
 local sim = require "mirrorsim"
 local faults = require "mirrorsim.faults"
 local keyed = require "lib.keyed"
@@ -21,6 +22,7 @@ local shop = sim.producer {
 }
 local billing =
   sim.consumer_group("billing", { cluster = home, topic = TOPICS, isolation = "read_committed" })
+sim.consumer_group("audit", { cluster = last, topic = TOPICS, isolation = "read_committed" })
 
 local is_done = false
 local deleter = sim.spawn(function()

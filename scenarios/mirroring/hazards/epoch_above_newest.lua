@@ -26,7 +26,9 @@ outage:heal()
 into_b:await_caught_up()
 story.expect_replicas(b, "a0")
 story.expect_log(c, "b30")
-sim.expect_equal(b:epoch_end("orders", 0, 30), { epoch = 0, offset = 1 }, "B's answer")
+sim.expect_equal(b:epoch_end("orders", 0, 31), { epoch = 0, offset = 1 }, "B's answer")
+-- Whoever has read "b30" has yet to read "a0".
+sim.expect_equal(b:epoch_end("orders", 0, 30), { epoch = 0, offset = 0 }, "that for the cut epoch")
 
 split:heal()
 sim.await("C to follow", function() return story.log(c:broker(1)) == "a0" end)

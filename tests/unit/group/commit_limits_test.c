@@ -30,14 +30,31 @@ static void other_cuts_leave_a_commit_alone(void **state) {
 
 static void the_lowest_of_the_later_cuts_holds(void **state) {
   (void)state;
-  struct mirror_cut cuts[] = {{10, 5, 0, true}, {20, 40, 12, true}, {30, 90, 25, true}};
+  struct mirror_cut cuts[] = {{10, 5, 0, .limits_commits = true},
+                              {20, 40, 12, .limits_commits = true},
+                              {30, 90, 25, .limits_commits = true}};
   expect_position((struct commit_position){100, 15}, 15, cuts, 3, 40, 12);
   expect_position((struct commit_position){100, 25}, 25, cuts, 3, 90, 25);
+}
+
+static void a_late_commit_of_a_replaced_record_is_lowered(void **state) {
+  (void)state;
+  struct mirror_cut cuts[] = {{20, 60, 3, true, {60, 2, {15, 3}, {100, 70}}},
+                              {30, 50, 2, .limits_commits = true}};
+  expect_position((struct commit_position){100, 15}, 25, cuts, 1, 60, 3);
+  expect_position((struct commit_position){65, 3}, 25, cuts, 1, 60, 3);
+  expect_position((struct commit_position){100, 15}, 35, cuts, 2, 50, 2);
+  /* No removed record had these offsets and epochs, so they are of the new history. */
+  expect_position((struct commit_position){71, 3}, 25, cuts, 1, 71, 3);
+  expect_position((struct commit_position){70, 15}, 25, cuts, 1, 70, 15);
+  expect_position((struct commit_position){90, 10}, 25, cuts, 1, 90, 10);
+  expect_position((struct commit_position){90, -1}, 25, cuts, 1, 90, -1);
 }
 
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_later_cut_lowers_offset_and_epoch),
+      cmocka_unit_test(a_late_commit_of_a_replaced_record_is_lowered),
       cmocka_unit_test(other_cuts_leave_a_commit_alone),
       cmocka_unit_test(the_lowest_of_the_later_cuts_holds),
   };
