@@ -134,15 +134,9 @@ static void add_target(struct mirrored *mirrored) {
   partition_set_copying(mirrored->partition, true);
 }
 
-/* Nothing shows that a log which the source has deleted to its very end is of the same history. If
- * it is not, the markers of its open transactions never come. */
-static bool has_doubtful_transaction(const struct mirrored *mirrored) {
-  const struct log *log = mirrored->status->log;
-  return mirrored->copying.joint.source_start == log_end_offset(log) &&
-         log_first_unstable_offset(log) >= 0;
-}
-
-/* Deletes what the source has deleted, once that is committed. The empty log then begins afresh. */
+/* Nothing shows that a log which the source has deleted to its very end is of the same history, so
+ * nothing may be appended to its records. They go first, once committed, and the rule for an empty
+ * log then deals with the transactions that they left open. */
 static void empty_and_prove_again(struct mirrored *mirrored) {
   ENV_PROBE(mirrored->context->env, "mirror.empties-doubtful-log");
   partition_raise_start(mirrored->partition, log_end_offset(mirrored->status->log));
@@ -159,7 +153,7 @@ void copying_fetch(struct mirrored *mirrored) {
     progress_follow_start(mirrored); /* a bump ends its wait */
     return;
   }
-  if (has_doubtful_transaction(mirrored)) {
+  if (joint->source_start == end_offset && log_holds_batches(mirrored->status->log)) {
     empty_and_prove_again(mirrored);
     return;
   }

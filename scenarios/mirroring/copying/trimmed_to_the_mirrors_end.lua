@@ -1,6 +1,6 @@
--- The end of a chain holds an open transaction. Its source fails back to a history without it, and
--- deletes exactly up to where that log ends. No comparison can show the change, and no marker will
--- come. The transaction must hold no reader up, whichever replica leads.
+-- The end of a chain holds a record, on some seeds in an open transaction. Its source fails back
+-- to a history without it, and deletes exactly up to where that log ends. Nothing can show the
+-- change, and no marker will come. The record must go, and hold no reader up under any leader.
 local sim = require "mirrorsim"
 local faults = require "mirrorsim.faults"
 local story = require "lib.story"
@@ -10,11 +10,12 @@ local c = story.cluster "C"
 story.follow(forward)
 local chained = story.follow(story.mirror(b, c))
 forward:stop()
-story.begin(b, "open")
+local is_open = sim.pick { true, false }
+if is_open then story.begin(b, "open") else story.write(b, "plain", 1) end
 chained:await_caught_up()
 chained:pause()
 local held = c:offsets("orders", 0)
-sim.expect(held.last_stable < held.log_end, "the transaction is open on C")
+sim.expect_equal(held.last_stable < held.log_end, is_open, "whether a transaction is open on C")
 
 story.write(a, "gone", held.log_end)
 story.write_at(a, "a", b:leader_epoch("orders", 0) + 1)
