@@ -277,6 +277,16 @@ static void run_and_move_on(struct mirrored *mirrored) {
     mirrored_store_again(mirrored);
 }
 
+/* An operator can see a failure whose write got no answer, and recover from it. It is then left as
+ * any other is, or the events would show a cut that no failure came before. */
+static void adopt_recovered_failure(struct mirrored *mirrored) {
+  if (!mirrored->is_store_in_doubt || mirrored->writing.state != MIRROR_FAILED ||
+      mirrored_facts(mirrored)->recovery_count <= mirrored->writing.recovery_count)
+    return;
+  ENV_PROBE(mirrored->context->env, "mirror.recovered-from-unconfirmed-failure");
+  mirrored->stored = mirrored->writing;
+}
+
 void mirrored_advance(struct mirrored *mirrored) {
   if (!mirrored->status->is_leader || call_is_running(&mirrored->store_call))
     return;
@@ -284,6 +294,7 @@ void mirrored_advance(struct mirrored *mirrored) {
     read_state(mirrored);
     return;
   }
+  adopt_recovered_failure(mirrored);
   int8_t state = mirrored->stored.state;
   enum mirror_desired_state desired = mirrored_topic(mirrored)->mirror_desired;
   if ((state == MIRROR_STOPPING || state == MIRROR_STOPPED) && desired != DESIRED_STOPPED)

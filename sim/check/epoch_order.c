@@ -7,7 +7,8 @@ void epoch_order_check(struct checks *checks, const struct shadow_replica *repli
   if (replica->batches.count == 0)
     return;
   const struct stored_batch *last = &replica->batches.items[replica->batches.count - 1];
-  if (UNLIKELY(last->epoch > replica->epoch))
+  /* Below its start the model puts in the source's batches, even those that a jump passed over. */
+  if (UNLIKELY(last->epoch > replica->epoch) && stored_end(last) > replica->start_offset)
     checks_violated(checks, CHECKER_EPOCH_ORDER,
                     PLACE ": %s is in leader epoch %d, but holds a batch of epoch %d at offset "
                           "%" PRId64,

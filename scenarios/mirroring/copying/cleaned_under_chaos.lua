@@ -22,7 +22,8 @@ local shop = sim.producer {
 }
 local billing =
   sim.consumer_group("billing", { cluster = home, topic = TOPICS, isolation = "read_committed" })
-sim.consumer_group("audit", { cluster = last, topic = TOPICS, isolation = "read_committed" })
+-- In "events", retention resets it to positions without an epoch, which no client can validate.
+sim.consumer_group("audit", { cluster = last, topic = "orders", isolation = "read_committed" })
 
 local is_done = false
 local deleter = sim.spawn(function()
