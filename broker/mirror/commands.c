@@ -164,9 +164,13 @@ static void warn(struct command *command, const char *warning) {
   env_warn(command->task.context->env, "stopping mirror %s: %s", command->mirror_name, warning);
 }
 
-static bool chooses_any(const struct command *command, enum mirror_desired_state state) {
+static bool is_to_stop(void *context, const struct image_topic *topic) {
+  return command_chooses(context, topic) && topic->mirror_desired != DESIRED_STOPPED;
+}
+
+static bool stops_any(struct command *command) {
   HASH_EACH (const struct image_topic, topic, command_image(command)->topics)
-    if (command_chooses(command, topic) && topic->mirror_desired == state)
+    if (is_to_stop(command, topic))
       return true;
   return false;
 }
@@ -174,7 +178,7 @@ static bool chooses_any(const struct command *command, enum mirror_desired_state
 static void on_last_offset_sync(void *context, const struct offset_sync_outcome *outcome) {
   struct command *command = context;
   command->subtask = NULL;
-  if (outcome->has_gaps || chooses_any(command, DESIRED_PAUSED)) /* a paused topic gets none */
+  if (outcome->has_gaps)
     warn(command,
          "Not all group offsets could be copied once more. Groups may read records again.");
   if (outcome->active_groups)
@@ -188,9 +192,9 @@ static void on_last_offset_sync(void *context, const struct offset_sync_outcome 
 /* Before the stop, since afterwards the log's end would include what is written here. */
 static void sync_and_stop(struct command *command) {
   int32_t timeout_ms = min_i32(LAST_OFFSET_SYNC_MS, task_time_left_ms(&command->task) / 2);
-  if (chooses_any(command, DESIRED_MIRRORING))
+  if (stops_any(command))
     command->subtask = offset_sync_start(&(struct offset_sync_options){
-        source_of(command), timeout_ms, on_last_offset_sync, command});
+        source_of(command), timeout_ms, on_last_offset_sync, command, is_to_stop});
   else
     on_last_offset_sync(command, &(struct offset_sync_outcome){0});
 }

@@ -44,14 +44,18 @@ enum likeness compare_records(struct comparer *comparer, const uint8_t *ours,
   return likeness;
 }
 
-bool batches_differ(const uint8_t *ours, const uint8_t *theirs, bool was_upgraded) {
+enum likeness compare_batches(const uint8_t *ours, const uint8_t *theirs, bool was_upgraded) {
   if (batch_base_offset(theirs) > batch_last_offset(ours) ||
       batch_base_offset(ours) > batch_last_offset(theirs))
-    return false; /* one was cleaned away */
+    return LIKENESS_UNKNOWN; /* one was cleaned away */
   enum likeness likeness = compare_headers(ours, theirs, was_upgraded);
   struct comparer comparer = {0};
   if (likeness == LIKENESS_UNKNOWN)
     likeness = compare_records(&comparer, ours, theirs);
   comparer_free(&comparer);
-  return likeness == LIKENESS_DIFFERENT;
+  return likeness;
+}
+
+bool batches_differ(const uint8_t *ours, const uint8_t *theirs, bool was_upgraded) {
+  return compare_batches(ours, theirs, was_upgraded) == LIKENESS_DIFFERENT;
 }

@@ -25,3 +25,6 @@ enum likeness compare_records(struct comparer *comparer, const uint8_t *ours,
 
 /* Whether two whole batches that were read at the same offset prove that their logs differ. */
 bool batches_differ(const uint8_t *ours, const uint8_t *theirs, bool was_upgraded);
+
+/* The same comparison, for a caller to whom a cleaned batch is not enough. */
+enum likeness compare_batches(const uint8_t *ours, const uint8_t *theirs, bool was_upgraded);

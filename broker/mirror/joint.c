@@ -496,8 +496,7 @@ static void on_source_start(void *context, const struct reply *reply) {
   struct joint *joint = &search->joint;
   if (!take_offset(search, reply, &joint->source_start))
     return;
-  if (!finish_if_empty(search))
-    ask_epoch_end(search, search->query.route.leader_epoch, on_source_end);
+  ask_epoch_end(search, search->query.route.leader_epoch, on_source_end);
 }
 
 struct joint_search *joint_search_start(const struct joint_query *query) {

@@ -20,7 +20,7 @@ struct joint {
   /* What the source is shown to lack, if the log holds any such. */
   struct replaced_tail replaced;
   int64_t source_start;
-  int64_t source_end; /* before the comparison; unknown if the local log is empty */
+  int64_t source_end; /* before the comparison */
 };
 
 struct joint_query {

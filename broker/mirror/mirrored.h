@@ -165,7 +165,7 @@ bool mirrored_needs_bump(const struct mirrored *mirrored);
 /* The leader epoch that a bump asks for. */
 int32_t mirrored_bumped_epoch(const struct mirrored *mirrored, int32_t source_epoch);
 
-/* states.c. Does the stored state's work, and returns the state to enter next, or that one. */
+/* state_work.c. Does the stored state's work, and returns the state to enter next, or that one. */
 int mirror_state_run(struct mirrored *mirrored);
 
 /* The state that a failed or paused partition goes back to. */

@@ -1,9 +1,9 @@
 /* What the steps of an offset sync share: offset_reading.c reads the source's offsets, and
- * offset_sync.c stores them. Each step's calls run side by side, and one that fails costs only its
- * own subject. */
+ * offset_storing.c stores them. Each step's calls run side by side, and one that fails costs only
+ * its own subject. */
 #pragma once
 
-#include "broker/mirror/offset_sync.h"
+#include "broker/mirror/offset_options.h"
 #include "broker/mirror/task.h"
 #include "broker/wire/messages/groups.h"
 
@@ -62,3 +62,6 @@ void offset_sync_take(struct offset_sync *sync, struct synced_group *group, cons
                       const struct offset_fetch_response_partition *fetched);
 
 void offset_sync_store(struct offset_sync *sync);
+
+/* Frees what offset_sync_take() has built outside the arena. */
+void offset_sync_forget_bounds(struct offset_sync *sync);

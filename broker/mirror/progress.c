@@ -171,6 +171,8 @@ void progress_configure(struct mirrored *mirrored) {
 void progress_note_joint(struct mirrored *mirrored, const struct joint *joint) {
   struct progress *progress = &mirrored->progress;
   progress->source_start = joint->source_start;
+  /* For the lag, until the first fetch returns: on an idle topic that takes a while. */
+  mirrored->copying.source_high_watermark = joint->source_end;
   if (!mirrored_facts(mirrored)->aligned || joint->offset < log_end_offset(mirrored->status->log))
     progress->facts.owed_offset = joint->source_start;
 }

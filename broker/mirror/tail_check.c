@@ -46,9 +46,11 @@ static void on_theirs(void *context, const struct reply *reply) {
   struct bytes run = records_in(reply);
   const uint8_t *ours = check->ours.data, *entry = run.data, *theirs = NULL;
   struct upgrader upgrader = {0};
-  *check->query.is_same =
-      !upgrader_next(&upgrader, &run, batch_leader_epoch(ours), &theirs, NULL) && theirs &&
-      !batches_differ(ours, theirs, theirs != entry);
+  if (!upgrader_next(&upgrader, &run, batch_leader_epoch(ours), &theirs, NULL) && theirs) {
+    enum likeness likeness = compare_batches(ours, theirs, theirs != entry);
+    *check->query.is_same =
+        likeness == LIKENESS_EQUAL || (likeness == LIKENESS_UNKNOWN && !check->query.is_only_proof);
+  }
   upgrader_free(&upgrader);
   sync->outcome.has_gaps |= !*check->query.is_same;
   end_call(sync);

@@ -11,6 +11,7 @@ struct tail_query {
   int32_t index;
   int64_t end_offset; /* of the local log, which is not empty */
   bool *is_same;      /* set once that is shown */
+  bool is_only_proof; /* a batch that was cleaned away then shows nothing */
 };
 
 /* Its calls belong to the running step. If it shows nothing, the sync's outcome has gaps. */

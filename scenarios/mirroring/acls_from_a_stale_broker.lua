@@ -12,17 +12,25 @@ sync.grant(a, "revoked", "steady")
 mirror:start()
 sync.await_acls(b, "revoked steady")
 
-local cut = faults.partition(a:broker(sim.random(1, 2)), a:controllers())
+local stale_id = sim.random(1, 2)
+local stale, fresh = a:broker(stale_id), a:broker(3 - stale_id)
+local cut = faults.partition(stale, a:controllers())
 local change = sim.spawn(function()
   sim.spawn(sync.grant, a, "new")
   a:delete_acls { user = "revoked" }
 end)
-local seen = { "revoked steady" }
+local seen, held_count = { "revoked steady" }, 0
 for _ = 1, 120 do
   local users = sync.acl_users(b)
   seen[#seen + 1] = users ~= seen[#seen] and users or nil
+  if held_count < 8 and users == "revoked steady" and sync.acl_users(a, fresh) ~= users then
+    sim.expect_equal(sync.acl_users(a, stale), users, "the stale broker's answer")
+    held_count = held_count + 1
+  end
   sim.sleep "500ms"
 end
+-- Several refreshes would have brought the change, had the mirror not heard the stale broker.
+sim.expect_equal(held_count, 8, "half seconds for which a stale answer held a change back")
 cut:heal()
 change:join()
 sync.await_acls(b, "new steady")

@@ -118,11 +118,12 @@ end
 ---@param cluster Cluster
 ---@param what string the call
 ---@param filter AclOptions?
+---@param route Route?
 ---@return Acl[]
-local function find_acls(cluster, what, filter)
+local function find_acls(cluster, what, filter, route)
   local rows = {}
   for _, body in ipairs(acl.filters(what, filter)) do
-    local response = admin.call(cluster, what, { api = "DescribeAcls", body = body })
+    local response = admin.call(cluster, what, { api = "DescribeAcls", body = body, route = route })
     for _, resource in ipairs(response.resources) do
       for _, entry in ipairs(resource.acls) do
         rows[#rows + 1] = entry.principal ~= LATCH and acl.row(resource, entry) or nil
@@ -143,9 +144,11 @@ end
 
 --- Those that have all of the given fields, sorted by resource and principal.
 ---@param filter AclOptions?
+---@param broker Node? whose own answer it is; any unless given
 ---@return Acl[]
-function Cluster:acls(filter)
-  local rows = find_acls(self, "acls", filter)
+function Cluster:acls(filter, broker)
+  broker = broker and nodes.check_broker(self)(broker, "acls: the broker")
+  local rows = find_acls(self, "acls", filter, broker and { broker = broker.id })
   table.sort(rows, function(a, b) return sort_key(a) < sort_key(b) end)
   return rows
 end

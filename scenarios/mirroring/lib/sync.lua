@@ -68,10 +68,11 @@ end
 
 ---The users that ACLs name, one for each ACL, sorted and with spaces between them.
 ---@param cluster table
+---@param broker table? whose own answer it is
 ---@return string
-function sync.acl_users(cluster)
+function sync.acl_users(cluster, broker)
   local users = {}
-  for i, row in ipairs(cluster:acls()) do
+  for i, row in ipairs(cluster:acls({}, broker)) do
     users[i] = row.principal:gsub("^User:", "")
   end
   table.sort(users)
