@@ -1,5 +1,7 @@
 #include "sim/check/excuses.h"
 
+#include "sim/check/archive.h"
+
 static void add_rewrite(struct checks *checks, struct shadow_partition *partition,
                         struct rewrite rewrite) {
   rewrite.until_epoch = INT32_MAX;
@@ -121,6 +123,20 @@ static bool is_cut(const struct shadow_replica *leader, int64_t offset) {
   return false;
 }
 
+/* A log that is cut in a gap ends before the gap. Gives the end of the gap that the batch lies in,
+ * if compaction has removed it, or else its own offset. */
+static int64_t past_compacted(const struct shadow_replica *leader,
+                              const struct stored_batch *batch) {
+  int64_t offset = batch->base_offset;
+  for (; batch; batch = batch_list_at(&leader->partition->ledger, offset)) {
+    const struct archived_batch *archived = archive_find(leader->checks, leader->partition, batch);
+    if (!archived || !archived->was_removed)
+      break;
+    offset = stored_end(batch);
+  }
+  return offset;
+}
+
 /* ---- Judging ---- */
 
 enum loss_cause excuse_at_takeover(const struct shadow_replica *leader,
@@ -133,7 +149,7 @@ enum loss_cause excuse_at_takeover(const struct shadow_replica *leader,
   if (unclean->is_sole_copy && unclean->leader == leader->node->id &&
       lost_to_power(leader, batch->base_offset))
     return LOSS_UNCLEAN_ELECTION;
-  return is_cut(leader, batch->base_offset) ? LOSS_FAILBACK_CUT : LOSS_UNLAWFUL;
+  return is_cut(leader, past_compacted(leader, batch)) ? LOSS_FAILBACK_CUT : LOSS_UNLAWFUL;
 }
 
 void excuses_on_takeover(struct checks *checks, struct shadow_replica *leader, int64_t kept_end,
