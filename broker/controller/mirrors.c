@@ -39,10 +39,12 @@ static error_code create_mirror(const struct alteration *alteration, struct erro
 }
 
 static void write_desired_state(const struct alteration *alteration,
-                                const struct image_topic *topic, enum mirror_desired_state state) {
+                                const struct image_topic *topic, enum mirror_desired_state state,
+                                bool is_matched_by_name) {
   controller_write(alteration->controller, &mirror_topic_state_change_record_type,
-                   &(struct mirror_topic_state_change_record){
-                       topic->id, alteration->asked->mirror_name, (int8_t)state});
+                   &(struct mirror_topic_state_change_record){topic->id,
+                                                              alteration->asked->mirror_name,
+                                                              (int8_t)state, is_matched_by_name});
 }
 
 /* The new leader epoch ends the writes in flight, and dates what the coordinator has stored. */
@@ -78,9 +80,9 @@ static error_code check_existing(const struct alteration *alteration,
                                  const struct image_topic *topic,
                                  const struct alter_mirror_request_topic *source,
                                  struct error *error) {
-  /* A source too old for topic ids is matched by name. */
-  if (uuid_is_zero(source->topic_id) ? !belongs(alteration, topic)
-                                     : !uuid_equal(source->topic_id, topic->id))
+  /* A source too old for topic ids is matched by name, also once it has been upgraded. */
+  bool goes_by_name = uuid_is_zero(source->topic_id) || topic->is_matched_by_name;
+  if (!uuid_equal(source->topic_id, topic->id) && !(goes_by_name && belongs(alteration, topic)))
     return error_set(error, ERR_TOPIC_ALREADY_EXISTS,
                      "Another topic named %s is here already. Delete it, or exclude it.",
                      topic->name);
@@ -143,7 +145,8 @@ static error_code start_topic(const struct alteration *alteration,
     return code;
   topic = image_topic(alteration->image, source->name);
   if (!is_running(topic))
-    write_desired_state(alteration, topic, DESIRED_MIRRORING);
+    write_desired_state(alteration, topic, DESIRED_MIRRORING,
+                        !uuid_equal(source->topic_id, topic->id));
   code = copy_shape(alteration, topic, source, error);
   for (int32_t i = 0; i < topic->partition_count; i++)
     if (!topic->partitions[i].mirror.read_only)
@@ -170,7 +173,7 @@ static error_code steer_topic(const struct alteration *alteration,
     return error_set(error, ERR_INVALID_CLUSTER_MIRROR_STATE,
                      "Topic %s is stopped. Only a start mirrors it again.", topic->name);
   if (alteration->asked->action != MIRROR_RECOVER && topic->mirror_desired != state)
-    write_desired_state(alteration, topic, state);
+    write_desired_state(alteration, topic, state, topic->is_matched_by_name);
   for (int32_t i = 0; i < asked->failures_count; i++)
     mirror_partition_recover(alteration->controller, topic, asked->failures[i].partition_index,
                              &asked->failures[i].state, alteration->arena);

@@ -114,7 +114,8 @@ struct image_topic {
   int32_t partition_count;
   char *mirror_name; /* NULL unless it belongs to a mirror, running or stopped */
   enum mirror_desired_state mirror_desired;
-  UT_hash_handle hh; /* by name */
+  bool is_matched_by_name; /* its source had no topic ids, so one that it gains is not this one */
+  UT_hash_handle hh;       /* by name */
   UT_hash_handle by_id;
   UT_hash_handle by_metric_name;
 };

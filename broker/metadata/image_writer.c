@@ -131,7 +131,8 @@ static void put_topic(struct writer *writer, const struct image_topic *topic) {
   if (topic->mirror_name)
     put(writer, &mirror_topic_state_change_record_type,
         &(struct mirror_topic_state_change_record){topic->id, topic->mirror_name,
-                                                   (int8_t)topic->mirror_desired});
+                                                   (int8_t)topic->mirror_desired,
+                                                   topic->is_matched_by_name});
   for (int32_t i = 0; i < topic->partition_count; i++)
     put_partition(writer, topic, i);
 }

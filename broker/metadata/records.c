@@ -310,6 +310,7 @@ static const char *apply_mirror_topic(struct image *image, const void *body,
   if (record->desired_state < DESIRED_MIRRORING || record->desired_state > DESIRED_STOPPED)
     return "its state is unknown";
   text_replace(&topic->mirror_name, record->mirror_name);
+  topic->is_matched_by_name = record->is_matched_by_name;
   topic->mirror_desired =
       topic->mirror_name ? (enum mirror_desired_state)record->desired_state : DESIRED_MIRRORING;
   note_topic(changes, topic->id, WHOLE_TOPIC);

@@ -174,7 +174,8 @@ static void compare_tails(struct offset_sync *sync, struct bounds *bounds) {
 }
 
 static void ask_whether_log_holds(struct offset_sync *sync, struct bounds *bounds) {
-  if (bounds->end_epoch >= 0 && (!uuid_is_zero(bounds->source_id) || bounds->end == bounds->start))
+  if (bounds->end_epoch >= 0 &&
+      (uuid_equal(bounds->source_id, bounds->key.topic_id) || bounds->end == bounds->start))
     ask_epoch_end(sync, bounds);
   else
     compare_tails(sync, bounds);
@@ -283,8 +284,7 @@ static void find_all_bounds(struct offset_sync *sync) {
 static void confirm_topic(struct offset_sync *sync, const struct metadata_response_topic *theirs) {
   const struct image_topic *ours =
       theirs->name ? image_topic(sync->task.context->image, theirs->name) : NULL;
-  if (!ours || theirs->error_code ||
-      (!uuid_is_zero(theirs->topic_id) && !uuid_equal(theirs->topic_id, ours->id)))
+  if (!ours || theirs->error_code || !source_id_fits(ours, theirs->topic_id))
     return;
   for (int32_t i = 0; i < ours->partition_count; i++) {
     struct bounds *bounds = find_bounds(sync, ours, i);

@@ -180,6 +180,11 @@ error_code source_explain_denial(const struct source *source, const char *topic,
       user ? "'s user " : "", user ? user : "", topic);
 }
 
+bool source_id_fits(const struct image_topic *ours, struct uuid source_id) {
+  return ours &&
+         (uuid_is_zero(source_id) || ours->is_matched_by_name || uuid_equal(source_id, ours->id));
+}
+
 static error_code check_topic(const struct source *source,
                               const struct metadata_response_topic *topic,
                               const struct partition_status *partition, struct error *error) {
@@ -191,7 +196,8 @@ static error_code check_topic(const struct source *source,
   if (topic->error_code)
     return error_set(error, ERR_MIRROR_SOURCE_NOT_AVAILABLE, "The source answers %s for the topic.",
                      error_name(topic->error_code));
-  if (!uuid_is_zero(topic->topic_id) && !uuid_equal(topic->topic_id, partition->topic_id) &&
+  if (!source_id_fits(image_topic_by_id(source->context->image, partition->topic_id),
+                      topic->topic_id) &&
       !env_planted_bug(source->context->env, "source-topic-recreated"))
     return error_set(error, ERR_INCONSISTENT_TOPIC_ID,
                      "Topic %s was deleted at the source and created again.", partition->topic);

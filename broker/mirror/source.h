@@ -62,6 +62,10 @@ error_code source_check_cluster(const struct source *source,
 error_code source_explain_denial(const struct source *source, const char *topic,
                                  struct error *error);
 
+/* Whether the source's namesake may be this topic. Unless the ids are equal, only records show it.
+ */
+bool source_id_fits(const struct image_topic *ours, struct uuid source_id);
+
 /* The way to a partition of the source. */
 struct source_route {
   struct source_link *link;

@@ -95,11 +95,11 @@ static void fail_for_rebuild(struct mirrored *mirrored, const struct joint *join
     verdict_fail_as_stale(mirrored);
 }
 
-/* Without topic ids, only a shared record shows that the source's topic is still the same one. */
+/* Without a shared id, only a shared record shows that the source's topic is the same one. */
 static bool may_be_another_topic(const struct mirrored *mirrored, const struct joint *joint) {
   const struct log *log = mirrored->status->log;
-  return uuid_is_zero(mirrored->copying.route.topic_id) && log_holds_batches(log) &&
-         !joint->shares_record && joint->offset < log_end_offset(log);
+  return !uuid_equal(mirrored->copying.route.topic_id, mirrored->key.topic_id) &&
+         log_holds_batches(log) && !joint->shares_record && joint->offset < log_end_offset(log);
 }
 
 /* An unclean election can look the same, so the option for those does not count here. */

@@ -23,6 +23,12 @@ static int native_create_cluster(lua_State *lua) {
   return 0;
 }
 
+static int native_set_release(lua_State *lua) {
+  if (!sim_cluster_set_release(argument_cluster(lua, 1), luaL_checkstring(lua, 2)))
+    sandbox_raise(lua, "upgrade: both releases must be " KAFKA_RELEASE_NAMES);
+  return 0;
+}
+
 static int native_cluster_count(lua_State *lua) {
   lua_pushinteger(lua, (lua_Integer)world_cluster_count(script_of(lua)->run->world));
   return 1;
@@ -131,6 +137,7 @@ static int native_java_hash(lua_State *lua) {
 
 const luaL_Reg cluster_functions[] = {
     {"create_cluster", native_create_cluster},
+    {"set_release", native_set_release},
     {"cluster_count", native_cluster_count},
     {"cluster", native_cluster},
     {"broker_config_keys", native_broker_config_keys},

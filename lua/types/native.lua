@@ -73,6 +73,7 @@
 ---@field event_types fun(): table<string, EventType>
 ---@field listen fun(type: integer, listener: fun(event: table, node: integer)?)
 --- clusters.c
+---@field set_release fun(cluster: integer, name: string)
 ---@field create_cluster fun(name: string, options: table)
 ---@field cluster_count fun(): integer
 ---@field cluster fun(cluster: integer): ClusterFacts

@@ -199,11 +199,11 @@ static const char *why_not_to_cut(const struct checks *checks,
   return NULL;
 }
 
-/* Where a source has no topic ids, a recover lets the mirror go on with a topic created again. */
+/* Where topics are matched by name, a recover lets the mirror go on with a topic created again. */
 static void follow_namesake(struct checks *checks, struct shadow_partition *partition) {
   struct mirroring *mirroring = &partition->mirroring;
   const struct shadow_topic *deleted = mirroring->source ? mirroring->source->topic : NULL;
-  if (!deleted || !deleted->is_deleted || kafka_release_has_topic_ids(deleted->cluster->release) ||
+  if (!deleted || !deleted->is_deleted || uuid_equal(deleted->id, partition->topic->id) ||
       !mirror_steering_has_consent(partition, 0))
     return;
   struct shadow_partition *namesake =

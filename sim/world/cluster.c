@@ -243,6 +243,16 @@ struct sim_cluster *sim_cluster_create(struct world *world, const struct sim_clu
   return cluster;
 }
 
+bool sim_cluster_set_release(struct sim_cluster *cluster, const char *name) {
+  enum kafka_release release;
+  if (cluster->release == KAFKA_CURRENT || !kafka_release_parse(name, &release))
+    return false;
+  cluster->release = release;
+  for (size_t i = 0; i < cluster->nodes.count; i++)
+    properties_set(&cluster->nodes.items[i]->properties, "served.kafka.release", name);
+  return true;
+}
+
 void clusters_free(struct world *world) {
   for (size_t i = 0; i < world->clusters.count; i++) {
     struct sim_cluster *cluster = world->clusters.items[i];

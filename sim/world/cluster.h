@@ -49,6 +49,10 @@ struct sim_cluster {
 struct sim_cluster *sim_cluster_create(struct world *world, const struct sim_cluster_spec *spec,
                                        struct error *error);
 
+/* Has a cluster of an older release serve another, each node from its next start on. False if the
+ * cluster is current or the name is not among KAFKA_RELEASE_NAMES. */
+bool sim_cluster_set_release(struct sim_cluster *cluster, const char *name);
+
 /* NULL if there is none. */
 struct sim_node *sim_cluster_node(const struct sim_cluster *cluster, int32_t id);
 

@@ -97,6 +97,7 @@ record("MirrorTopicStateChangeRecord", [[
     topic_id uuid
     mirror_name string? -- null detaches the topic
     desired_state i8
+    is_matched_by_name bool tag=0
 ]])
 
 record("MirrorPartitionRecord", [[

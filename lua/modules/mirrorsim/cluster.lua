@@ -149,6 +149,13 @@ local function brokers_of(cluster, ids, left_out)
   return brokers
 end
 
+--- Has a cluster of an older release serve another, each broker from its next start on.
+---@param version string
+function Cluster:upgrade(version)
+  native.set_release(self._index, tostring(version))
+  nodes.clusters[self._index].version = tostring(version)
+end
+
 ---@param id integer from 1
 ---@return Node
 function Cluster:broker(id)
