@@ -63,6 +63,8 @@ void removal_on_joint(const struct shadow_replica *leader, int64_t offset) {
       batch_list_match(&source->ledger, &ledger->items[ledger->count - 1]))
     return;
   note_jump(partition, offset);
+  if (partition->leader) /* first, since its followers take their history from it */
+    whole_log_rederive(partition->leader, 0, false);
   for (size_t i = 0; i < partition->replicas.count; i++)
     whole_log_rederive(partition->replicas.items[i], 0, false);
 }
