@@ -188,6 +188,9 @@ static const char *why_not_to_cut(const struct checks *checks,
     return "the source has no topic of this id";
   if (is_rebuild(partition) || ledger_end(partition) <= partition->starts.greatest)
     return NULL;
+  /* What was deleted here before is not the cut's doing, and needs no consent. */
+  while (stored_end(first) <= partition->starts.lawful && stored_end(first) < ledger_end(partition))
+    first++;
   const struct stored_batch *telling = first_telling(checks, partition, first);
   if (telling && source_has_kept(partition, telling))
     return "the source still has the first of them";
