@@ -1,5 +1,11 @@
 /* The random nemesis. When it strikes depends on the seed alone, and each strike has a random
  * stream of its own and takes exactly one id, so that skipping one leaves the others in place. */
+#include "broker/wire/codec.h"
+#include "broker/wire/messages/cluster.h"
+#include "broker/wire/messages/controller.h"
+#include "broker/wire/messages/groups.h"
+#include "broker/wire/messages/records.h"
+#include "broker/wire/messages/transactions.h"
 #include "faults/internal.h"
 #include "sim/world/view.h"
 
@@ -38,9 +44,34 @@ static const struct span DURATIONS[] = {{2, 20, 2000}, {2, 2000, 12000}, {1, 120
 
 /* An election disturbs a whole cluster for long, so it is the rarest. */
 static const uint32_t KIND_WEIGHTS[FAULT_KIND_COUNT] = {
-    [FAULT_CRASH] = 4,   [FAULT_POWER_LOSS] = 3, [FAULT_PARTITION] = 4,
-    [FAULT_ISOLATE] = 2, [FAULT_SHUTDOWN] = 2,   [FAULT_UNCLEAN_ELECTION] = 1,
+    [FAULT_CRASH] = 4,
+    [FAULT_POWER_LOSS] = 3,
+    [FAULT_PARTITION] = 4,
+    [FAULT_ISOLATE] = 2,
+    [FAULT_SHUTDOWN] = 2,
+    [FAULT_UNCLEAN_ELECTION] = 1,
+    [FAULT_PAUSE] = 2,
+    [FAULT_WIPE] = 1,
+    [FAULT_TORN_WRITE] = 2,
+    [FAULT_SLOW_DISK] = 2,
+    [FAULT_DISK_FULL] = 2,
+    [FAULT_DISK_ERRORS] = 2,
+    [FAULT_FAILING_SYNC] = 2,
+    [FAULT_HOLD_MESSAGE] = 2,
+    [FAULT_DELAY_MESSAGE] = 2,
+    [FAULT_DROP_RESPONSE] = 2,
+    [FAULT_SLOW_LINK] = 2,
+    [FAULT_FLAP] = 2,
+    [FAULT_RESET_CONNECTIONS] = 2,
+    [FAULT_BRIDGE] = 2,
+    [FAULT_RING] = 2,
+    [FAULT_CLOCK_JUMP] = 2,
+    [FAULT_CLOCK_DRIFT] = 2,
 };
+
+bool chaos_can_inject(enum fault_kind kind) {
+  return KIND_WEIGHTS[kind] > 0;
+}
 
 /* Each item replaces the choice so far with its share of the weight so far. */
 static bool takes_over(struct random_stream *random, uint32_t weight, uint64_t *total) {
@@ -91,9 +122,12 @@ static uint32_t importance(const struct sim_node *node) {
 
 /* Hitting a node that is down already would only keep it down, and never let it recover. */
 static bool is_exposed(const struct sim_node *node, enum fault_kind kind) {
-  if (kind == FAULT_CRASH || kind == FAULT_SHUTDOWN)
+  if (kind == FAULT_CRASH || kind == FAULT_SHUTDOWN || kind == FAULT_PAUSE ||
+      kind == FAULT_RESET_CONNECTIONS)
     return node->state == NODE_UP;
-  return kind != FAULT_POWER_LOSS || node->state != NODE_OFF;
+  if (kind == FAULT_WIPE) /* Raft promises nothing once a voter forgets its votes and its log */
+    return node->is_broker && !node->is_controller;
+  return (kind != FAULT_POWER_LOSS && kind != FAULT_TORN_WRITE) || node->state != NODE_OFF;
 }
 
 /* NULL if no target is exposed. */
@@ -176,25 +210,108 @@ static struct fault *strike_partition(struct strike *strike, struct node_set *ne
   return fault;
 }
 
+static int64_t draw_us(struct strike *strike, int64_t low_ms, int64_t high_ms) {
+  return random_between(&strike->random, low_ms, high_ms) * MILLISECOND_US;
+}
+
+static struct fault *strike_link(struct strike *strike, enum fault_kind kind,
+                                 struct node_set *near) {
+  struct node_set far = {0};
+  choose_sides(strike, near, &far);
+  struct slowness slowness = {.latency_us = draw_us(strike, 5, 500)};
+  if (random_one_in(&strike->random, 3))
+    slowness.bytes_per_second = random_between(&strike->random, 20000, 1000000);
+  slowness.loss = random_one_in(&strike->random, 3) ? 0.1 : 0;
+  struct fault *fault =
+      kind == FAULT_FLAP
+          ? fault_flap(strike->faults, nodes_of(near), nodes_of(&far), draw_us(strike, 100, 8000))
+          : fault_slow_link(strike->faults, nodes_of(near), nodes_of(&far), slowness);
+  free(far.items);
+  return fault;
+}
+
+/* Takes the targets in the cluster, in any order. NULL if they are too few. */
+static struct fault *strike_shape(struct strike *strike, enum fault_kind kind,
+                                  const struct sim_cluster *cluster) {
+  struct node_set nodes = {0};
+  add_exposed_in(strike, cluster, kind, &nodes);
+  for (size_t i = 1; i < nodes.count; i++) {
+    size_t other = random_below(&strike->random, i + 1);
+    struct sim_node *node = nodes.items[i];
+    nodes.items[i] = nodes.items[other];
+    nodes.items[other] = node;
+  }
+  struct fault *fault = NULL;
+  if (nodes.count >= (kind == FAULT_RING ? MIN_RING_NODES : MIN_BRIDGE_NODES))
+    fault = (kind == FAULT_RING ? fault_ring : fault_bridge)(strike->faults, nodes_of(&nodes));
+  free(nodes.items);
+  return fault;
+}
+
+static struct fault *strike_messages(struct strike *strike, enum fault_kind kind,
+                                     struct sim_nodes victims) {
+  static const int16_t keys[] = {
+      API_PRODUCE,       API_FETCH,     API_METADATA, API_ALTER_PARTITION,  API_BROKER_HEARTBEAT,
+      API_OFFSET_COMMIT, API_HEARTBEAT, API_END_TXN,  API_WRITE_TXN_MARKERS};
+  struct message_spec spec = {.kind = kind, .to = victims};
+  spec.api = wire_api_of_key(keys[random_below(&strike->random, COUNT_OF(keys))]);
+  spec.count = random_below(&strike->random, 4);
+  spec.delay_us = draw_us(strike, 10, 5000);
+  return fault_on_messages(strike->faults, &spec);
+}
+
+static struct fault *strike_disks(struct strike *strike, enum fault_kind kind,
+                                  struct sim_nodes victims) {
+  struct disk_trouble trouble = {.is_full = kind == FAULT_DISK_FULL,
+                                 .error_rate = kind == FAULT_DISK_ERRORS ? 0.01 : 0,
+                                 .sync_error_rate = kind == FAULT_FAILING_SYNC ? 0.5 : 0,
+                                 .latency_us =
+                                     kind == FAULT_SLOW_DISK ? draw_us(strike, 10, 1000) : 0};
+  return fault_disk(strike->faults, kind, victims, trouble);
+}
+
+static struct fault *strike_victims(struct strike *strike, enum fault_kind kind,
+                                    struct node_set *victims) {
+  static struct fault *(*const plain[FAULT_KIND_COUNT])(struct faults *, struct sim_nodes) = {
+      [FAULT_CRASH] = fault_crash,           [FAULT_POWER_LOSS] = fault_power_loss,
+      [FAULT_SHUTDOWN] = fault_shutdown,     [FAULT_ISOLATE] = fault_isolate,
+      [FAULT_PAUSE] = fault_pause,           [FAULT_WIPE] = fault_wipe,
+      [FAULT_TORN_WRITE] = fault_torn_write, [FAULT_RESET_CONNECTIONS] = fault_reset_connections,
+  };
+  struct sim_nodes nodes = nodes_of(victims);
+  switch (kind) {
+  case FAULT_PARTITION:
+    return strike_partition(strike, victims);
+  case FAULT_SLOW_LINK:
+  case FAULT_FLAP:
+    return strike_link(strike, kind, victims);
+  case FAULT_BRIDGE:
+  case FAULT_RING:
+    return strike_shape(strike, kind, nodes.items[0]->cluster);
+  case FAULT_HOLD_MESSAGE:
+  case FAULT_DELAY_MESSAGE:
+  case FAULT_DROP_RESPONSE:
+    return strike_messages(strike, kind, nodes);
+  case FAULT_CLOCK_JUMP:
+    return fault_on_clocks(strike->faults, kind, nodes, draw_us(strike, -60000, 60000));
+  case FAULT_CLOCK_DRIFT:
+    return fault_on_clocks(strike->faults, kind, nodes,
+                           random_between(&strike->random, -100000, 100000));
+  default:
+    return plain[kind] ? plain[kind](strike->faults, nodes) : strike_disks(strike, kind, nodes);
+  }
+}
+
 /* NULL, with no id taken, if no target is exposed. */
 static struct fault *strike_nodes(struct strike *strike, enum fault_kind kind) {
   int64_t duration_us = draw_time_us(&strike->random, DURATIONS, COUNT_OF(DURATIONS));
   struct node_set victims = choose_victims(strike, kind);
   if (victims.count == 0)
     return NULL;
-  struct fault *fault;
-  if (kind == FAULT_CRASH)
-    fault = fault_crash(strike->faults, nodes_of(&victims));
-  else if (kind == FAULT_POWER_LOSS)
-    fault = fault_power_loss(strike->faults, nodes_of(&victims));
-  else if (kind == FAULT_SHUTDOWN)
-    fault = fault_shutdown(strike->faults, nodes_of(&victims));
-  else if (kind == FAULT_ISOLATE)
-    fault = fault_isolate(strike->faults, nodes_of(&victims));
-  else
-    fault = strike_partition(strike, &victims);
+  struct fault *fault = strike_victims(strike, kind, &victims);
   free(victims.items);
-  fault_heal_after(fault, duration_us);
+  if (fault)
+    fault_heal_after(fault, duration_us);
   return fault;
 }
 
@@ -292,7 +409,7 @@ static error_code choose_kinds(const struct chaos_spec *spec, uint32_t *kinds,
   *kinds = 0;
   for (enum fault_kind kind = 0; kind < FAULT_KIND_COUNT; kind++) {
     bool is_named = spec->only >> kind & 1;
-    if (is_named && !fault_info(kind)->in_chaos)
+    if (is_named && !chaos_can_inject(kind))
       return error_set(error, ERR_INVALID_REQUEST, "chaos does not inject %s",
                        fault_info(kind)->name);
     if (spec->only ? is_named : fault_info(kind)->in_chaos)

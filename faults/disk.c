@@ -48,6 +48,8 @@ static void apply_troubles(const struct faults *faults, struct sim_node *node) {
     worst.latency_us = max_i64(worst.latency_us, trouble->latency_us);
     if (trouble->error_rate > worst.error_rate)
       worst.error_rate = trouble->error_rate;
+    if (trouble->sync_error_rate > worst.sync_error_rate)
+      worst.sync_error_rate = trouble->sync_error_rate;
   }
   disk_set_trouble(node, worst);
 }
@@ -99,14 +101,20 @@ static void on_disk(void *context, struct sim_node *node, const struct disk_chan
   }
 }
 
+static void on_trouble(void *context, struct sim_node *node, enum fault_kind kind) {
+  struct fault *fault = ((struct disk_fault *)context)->fault;
+  fault->report.hits += kind == fault->report.kind && sim_nodes_have(nodes_of(&fault->nodes), node);
+}
+
 /* NULL if the fault is skipped. */
 static struct disk_fault *begin(struct fault *fault) {
   if (!fault->is_active)
     return NULL;
   struct disk_fault *disk = NEW(struct disk_fault);
-  *disk = (struct disk_fault){.fault = fault,
-                              .observer = {disk, .on_node = on_node, .on_disk = on_disk},
-                              .restart_timer = env_timer_of(restart_failed, disk)};
+  *disk = (struct disk_fault){
+      .fault = fault,
+      .observer = {disk, .on_node = on_node, .on_disk = on_disk, .on_disk_trouble = on_trouble},
+      .restart_timer = env_timer_of(restart_failed, disk)};
   fault->family = &DISK;
   fault->state = disk;
   world_observe(fault->faults->world, &disk->observer);
@@ -161,6 +169,7 @@ struct fault *fault_corrupt(struct faults *faults, struct sim_nodes nodes, const
       continue;
     *VECTOR_PUSH(&disk->flips) = flip;
     node_set_add(&fault->nodes, flip.node);
+    fault->report.hits++;
     disk_flip_byte(flip.node, flip.file, flip.position);
   }
   free(path);

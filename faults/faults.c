@@ -39,6 +39,43 @@ static const struct fault_info KINDS[FAULT_KIND_COUNT] = {
     [FAULT_DISK_FULL] = {"disk_full", "Refuses every write that needs room.", false},
     [FAULT_DISK_ERRORS] = {"disk_errors", "Fails a share of all reads, writes and syncs.", false},
     [FAULT_CORRUPT] = {"corrupt", "Flips a bit in one stored batch of a partition.", false},
+    [FAULT_WIPE] = {"wipe", "Cuts the power, and leaves the data folder empty.", false},
+    [FAULT_TORN_WRITE] = {"torn_write",
+                          "Cuts the power, and tears every write that is not durable.", false},
+    [FAULT_FAILING_SYNC] = {"failing_sync", "Fails a share of all syncs, and nothing else.", false},
+    [FAULT_SLOW_LINK] = {"slow_link",
+                         "Adds latency, a limit on bandwidth or loss between two sets of nodes.",
+                         false},
+    [FAULT_FLAP] = {"flap", "Partitions two sets of nodes for half of each period.", false},
+    [FAULT_RESET_CONNECTIONS] = {"reset_connections",
+                                 "Resets the open connections of a node, at both ends.", false},
+    [FAULT_BRIDGE] = {"bridge", "Splits nodes into two halves, which both reach the middle node.",
+                      false},
+    [FAULT_RING] = {"ring", "Lets each node reach only its two neighbours.", false},
+    [FAULT_CLOCK_JUMP] = {"clock_jump", "Steps the wall clock forward or back.", false},
+    [FAULT_CLOCK_DRIFT] = {"clock_drift", "Makes clocks and timers run fast or slow.", false},
+};
+
+/* What a kind counts as its hits. NULL for those that count the nodes that they changed. */
+static const char *const HIT_UNITS[FAULT_KIND_COUNT] = {
+    [FAULT_POWER_LOSS] = "files damaged",
+    [FAULT_TORN_WRITE] = "files damaged",
+    [FAULT_WIPE] = "files erased",
+    [FAULT_PARTITION] = "deliveries stalled",
+    [FAULT_ISOLATE] = "deliveries stalled",
+    [FAULT_BRIDGE] = "deliveries stalled",
+    [FAULT_RING] = "deliveries stalled",
+    [FAULT_FLAP] = "deliveries stalled",
+    [FAULT_HOLD_MESSAGE] = "deliveries stalled",
+    [FAULT_DELAY_MESSAGE] = "requests delayed",
+    [FAULT_DROP_RESPONSE] = "responses dropped",
+    [FAULT_SLOW_LINK] = "segments slowed",
+    [FAULT_RESET_CONNECTIONS] = "connections reset",
+    [FAULT_SLOW_DISK] = "calls delayed",
+    [FAULT_DISK_FULL] = "calls failed",
+    [FAULT_DISK_ERRORS] = "calls failed",
+    [FAULT_FAILING_SYNC] = "syncs failed",
+    [FAULT_CORRUPT] = "batches damaged",
 };
 
 const struct fault_info *fault_info(enum fault_kind kind) {
@@ -168,6 +205,9 @@ void fault_announce(struct fault *fault, char *description) {
   report->injected_us = world_now_us(fault->faults->world);
   report->nodes = nodes_of(&fault->nodes);
   report->others = nodes_of(&fault->others);
+  report->hit_unit = HIT_UNITS[report->kind] ? HIT_UNITS[report->kind] : "nodes";
+  if (!HIT_UNITS[report->kind])
+    report->hits = fault->nodes.count;
   fault->is_reported = true;
   *VECTOR_PUSH(&fault->faults->schedule) = report;
   world_report_fault(fault->faults->world, report);
@@ -196,6 +236,10 @@ void fault_heal(struct fault *fault) {
 
 bool fault_is_active(const struct fault *fault) {
   return fault->is_active;
+}
+
+uint64_t fault_hits(const struct fault *fault) {
+  return fault->report.hits;
 }
 
 void fault_heal_after(struct fault *fault, int64_t duration_us) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "sim/world/cluster.h"
+#include "sim/world/network.h"
 #include "sim/world/observer.h"
 
 struct faults;
@@ -14,7 +15,7 @@ struct fault;
 struct fault_info {
   const char *name;
   const char *meaning;
-  bool in_chaos; /* whether the random nemesis can choose it */
+  bool in_chaos; /* whether the random nemesis chooses it without being asked to */
 };
 
 const struct fault_info *fault_info(enum fault_kind kind);
@@ -36,6 +37,9 @@ void fault_heal(struct fault *fault);
 /* False once it is healed, and for one that is skipped. */
 bool fault_is_active(const struct fault *fault);
 
+/* See `hits` in the report. */
+uint64_t fault_hits(const struct fault *fault);
+
 /* Heals it after that long. */
 void fault_heal_after(struct fault *fault, int64_t duration_us);
 
@@ -46,6 +50,10 @@ void faults_heal_all(struct faults *faults);
 
 struct fault *fault_crash(struct faults *faults, struct sim_nodes nodes);
 struct fault *fault_power_loss(struct faults *faults, struct sim_nodes nodes);
+
+/* Power losses that tear every write that is not durable, or leave the data folder empty. */
+struct fault *fault_torn_write(struct faults *faults, struct sim_nodes nodes);
+struct fault *fault_wipe(struct faults *faults, struct sim_nodes nodes);
 
 /* A broker first hands its partitions over, unless no other of its cluster stays up. */
 struct fault *fault_shutdown(struct faults *faults, struct sim_nodes nodes);
@@ -65,6 +73,24 @@ struct fault *fault_partition(struct faults *faults, struct sim_nodes nodes,
 /* Cuts the nodes off from all others, but not from each other. */
 struct fault *fault_isolate(struct faults *faults, struct sim_nodes nodes);
 
+enum { MIN_BRIDGE_NODES = 3, MIN_RING_NODES = 4 };
+
+/* The nodes before the middle one and those after it reach it, but not each other. */
+struct fault *fault_bridge(struct faults *faults, struct sim_nodes nodes);
+
+/* Of these nodes, each reaches only the one before it and the one after it, in a circle. */
+struct fault *fault_ring(struct faults *faults, struct sim_nodes nodes);
+
+/* A partition for the first half of each period. */
+struct fault *fault_flap(struct faults *faults, struct sim_nodes nodes, struct sim_nodes others,
+                         int64_t period_us);
+
+struct fault *fault_slow_link(struct faults *faults, struct sim_nodes nodes,
+                              struct sim_nodes others, struct slowness slowness);
+
+/* It is over at once. */
+struct fault *fault_reset_connections(struct faults *faults, struct sim_nodes nodes);
+
 struct message_spec {
   enum fault_kind kind; /* hold_message, delay_message or drop_response */
   const struct wire_api *api;
@@ -75,6 +101,13 @@ struct message_spec {
 };
 
 struct fault *fault_on_messages(struct faults *faults, const struct message_spec *spec);
+
+/* ---- Clocks. Healing puts the wall clocks right. ---- */
+
+/* `amount` is the wall clock's step in microseconds for clock_jump, and what both clocks gain in
+ * parts per million for clock_drift. */
+struct fault *fault_on_clocks(struct faults *faults, enum fault_kind kind, struct sim_nodes nodes,
+                              int64_t amount);
 
 /* ---- One replica ---- */
 
@@ -115,6 +148,9 @@ struct election_spec {
  * controller for an unclean election, and heals. NULL, with no completion, if it cannot begin. */
 struct fault *fault_unclean_election(struct faults *faults, const struct election_spec *spec,
                                      struct fault_completion completion, struct error *error);
+
+/* Whether `only` may name the kind. */
+bool chaos_can_inject(enum fault_kind kind);
 
 struct chaos_spec {
   int64_t duration_us;      /* 0 to go on until it is healed */

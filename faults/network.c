@@ -17,6 +17,7 @@ static void block(struct fault *fault, bool to_all_others, char *description) {
       network_block(fault->faults->world, &(struct block_spec){.from = nodes_of(&fault->nodes),
                                                                .to = nodes_of(&fault->others),
                                                                .to_all_others = to_all_others,
+                                                               .hits = &fault->report.hits,
                                                                .one_way = fault->report.one_way});
   fault_announce(fault, description);
 }
@@ -70,6 +71,7 @@ struct fault *fault_on_messages(struct faults *faults, const struct message_spec
                                                         .on_any_port = true,
                                                         .api_key = spec->api->key,
                                                         .max_count = spec->count,
+                                                        .hits = &fault->report.hits,
                                                         .effect = effect_of(spec->kind),
                                                         .delay_us = spec->delay_us});
   char *senders = describe_nodes(spec->from);

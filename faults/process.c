@@ -33,6 +33,17 @@ static void heal(struct fault *fault) {
       sim_node_start(held->items[i]);
 }
 
+static bool cuts_power(enum fault_kind kind) {
+  return kind == FAULT_POWER_LOSS || kind == FAULT_TORN_WRITE || kind == FAULT_WIPE;
+}
+
+static void cut_power(struct fault *fault, struct sim_node *node) {
+  enum power_damage damage = fault->report.kind == FAULT_WIPE ? DAMAGE_WIPES : DAMAGE_BY_CHANCE;
+  sim_node_damage(node, fault->report.kind == FAULT_TORN_WRITE ? DAMAGE_TEARS : damage,
+                  &fault->report.hits);
+}
+
+/* Without `stop`, it cuts the power. */
 static struct fault *stop_nodes(struct faults *faults, enum fault_kind kind, struct sim_nodes nodes,
                                 void (*stop)(struct sim_node *node)) {
   struct fault *fault = fault_create(faults, kind);
@@ -44,7 +55,8 @@ static struct fault *stop_nodes(struct faults *faults, enum fault_kind kind, str
     /* A client that has stopped of its own accord is not for a fault to start. */
     if (node->state == NODE_UP || node->cluster || process_is_held(faults, node))
       node_set_add(held, node);
-    if (node->state == NODE_UP || (node->state == NODE_DOWN && kind == FAULT_POWER_LOSS))
+    if (node->state == NODE_UP || (node->state == NODE_DOWN && cuts_power(kind)) ||
+        kind == FAULT_WIPE)
       node_set_add(&fault->nodes, node);
   }
   fault->family = &STOPPING;
@@ -52,7 +64,10 @@ static struct fault *stop_nodes(struct faults *faults, enum fault_kind kind, str
   if (fault->nodes.count > 0)
     fault_announce(fault, describe_nodes(nodes_of(&fault->nodes)));
   for (size_t i = 0; i < nodes.count && fault->is_active; i++)
-    stop(nodes.items[i]);
+    if (stop)
+      stop(nodes.items[i]);
+    else
+      cut_power(fault, nodes.items[i]);
   return fault;
 }
 
@@ -61,7 +76,15 @@ struct fault *fault_crash(struct faults *faults, struct sim_nodes nodes) {
 }
 
 struct fault *fault_power_loss(struct faults *faults, struct sim_nodes nodes) {
-  return stop_nodes(faults, FAULT_POWER_LOSS, nodes, sim_node_cut_power);
+  return stop_nodes(faults, FAULT_POWER_LOSS, nodes, NULL);
+}
+
+struct fault *fault_torn_write(struct faults *faults, struct sim_nodes nodes) {
+  return stop_nodes(faults, FAULT_TORN_WRITE, nodes, NULL);
+}
+
+struct fault *fault_wipe(struct faults *faults, struct sim_nodes nodes) {
+  return stop_nodes(faults, FAULT_WIPE, nodes, NULL);
 }
 
 static bool leaves_a_broker_up(struct sim_nodes nodes) {

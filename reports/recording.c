@@ -37,6 +37,13 @@ static json_t *fields_of_text(const char *text) {
   return json_pack("{s:o}", "text", json_of_text(text));
 }
 
+static json_t *fields_of_outcome(const struct fault_report *fault) {
+  char *outcome = fault_outcome(fault);
+  json_t *fields = fields_of_text(outcome);
+  free(outcome);
+  return fields;
+}
+
 static json_t *row(const struct trace_entry *entry, const char *type, json_t *fields) {
   return json_pack("[o, I, o, s, o]", json_of_time(entry->time_us), (json_int_t)entry->event_number,
                    json_of_text(entry->node ? entry->node->name : NULL), type, fields);
@@ -52,7 +59,7 @@ static json_t *json_of_entry(const struct trace_entry *entry) {
   case TRACE_FAULT_INJECTED:
     return row(entry, "fault", fields_of_text(entry->fault->description));
   case TRACE_FAULT_HEALED:
-    return row(entry, "healed", fields_of_text(entry->fault->description));
+    return row(entry, "healed", fields_of_outcome(entry->fault));
   case TRACE_PHASE:
     return row(entry, "phase", fields_of_text(entry->text));
   case TRACE_NOTE:

@@ -27,11 +27,12 @@ static json_t *json_of_nodes(struct sim_nodes nodes) {
 }
 
 static json_t *json_of_fault(const struct fault_report *fault) {
-  return json_pack("{s:I, s:s, s:o, s:o, s:o, s:o, s:o}", "id", (json_int_t)fault->id, "kind",
-                   fault->name, "description", json_of_text(fault->description), "time",
+  return json_pack("{s:I, s:s, s:o, s:o, s:o, s:o, s:o, s:I, s:s}", "id", (json_int_t)fault->id,
+                   "kind", fault->name, "description", json_of_text(fault->description), "time",
                    json_of_time(fault->injected_us), "healed",
                    fault->healed_us < 0 ? json_null() : json_of_time(fault->healed_us), "nodes",
-                   json_of_nodes(fault->nodes), "others", json_of_nodes(fault->others));
+                   json_of_nodes(fault->nodes), "others", json_of_nodes(fault->others), "hits",
+                   (json_int_t)fault->hits, "hit_unit", fault->hit_unit);
 }
 
 json_t *fault_schedule(const struct faults *faults) {

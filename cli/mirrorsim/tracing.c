@@ -62,7 +62,13 @@ static void on_node(void *context, struct sim_node *node, enum node_change chang
 }
 
 static void on_fault(void *context, const struct fault_report *fault) {
-  print_now(context, fault->healed_us < 0 ? "== FAULT" : "== HEALED", fault->description);
+  if (fault->healed_us < 0) {
+    print_now(context, "== FAULT", fault->description);
+    return;
+  }
+  char *outcome = fault_outcome(fault);
+  print_now(context, "== HEALED", outcome);
+  free(outcome);
 }
 
 static void on_message(void *context, const struct sim_message *message) {

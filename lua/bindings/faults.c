@@ -18,10 +18,13 @@ static struct faults *faults_of(lua_State *lua) {
 }
 
 static int native_fault_on_nodes(lua_State *lua) {
-  static const char *const names[] = {"crash",   "power_loss", "shutdown", "restart",
-                                      "isolate", "pause",      NULL};
+  static const char *const names[] = {
+      "crash", "power_loss", "shutdown",          "restart", "isolate", "pause",
+      "wipe",  "torn_write", "reset_connections", "bridge",  "ring",    NULL};
   static struct fault *(*const inject[])(struct faults *, struct sim_nodes) = {
-      fault_crash, fault_power_loss, fault_shutdown, fault_restart, fault_isolate, fault_pause};
+      fault_crash, fault_power_loss, fault_shutdown,   fault_restart,           fault_isolate,
+      fault_pause, fault_wipe,       fault_torn_write, fault_reset_connections, fault_bridge,
+      fault_ring};
   int kind = luaL_checkoption(lua, 1, NULL, names);
   struct sim_nodes nodes = argument_nodes(lua, 2);
   return push_fault(lua, inject[kind](faults_of(lua), nodes));
@@ -50,6 +53,34 @@ static int native_partition_network(lua_State *lua) {
   return push_fault(lua, fault_partition(faults_of(lua), nodes, others, one_way));
 }
 
+static int native_fault_hits(lua_State *lua) {
+  const struct script *script = script_of(lua);
+  lua_pushinteger(lua, (lua_Integer)fault_hits(ARGUMENT_ITEM(lua, 1, script->faults)));
+  return 1;
+}
+
+/* A flap if the options have a period, and otherwise a slow link. */
+static int native_link_fault(lua_State *lua) {
+  int64_t period_us = field_integer(lua, 3, "period", 0);
+  struct slowness slowness = {.latency_us = field_integer(lua, 3, "latency", 0)};
+  slowness.bytes_per_second = field_integer(lua, 3, "bandwidth", 0);
+  slowness.loss = field_number(lua, 3, "loss", 0);
+  struct sim_nodes nodes = argument_nodes(lua, 1);
+  struct sim_nodes others = argument_nodes(lua, 2);
+  struct faults *faults = faults_of(lua);
+  return push_fault(lua, period_us > 0 ? fault_flap(faults, nodes, others, period_us)
+                                       : fault_slow_link(faults, nodes, others, slowness));
+}
+
+static int native_clock_fault(lua_State *lua) {
+  static const char *const names[] = {"clock_jump", "clock_drift", NULL};
+  enum fault_kind kind =
+      luaL_checkoption(lua, 1, NULL, names) ? FAULT_CLOCK_DRIFT : FAULT_CLOCK_JUMP;
+  int64_t amount = luaL_checkinteger(lua, 3);
+  struct sim_nodes nodes = argument_nodes(lua, 2);
+  return push_fault(lua, fault_on_clocks(faults_of(lua), kind, nodes, amount));
+}
+
 static int native_message_fault(lua_State *lua) {
   static const char *const names[] = {"hold_message", "delay_message", "drop_response", NULL};
   static const enum fault_kind kinds[] = {FAULT_HOLD_MESSAGE, FAULT_DELAY_MESSAGE,
@@ -64,11 +95,14 @@ static int native_message_fault(lua_State *lua) {
 }
 
 static int native_disk_fault(lua_State *lua) {
-  static const char *const names[] = {"slow_disk", "disk_full", "disk_errors", NULL};
-  static const enum fault_kind kinds[] = {FAULT_SLOW_DISK, FAULT_DISK_FULL, FAULT_DISK_ERRORS};
+  static const char *const names[] = {"slow_disk", "disk_full", "disk_errors", "failing_sync",
+                                      NULL};
+  static const enum fault_kind kinds[] = {FAULT_SLOW_DISK, FAULT_DISK_FULL, FAULT_DISK_ERRORS,
+                                          FAULT_FAILING_SYNC};
   enum fault_kind kind = kinds[luaL_checkoption(lua, 1, NULL, names)];
   struct disk_trouble trouble = {.is_full = kind == FAULT_DISK_FULL};
-  trouble.error_rate = field_number(lua, 3, "rate", 0);
+  *(kind == FAULT_FAILING_SYNC ? &trouble.sync_error_rate : &trouble.error_rate) =
+      field_number(lua, 3, "rate", 0);
   trouble.latency_us = field_integer(lua, 3, "latency", 0);
   struct sim_nodes nodes = argument_nodes(lua, 2);
   return push_fault(lua, fault_disk(faults_of(lua), kind, nodes, trouble));
@@ -132,7 +166,7 @@ static int native_unclean_election(lua_State *lua) {
 static int native_chaos_kinds(lua_State *lua) {
   lua_newtable(lua);
   for (enum fault_kind kind = 0; kind < FAULT_KIND_COUNT; kind++)
-    if (fault_info(kind)->in_chaos)
+    if (chaos_can_inject(kind))
       set_integer(lua, fault_info(kind)->name, INT64_C(1) << kind);
   return 1;
 }
@@ -161,6 +195,9 @@ const luaL_Reg fault_functions[] = {
     {"partition_network", native_partition_network},
     {"message_fault", native_message_fault},
     {"disk_fault", native_disk_fault},
+    {"link_fault", native_link_fault},
+    {"clock_fault", native_clock_fault},
+    {"fault_hits", native_fault_hits},
     {"corrupt", native_corrupt},
     {"heal", native_heal},
     {"heal_all", native_heal_all},

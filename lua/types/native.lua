@@ -152,6 +152,9 @@
 ---@field fault_on_replica fun(kind: string, node: integer, topic: string, index: integer): integer
 ---@field is_fault_active fun(fault: integer): boolean
 ---@field disk_fault fun(kind: string, nodes: integer[], options: table): integer
+---@field link_fault fun(nodes: integer[], others: integer[], options: table): integer
+---@field clock_fault fun(kind: string, nodes: integer[], amount: integer): integer
+---@field fault_hits fun(fault: integer): integer
 ---@field corrupt fun(nodes: integer[], topic: string, partition: integer): integer
 ---@field heal fun(fault: integer, after: integer?)
 ---@field heal_all fun()

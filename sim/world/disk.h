@@ -35,10 +35,11 @@ error_code make_real_directories(const char *path, struct error *error);
 
 /* A zeroed one is a sound disk. It lasts through restarts. */
 struct disk_trouble {
-  bool is_full;          /* nothing can be appended, and no file or folder created */
-  double error_rate;     /* the chance of each call, sync and prefetch to fail */
-  int64_t latency_us;    /* added to each sync and prefetch that does not block */
-  uint64_t failing_call; /* the one call that fails, as disk_call_count() counts; or 0 */
+  bool is_full;           /* nothing can be appended, and no file or folder created */
+  double error_rate;      /* the chance of each call, sync and prefetch to fail */
+  double sync_error_rate; /* the chance of each sync to fail, beside that */
+  int64_t latency_us;     /* added to each sync and prefetch that does not block */
+  uint64_t failing_call;  /* the one call that fails, as disk_call_count() counts; or 0 */
 };
 
 void disk_set_trouble(struct sim_node *node, struct disk_trouble trouble);

@@ -15,13 +15,23 @@ void disk_flip_byte(struct sim_node *node, struct sim_file *file, size_t positio
   digest_number(node->world, position);
 }
 
+static error_code fail_by(struct disk *disk, enum fault_kind kind) {
+  WORLD_NOTIFY(disk->world, on_disk_trouble, &disk->machine->node, kind);
+  return disk_fail(disk,
+                   kind == FAULT_DISK_FULL ? "No space left on device" : "Input/output error");
+}
+
 error_code disk_attempt(struct disk *disk, bool needs_room) {
   const struct disk_trouble *trouble = &disk->trouble;
-  if (++disk->call_count == trouble->failing_call ||
-      (UNLIKELY(trouble->error_rate > 0) &&
-       (double)(random_next(&disk->random) >> 11) < trouble->error_rate * 0x1p53))
-    return disk_fail(disk, "Input/output error");
-  return needs_room && trouble->is_full ? disk_fail(disk, "No space left on device") : ERR_NONE;
+  if (++disk->call_count == trouble->failing_call || happens(&disk->random, trouble->error_rate))
+    return fail_by(disk, FAULT_DISK_ERRORS);
+  return needs_room && trouble->is_full ? fail_by(disk, FAULT_DISK_FULL) : ERR_NONE;
+}
+
+error_code disk_attempt_sync(struct disk *disk) {
+  if (happens(&disk->random, disk->trouble.sync_error_rate))
+    return fail_by(disk, FAULT_FAILING_SYNC);
+  return disk_attempt(disk, false);
 }
 
 static int64_t used_bytes(const struct sim_file *file) {

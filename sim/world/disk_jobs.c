@@ -29,10 +29,16 @@ static void job_free(struct disk_job *job) {
   free(job);
 }
 
+static void prefetch(const struct disk_job *job);
+
+static error_code attempt(const struct disk_job *job) {
+  return job->work == prefetch ? disk_attempt(job->disk, false) : disk_attempt_sync(job->disk);
+}
+
 static void finish(void *context) {
   struct disk_job *job = context;
   struct env_job *owner = job->job;
-  error_code result = job->inode ? disk_attempt(job->disk, false) : disk_not_found(job->disk);
+  error_code result = job->inode ? attempt(job) : disk_not_found(job->disk);
   if (result == ERR_NONE)
     job->work(job);
   job_free(job);
@@ -56,6 +62,8 @@ static void start(struct disk *disk, struct env_job *owner, void (*work)(const s
   int64_t latency_us = random_between(&disk->random, MIN_LATENCY_US,
                                       is_slow ? MAX_SLOW_LATENCY_US : MAX_USUAL_LATENCY_US);
   latency_us += disk->trouble.latency_us;
+  if (disk->trouble.latency_us > 0)
+    WORLD_NOTIFY(disk->world, on_disk_trouble, &disk->machine->node, FAULT_SLOW_DISK);
   world_schedule(disk->world, &disk->machine->env, &job->timer, disk->world->now_us + latency_us);
 }
 
@@ -95,7 +103,7 @@ void storage_sync(struct env *env, struct env_file *file, struct env_job *job) {
 }
 
 error_code storage_sync_now(struct env *env, struct env_file *file) {
-  if (UNLIKELY(disk_attempt(file->disk, false)))
+  if (UNLIKELY(disk_attempt_sync(file->disk)))
     return ERR_KAFKA_STORAGE_ERROR;
   inode_mark_durable(file->inode, file->inode->file.contents.size);
   return ERR_NONE;
@@ -118,7 +126,7 @@ error_code storage_sync_directory_now(struct env *env, const char *path) {
   struct inode *directory = disk_locate(disk, path).inode;
   if (!directory)
     return disk_not_found(disk);
-  if (UNLIKELY(disk_attempt(disk, false)))
+  if (UNLIKELY(disk_attempt_sync(disk)))
     return ERR_KAFKA_STORAGE_ERROR;
   directory->durable_sequence = disk->sequence;
   return ERR_NONE;

@@ -7,6 +7,7 @@ enum { HARSH_ODDS = 3, NAME_SURVIVAL_ODDS = 3 };
 struct power_loss {
   struct disk *disk;
   bool is_harsh; /* nothing survives that was not durable */
+  bool always_tears;
 };
 
 /* ---- Names ---- */
@@ -57,6 +58,14 @@ static void lose_name_changes(const struct power_loss *loss) {
   }
 }
 
+static void empty_directory(struct inode *directory) {
+  while (directory && directory->entries.count > 0) {
+    struct inode *last = directory->entries.items[directory->entries.count - 1];
+    empty_directory(last);
+    inode_detach(last);
+  }
+}
+
 /* ---- Contents ---- */
 
 enum tear { TEAR_DROP, TEAR_KEEP, TEAR_PARTIAL, TEAR_ZEROS, TEAR_GARBAGE, TEAR_COUNT };
@@ -66,6 +75,8 @@ static size_t tear_contents(const struct power_loss *loss, struct inode *inode) 
   struct random_stream *random = &loss->disk->random;
   struct buffer *contents = &inode->file.contents;
   enum tear tear = loss->is_harsh ? TEAR_DROP : (enum tear)random_below(random, TEAR_COUNT);
+  if (loss->always_tears)
+    tear = (enum tear)random_between(random, TEAR_PARTIAL, TEAR_GARBAGE);
   if (tear == TEAR_DROP) {
     contents->size = inode->clean_size;
     buffer_put(contents, inode->truncated.data, inode->truncated.size);
@@ -142,11 +153,15 @@ static void tell_of_survivor(struct disk *disk, const struct outcome *outcome) {
   free(path);
 }
 
-void disk_lose_power(struct disk *disk) {
-  struct power_loss loss = {disk, random_one_in(&disk->random, HARSH_ODDS)};
+size_t disk_lose_power(struct disk *disk, enum power_damage damage) {
+  struct power_loss loss = {disk, .always_tears = damage == DAMAGE_TEARS};
+  loss.is_harsh = !loss.always_tears && random_one_in(&disk->random, HARSH_ODDS);
+  size_t changed_count = 0;
   struct outcomes outcomes = {0};
   list_files(disk, &outcomes, true);
   lose_name_changes(&loss);
+  if (damage == DAMAGE_WIPES)
+    empty_directory(disk_locate(disk, SIM_DATA_DIRECTORY).inode);
   list_files(disk, &outcomes, false);
   for (size_t i = 0; i < outcomes.count; i++)
     if (outcomes.items[i].inode->parent)
@@ -159,9 +174,11 @@ void disk_lose_power(struct disk *disk) {
     struct outcome *outcome = &outcomes.items[i];
     if (outcome->inode->parent)
       tell_of_survivor(disk, outcome);
+    changed_count += !outcome->inode->parent || outcome->torn_at >= 0;
     outcome->inode->is_listed = false;
     inode_release(outcome->inode);
     free(outcome->old_path);
   }
   free(outcomes.items);
+  return changed_count;
 }

@@ -17,6 +17,9 @@ struct machine {
   struct random_stream network_random;
   int64_t monotonic_offset_us;
   int64_t wall_offset_us;
+  int64_t drift_ppm;
+  int64_t drift_since_us;
+  int64_t wall_drift_us; /* gained before then */
   int32_t pause_count;
 
   struct disk *disk;
@@ -31,6 +34,8 @@ struct machine {
   bool must_be_freed;
   enum node_change ending; /* why it must be freed */
   bool must_lose_cache;
+  enum power_damage damage;
+  uint64_t *damaged_files;
   bool must_start;
   bool is_unsettled;
   struct machine *next_unsettled;
@@ -92,6 +97,11 @@ static inline void digest_number(struct world *world, uint64_t number) {
   world->digest = mixed ^ (mixed >> 29);
 }
 
+/* Draws nothing for a chance of 0. */
+static inline bool happens(struct random_stream *random, double chance) {
+  return UNLIKELY(chance > 0) && (double)(random_next(random) >> 11) < chance * 0x1p53;
+}
+
 void digest_bytes(struct world *world, struct bytes bytes);
 
 /* Calls `callback` on each observer that has it. */
@@ -122,6 +132,14 @@ void machines_free(struct world *world);
 
 /* Keeps a timer that has come due armed until the paused machine resumes. */
 void machine_park(struct machine *machine, struct env_timer *timer);
+
+/* ---- clocks.c ---- */
+
+/* What its clocks have gained since their drift last changed. */
+int64_t clock_gain_us(const struct machine *machine);
+
+/* How long it really takes until its clocks have gone on by that much. */
+int64_t clock_true_delay_us(const struct machine *machine, int64_t delay_us);
 
 /* ---- node_env.c ---- */
 

@@ -51,6 +51,10 @@ struct network_block {
   uint8_t everyones_side;
   enum block_effect effect;
   int64_t delay_us;
+  struct slowness slowness;
+  struct random_stream random;
+  int64_t busy_until_us[2]; /* by direction */
+  uint64_t *hits;
   size_t max_count;
   size_t message_count;         /* that it has delayed or dropped */
   VECTOR(uint64_t) connections; /* those that it has stalled, if there is a limit */
@@ -70,6 +74,9 @@ struct network_block *network_block(struct world *world, const struct block_spec
                                                     (spec->to_anyone ? SIDE_TO : 0),
                                   .effect = spec->effect,
                                   .delay_us = spec->delay_us,
+                                  .slowness = spec->slowness,
+                                  .random = spec->random,
+                                  .hits = spec->hits,
                                   .max_count = spec->max_count};
   memset(block->sides, block->later_side, block->node_count);
   for (size_t i = 0; i < spec->from.count; i++)
@@ -124,13 +131,20 @@ static bool is_within_limit(struct network_block *block, uint64_t connection) {
   return true;
 }
 
+static void count_hit(const struct network_block *block) {
+  if (block->hits)
+    ++*block->hits;
+}
+
 bool network_is_blocked(const struct env_socket *to, const struct segment *segment) {
   if (segment->kind == SEGMENT_LOCAL_ERROR)
     return false;
   for (struct network_block *block = to->world->blocks; block; block = block->next)
     if (block->effect == BLOCK_STALLS && stalls(block, to, segment) &&
-        is_within_limit(block, to->connection->number))
+        is_within_limit(block, to->connection->number)) {
+      count_hit(block);
       return true;
+    }
   return false;
 }
 
@@ -140,7 +154,38 @@ static bool takes_message(struct network_block *block, enum block_effect effect,
   if (block->effect != effect || block->api_key != api_key ||
       !separates(block, connection->client.machine, connection->server.machine))
     return false;
-  return block->max_count == 0 || block->message_count++ < block->max_count;
+  if (block->max_count > 0 && block->message_count++ >= block->max_count)
+    return false;
+  count_hit(block);
+  return true;
+}
+
+/* As in TCP, what is lost is sent again after a timeout that doubles. */
+static int64_t retransmission_us(struct network_block *block) {
+  enum { FIRST_TIMEOUT_MS = 200, MAX_LOSSES = 8 };
+  int losses = 0;
+  while (losses < MAX_LOSSES && happens(&block->random, block->slowness.loss))
+    losses++;
+  return ((INT64_C(1) << losses) - 1) * FIRST_TIMEOUT_MS * MILLISECOND_US;
+}
+
+static void slow_down(struct network_block *block, bool is_forward, struct segment *segment) {
+  const struct slowness *slowness = &block->slowness;
+  if (slowness->bytes_per_second > 0) {
+    int64_t *busy_until_us = &block->busy_until_us[is_forward];
+    *busy_until_us = max_i64(*busy_until_us, segment->departure_us) +
+                     (int64_t)segment->size * SECOND_US / slowness->bytes_per_second;
+    segment->arrival_us += *busy_until_us - segment->departure_us;
+    segment->departure_us = *busy_until_us;
+  }
+  segment->arrival_us += slowness->latency_us + retransmission_us(block);
+  count_hit(block);
+}
+
+void network_slow_down(const struct env_socket *to, struct segment *segment) {
+  for (struct network_block *block = to->world->blocks; block; block = block->next)
+    if (block->effect == BLOCK_SLOWS && stalls(block, to, segment))
+      slow_down(block, separates(block, to->peer->machine, to->machine), segment);
 }
 
 int64_t network_request_delay_us(const struct connection *connection, int16_t api_key) {

@@ -19,9 +19,17 @@ void network_set_link(struct world *world, const char *site, const char *other_s
 /* Which traffic a block stalls. All that follows it on its connection waits behind it. */
 enum block_effect {
   BLOCK_STALLS,
+  BLOCK_SLOWS,
   /* These two act on messages as they are sent, and need an `api_key`. */
   BLOCK_DELAYS,
   BLOCK_DROPS_RESPONSES, /* which go from `to` to `from`; it resets the connection instead */
+};
+
+/* What comes on top of the link's own settings. */
+struct slowness {
+  int64_t latency_us;
+  int64_t bytes_per_second; /* in each direction; 0 for no limit */
+  double loss; /* the chance of each attempt to send a segment to fail, which delays it */
 };
 
 struct block_spec {
@@ -39,6 +47,9 @@ struct block_spec {
   size_t max_count;
   enum block_effect effect;
   int64_t delay_us;
+  struct slowness slowness;
+  struct random_stream random; /* for its losses */
+  uint64_t *hits; /* optional: counts each time that it stalls, slows, delays or drops something */
 };
 
 struct network_block;

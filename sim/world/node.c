@@ -136,7 +136,12 @@ static void free_process(struct machine *machine) {
 static void lose_cache(struct machine *machine) {
   machine->must_lose_cache = false;
   WORLD_NOTIFY(machine->node.world, on_node, &machine->node, NODE_LOST_POWER);
-  disk_lose_power(machine->disk);
+  uint64_t *damaged_files = machine->damaged_files;
+  enum power_damage damage = machine->damage;
+  machine->damage = DAMAGE_BY_CHANCE;
+  size_t count = disk_lose_power(machine->disk, damage);
+  if (damaged_files)
+    *damaged_files += count;
 }
 
 static void start_process(struct machine *machine) {
@@ -222,10 +227,16 @@ void sim_node_crash(struct sim_node *node) {
 }
 
 void sim_node_cut_power(struct sim_node *node) {
+  sim_node_damage(node, DAMAGE_BY_CHANCE, NULL);
+}
+
+void sim_node_damage(struct sim_node *node, enum power_damage damage, uint64_t *damaged_files) {
   struct machine *machine = machine_of(node);
   machine->must_start = false;
-  if (node->state == NODE_OFF)
+  if (node->state == NODE_OFF && damage != DAMAGE_WIPES)
     return;
+  machine->damage = damage;
+  machine->damaged_files = damaged_files;
   machine_halt(machine, NODE_LOST_POWER);
   node->state = NODE_OFF;
   machine->must_lose_cache = true;

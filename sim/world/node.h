@@ -79,6 +79,25 @@ void sim_node_crash(struct sim_node *node);
 /* Its connections fall silent, and what was not durable is dropped or torn. It may be down. */
 void sim_node_cut_power(struct sim_node *node);
 
+enum power_damage {
+  DAMAGE_BY_CHANCE,
+  DAMAGE_TEARS, /* each file that is not durable ends in a part of a write, zeros or garbage */
+  DAMAGE_WIPES, /* the data folder is left empty, even if the power was off already */
+};
+
+/* Cuts the power likewise. `damaged_files`, unless NULL, grows by the end of the event. */
+void sim_node_damage(struct sim_node *node, enum power_damage damage, uint64_t *damaged_files);
+
+/* Resets its open connections at both ends, and returns how many. */
+size_t sim_node_reset_connections(struct sim_node *node);
+
+/* Steps the wall clock, either way. */
+void sim_node_step_clock(struct sim_node *node, int64_t by_us);
+
+/* Adds to what its clocks and timers gain, in parts per million. They run at between half and
+ * twice the true speed. Once the sum is 0 again, the wall clock is put right. */
+void sim_node_add_drift(struct sim_node *node, int64_t ppm);
+
 /* Ends the process cleanly. If its own code or an observer is running, that finishes first. */
 void sim_node_shut_down(struct sim_node *node);
 

@@ -6,12 +6,15 @@
 
 static int64_t now_ms(struct env *env) {
   const struct machine *machine = machine_of_env(env);
-  return (machine->node.world->now_us + machine->monotonic_offset_us) / MILLISECOND_US;
+  return (machine->node.world->now_us + machine->monotonic_offset_us + clock_gain_us(machine)) /
+         MILLISECOND_US;
 }
 
 static int64_t wall_ms(struct env *env) {
   const struct machine *machine = machine_of_env(env);
-  return (machine->node.world->now_us + machine->wall_offset_us) / MILLISECOND_US;
+  return (machine->node.world->now_us + machine->wall_offset_us + machine->wall_drift_us +
+          clock_gain_us(machine)) /
+         MILLISECOND_US;
 }
 
 static uint64_t random_bits(struct env *env) {
@@ -21,7 +24,9 @@ static uint64_t random_bits(struct env *env) {
 static void timer_start(struct env *env, struct env_timer *timer, int64_t delay_ms) {
   struct world *world = machine_of_env(env)->node.world;
   delay_ms = min_i64(max_i64(delay_ms, 0), FOREVER_US / MILLISECOND_US);
-  world_schedule(world, env, timer, world->now_us + delay_ms * MILLISECOND_US);
+  world_schedule(world, env, timer,
+                 world->now_us +
+                     clock_true_delay_us(machine_of_env(env), delay_ms * MILLISECOND_US));
 }
 
 static void timer_stop(struct env *env, struct env_timer *timer) {

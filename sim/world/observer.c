@@ -35,3 +35,8 @@ const char *node_change_name(enum node_change change) {
   };
   return NAMES[change];
 }
+
+char *fault_outcome(const struct fault_report *fault) {
+  return text_format("%s (%s: %llu)", fault->description, fault->hit_unit,
+                     (unsigned long long)fault->hits);
+}

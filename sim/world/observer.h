@@ -59,6 +59,16 @@ enum fault_kind {
   FAULT_HOLD_MESSAGE,
   FAULT_DELAY_MESSAGE,
   FAULT_DROP_RESPONSE,
+  FAULT_WIPE,
+  FAULT_TORN_WRITE,
+  FAULT_FAILING_SYNC,
+  FAULT_SLOW_LINK,
+  FAULT_FLAP,
+  FAULT_RESET_CONNECTIONS,
+  FAULT_BRIDGE,
+  FAULT_RING,
+  FAULT_CLOCK_JUMP,
+  FAULT_CLOCK_DRIFT,
   FAULT_KIND_COUNT,
 };
 
@@ -75,6 +85,9 @@ struct fault_report {
   /* The other side of a partition; the replicas that an election passes over. */
   struct sim_nodes others;
   bool one_way; /* only traffic from `nodes` to `others` stalls */
+  /* What it has really done so far, such as 3 "messages delayed". */
+  uint64_t hits;
+  const char *hit_unit;
   /* Only for a fault on one partition. */
   struct sim_cluster *cluster;
   const char *topic;
@@ -87,6 +100,8 @@ struct world_observer {
   void (*on_event)(void *context, struct sim_node *node, const struct event *event);
   void (*on_node)(void *context, struct sim_node *node, enum node_change change);
   void (*on_disk)(void *context, struct sim_node *node, const struct disk_change *change);
+  /* A call to the node's disk has failed or is delayed, by trouble of this kind. */
+  void (*on_disk_trouble)(void *context, struct sim_node *node, enum fault_kind kind);
   void (*on_message)(void *context, const struct sim_message *message);
   /* Told just before the fault takes effect, and again, with healed_us set, before it is healed. */
   void (*on_fault)(void *context, const struct fault_report *fault);
@@ -99,6 +114,9 @@ void world_unobserve(struct world *world, const struct world_observer *observer)
 
 /* Tells the observers. */
 void world_report_fault(struct world *world, const struct fault_report *fault);
+
+/* Such as "isolate A-1 (deliveries stalled: 12)". The caller frees it. */
+char *fault_outcome(const struct fault_report *fault);
 
 /* Such as "crashed". */
 const char *node_change_name(enum node_change change);

@@ -33,6 +33,8 @@ static void time_journey(struct env_socket *from, struct segment *segment) {
 
 static void transmit(struct env_socket *from, struct segment *segment) {
   time_journey(from, segment);
+  if (UNLIKELY(from->world->blocks))
+    network_slow_down(from->peer, segment);
   if (UNLIKELY(from->world->blocks) && segment->message_size > 0)
     segment->arrival_us += network_request_delay_us(from->connection, segment->api_key);
   socket_enqueue(from->peer, segment);
@@ -191,6 +193,17 @@ void sockets_break_slices(struct machine *machine) {
     if (message)
       break_connection(socket, CUT_SLICE);
   }
+}
+
+size_t sim_node_reset_connections(struct sim_node *node) {
+  size_t count = 0;
+  for (struct env_socket *socket = machine_of(node)->sockets; socket; socket = socket->next) {
+    if (socket->state != SOCKET_OPEN || !socket->can_send)
+      continue;
+    count += socket->peer->can_send || socket->peer->state != SOCKET_OPEN; /* each one once */
+    break_connection(socket, "connection reset by peer");
+  }
+  return count;
 }
 
 void socket_fail(struct env_socket *socket, const char *reason) {

@@ -87,6 +87,7 @@ static inline void disk_notify(struct disk *disk, const struct disk_change *chan
 
 /* Begins each call that can fail. A call that fails has no effect. */
 error_code disk_attempt(struct disk *disk, bool needs_room);
+error_code disk_attempt_sync(struct disk *disk);
 
 /* ---- disk_tree.c ---- */
 
@@ -176,4 +177,5 @@ void disk_cancel_jobs(struct disk *disk);
 
 /* ---- disk_power_loss.c ---- */
 
-void disk_lose_power(struct disk *disk);
+/* Returns how many files it changed or removed. */
+size_t disk_lose_power(struct disk *disk, enum power_damage damage);

@@ -109,6 +109,9 @@ bool network_is_blocked(const struct env_socket *to, const struct segment *segme
 int64_t network_request_delay_us(const struct connection *connection, int16_t api_key);
 bool network_drops_response(const struct connection *connection, int16_t api_key);
 
+/* Makes a segment later that is being sent to this socket, for each block that slows it. */
+void network_slow_down(const struct env_socket *to, struct segment *segment);
+
 void network_free(struct world *world);
 
 /* ---- sending.c ---- */

@@ -27,6 +27,12 @@ function Fault:heal()
   native.heal(self._handle)
 end
 
+--- How often it has really done something so far: stalled a delivery, failed a call, and so on.
+---@return integer
+function Fault:hits()
+  return native.fault_hits(self._handle)
+end
+
 ---@param handle integer
 ---@param duration_us integer?
 ---@return Fault
@@ -99,6 +105,15 @@ faults.crash = on_nodes "crash"
 --- Their connections fall silent, and what was not yet durable is dropped or torn.
 faults.power_loss = on_nodes "power_loss"
 
+--- A power loss that tears every write that is not yet durable.
+faults.torn_write = on_nodes "torn_write"
+
+--- A power loss that leaves the data folder empty.
+faults.wipe = on_nodes "wipe"
+
+--- Resets the open connections of the nodes, at both ends. It is over at once.
+faults.reset_connections = on_nodes "reset_connections"
+
 --- Ends the processes cleanly, a moment later: brokers first hand their partitions over.
 faults.shutdown = on_nodes "shutdown"
 
@@ -137,6 +152,9 @@ faults.disk_full = on_disks("disk_full", {}, {})
 --- Each call to the disk fails with the chance `rate`, 0.01 unless given. Nodes restart as above.
 faults.disk_errors = on_disks("disk_errors", { rate = check.number(0, 1) }, { rate = 0.01 })
 
+--- Each sync fails with the chance `rate`, 1 unless given. Nodes restart as above.
+faults.failing_sync = on_disks("failing_sync", { rate = check.number(0, 1) }, { rate = 1 })
+
 --- Flips a bit in one of the batches that each broker of the target holds of the partition.
 ---@param target Target
 ---@param topic string
@@ -164,6 +182,115 @@ function faults.partition(one, other, options)
   local to = check_target(other, "faults.partition: the second side")
   local checked = check.options(options, "faults.partition", PARTITION_OPTIONS)
   return fault_of(native.partition_network(from, to, checked.one_way), checked.duration)
+end
+
+---@param name string
+---@param least integer how many nodes it takes
+---@return fun(target: Target, options: FaultOptions?): Fault
+local function in_shape(name, least)
+  local what = "faults." .. name
+  return function(target, options)
+    local indexes = check_target(target, what .. ": the target")
+    if #indexes < least then
+      errors.raise("%s: it takes at least %d nodes, not %d", what, least, #indexes)
+    end
+    table.sort(indexes)
+    local duration_us = check.options(options, what, { duration = units.duration }).duration
+    return fault_of(native.fault_on_nodes(name, indexes), duration_us)
+  end
+end
+
+--- In the order of their creation, those before the middle node and those after it are cut off
+--- from each other. Both halves reach the middle one.
+faults.bridge = in_shape("bridge", 3)
+
+--- In the order of their creation, each of the nodes reaches only its two neighbours among them.
+faults.ring = in_shape("ring", 4)
+
+---@param what string
+---@param one Target
+---@param other Target
+---@param checked table
+---@return Fault
+local function link_fault(what, one, other, checked)
+  local from = check_target(one, what .. ": the first side")
+  local to = check_target(other, what .. ": the second side")
+  return fault_of(native.link_fault(from, to, checked), checked.duration)
+end
+
+local SLOW_LINK_OPTIONS = {
+  duration = units.duration,
+  latency = units.duration,
+  bandwidth = units.bandwidth,
+  loss = check.number(0, 1),
+}
+
+---@class SlowLinkOptions: FaultOptions
+---@field latency Duration? added each way; 100 ms if nothing else is given
+---@field bandwidth string|number|nil
+---@field loss number? the chance that a segment must be sent again
+
+--- Slows the traffic between two sides, in both directions.
+---@param one Target
+---@param other Target
+---@param options SlowLinkOptions?
+---@return Fault
+function faults.slow_link(one, other, options)
+  local checked = check.options(options, "faults.slow_link", SLOW_LINK_OPTIONS)
+  if not (checked.latency or checked.bandwidth or checked.loss) then
+    checked.latency = units.SECOND // 10
+  end
+  return link_fault("faults.slow_link", one, other, checked)
+end
+
+local FLAP_OPTIONS = { duration = units.duration, period = units.duration }
+
+--- Partitions two sides for the first half of each `period`, 2 s unless given.
+---@param one Target
+---@param other Target
+---@param options { duration: Duration?, period: Duration? }?
+---@return Fault
+function faults.flap(one, other, options)
+  local checked = check.options(options, "faults.flap", FLAP_OPTIONS)
+  checked.period = checked.period or (2 * units.SECOND)
+  if checked.period < units.SECOND // 1000 then
+    errors.raise("faults.flap: the period must be at least 1ms")
+  end
+  return link_fault("faults.flap", one, other, checked)
+end
+
+---@param name string
+---@param target Target
+---@param amount integer
+---@param options FaultOptions?
+---@return Fault
+local function clock_fault(name, target, amount, options)
+  local what = "faults." .. name
+  local indexes = check_target(target, what .. ": the target")
+  local duration_us = check.options(options, what, { duration = units.duration }).duration
+  return fault_of(native.clock_fault(name, indexes, amount), duration_us)
+end
+
+--- Steps the wall clocks, and steps them back when it is healed. Timers do not notice.
+---@param target Target
+---@param by Duration backwards if negative, such as "-5m"
+---@param options FaultOptions?
+---@return Fault
+function faults.clock_jump(target, by, options)
+  local back = type(by) == "string" and by:match "^%-(.+)"
+    or type(by) == "number" and by < 0 and -by
+  local by_us = units.duration(back or by, "faults.clock_jump: the step")
+  return clock_fault("clock_jump", target, back and -by_us or by_us, options)
+end
+
+--- Clocks and timers gain `rate` seconds a second. Healing puts the wall clocks right.
+---@param target Target
+---@param rate number from -0.5 to 1
+---@param options FaultOptions?
+---@return Fault
+function faults.clock_drift(target, rate, options)
+  rate = check.number(-0.5, 1)(rate, "faults.clock_drift: the rate")
+  return clock_fault("clock_drift", target, math.floor(rate * 1e6 + 0.5), options)
 end
 
 local MESSAGE_OPTIONS = {
