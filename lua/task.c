@@ -1,5 +1,7 @@
 #include "lua/task.h"
 
+#include "broker/base/text.h"
+
 enum {
   MAX_TASK_DEPTH = 32,
   /* So that a loop of waits that take no time is an endless loop too. */
@@ -103,6 +105,19 @@ void task_wake(struct task *task, int64_t delay_us) {
     return;
   world_timer_stop(task->script->run->world, &task->timer);
   world_timer_start(task->script->run->world, &task->timer, delay_us);
+}
+
+void tasks_locate(void *context, struct buffer *place) {
+  const struct script *script = context;
+  const struct task *chosen = script->tasks;
+  for (const struct task *task = chosen; task && script->task_depth > 0; task = task->next)
+    if (task->state == TASK_RUNNING)
+      chosen = task;
+  if (!chosen)
+    return;
+  struct sandbox_place found = sandbox_where(chosen->thread);
+  if (!text_equal(found.text, script->sandbox.name))
+    buffer_printf(place, "%s", found.text);
 }
 
 void tasks_free(struct script *script) {

@@ -41,6 +41,10 @@ int task_block(struct task *task, lua_KFunction then);
 /* Has a blocked or unstarted task go on after that long, in place of any earlier wake. */
 void task_wake(struct task *task, int64_t delay_us);
 
+/* For trace_locate_with(), with the script: the line that is running, or else the one on which the
+ * main task waits. */
+void tasks_locate(void *script, struct buffer *place);
+
 /* Only while the world exists. */
 void tasks_free(struct script *script);
 

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "broker/base/text.h"
-#include "cli/mirrorsim/message_text.h"
 #include "cli/mirrorsim/terminal.h"
+#include "reports/message_text.h"
 
 struct tracing {
   const struct scenario_run *run;

@@ -1,13 +1,29 @@
 #include "sim/world/trace.h"
 
 #include "broker/base/arena.h"
+#include "broker/base/text.h"
 
 struct trace {
   struct world *world;
   struct world_observer observer;
   struct arena arena;
   VECTOR(struct trace_entry) entries;
+  void (*locate)(void *context, struct buffer *place);
+  void *locate_context;
+  struct buffer place;
+  const char *latest_place; /* the entries share it while the scenario stands still */
 };
+
+static const char *present_place(struct trace *trace) {
+  trace->place.size = 0;
+  if (trace->locate)
+    trace->locate(trace->locate_context, &trace->place);
+  if (trace->place.size == 0)
+    return NULL;
+  if (!text_equal(trace->latest_place, buffer_text(&trace->place)))
+    trace->latest_place = arena_text(&trace->arena, buffer_text(&trace->place));
+  return trace->latest_place;
+}
 
 static struct trace_entry *add(struct trace *trace, enum trace_kind kind, struct sim_node *node) {
   struct trace_entry *entry = VECTOR_PUSH(&trace->entries);
@@ -15,6 +31,7 @@ static struct trace_entry *add(struct trace *trace, enum trace_kind kind, struct
                                 .time_us = world_now_us(trace->world),
                                 .event_number = world_event_number(trace->world),
                                 .cause = world_event_cause(trace->world),
+                                .place = present_place(trace),
                                 .node = node};
   return entry;
 }
@@ -69,8 +86,15 @@ void trace_free(struct trace *trace) {
     return;
   world_unobserve(trace->world, &trace->observer);
   arena_free(&trace->arena);
+  buffer_free(&trace->place);
   free(trace->entries.items);
   free(trace);
+}
+
+void trace_locate_with(struct trace *trace, void (*locate)(void *context, struct buffer *place),
+                       void *context) {
+  trace->locate = locate;
+  trace->locate_context = context;
 }
 
 void trace_phase(struct trace *trace, const char *name) {

@@ -18,6 +18,7 @@ struct trace_entry {
   int64_t time_us;
   uint64_t event_number;
   uint64_t cause;
+  const char *place;     /* "FILE:LINE" at which the scenario stood, or NULL */
   struct sim_node *node; /* of an event or a node's change */
   union {
     const struct event *event;
@@ -32,6 +33,10 @@ struct trace;
 /* Records from here on. Free the trace before its world. */
 struct trace *trace_start(struct world *world);
 void trace_free(struct trace *trace);
+
+/* `locate` appends the place of each entry from here on, or nothing if it has none. */
+void trace_locate_with(struct trace *trace, void (*locate)(void *context, struct buffer *place),
+                       void *context);
 
 /* These three take NULL for a run that is not recorded. The text is copied. */
 void trace_phase(struct trace *trace, const char *name);

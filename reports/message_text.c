@@ -1,4 +1,4 @@
-#include "cli/mirrorsim/message_text.h"
+#include "reports/message_text.h"
 
 #include "broker/base/containers.h"
 #include "broker/net/frame.h"
@@ -53,29 +53,39 @@ static struct frame_header read_response_header(struct message_reader *reader,
   return header;
 }
 
-void message_describe(struct message_reader *reader, const struct sim_message *message,
-                      struct buffer *text) {
+struct decoded_message message_decode(struct message_reader *reader,
+                                      const struct sim_message *message) {
+  arena_reset(&reader->arena);
   struct reader input = reader_of(message->bytes);
   reader_take(&input, FRAME_PREFIX_BYTES);
   struct frame_header header =
       (message->is_request ? read_request_header : read_response_header)(reader, message, &input);
+  struct decoded_message decoded = {header.api, header.version,
+                                    .correlation_id = header.correlation_id};
+  if (!header.api)
+    return decoded;
+  decoded.type = message->is_request ? header.api->request : header.api->response;
+  struct bytes body = {input.cursor, input.remaining};
+  /* The refusal of too new an ApiVersions request comes in version 0 (KIP-511). */
+  if (decoded.type == api_versions_api.response && body.size >= 2 &&
+      load_i16(body.data) == ERR_UNSUPPORTED_VERSION)
+    decoded.version = 0;
+  decoded.body = wire_decode(decoded.type, decoded.version, body, &reader->arena);
+  return decoded;
+}
+
+void message_describe(struct message_reader *reader, const struct sim_message *message,
+                      struct buffer *text) {
+  struct decoded_message decoded = message_decode(reader, message);
   buffer_printf(text, "<- %s ", message->from->name);
-  if (!header.api) {
+  if (!decoded.api) {
     buffer_printf(text, "%zu bytes of no known API", message->bytes.size);
     return;
   }
-  buffer_printf(text, "%s v%d %s %d ", header.api->name, header.version,
-                message->is_request ? "request" : "response", header.correlation_id);
-  const struct wire_type *type = message->is_request ? header.api->request : header.api->response;
-  struct bytes body = {input.cursor, input.remaining};
-  /* The refusal of too new an ApiVersions request comes in version 0 (KIP-511). */
-  if (type == api_versions_api.response && body.size >= 2 &&
-      load_i16(body.data) == ERR_UNSUPPORTED_VERSION)
-    header.version = 0;
-  const void *decoded = wire_decode(type, header.version, body, &reader->arena);
-  if (decoded)
-    wire_print(type, header.version, decoded, text);
+  buffer_printf(text, "%s v%d %s %d ", decoded.api->name, decoded.version,
+                message->is_request ? "request" : "response", decoded.correlation_id);
+  if (decoded.body)
+    wire_print(decoded.type, decoded.version, decoded.body, text);
   else
     buffer_printf(text, "(malformed)");
-  arena_reset(&reader->arena);
 }

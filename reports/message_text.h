@@ -1,0 +1,29 @@
+/* Decodes the Kafka messages of a run. */
+#pragma once
+
+#include "broker/wire/codec.h"
+#include "sim/world/observer.h"
+
+/* Remembers requests, without which responses cannot be read. A zeroed one is empty. */
+struct message_reader {
+  struct awaited_response *awaited;
+  struct arena arena;
+};
+
+void message_reader_free(struct message_reader *reader);
+
+struct decoded_message {
+  const struct wire_api *api; /* NULL if it is none that we know */
+  int16_t version;
+  int32_t correlation_id;
+  const struct wire_type *type;
+  const void *body; /* NULL if it is malformed. It borrows from the message and the reader. */
+};
+
+/* Pass every message to one of these two, in order. The body lasts until the next call. */
+struct decoded_message message_decode(struct message_reader *reader,
+                                      const struct sim_message *message);
+
+/* Appends the sender, the API and the fields. */
+void message_describe(struct message_reader *reader, const struct sim_message *message,
+                      struct buffer *text);
