@@ -17,13 +17,41 @@ void buffer_grow(struct buffer *buffer, size_t extra) {
   buffer->data = memory_resize(buffer->data, buffer->capacity, 1);
 }
 
+static bool converts_only_strings(const char *format) {
+  for (; (format = strchr(format, '%')); format += 2)
+    if (format[1] != 's')
+      return false;
+  return true;
+}
+
+/* Paths and keys are put together this way, at a fraction of what vsnprintf() takes. */
+static void put_strings(struct buffer *buffer, const char *format, va_list arguments) {
+  for (const char *mark; (mark = strchr(format, '%')); format = mark + 2) {
+    const char *text = va_arg(arguments, const char *);
+    text = text ? text : "(null)";
+    buffer_put(buffer, format, (size_t)(mark - format));
+    buffer_put(buffer, text, strlen(text));
+  }
+  buffer_put(buffer, format, strlen(format));
+  buffer_text(buffer);
+}
+
 void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments) {
+  enum { USUAL_BYTES = 256 };
+  if (converts_only_strings(format)) {
+    put_strings(buffer, format, arguments);
+    return;
+  }
+  char usual[USUAL_BYTES];
   va_list again;
   va_copy(again, arguments);
-  int size = vsnprintf(NULL, 0, format, arguments);
+  int size = vsnprintf(usual, sizeof usual, format, arguments);
   ASSERT(size >= 0);
-  (void)vsnprintf((char *)buffer_reserve(buffer, (size_t)size + 1), (size_t)size + 1, format,
-                  again);
+  char *place = (char *)buffer_reserve(buffer, (size_t)size + 1);
+  if (size < USUAL_BYTES)
+    memcpy(place, usual, (size_t)size + 1);
+  else
+    (void)vsnprintf(place, (size_t)size + 1, format, again);
   va_end(again);
   buffer->size += (size_t)size;
 }

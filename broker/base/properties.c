@@ -13,7 +13,7 @@ void properties_free(struct properties *properties) {
 
 static struct property *find(const struct properties *properties, const char *key) {
   for (size_t i = 0; i < properties->count; i++)
-    if (strcmp(properties->items[i].key, key) == 0)
+    if (properties->items[i].key[0] == key[0] && strcmp(properties->items[i].key, key) == 0)
       return &properties->items[i];
   return NULL;
 }

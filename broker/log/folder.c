@@ -1,8 +1,5 @@
 #include "broker/log/folder.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
 #include "broker/log/small_file.h"
 
 enum { OFFSET_DIGITS = 20 };
@@ -24,7 +21,12 @@ static const char *const SUFFIXES[FILE_KIND_COUNT] = {
 
 struct file_name file_name_of(enum file_kind kind, int64_t offset) {
   struct file_name name;
-  (void)snprintf(name.text, sizeof name.text, "%020" PRId64 "%s", offset, SUFFIXES[kind]);
+  memset(name.text, '0', OFFSET_DIGITS);
+  if (offset < 0)
+    name.text[0] = '-';
+  for (char *digit = name.text + OFFSET_DIGITS; offset != 0; offset /= 10)
+    *--digit = (char)('0' + llabs(offset % 10));
+  memcpy(name.text + OFFSET_DIGITS, SUFFIXES[kind], strlen(SUFFIXES[kind]) + 1);
   return name;
 }
 
@@ -32,30 +34,41 @@ static char *path_of(const struct folder *folder, enum file_kind kind, int64_t o
   return text_format("%s/%s", folder->path, file_name_of(kind, offset).text);
 }
 
-static void list_name(struct folder_listing *listing, const char *name) {
-  if (strspn(name, "0123456789") != OFFSET_DIGITS)
-    return;
-  char digits[OFFSET_DIGITS + 1] = {0};
-  memcpy(digits, name, OFFSET_DIGITS);
-  int64_t offset;
-  if (!text_to_i64(digits, &offset) || offset >= INT64_MAX / 2)
+/* Which names a listing takes. */
+struct filter {
+  unsigned kinds;
+  struct file_name low, high; /* their digits sort as the offsets do */
+};
+
+static void list_name(struct folder_listing *listing, const struct filter *filter,
+                      const char *name) {
+  if (strncmp(name, filter->low.text, OFFSET_DIGITS) < 0 ||
+      strncmp(name, filter->high.text, OFFSET_DIGITS) > 0 ||
+      strspn(name, "0123456789") != OFFSET_DIGITS)
     return;
   for (size_t kind = 0; kind < FILE_KIND_COUNT; kind++)
-    if (text_equal(name + OFFSET_DIGITS, SUFFIXES[kind]))
-      *VECTOR_PUSH(&listing->offsets[kind]) = offset;
+    if ((filter->kinds & (1U << kind)) && strcmp(name + OFFSET_DIGITS, SUFFIXES[kind]) == 0)
+      *VECTOR_PUSH(&listing->offsets[kind]) = strtoll(name, NULL, 10);
 }
 
-error_code folder_list(const struct folder *folder, struct folder_listing *listing) {
+static error_code list_range(const struct folder *folder, unsigned kinds, int64_t low, int64_t high,
+                             struct folder_listing *listing) {
   *listing = (struct folder_listing){0};
   struct text_list names = {0};
   error_code result = env_list_directory(folder->env, folder->path, &names);
   if (result != ERR_NONE)
     return result;
+  struct filter filter = {kinds, file_name_of(FILE_BATCHES, low),
+                          file_name_of(FILE_BATCHES, min_i64(high, INT64_MAX / 2 - 1))};
   listing->name_count = names.count;
   for (size_t i = 0; i < names.count; i++)
-    list_name(listing, names.items[i]);
+    list_name(listing, &filter, names.items[i]);
   text_list_free(&names);
   return ERR_NONE;
+}
+
+error_code folder_list(const struct folder *folder, struct folder_listing *listing) {
+  return list_range(folder, ~0U, 0, INT64_MAX, listing);
 }
 
 void folder_listing_free(struct folder_listing *listing) {
@@ -95,14 +108,10 @@ error_code folder_remove(const struct folder *folder, enum file_kind kind, int64
 error_code folder_remove_range(const struct folder *folder, unsigned kinds, int64_t low,
                                int64_t high) {
   struct folder_listing listing;
-  error_code result = folder_list(folder, &listing);
-  for (size_t kind = 0; kind < FILE_KIND_COUNT; kind++) {
-    for (size_t i = 0; result == ERR_NONE && i < listing.offsets[kind].count; i++) {
-      int64_t offset = listing.offsets[kind].items[i];
-      if ((kinds & (1U << kind)) && offset >= low && offset <= high)
-        result = folder_remove(folder, (enum file_kind)kind, offset);
-    }
-  }
+  error_code result = list_range(folder, kinds, low, high, &listing);
+  for (size_t kind = 0; kind < FILE_KIND_COUNT; kind++)
+    for (size_t i = 0; result == ERR_NONE && i < listing.offsets[kind].count; i++)
+      result = folder_remove(folder, (enum file_kind)kind, listing.offsets[kind].items[i]);
   folder_listing_free(&listing);
   return result;
 }

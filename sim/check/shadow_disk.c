@@ -224,10 +224,16 @@ void shadow_power_lost(struct checks *checks, const struct sim_node *node) {
 }
 
 const uint8_t *shadow_disk_bytes(const struct shadow_replica *replica, size_t index) {
+  struct shadow_segment *const *segments = replica->segments.items;
   size_t at = replica->segments.count - 1;
-  while (replica->segments.items[at]->first_batch > index)
-    at--;
-  return replica->segments.items[at]->file->contents.data + replica->on_disk.items[index].position;
+  for (size_t low = segments[at]->first_batch <= index ? at : 0; low < at;) {
+    size_t middle = (low + at + 1) / 2;
+    if (segments[middle]->first_batch > index)
+      at = middle - 1;
+    else
+      low = middle;
+  }
+  return segments[at]->file->contents.data + replica->on_disk.items[index].position;
 }
 
 const uint8_t *shadow_batch_bytes(const struct shadow_replica *replica, size_t index) {

@@ -54,9 +54,11 @@ int64_t storage_size(struct env *env, const struct env_file *file) {
   return (int64_t)file->inode->file.contents.size;
 }
 
-/* Files hold most of a run's memory, so they grow in smaller steps than other buffers. */
+/* Files hold most of a run's memory, so large ones grow in smaller steps than other buffers. */
 static void grow(struct buffer *contents, size_t extra) {
-  contents->capacity = contents->size + contents->size / 4 + extra + 1;
+  enum { LARGE_BYTES = 128 << 10 };
+  size_t step = max_size(min_size(contents->size, LARGE_BYTES), contents->size / 4);
+  contents->capacity = contents->size + step + extra + 1;
   contents->data = memory_resize(contents->data, contents->capacity, 1);
 }
 

@@ -1,3 +1,5 @@
+#include <stdio.h>
+
 #include "tests/unit/test.h"
 
 #include "broker/base/pattern.h"
@@ -63,6 +65,20 @@ static void event_lines_cannot_be_forged(void **state) {
   buffer_free(&line);
 }
 
+static void formats_of_any_length_append_as_printf_writes(void **state) {
+  char expected[1000];
+  char long_text[300] = {0};
+  for (size_t size = 0; size < sizeof long_text; long_text[size++] = 'x') {
+    struct buffer text = {0};
+    buffer_printf(&text, "<%s/%s>", long_text, "%s");
+    buffer_printf(&text, "%s%d%%", long_text, 42);
+    (void)snprintf(expected, sizeof expected, "<%s/%%s>%s42%%", long_text, long_text);
+    assert_string_equal((char *)text.data, expected);
+    assert_int_equal(text.size, strlen(expected));
+    buffer_free(&text);
+  }
+}
+
 static void timers_leave_by_time_and_then_by_arming(void **state) {
   enum { COUNT = 50 };
   uint64_t seed = 1;
@@ -94,6 +110,7 @@ int main(void) {
       cmocka_unit_test(numbers_are_whole_and_in_range),
       cmocka_unit_test(patterns_match_whole_names),
       cmocka_unit_test(event_lines_cannot_be_forged),
+      cmocka_unit_test(formats_of_any_length_append_as_printf_writes),
       cmocka_unit_test(timers_leave_by_time_and_then_by_arming),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
