@@ -31,6 +31,13 @@ def open_member(group, protocol, **settings):
                          partition_assignment_strategy=[ASSIGNORS[protocol]], **settings)
 
 
+def subscribe(consumer, topic, listener=None):
+    """Learns the topic's partitions before the first join. If they arrived after it, the library
+    would join again, and it never completes such a join when a poll's timeout interrupts it."""
+    consumer.subscribe([topic], listener=listener)
+    consumer.topics()
+
+
 def poll(consumer, count):
     return [record for batch in consumer.poll(100, count).values() for record in batch]
 
@@ -46,7 +53,7 @@ class GroupMember(Member, ConsumerRebalanceListener):
     def __init__(self, consumer, topic):
         super().__init__(code_of)
         self.consumer = consumer
-        self.consumer.subscribe([topic], listener=self)
+        subscribe(consumer, topic, self)
         self.start()
 
     def on_partitions_assigned(self, assigned):
@@ -115,7 +122,7 @@ class Agent:
     def copy(self, group, protocol, transactional_id, topic, target, count, commit):
         self.open("copier", transactional_id=transactional_id)
         producer, consumer = self.producers["copier"], open_member(group, protocol)
-        consumer.subscribe([topic])
+        subscribe(consumer, topic)
         records = take(consumer, count)
         producer.begin_transaction()
         for record in records:
