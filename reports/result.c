@@ -52,6 +52,7 @@ json_t *result_create(const struct run_inputs *inputs, const char *command) {
   set(result, "warnings", json_array());
   set_measures(result, &(struct measures){0});
   set(result, "probes", json_object());
+  set(result, "perturbations", json_object());
   return result;
 }
 
@@ -62,11 +63,12 @@ static json_t *json_of_parameter(const struct scenario_parameter *parameter) {
   return typed ? typed : json_of_text(parameter->value);
 }
 
-static void take_probes(json_t *probes, const struct world *world) {
+static void take_counts(json_t *by_name, const struct world *world,
+                        struct probe_count *(*list)(const struct world *world, size_t *count)) {
   size_t count;
-  struct probe_count *counts = world_probe_counts(world, &count);
+  struct probe_count *counts = list(world, &count);
   for (size_t i = 0; i < count; i++)
-    set_count(probes, counts[i].name, counts[i].hits);
+    set_count(by_name, counts[i].name, counts[i].hits);
   free(counts);
 }
 
@@ -96,7 +98,8 @@ void result_take_run(json_t *result, const struct scenario_run *run, double cpu_
                           json_of_text(run->warnings.items[i]));
   struct measures measures = checks_measure(run->checks, NULL);
   set_measures(result, &measures);
-  take_probes(json_object_get(result, "probes"), run->world);
+  take_counts(json_object_get(result, "probes"), run->world, world_probe_counts);
+  take_counts(json_object_get(result, "perturbations"), run->world, world_perturbation_counts);
 }
 
 void result_add_violation(json_t *result, const struct violation *violation) {

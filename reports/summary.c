@@ -18,6 +18,7 @@ struct summary *summary_create(void) {
   summary->totals = json_pack("{s:i, s:f, s:f, s:i, s:i}", "audits", 0, "sim_seconds", 0.0,
                               "cpu_seconds", 0.0, "messages", 0, "faults", 0);
   summary->probes = json_object();
+  summary->perturbations = json_object();
   return summary;
 }
 
@@ -45,6 +46,7 @@ void summary_free(struct summary *summary) {
   free(summary->runs.items);
   json_decref(summary->totals);
   json_decref(summary->probes);
+  json_decref(summary->perturbations);
   free(summary);
 }
 
@@ -125,6 +127,9 @@ void summary_add_totals(struct summary *summary, const json_t *totals) {
   }
   json_object_foreach(json_object_get(totals, "probes"), key, value) {
     add_number(summary->probes, key, value);
+  }
+  json_object_foreach(json_object_get(totals, "perturbations"), key, value) {
+    add_number(summary->perturbations, key, value);
   }
 }
 
@@ -275,6 +280,7 @@ json_t *summary_json(const struct summary *summary) {
   json_object_set_new(json, "scenarios", scenarios);
   json_object_set(json, "probes", summary->probes);
   json_object_set_new(json, "probes_never_reached", json_of_unreached(summary->probes));
+  json_object_set(json, "perturbations", summary->perturbations);
   return json;
 }
 

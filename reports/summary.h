@@ -45,6 +45,7 @@ struct summary {
   size_t errors;
   json_t *totals; /* of the numbers that add up, such as "faults" and "audits" */
   json_t *probes;
+  json_t *perturbations;
 };
 
 struct summary *summary_create(void);

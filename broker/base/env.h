@@ -56,6 +56,8 @@ enum env_open_mode {
 };
 
 /* Each is described at its wrapper below. */
+struct perturbation;
+
 struct env_ops {
   int64_t (*now_ms)(struct env *env);
   int64_t (*wall_ms)(struct env *env);
@@ -99,7 +101,7 @@ struct env_ops {
   void (*timer_stop)(struct env *env, struct env_timer *timer);
   void (*job_cancel)(struct env *env, struct env_job *job);
   void (*probe)(struct env *env, const char *name);
-  bool (*perturb)(struct env *env, const char *name);
+  bool (*perturb)(struct env *env, const struct perturbation *site);
   bool (*planted_bug)(struct env *env, const char *name);
   bool (*stalls_replica)(struct env *env, const char *topic, int32_t partition); /* may be NULL */
 };
@@ -359,10 +361,33 @@ enum { PROBE_NAME_BYTES = 64 };
     (env)->ops->probe(env, probe_name_);                                                           \
   } while (0)
 
-/* Whether to take a legal but unusual path this time. */
-static inline bool env_perturb(struct env *env, const char *name) {
-  return env->ops->perturb(env, name);
-}
+/* A place that can take a legal but unusual path. The linker gathers them as it does probes. */
+struct perturbation {
+  _Alignas(64) char name[56];
+  int32_t one_in; /* the most often that a run may draw for it, and still make progress */
+  bool is_mild;   /* no client can tell, so any run may take it */
+};
+
+#define ENV_PERTURBATION_SITE(env, ...)                                                            \
+  __extension__({                                                                                  \
+    static const struct perturbation site_                                                         \
+        __attribute__((section("env_perturbations"), used)) = {__VA_ARGS__};                       \
+    UNLIKELY((env)->ops->perturb(env, &site_));                                                    \
+  })
+
+/* Whether to take the unusual path this time. Only if the scenario has asked for perturbations. */
+#define ENV_PERTURB(env, name, one_in) ENV_PERTURBATION_SITE(env, name, one_in, false)
+
+/* The same for a mild one. */
+#define ENV_PERTURB_MILDLY(env, name, one_in) ENV_PERTURBATION_SITE(env, name, one_in, true)
+
+/* A delay of 0, or if it is perturbed, of up to `max_ms`. */
+#define ENV_PERTURB_DELAY_MS(env, name, one_in, max_ms)                                            \
+  (ENV_PERTURB(env, name, one_in) ? env_random_between(env, 0, max_ms) : 0)
+
+/* A wait of `wait_ms`, which is cut to 0 if it is perturbed. */
+#define ENV_PERTURB_WAIT_MS(env, name, one_in, wait_ms)                                            \
+  (ENV_PERTURB(env, name, one_in) ? 0 : (wait_ms))
 
 /* Whether this follower is to copy nothing for now, as if its fetcher were stuck on it. */
 static inline bool env_stalls_replica(struct env *env, const char *topic, int32_t partition) {

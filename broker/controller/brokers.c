@@ -232,7 +232,8 @@ void handle_allocate_producer_ids(void *part, struct request *request) {
   response->error_code = check_broker_epoch(controller, body->broker_id, body->broker_epoch);
   if (response->error_code == ERR_NONE) {
     response->producer_id_start = controller->image.next_producer_id;
-    response->producer_id_len = PRODUCER_ID_BLOCK;
+    response->producer_id_len =
+        ENV_PERTURB(controller->env, "controller.small-id-block", 2) ? 1 : PRODUCER_ID_BLOCK;
     controller_write(
         controller, &producer_ids_record_type,
         &(struct producer_ids_record){response->producer_id_start + PRODUCER_ID_BLOCK});

@@ -78,11 +78,14 @@ void controller_write(struct controller *controller, const struct wire_type *typ
   ASSERT(result == ERR_NONE);
   arena_free(&arena);
   controller->image.end_offset++;
-  env_timer_ensure(controller->env, &controller->flush_timer, 0);
+  env_timer_ensure(controller->env, &controller->flush_timer,
+                   ENV_PERTURB_DELAY_MS(controller->env, "controller.late-batch", 3, 200));
 }
 
 void controller_end_decision(struct controller *controller) {
-  if (batch_builder_size(&controller->pending) < FULL_BATCH_BYTES)
+  if (batch_builder_size(&controller->pending) < FULL_BATCH_BYTES &&
+      !(controller->pending.record_count > 0 &&
+        ENV_PERTURB(controller->env, "controller.small-batch", 2)))
     return;
   struct full_batch *full = NEW(struct full_batch);
   full->builder = controller->pending;
@@ -127,9 +130,11 @@ static void refuse(struct request *request, void *response) {
 }
 
 bool controller_refuses(struct controller *controller, struct request *request) {
-  if (!controller->is_active)
+  bool refuses =
+      !controller->is_active || ENV_PERTURB(controller->env, "controller.not-active", 15);
+  if (refuses)
     refuse(request, response_for(request));
-  return !controller->is_active;
+  return refuses;
 }
 
 bool controller_refuses_unless(struct controller *controller, struct request *request,

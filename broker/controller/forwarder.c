@@ -100,7 +100,8 @@ static void on_reply(void *context, const struct reply *reply) {
     response_fail(request->api, failure, reply->error, arena_text(&request->arena, reply->reason));
     forward->response = failure;
   }
-  if (reply->response && forward->changes_metadata)
+  if (reply->response && forward->changes_metadata &&
+      !ENV_PERTURB(forward->forwarder->env, "controller.answer-before-metadata", 2))
     catch_up(forward);
   else
     answer(forward);

@@ -179,7 +179,9 @@ static void on_heartbeat_reply(void *context, const struct reply *reply) {
   else {
     lifecycle->failures = 0;
     env_timer_start(lifecycle->env, &lifecycle->send_timer,
-                    lifecycle->config->broker_heartbeat_interval_ms);
+                    lifecycle->config->broker_heartbeat_interval_ms +
+                        ENV_PERTURB_DELAY_MS(lifecycle->env, "controller.late-heartbeat", 10,
+                                             lifecycle->config->broker_session_timeout_ms / 3));
   }
 }
 

@@ -100,6 +100,8 @@ static void ask_for_topic(const struct coordinator_options *options) {
 
 int32_t coordinator_locate(struct coordinator *coordinator, const char *key) {
   int32_t index = coordinator_partition_of(coordinator, key);
+  if (ENV_PERTURB(coordinator->options.env, "coordinator.not-found", 5))
+    return NO_NODE;
   if (index >= 0)
     return image_partition(own_topic(coordinator), index)->leader;
   ask_for_topic(&coordinator->options);
@@ -114,6 +116,8 @@ error_code coordinator_find_shard(struct coordinator *coordinator, const char *k
   if ((size_t)index >= coordinator->shards.count || !coordinator->shards.items[index])
     return ERR_NOT_COORDINATOR;
   *shard = coordinator->shards.items[index];
+  if (ENV_PERTURB(coordinator->options.env, "coordinator.seems-to-load", 30))
+    return ERR_COORDINATOR_LOAD_IN_PROGRESS;
   return shard_availability(*shard);
 }
 

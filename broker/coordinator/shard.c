@@ -134,6 +134,8 @@ static void load_step(struct shard *shard, bool may_block) {
                             .max_bytes = LOAD_STEP_BYTES,
                             .at_least_one = true,
                             .may_block = may_block};
+  if (ENV_PERTURB(shard->env, "coordinator.short-load-step", 2))
+    range.max_bytes = 0;
   struct log_slice found;
   error_code code = log_read(log, &range, &found);
   if (code == ERR_NONE && found.slice.size == 0) {
@@ -152,7 +154,7 @@ static void load_step(struct shard *shard, bool may_block) {
     fail_load(shard, code);
     return;
   }
-  bool is_slow = env_perturb(shard->env, "slow-coordinator-load");
+  bool is_slow = ENV_PERTURB_MILDLY(shard->env, "coordinator.slow-load", 4);
   env_timer_start(shard->env, &shard->load_timer, is_slow ? SLOW_LOAD_STEP_MS : 0);
 }
 
@@ -191,6 +193,8 @@ error_code shard_write(struct shard *shard) {
   size_t size = batch_size(batch);
   if (size > MAX_WRITE_BYTES)
     return ERR_MESSAGE_TOO_LARGE;
+  if (ENV_PERTURB(shard->env, "coordinator.write-refused", 20))
+    return ERR_COORDINATOR_NOT_AVAILABLE;
   error_code code = partition_append_own(shard->partition, &(struct buffer){batch, size, size});
   if (code == ERR_INVALID_PRODUCER_EPOCH)
     return code;
@@ -266,7 +270,9 @@ void shard_await(struct shard *shard, void (*done)(void *context, error_code res
                  void *context) {
   struct wait *wait = NEW(struct wait);
   wait->offset = shard_is_current(shard) ? log_end_offset(shard->status->log) : INT64_MAX;
-  wait->deadline_ms = env_now_ms(shard->env) + shard->options->timeout_ms;
+  wait->deadline_ms =
+      env_now_ms(shard->env) +
+      ENV_PERTURB_WAIT_MS(shard->env, "coordinator.early-timeout", 20, shard->options->timeout_ms);
   wait->done = done;
   wait->context = context;
   DL_APPEND(shard->waits, wait);
@@ -329,6 +335,8 @@ static void free_shard(struct shard *shard, bool halted) {
 }
 
 void shard_close(struct shard *shard) {
+  if (shard->phase == SHARD_LOADING)
+    ENV_PROBE(shard->env, "coordinator-load-interrupted");
   shard->phase = SHARD_CLOSING;
   end_due_waits(shard);
   report(shard, "UNLOADED");

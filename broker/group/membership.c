@@ -166,6 +166,9 @@ static error_code beat(struct group *group, const struct heartbeat_request *body
   if (body->generation_id != member->group->generation)
     return ERR_ILLEGAL_GENERATION;
   rebalance_note_alive(member);
+  if (member->group->state == GROUP_STABLE &&
+      ENV_PERTURB(member->group->env, "group.needless-rebalance", 15))
+    rebalance_begin(member->group, "a member came and went");
   return member->group->state == GROUP_PREPARING ? ERR_REBALANCE_IN_PROGRESS : ERR_NONE;
 }
 

@@ -32,7 +32,8 @@ look_up_partition(const struct lookup *lookup, const char *topic_name, int32_t i
   struct committed_offset *committed =
       lookup->group ? group_offset(lookup->group, topic_name, index) : NULL;
   if (lookup->group && body->require_stable &&
-      group_has_pending_offset(lookup->group, topic_name, index))
+      (group_has_pending_offset(lookup->group, topic_name, index) ||
+       ENV_PERTURB(lookup->service->env, "group.unstable-offset", 10)))
     answer.error_code = ERR_UNSTABLE_OFFSET_COMMIT;
   else if (committed && !mention(lookup->service, &committed->mentions))
     answer.error_code = ERR_INVALID_REQUEST;

@@ -41,7 +41,10 @@ static void on_session_timeout(void *context) {
 void rebalance_note_alive(struct member *member) {
   member->session_timer.fire = on_session_timeout;
   member->session_timer.context = member;
-  env_timer_start(member->group->env, &member->session_timer, member->session_timeout_ms);
+  struct env *env = member->group->env;
+  env_timer_start(
+      env, &member->session_timer,
+      ENV_PERTURB_WAIT_MS(env, "group.early-session-timeout", 100, member->session_timeout_ms));
 }
 
 void rebalance_invite(struct group *group, const char *member_id, int32_t timeout_ms) {
@@ -147,8 +150,10 @@ static void on_sync_timeout(void *context) {
     if (member->owes_sync)
       remove_member(member, "it did not ask for its assignment in time");
   }
-  if (HASH_COUNT(group->members) < count_before)
-    prepare(group, "a member did not ask for its assignment in time");
+  if (HASH_COUNT(group->members) == count_before)
+    return;
+  ENV_PROBE(group->env, "group-sync-timed-out");
+  prepare(group, "a member did not ask for its assignment in time");
 }
 
 static void fail_assignment(struct group *group, error_code error) {
@@ -352,7 +357,9 @@ static void prepare(struct group *group, const char *reason) {
     continue_initial_delay(group);
     return;
   }
-  start_timer(group, end_join_phase, rebalance_timeout_ms(group));
+  start_timer(
+      group, end_join_phase,
+      ENV_PERTURB_WAIT_MS(group->env, "group.early-join-timeout", 8, rebalance_timeout_ms(group)));
   end_join_phase_if_complete(group);
 }
 
@@ -412,6 +419,7 @@ void rebalance_rejoin(struct member *member, struct request *request) {
   bool may_repeat =
       group->state == GROUP_COMPLETING || (group->state == GROUP_STABLE && member != group->leader);
   if (may_repeat && has_same_protocols(member, request->body)) {
+    ENV_PROBE(group->env, "group-join-repeated");
     respond_joined(member, request);
     return;
   }

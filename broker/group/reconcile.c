@@ -80,18 +80,20 @@ void reconcile_note_alive(struct modern_member *member) {
   const struct group *group = member->group;
   member->session_timer.fire = on_session_timeout;
   member->session_timer.context = member;
+  int64_t timeout_ms = modern_member_is_classic(member)
+                           ? member->metadata->classic->session_timeout_ms
+                           : group_setting(group, "consumer.session.timeout.ms",
+                                           group->shard->service->config->consumer_session_ms);
   env_timer_start(group->env, &member->session_timer,
-                  modern_member_is_classic(member)
-                      ? member->metadata->classic->session_timeout_ms
-                      : group_setting(group, "consumer.session.timeout.ms",
-                                      group->shard->service->config->consumer_session_ms));
+                  ENV_PERTURB_WAIT_MS(group->env, "group.early-session-timeout", 100, timeout_ms));
 }
 
 void reconcile_set_deadline(struct modern_member *member) {
   member->rebalance_timer.fire = on_deadline;
   member->rebalance_timer.context = member;
   env_timer_ensure(member->group->env, &member->rebalance_timer,
-                   member->metadata->rebalance_timeout_ms);
+                   ENV_PERTURB_WAIT_MS(member->group->env, "group.early-revocation-timeout", 8,
+                                       member->metadata->rebalance_timeout_ms));
 }
 
 void reconcile_resume(struct group *group) {

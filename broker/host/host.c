@@ -74,6 +74,10 @@ static bool answer_no(struct env *env, const char *name) {
   return false;
 }
 
+static bool never_perturb(struct env *env, const struct perturbation *site) {
+  return false;
+}
+
 static void fill_ops(struct env_ops *ops) {
   *ops = (struct env_ops){.now_ms = loop_now_ms,
                           .wall_ms = wall_ms,
@@ -82,7 +86,7 @@ static void fill_ops(struct env_ops *ops) {
                           .timer_start = loop_timer_start,
                           .timer_stop = loop_timer_stop,
                           .probe = ignore_probe,
-                          .perturb = answer_no,
+                          .perturb = never_perturb,
                           .planted_bug = answer_no};
   acceptor_add_ops(ops);
   sockets_add_ops(ops);

@@ -104,7 +104,7 @@ static bool is_due_to_roll(const struct log *log, const uint8_t *first, size_t s
     return false;
   return active->size_bytes + (int64_t)size_bytes > log->config.segment_bytes ||
          is_too_old(log, batch_max_timestamp(first)) || is_index_full(log) ||
-         env_perturb(log->folder.env, "early-segment-roll");
+         ENV_PERTURB_MILDLY(log->folder.env, "log.early-roll", 20);
 }
 
 static error_code make_room(struct log *log, struct bytes run, int64_t last_offset,

@@ -132,7 +132,8 @@ static error_code learn(struct cleaner *cleaner) {
   for (const uint8_t *batch; result == ERR_NONE && (batch = batch_next(&run));) {
     result = sieve_learn(&cleaner->sieve, batch);
     cleaner->offset = batch_next_offset(batch);
-    if (cleaner->sieve.keys.size_bytes >= cleaning->map_bytes) {
+    if (cleaner->sieve.keys.size_bytes >= cleaning->map_bytes ||
+        ENV_PERTURB(cleaner->log->folder.env, "cleaner.small-map", 30)) {
       ENV_PROBE(cleaner->log->folder.env, "cleaner: map full");
       cleaning->limit_offset = cleaner->offset;
       break;
@@ -303,7 +304,8 @@ static void go_on(void *context, error_code result) {
   if (result != ERR_NONE || cleaner->phase == ENDING)
     finish(cleaner, result);
   else if (!env_job_is_running(&cleaner->disk_job) && !log_job_is_running(&cleaner->sync_job))
-    env_timer_start(env, &cleaner->timer, env_perturb(env, "slow-cleaner") ? SLOW_STEP_MS : 0);
+    env_timer_start(env, &cleaner->timer,
+                    ENV_PERTURB_MILDLY(env, "cleaner.slow-step", 2) ? SLOW_STEP_MS : 0);
 }
 
 static void on_timer(void *context) {

@@ -122,7 +122,8 @@ error_code log_read(struct log *log, const struct log_range *range, struct log_s
     return ERR_OFFSET_OUT_OF_RANGE;
   if (offset == log->bounds.end_offset || offset >= range->limit_offset)
     return ERR_NONE;
-  if (LIKELY(offset >= log->recent.from_offset)) {
+  if (LIKELY(offset >= log->recent.from_offset) &&
+      !ENV_PERTURB(log->folder.env, "log.read-by-index", 5)) {
     read_recent(log, range, found);
     return ERR_NONE;
   }

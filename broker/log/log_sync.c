@@ -266,7 +266,8 @@ void log_syncing_free(struct log *log) {
 void log_sync_soon(struct log *log) {
   log->syncing.wanted = true;
   if (log->syncing.round.step == SYNC_IDLE)
-    env_timer_ensure(log->folder.env, &log->syncing.timer, 0);
+    env_timer_ensure(log->folder.env, &log->syncing.timer,
+                     ENV_PERTURB_DELAY_MS(log->folder.env, "log.late-sync", 5, 50));
 }
 
 void log_sync_rewind(struct log *log, int64_t base_offset, int64_t end_offset) {

@@ -98,6 +98,9 @@ static void take_answer(struct mirrored *mirrored, const struct fetch_response_p
     ENV_PROBE(mirrored->context->env, "mirror.changes-fetcher");
     copying_reset(mirrored);
     mirrored_advance(mirrored);
+  } else if (ENV_PERTURB(mirrored->context->env, "mirror.proves-again", 50)) {
+    copying_reset(mirrored);
+    mirrored_advance(mirrored);
   } else if (fetcher_goes_by_name(copying->fetcher)) {
     anchor_aim(&copying->anchor, log, &copying->target, answer->high_watermark,
                mirrored->source->config.fetch_max_bytes);

@@ -95,6 +95,8 @@ static void read_state(struct mirrored *mirrored) {
 static void on_written(void *context, const struct reply *reply) {
   struct mirrored *mirrored = context;
   const struct write_mirror_states_response *response = reply->response;
+  if (ENV_PERTURB(mirrored->context->env, "mirror.store-answer-lost", 4))
+    response = NULL;
   /* A write whose reply was lost has moved the state epoch, and the next must know. */
   if (response && (!response->error_code || response->error_code == ERR_FENCED_STATE_EPOCH))
     mirrored->writing.state_epoch = mirrored->stored.state_epoch = response->state_epoch;
@@ -116,7 +118,10 @@ static void on_written(void *context, const struct reply *reply) {
       !mirrored->failure.is_unstored)
     report(mirrored,
            (struct event){.type = EVENT_MIRROR_GAVE_UP, .reason = mirrored->failure.message});
-  mirrored_advance(mirrored);
+  if (ENV_PERTURB(mirrored->context->env, "mirror.late-next-step", 2))
+    mirrored_advance_later(mirrored);
+  else
+    mirrored_advance(mirrored);
 }
 
 static void enter(struct mirrored *mirrored, int state) {

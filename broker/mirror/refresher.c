@@ -20,6 +20,8 @@ static void run_within(struct refresher *refresher, int64_t delay_ms) {
 
 static void end_round(struct refresher *refresher) {
   int64_t interval_ms = refresher->source->context->config->mirror_refresh_interval_ms;
+  if (ENV_PERTURB(refresher->source->context->env, "mirror.early-refresh", 2))
+    interval_ms = min_i64(interval_ms, AFTER_START_MS);
   refresher->task = NULL;
   run_within(refresher, refresher->is_complete ? interval_ms : min_i64(interval_ms, RETRY_MS));
 }

@@ -365,7 +365,9 @@ static struct pending *enqueue(struct client *client, const struct exchange *exc
   pending->exchange = *exchange;
   pending->call = call;
   pending->header = (struct frame_header){.api = exchange->api, .origin = exchange->origin};
-  pending->deadline_ms = max_i64(now_ms(client), client->throttled_until_ms) + exchange->timeout_ms;
+  pending->deadline_ms =
+      max_i64(now_ms(client), client->throttled_until_ms) +
+      ENV_PERTURB_WAIT_MS(client->channel.env, "net.early-timeout", 300, exchange->timeout_ms);
   pending->is_held = true;
   pending->error = ERR_NONE;
   pending->reason = NULL;

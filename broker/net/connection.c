@@ -161,7 +161,8 @@ static void take_raw_token(struct connection *connection) {
 
 static bool admit(struct connection *connection, const struct wire_api *api) {
   struct login *login = &connection->login;
-  if (!login_admits(login, connection->socket, api))
+  if (!login_admits(login, connection->socket, api) ||
+      ENV_PERTURB(login->env, "net.closed-before-request", 300))
     close_socket(connection);
   else if (login->principal)
     connection->request.principal = login->principal;
@@ -402,12 +403,27 @@ static void mute_if_throttled(struct connection *connection) {
   request->throttle_ms = 0;
 }
 
+/* Between two requests, a busy broker may be slow to read, and any may find the client idle. */
+static void perturb_pause(struct connection *connection) {
+  struct env *env = connection->shared->env;
+  if (!can_take_request(connection))
+    return;
+  if (ENV_PERTURB(env, "net.slow-to-read", 50)) {
+    env_timer_start(env, &connection->mute_timer, env_random_between(env, 1, 200));
+  } else if (ENV_PERTURB(env, "net.closed-as-idle", 20)) {
+    connection->active_ms -=
+        min_i64(connection->shared->config->connections_max_idle_ms, INT32_MAX);
+    env_timer_start(env, &connection->idle_timer, env_random_between(env, 100, 1000));
+  }
+}
+
 static void end_request(struct connection *connection) {
   struct request *request = &connection->request;
   struct env *env = connection->shared->env;
   connection->has_request = false;
   connection->active_ms = env_now_ms(env);
   mute_if_throttled(connection);
+  perturb_pause(connection);
   if (UNLIKELY(connection->sender.principal))
     restore_sender(connection);
   if (UNLIKELY(connection->login.state == LOGIN_FAILED))
@@ -427,6 +443,8 @@ void request_end_silently(struct request *request) {
 void request_respond(struct request *request, const void *response) {
   struct connection *connection = connection_of(request);
   struct connections *shared = connection->shared;
+  if (ENV_PERTURB(shared->env, "net.closed-before-response", 300))
+    close_socket(connection);
   if (connection->socket) {
     struct frame_header header = {request->api, request->version,
                                   .correlation_id = connection->correlation_id};

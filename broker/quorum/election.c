@@ -19,7 +19,8 @@ static void canvass(struct quorum *quorum);
 /* After the running callback, so that an epoch and a vote in it share one write. */
 static void write_ballot_soon(struct quorum *quorum) {
   if (!election_is_durable(&quorum->election))
-    env_timer_ensure(quorum->env, &quorum->election.write_timer, 0);
+    env_timer_ensure(quorum->env, &quorum->election.write_timer,
+                     ENV_PERTURB_DELAY_MS(quorum->env, "quorum.late-ballot", 3, 100));
 }
 
 static void write_ballot(void *context) {
@@ -44,6 +45,7 @@ static void on_ballot_written(void *context, error_code result) {
     return;
   election->durable = election->being_written;
   if (!election_is_durable(election)) {
+    ENV_PROBE(quorum->env, "quorum-ballot-changed-during-write");
     write_ballot(quorum);
     return;
   }
@@ -90,7 +92,9 @@ static void restart_timer(struct quorum *quorum) {
   bool follows = quorum->role == ROLE_FOLLOWER;
   int64_t base_ms = follows ? config->quorum_fetch_timeout_ms : config->quorum_election_timeout_ms;
   int64_t spread_ms = follows ? base_ms / 4 : config->quorum_election_backoff_max_ms;
-  env_timer_start(quorum->env, timer, base_ms + env_random_between(quorum->env, 0, spread_ms));
+  int64_t timeout_ms = base_ms + env_random_between(quorum->env, 0, spread_ms);
+  env_timer_start(quorum->env, timer,
+                  ENV_PERTURB_WAIT_MS(quorum->env, "quorum.early-election", 50, timeout_ms));
 }
 
 static void enter_role(struct quorum *quorum, enum role role, int32_t epoch, int32_t leader_id) {

@@ -108,6 +108,16 @@ static bool take_answer(struct quorum *quorum, const struct fetch_response_parti
   return append_and_commit(quorum, answer);
 }
 
+/* A node that is slow to ask again acts on old metadata meanwhile. */
+static void fetch_again(struct quorum *quorum) {
+  if (ENV_PERTURB(quorum->env, "quorum.slow-follower", 5))
+    env_timer_start(
+        quorum->env, &quorum->follower.backoff,
+        env_random_between(quorum->env, 0, quorum->config->quorum_fetch_timeout_ms / 4));
+  else
+    follower_advance(quorum);
+}
+
 static void on_fetch_reply(void *context, const struct reply *reply) {
   struct peer *peer = context;
   const struct fetch_response *response = reply->response;
@@ -120,7 +130,7 @@ static void on_fetch_reply(void *context, const struct reply *reply) {
   else if (is_from_leader(peer, answer->error_code, answer->current_leader.leader_epoch,
                           answer->current_leader.leader_id) &&
            take_answer(peer->quorum, answer))
-    follower_advance(peer->quorum);
+    fetch_again(peer->quorum);
 }
 
 /* The leader answers at once when it has a commit that it has not told us of. It cannot know that

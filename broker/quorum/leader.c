@@ -61,7 +61,7 @@ static error_code read_records(struct quorum *quorum, const struct fetch_request
    * ordinary runs meet the case that advance_commit() guards against. */
   if (wanted->fetch_offset < quorum->leader.epoch_start_offset)
     range.limit_offset = quorum->leader.epoch_start_offset;
-  if (wanted->partition_max_bytes > 0 && !env_perturb(quorum->env, "short-metadata-fetch"))
+  if (wanted->partition_max_bytes > 0 && !ENV_PERTURB_MILDLY(quorum->env, "quorum.short-fetch", 2))
     range.max_bytes = (size_t)min_i32(wanted->partition_max_bytes, MAX_RESPONSE_BYTES);
   int64_t next_offset;
   error_code result = log_read_batches(log, &range, records, &next_offset);
@@ -196,7 +196,8 @@ static void restart_check(struct quorum *quorum) {
   quorum->leader.heard.count = 0;
   if (quorum->peer_count > 0)
     env_timer_start(quorum->env, &quorum->leader.check_timer,
-                    (int64_t)quorum->config->quorum_fetch_timeout_ms * 3 / 2);
+                    ENV_PERTURB_WAIT_MS(quorum->env, "quorum.leader-resigns", 200,
+                                        (int64_t)quorum->config->quorum_fetch_timeout_ms * 3 / 2));
 }
 
 static void on_majority_silent(void *context) {
@@ -342,8 +343,9 @@ static error_code read_snapshot(struct quorum *quorum, const struct fetch_snapsh
   if (newest.end_offset == 0 || wanted->snapshot_id.end_offset != newest.end_offset ||
       wanted->snapshot_id.epoch != newest.epoch)
     return ERR_SNAPSHOT_NOT_FOUND;
-  int32_t limit = env_perturb(quorum->env, "short-snapshot-fetch") ? SHORT_SNAPSHOT_PART_BYTES
-                                                                   : MAX_RESPONSE_BYTES;
+  int32_t limit = ENV_PERTURB_MILDLY(quorum->env, "quorum.short-snapshot-fetch", 2)
+                      ? SHORT_SNAPSHOT_PART_BYTES
+                      : MAX_RESPONSE_BYTES;
   size_t max_bytes = (size_t)max_i32(1, min_i32(body->max_bytes, limit));
   if (!store_read_snapshot(&quorum->store, wanted->position, max_bytes, part, size))
     return ERR_KAFKA_STORAGE_ERROR;

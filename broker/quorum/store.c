@@ -193,7 +193,7 @@ static void write_snapshot(struct store *store, struct log_position id, struct b
 static void snapshot_if_due(struct store *store) {
   if (small_file_job_is_running(&store->writing) ||
       (store->bytes_since_snapshot < store->config->metadata_snapshot_bytes &&
-       !env_perturb(store->env, "early-metadata-snapshot")))
+       !ENV_PERTURB_MILDLY(store->env, "quorum.early-snapshot", 4)))
     return;
   struct buffer snapshot = {0};
   snapshot_encode(&store->image, store->image_epoch, env_wall_ms(store->env), &snapshot);

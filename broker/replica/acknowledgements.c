@@ -42,5 +42,6 @@ void acknowledgements_await(struct acknowledgements *waits, int32_t timeout_ms) 
     return;
   }
   waits->timeout = env_timer_of(on_timeout, waits);
-  env_timer_start(waits->env, &waits->timeout, timeout_ms);
+  env_timer_start(waits->env, &waits->timeout,
+                  ENV_PERTURB_WAIT_MS(waits->env, "produce.early-timeout", 50, timeout_ms));
 }

@@ -21,7 +21,9 @@ static bool is_compacted(const struct partition *partition) {
 
 static void consider_after(struct partition *partition, int64_t delay_ms) {
   struct replicas *replicas = partition->replicas;
-  int64_t backoff_ms = max_i64(replicas->config->cleaner_backoff_ms, MIN_BACKOFF_MS);
+  int64_t backoff_ms = max_i64(ENV_PERTURB_WAIT_MS(replicas->env, "cleaner.early-look", 20,
+                                                   replicas->config->cleaner_backoff_ms),
+                               MIN_BACKOFF_MS);
   deadline_advance(replicas->env, &partition->upkeep.cleaning, max_i64(delay_ms, backoff_ms));
 }
 
@@ -66,9 +68,11 @@ bool cleaning_has_outrun(struct partition *partition,
   if (LIKELY(partition->upkeep.has_followed))
     return false;
   partition->upkeep.has_followed = true;
-  return log_start_offset(log) < log_end_offset(log) &&
-         log_end_offset(log) < answer->cleaned_everywhere &&
-         !env_planted_bug(partition->replicas->env, "compaction-outruns-replica");
+  if (log_start_offset(log) == log_end_offset(log) ||
+      log_end_offset(log) >= answer->cleaned_everywhere)
+    return false;
+  ENV_PROBE(partition->replicas->env, "follower.outrun-by-cleaner");
+  return !env_planted_bug(partition->replicas->env, "compaction-outruns-replica");
 }
 
 void cleaning_note_truncation(struct partition *partition) {
@@ -126,6 +130,7 @@ static void plan_as_leader(struct partition *partition, struct plan *plan) {
   double least_bytes = config->min_dirty_ratio * (double)(dirt.dirty_bytes + dirt.clean_bytes);
   if (dirt.dirty_bytes > 0 &&
       ((double)dirt.dirty_bytes >= least_bytes ||
+       ENV_PERTURB(partition->replicas->env, "cleaner.ignores-ratio", 2) ||
        has_come(plan, time_after(dirt.dirty_since_ms, config->max_compaction_lag_ms))))
     plan->limit_offset = dirt.cleanable_offset;
 }

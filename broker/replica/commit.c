@@ -28,7 +28,9 @@ static void schedule_waiters(struct partition *partition) {
   if (!first || first->offset > partition->status.high_watermark)
     return;
   work_queue_add(partition, QUEUE_COMMITS);
-  env_timer_ensure(partition->replicas->env, &partition->replicas->commit_timer, 0);
+  struct env *env = partition->replicas->env;
+  env_timer_ensure(env, &partition->replicas->commit_timer,
+                   ENV_PERTURB_DELAY_MS(env, "commit.late-answer", 30, 200));
 }
 
 /* Below the minimum ISR nothing is committed, so that a replica which drops out then still holds

@@ -157,10 +157,12 @@ static void read_records(struct fetch_entry *entry, struct look *look) {
       .at_least_one = look->size_bytes == 0, /* so that a large batch cannot block (KIP-74) */
       .may_block = entry->was_prefetched,
   };
-  if (env_perturb(env, "fetch.short"))
+  if (ENV_PERTURB_MILDLY(env, "fetch.short", 2))
     range.max_bytes = 0;
   struct log_slice found;
-  error_code code = damage_read(entry->partition, &range, &found);
+  error_code code = ERR_NOT_LEADER_OR_FOLLOWER;
+  if (!ENV_PERTURB(env, "fetch.not-leader", 100))
+    code = damage_read(entry->partition, &range, &found);
   entry->answer.error_code = partition_check_storage(entry->partition, code, NULL);
   if (code)
     return;
@@ -324,5 +326,7 @@ void handle_fetch(void *part, struct request *request) {
   session->prefetch = (struct env_job){.done = on_prefetched, .context = session};
   if (is_follower(session))
     note_follower_positions(session);
+  else if (ENV_PERTURB(session->replicas->env, "fetch.throttled", 50))
+    request->throttle_ms = (int32_t)env_random_between(session->replicas->env, 1, 500);
   serve(session);
 }

@@ -109,7 +109,8 @@ static bool make_room(struct replicas *replicas, bool for_follower) {
     if (session->id != 0 && (is_abandoned ? !session->request : session->replica_id < 0))
       close_session(session);
   }
-  return HASH_COUNT(replicas->sessions) < slots;
+  return HASH_COUNT(replicas->sessions) < slots &&
+         !ENV_PERTURB(replicas->env, "fetch.no-session", 2);
 }
 
 static struct fetch_session *open_session(struct replicas *replicas,
@@ -138,6 +139,10 @@ static struct fetch_session *session_for(struct replicas *replicas, const struct
     if (session)
       close_session(session);
     return open_session(replicas, request);
+  }
+  if (session && ENV_PERTURB(replicas->env, "fetch.session-evicted", 30)) {
+    close_session(session);
+    session = NULL;
   }
   if (!session)
     *code = ERR_FETCH_SESSION_ID_NOT_FOUND;
@@ -216,7 +221,9 @@ struct fetch_session *fetch_session_begin(struct replicas *replicas, struct requ
   DL_APPEND(replicas->sessions_by_use, session);
   session->request = request;
   session->last_used_ms = env_now_ms(replicas->env);
-  session->deadline_ms = session->last_used_ms + fetch->max_wait_ms;
+  session->deadline_ms =
+      session->last_used_ms +
+      ENV_PERTURB_WAIT_MS(replicas->env, "fetch.answered-early", 10, fetch->max_wait_ms);
   session->next_epoch = session->next_epoch == INT32_MAX ? 1 : session->next_epoch + 1;
   for (int32_t i = 0; i < fetch->topics_count; i++)
     update_entries(session, &fetch->topics[i]);

@@ -142,6 +142,8 @@ static void on_reply(void *context, const struct reply *reply) {
   if (usable)
     note_response(fetcher, response);
   int32_t delay_ms = usable ? response->throttle_time_ms : SESSION_ERROR_BACKOFF_MS;
+  if (delay_ms <= 0)
+    delay_ms = (int32_t)ENV_PERTURB_DELAY_MS(fetcher->env, "fetcher.pauses", 30, 300);
   if (delay_ms > 0)
     env_timer_start(fetcher->env, &fetcher->next_fetch, delay_ms);
   else
@@ -168,7 +170,7 @@ static void send_fetch(void *context) {
       .min_bytes = min_i32(options->min_bytes, portion_bytes),
       .max_bytes = min_i32(options->max_bytes, portion_bytes),
   };
-  if (fetcher->needs_new_session)
+  if (fetcher->needs_new_session || ENV_PERTURB(fetcher->env, "fetcher.new-session", 30))
     fetch_session_client_accept(fetcher->session, NULL);
   fetcher->needs_new_session = false;
   fetch_session_client_prepare(fetcher->session, &request);

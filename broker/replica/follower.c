@@ -99,6 +99,8 @@ static error_code move_end(struct partition *partition, int64_t offset, bool res
   struct log *log = partition->status.log;
   int64_t previous = log_end_offset(log);
   error_code code = restart ? log_restart_at(log, offset, error) : log_truncate(log, offset, error);
+  if (!restart && offset < partition->status.high_watermark)
+    ENV_PROBE(partition->replicas->env, "follower.truncates-below-watermark");
   set_high_watermark(partition, partition->status.high_watermark);
   if (code == ERR_NONE)
     partition_recall_transactions(partition);
@@ -116,6 +118,8 @@ static error_code truncate_to_leader(struct partition *partition,
                                      const struct fetch_response_diverging_epoch *leader,
                                      struct error *error) {
   struct log_epoch_end own = log_end_of_epoch(partition->status.log, leader->epoch);
+  if (own.epoch < leader->epoch)
+    ENV_PROBE(partition->replicas->env, "follower.lacks-diverging-epoch");
   if (env_planted_bug(partition->replicas->env, "truncate-ignores-reply-epoch"))
     own.end_offset = log_end_offset(partition->status.log);
   return move_end(partition, min_i64(leader->end_offset, own.end_offset), false, error);
@@ -161,7 +165,7 @@ static void on_answer(void *context, const struct fetch_response_partition *answ
   struct following *following = &partition->following;
   const struct log *log = partition->status.log;
   if ((answer->error_code && answer->error_code != ERR_OFFSET_OUT_OF_RANGE) ||
-      is_stalled(partition)) {
+      is_stalled(partition) || ENV_PERTURB(partition->replicas->env, "follower.drops-answer", 50)) {
     back_off(partition);
     return;
   }

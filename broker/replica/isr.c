@@ -10,7 +10,9 @@ static void propose(struct partition *partition, const struct node_list *isr) {
   partition->leading.has_proposal = true;
   partition->leading.proposed_isr = *isr;
   work_queue_add(partition, QUEUE_PROPOSALS);
-  env_timer_ensure(partition->replicas->env, &partition->replicas->proposal_timer, 0);
+  struct env *env = partition->replicas->env;
+  env_timer_ensure(env, &partition->replicas->proposal_timer,
+                   ENV_PERTURB_DELAY_MS(env, "isr.late-proposal", 2, 1000));
 }
 
 void isr_consider_adding(struct partition *partition, const struct follower_progress *follower) {
@@ -40,7 +42,7 @@ void isr_check_lag(void *context) {
       continue;
     int64_t deadline_ms = follower->caught_up_ms +
                           min_i64(partition->replicas->config->replica_lag_time_max_ms, INT32_MAX);
-    if (deadline_ms <= now_ms)
+    if (deadline_ms <= now_ms || ENV_PERTURB(env, "isr.early-shrink", 10))
       node_list_remove(&isr, follower->id);
     else
       next_check_ms = min_i64(next_check_ms, deadline_ms);
@@ -102,7 +104,8 @@ static void on_reply(void *context, const struct reply *reply) {
   struct replicas *replicas = context;
   const struct alter_partition_response *response = reply->response;
   bool answered = response && !response->error_code &&
-                  (size_t)response->topics_count == replicas->sent_proposals.count;
+                  (size_t)response->topics_count == replicas->sent_proposals.count &&
+                  !ENV_PERTURB(replicas->env, "isr.answer-lost", 3);
   int64_t delay_ms = 0;
   for (size_t i = 0; i < replicas->sent_proposals.count; i++) {
     const struct sent_proposal *sent = &replicas->sent_proposals.items[i];

@@ -38,7 +38,8 @@ static error_code check_marker(const struct partition *partition,
     return ERR_POLICY_VIOLATION;
   if (asked->producer_id < 0 || asked->producer_epoch < 0)
     return ERR_INVALID_RECORD;
-  if (!commit_has_enough_replicas(partition))
+  if (!commit_has_enough_replicas(partition) ||
+      ENV_PERTURB(partition->replicas->env, "markers.not-enough-replicas", 8))
     return ERR_NOT_ENOUGH_REPLICAS;
   if (!hits_next_transaction(partition, asked))
     return ERR_NONE;

@@ -59,6 +59,7 @@ static error_code find_offset(struct partition *partition, const struct request 
   /* The last leader may have shown more than this one has committed so far (KIP-207). */
   bool may_go_back = partition->status.high_watermark < partition->leading.epoch_start_offset &&
                      (timestamp < 0 || found->offset < 0);
+  may_go_back |= ENV_PERTURB(env, "offsets.not-available", 5);
   if (!code && from_client && may_go_back && !env_planted_bug(env, "latest-offset-goes-back"))
     return request->version >= FIRST_LIST_OFFSETS_WITH_NOT_AVAILABLE ? ERR_OFFSET_NOT_AVAILABLE
                                                                      : ERR_LEADER_NOT_AVAILABLE;

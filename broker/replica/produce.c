@@ -97,7 +97,8 @@ static error_code append(struct produce *produce, const struct write *write, str
   bool awaits_all = produce->asked->acks == ACKS_ALL;
   if (partition->read_only)
     return refuse_mirror_topic(partition, error);
-  if (awaits_all && !commit_has_enough_replicas(partition))
+  if (awaits_all && (!commit_has_enough_replicas(partition) ||
+                     ENV_PERTURB(produce->replicas->env, "produce.not-enough-replicas", 50)))
     return error_set(error, ERR_NOT_ENOUGH_REPLICAS,
                      "The ISR has %d replicas, which is below min.insync.replicas.",
                      partition->isr.count);
@@ -333,6 +334,8 @@ void handle_produce(void *part, struct request *request) {
       .asked = request->body,
       .waits = {.env = replicas->env, .request = request, .done = respond, .context = produce}};
   list_writes(produce);
+  if (ENV_PERTURB(replicas->env, "produce.throttled", 100))
+    request->throttle_ms = (int32_t)env_random_between(replicas->env, 1, 500);
   const uint8_t *first = NULL;
   error_code refusal = check_transaction(produce, &first);
   for (int32_t i = 0; i < produce->write_count; i++) {

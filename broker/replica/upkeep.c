@@ -79,7 +79,7 @@ static void flush(void *context) {
 
 void upkeep_note_append(struct partition *partition) {
   int64_t flush_ms = partition->topic->config.flush_ms;
-  if (upkeep_must_flush(partition))
+  if (upkeep_must_flush(partition) || ENV_PERTURB(partition->replicas->env, "log.early-flush", 10))
     flush(partition);
   else if (UNLIKELY(flush_ms < INT64_MAX) && unflushed_count(partition) > 0)
     deadline_advance(partition->replicas->env, &partition->upkeep.flush, flush_ms);
@@ -121,5 +121,8 @@ void upkeep_soon(struct partition *partition) {
   cleaning_soon(partition);
   if (partition->status.is_leader && partition->topic->config.deletes)
     deadline_advance(replicas->env, &partition->upkeep.retention,
-                     replicas->config->retention_check_ms);
+                     ENV_PERTURB_WAIT_MS(replicas->env, "retention.early-check", 20,
+                                         replicas->config->retention_check_ms));
+  if (ENV_PERTURB(replicas->env, "checkpoint.early", 30))
+    env_timer_start(replicas->env, &replicas->checkpoint_timer, 0);
 }

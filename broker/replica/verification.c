@@ -193,7 +193,8 @@ static struct client *find_coordinator(const struct verification *verification,
                                        const struct partition *partition) {
   struct replicas *replicas = verification->replicas;
   const struct image_topic *topic = image_topic(replicas->image, TRANSACTION_STATE_TOPIC);
-  if (!topic || topic->partition_count == 0)
+  if (!topic || topic->partition_count == 0 ||
+      ENV_PERTURB(replicas->env, "verification.no-coordinator", 8))
     return NULL;
   const struct image_partition *home = image_partition(
       topic, topic_partition_of_key(verification->transactional_id, topic->partition_count));

@@ -81,7 +81,8 @@ static error_code find_writable(struct transactions *service, const addition *as
     return ERR_INVALID_PRODUCER_ID_MAPPING;
   if ((*found)->stored.producer_epoch != asked->producer_epoch)
     return ERR_PRODUCER_FENCED;
-  if (transaction_state_is_ending(transaction_state(*found)))
+  if (transaction_state_is_ending(transaction_state(*found)) ||
+      ENV_PERTURB((*shard)->env, "transaction.concurrent-at-add", 10))
     return ERR_CONCURRENT_TRANSACTIONS;
   return asked->producer_epoch > LAST_EPOCH ? ERR_PRODUCER_FENCED : ERR_NONE;
 }

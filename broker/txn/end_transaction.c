@@ -32,6 +32,8 @@ static error_code end(const struct request *request, struct transaction *transac
   error_code code = identify(request, &transaction->stored, &caller);
   if (code != ERR_NONE)
     return code;
+  if (ENV_PERTURB(transaction->shard->env, "transaction.concurrent-at-end", 10))
+    return ERR_CONCURRENT_TRANSACTIONS;
   if (caller == CALLER_CURRENT &&
       env_planted_bug(transaction->shard->env, "late-endtxn-hits-next-txn"))
     caller = CALLER_OLDER_FLOW;

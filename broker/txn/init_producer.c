@@ -59,6 +59,7 @@ static error_code succeed_producer(struct initialisation *init, struct transacti
   int16_t claimed = init->asked->producer_epoch;
   if (claimed != NO_EPOCH && claimed != next->producer_epoch)
     return ERR_PRODUCER_FENCED;
+  ENV_PROBE(init->shard->env, "transaction.aborted-at-init");
   error_code code = transaction_fence(transaction, "a producer initialised its id");
   return code ? code : ERR_CONCURRENT_TRANSACTIONS;
 }
@@ -79,6 +80,9 @@ static error_code init_transactional(struct initialisation *init) {
       transaction ? succeed_producer(init, transaction, &next) : take_id(init, &next.producer_id);
   if (code != ERR_NONE)
     return code;
+  /* As if the id had long been in use, so that its epochs run out. */
+  if (!transaction && ENV_PERTURB(init->shard->env, "transaction.high-first-epoch", 2))
+    next.producer_epoch = (int16_t)(LAST_EPOCH - env_random_between(init->shard->env, 0, 2));
   next.status = TRANSACTION_EMPTY;
   next.timeout_ms = timeout_ms;
   next.topics_count = WIRE_NULL;

@@ -83,7 +83,8 @@ static void on_reply(void *context, const struct reply *reply) {
   struct shipment *shipment = context;
   struct marker_delivery *delivery = shipment->delivery;
   const struct write_txn_markers_response *response = reply->response;
-  if (response && response->markers_count == 1)
+  if (response && response->markers_count == 1 &&
+      !ENV_PERTURB(delivery->transaction->shard->env, "transaction.markers-sent-again", 5))
     note_results(delivery, shipment->leader, response->markers);
   DL_DELETE(delivery->shipments, shipment);
   free(shipment);
@@ -148,6 +149,8 @@ static void begin_round(struct marker_delivery *delivery) {
         image_partition(image_topic(image, target->topic), target->index);
     target->leader = partition ? partition->leader : NO_NODE;
     target->is_marked = !partition; /* its topic was deleted */
+    if (!partition)
+      ENV_PROBE(delivery->transaction->shard->env, "transaction.topic-deleted-before-marker");
   }
   for (size_t i = 0; i < delivery->targets.count; i++)
     ship(delivery, delivery->targets.items[i].leader);
@@ -159,10 +162,13 @@ static void begin_round(struct marker_delivery *delivery) {
 static void on_decision_committed(void *context, error_code result) {
   struct marker_delivery *delivery = context;
   delivery->is_decision_committed = result == ERR_NONE;
-  if (result == ERR_NONE)
-    begin_round(delivery);
-  else
+  struct env *env = delivery->transaction->shard->env;
+  if (result != ERR_NONE)
     retry_later(delivery);
+  else if (ENV_PERTURB(env, "transaction.late-markers", 4))
+    env_timer_start(env, &delivery->retry_timer, env_random_between(env, 1, 500));
+  else
+    begin_round(delivery);
 }
 
 static void go_on(void *context) {

@@ -146,6 +146,17 @@ static void print_probes(const json_t *summary) {
   putchar('\n');
 }
 
+static void print_perturbations(const json_t *summary) {
+  json_t *sites = json_object_get(summary, "perturbations"), *taken;
+  const char *name;
+  size_t count = 0;
+  json_object_foreach(sites, name, taken) {
+    count += json_integer_value(taken) > 0;
+  }
+  if (count > 0)
+    printf("Took %zu of %zu perturbations.\n", count, json_object_size(sites));
+}
+
 static void print_statistics(const json_t *summary) {
   printf("\n  %-22s%10s %10s %10s\n", "", "median", "p95", "highest");
   const char *name;
@@ -172,6 +183,7 @@ void terminal_print_summary(const json_t *summary, const char *folder) {
   for (size_t i = 0; i < json_array_size(requirements); i++)
     terminal_print(stdout, "%s\n", phrase_of_requirement(json_array_get(requirements, i)).text);
   print_probes(summary);
+  print_perturbations(summary);
   if (json_number_at(summary, "audits") > 0)
     printf("%s ran twice, to audit determinism.\n",
            phrase_of_many(json_number_at(summary, "audits"), "run").text);

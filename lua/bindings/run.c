@@ -21,6 +21,18 @@ static int native_random(lua_State *lua) {
   return 1;
 }
 
+static int native_perturb(lua_State *lua) {
+  world_perturb(script_of(lua)->run->world);
+  return 0;
+}
+
+static int native_perturb_site(lua_State *lua) {
+  const char *name = luaL_optstring(lua, 1, NULL);
+  uint64_t one_in = (uint64_t)luaL_checkinteger(lua, 2);
+  lua_pushboolean(lua, world_perturb_site(script_of(lua)->run->world, name, one_in));
+  return 1;
+}
+
 static int native_overrides(lua_State *lua) {
   const struct properties *overrides = &script_of(lua)->overrides;
   lua_newtable(lua);
@@ -94,6 +106,8 @@ const luaL_Reg run_functions[] = {
     {"now", native_now},
     {"time_limit", native_time_limit},
     {"random", native_random},
+    {"perturb", native_perturb},
+    {"perturb_site", native_perturb_site},
     {"overrides", native_overrides},
     {"record_parameter", native_record_parameter},
     {"phase", native_phase},

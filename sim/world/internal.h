@@ -72,7 +72,7 @@ struct world {
   uint32_t message_observers;
 
   char *planted_bug;
-  uint64_t perturbation_threshold; /* out of 2^64 */
+  struct perturbation_state *perturbations; /* by site */
   uint64_t *probe_hits;
 };
 
@@ -151,7 +151,10 @@ extern const struct env_ops halted_env_ops;
 void hooks_start(struct world *world, const struct world_options *options);
 void hooks_free(struct world *world);
 void hook_probe(struct env *env, const char *name);
-bool hook_perturb(struct env *env, const char *name);
+/* Sorts the counts, and adds up those of places that share a name. Returns how many are left. */
+size_t counts_merge_by_name(struct probe_count *counts, size_t places);
+void perturbations_start(struct world *world, const struct world_options *options);
+bool hook_perturb(struct env *env, const struct perturbation *site);
 bool hook_stalls_replica(struct env *env, const char *topic, int32_t partition);
 bool hook_planted_bug(struct env *env, const char *name);
 

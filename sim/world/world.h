@@ -95,3 +95,15 @@ struct probe_count {
 
 /* Every probe in the program, reached or not, sorted by name. The caller frees the array. */
 struct probe_count *world_probe_counts(const struct world *world, size_t *count);
+
+/* ---- Perturbations ---- */
+
+/* Arms a part of all sites, each at a rate of its own. The seed picks both. */
+void world_perturb(struct world *world);
+
+/* Makes the site of this name, or every site for NULL, fire one time in `one_in`, or never for 0.
+ * False if there is no such site. */
+bool world_perturb_site(struct world *world, const char *name, uint64_t one_in);
+
+/* How often each perturbation was taken, in the form of world_probe_counts(). */
+struct probe_count *world_perturbation_counts(const struct world *world, size_t *count);

@@ -180,7 +180,8 @@ static int perturbations_in_20_runs(bool are_off) {
         world_create(&(struct world_options){.seed = seed, .no_perturbations = are_off});
     struct env *env = start_bare_node(world, "a", NULL)->env;
     for (int i = 0; i < 10000; i++)
-      count += env_perturb(env, "any");
+      count +=
+          ENV_PERTURB_MILDLY(env, "test-mild", 2) + 10000 * ENV_PERTURB(env, "test-unasked", 2);
     world_free(world);
   }
   return count;
@@ -189,6 +190,50 @@ static int perturbations_in_20_runs(bool are_off) {
 static void perturbations_are_rare_and_can_be_off(void **state) {
   assert_in_range(perturbations_in_20_runs(false), 1, 1000);
   assert_int_equal(perturbations_in_20_runs(true), 0);
+}
+
+static uint64_t taken_of(const struct world *world, const char *name) {
+  size_t count;
+  struct probe_count *counts = world_perturbation_counts(world, &count);
+  uint64_t taken = UINT64_MAX;
+  for (size_t i = 0; i < count; i++)
+    if (text_equal(counts[i].name, name))
+      taken = counts[i].hits;
+  free(counts);
+  return taken;
+}
+
+static int pass_site(struct env *env, int times) {
+  int count = 0;
+  for (int i = 0; i < times; i++)
+    count += ENV_PERTURB(env, "test-site", 4);
+  return count;
+}
+
+static void an_asked_run_arms_a_site_in_some_seeds_and_within_its_rate(void **state) {
+  int armed_runs = 0, most = 0;
+  for (uint64_t seed = 0; seed < 100; seed++) {
+    struct world *world = create(seed);
+    world_perturb(world);
+    int count = pass_site(start_bare_node(world, "a", NULL)->env, 1000);
+    assert_int_equal(taken_of(world, "test-site"), count);
+    armed_runs += count > 0;
+    most = max_i32(most, count);
+    world_free(world);
+  }
+  assert_in_range(armed_runs, 15, 50);
+  assert_in_range(most, 200, 320);
+}
+
+static void a_site_can_be_set_by_name(void **state) {
+  struct world *world = create(1);
+  struct env *env = start_bare_node(world, "a", NULL)->env;
+  assert_false(world_perturb_site(world, "test-no-such-site", 1));
+  assert_true(world_perturb_site(world, "test-site", 1));
+  assert_int_equal(pass_site(env, 50), 50);
+  world_perturb_site(world, NULL, 0);
+  assert_int_equal(pass_site(env, 50), 0);
+  world_free(world);
 }
 
 static void only_the_named_bug_is_planted(void **state) {
@@ -210,6 +255,8 @@ int main(void) {
       cmocka_unit_test(each_node_has_its_own_clocks),
       cmocka_unit_test(probes_are_counted_by_name_with_zeros),
       cmocka_unit_test(perturbations_are_rare_and_can_be_off),
+      cmocka_unit_test(an_asked_run_arms_a_site_in_some_seeds_and_within_its_rate),
+      cmocka_unit_test(a_site_can_be_set_by_name),
       cmocka_unit_test(only_the_named_bug_is_planted),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
