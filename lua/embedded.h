@@ -12,3 +12,6 @@ struct embedded_module {
 extern const struct embedded_module embedded_modules[];
 
 extern const struct bytes embedded_random_scenario;
+
+/* What that scenario requires: "lib.dice" for scenarios/chaos/lib/dice.lua. Ends likewise. */
+extern const struct embedded_module embedded_random_modules[];

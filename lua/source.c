@@ -45,7 +45,10 @@ struct scenario_source *scenario_source_read(const char *path, struct error *err
 }
 
 struct scenario_source *scenario_source_random(void) {
-  return scenario_source_of("random.lua", embedded_random_scenario);
+  struct scenario_source *source = scenario_source_of("random.lua", embedded_random_scenario);
+  for (const struct embedded_module *module = embedded_random_modules; module->name; module++)
+    scenario_source_add_module(source, module->name, module->text);
+  return source;
 }
 
 void scenario_source_add_module(struct scenario_source *source, const char *name,

@@ -84,6 +84,8 @@ static int native_create_producer(lua_State *lua) {
   options.linger_ms = field_i32(lua, 1, "linger", options.linger_ms);
   options.compression = field_compression(lua, 1, options.compression);
   options.idempotent = field_flag(lua, 1, "idempotent", options.acks == ACKS_ALL);
+  options.request_timeout_ms = field_i32(lua, 1, "request_timeout", options.request_timeout_ms);
+  options.delivery_timeout_ms = field_i32(lua, 1, "delivery_timeout", options.delivery_timeout_ms);
   options.transactions = field_transactions(lua);
 
   struct error error;

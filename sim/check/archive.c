@@ -4,7 +4,7 @@
 
 /* Without padding, as it is hashed whole. */
 struct form_key {
-  struct uuid topic_id;
+  struct uuid lineage;
   int64_t base_offset;
   uint64_t fingerprint;
   uint32_t header_hash;
@@ -25,8 +25,8 @@ void archive_free(struct checks *checks) {
 
 static struct form_key key_of(const struct shadow_partition *partition,
                               const struct stored_batch *form) {
-  return (struct form_key){partition->topic->id, form->base_offset, form->fingerprint,
-                           form->header_hash,    form->epoch,       partition->index};
+  return (struct form_key){partition->topic->lineage, form->base_offset, form->fingerprint,
+                           form->header_hash,         form->epoch,       partition->index};
 }
 
 struct archived_batch *archive_find(const struct checks *checks,

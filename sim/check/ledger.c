@@ -1,5 +1,6 @@
 #include "sim/check/ledger.h"
 
+#include "broker/metadata/topic_name.h"
 #include "broker/wire/batch_builder.h"
 #include "broker/wire/batch_control.h"
 #include "sim/check/checkers.h"
@@ -35,9 +36,13 @@ static struct history_batch *find_sent(struct checks *checks, const struct shado
   const struct shadow_topic *topic = partition->topic;
   struct history_batch *sent = history_find_batch(
       checks->history, replica->batches.items[index].fingerprint, topic->name, partition->index);
-  if (sent || !history_config(checks->history, topic->cluster, topic->name, "compression.type"))
+  if (sent || !topic->view || topic_is_internal(topic->name))
     return sent;
-  return find_recompressed(checks, partition, shadow_batch_bytes(replica, index));
+  const uint8_t *bytes = shadow_batch_bytes(replica, index);
+  bool may_recompress = checks->history->may_recompress ||
+                        history_config(checks->history, topic->cluster, NULL, "compression.type");
+  return may_recompress && !batch_is_control(bytes) ? find_recompressed(checks, partition, bytes)
+                                                    : NULL;
 }
 
 /* Of a batch that is stored twice, the first copy counts: it is the last to be lost. A retry can

@@ -1,6 +1,7 @@
 #include "sim/check/standings.h"
 
 #include "broker/wire/batch_control.h"
+#include "sim/check/shadow_disk.h"
 
 /* Its place among the open transactions, or their count. */
 static size_t find_open(const struct shadow_partition *partition, int64_t producer_id) {
@@ -49,25 +50,39 @@ static int32_t opened_epoch(const struct shadow_partition *partition, size_t ind
   return partition->ledger.items[index].epoch;
 }
 
-static int64_t open_end(const struct shadow_partition *partition, int64_t producer_id) {
-  size_t index = partition->ledger.count - 1;
-  while (standing_at(partition, index)->state != BATCH_OPEN ||
-         standing_at(partition, index)->producer_id != producer_id)
-    index--;
-  return stored_end(&partition->ledger.items[index]);
+static bool holds_records(const struct shadow_replica *replica, const struct stored_batch *batch) {
+  const struct stored_batch *held = batch_list_at(&replica->on_disk, batch->base_offset);
+  return held && batch_record_count(
+                     shadow_disk_bytes(replica, (size_t)(held - replica->on_disk.items))) > 0;
 }
 
-/* A mirror that jumped over all records of a transaction never knew it. The stop's reset ends it,
- * in place of an abort. */
-static void end_deleted_transactions(struct shadow_partition *partition, int64_t reset_offset) {
+static bool has_seen_records(const struct shadow_replica *leader, size_t first) {
+  const struct shadow_partition *partition = leader->partition;
+  for (size_t i = first; i < partition->ledger.count; i++) {
+    const struct standing *standing = standing_at(partition, i);
+    if (standing->state == BATCH_OPEN &&
+        standing->producer_id == standing_at(partition, first)->producer_id &&
+        stored_end(&partition->ledger.items[i]) > partition->starts.greatest &&
+        holds_records(leader, &partition->ledger.items[i]))
+      return true;
+  }
+  return false;
+}
+
+/* A mirror never knew a transaction whose records the source had all deleted or compacted away. The
+ * stop's reset ends it, in place of an abort. */
+static void end_unseen_transactions(const struct shadow_replica *leader, int64_t reset_offset) {
+  struct shadow_partition *partition = leader->partition;
   for (size_t at = partition->open.count; at-- > 0;) {
-    int64_t producer_id = standing_at(partition, partition->open.items[at])->producer_id;
-    if (open_end(partition, producer_id) <= partition->starts.greatest)
+    size_t first = partition->open.items[at];
+    int64_t producer_id = standing_at(partition, first)->producer_id;
+    if (!has_seen_records(leader, first))
       decide(partition, (struct transaction_marker){.producer_id = producer_id}, reset_offset);
   }
 }
 
-size_t standings_on_commit(struct shadow_partition *partition, const uint8_t *bytes) {
+size_t standings_on_commit(const struct shadow_replica *leader, const uint8_t *bytes) {
+  struct shadow_partition *partition = leader->partition;
   size_t index = partition->ledger.count - 1;
   struct transaction_marker marker;
   if (batch_is_control(bytes)) {
@@ -77,7 +92,7 @@ size_t standings_on_commit(struct shadow_partition *partition, const uint8_t *by
       return decide(partition, marker, batch_base_offset(bytes));
     }
     if (batch_control_type(bytes, NULL) == CONTROL_MIRROR_PID_RESET)
-      end_deleted_transactions(partition, batch_base_offset(bytes));
+      end_unseen_transactions(leader, batch_base_offset(bytes));
   } else if (batch_is_transactional(bytes)) {
     standing_at(partition, index)->producer_id = batch_producer_id(bytes);
     standing_at(partition, index)->opened_epoch = opened_epoch(partition, index);

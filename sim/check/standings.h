@@ -5,7 +5,7 @@
 
 /* Takes in the batch that has just entered the ledger. For a marker, returns the index from which
  * on it decided batches; otherwise the ledger's count. */
-size_t standings_on_commit(struct shadow_partition *partition, const uint8_t *bytes);
+size_t standings_on_commit(const struct shadow_replica *leader, const uint8_t *bytes);
 
 /* The ledger has become shorter, and what its lost markers had decided is open again. */
 void standings_on_drop(struct shadow_partition *partition);

@@ -120,7 +120,7 @@ void txn_atomic_on_commit(struct checks *checks, const struct shadow_replica *le
   struct shadow_partition *partition = leader->partition;
   if (!batch_is_control(bytes))
     note_author(checks, partition, bytes);
-  for (size_t i = standings_on_commit(partition, bytes); i < partition->ledger.count; i++) {
+  for (size_t i = standings_on_commit(leader, bytes); i < partition->ledger.count; i++) {
     const struct standing *standing = standing_at(partition, i);
     if (standing->state == BATCH_PLAIN || standing->marker_offset != batch_base_offset(bytes))
       continue;

@@ -317,6 +317,7 @@ void history_config_set(struct history *history, struct sim_cluster *cluster, co
                         const char *key, const char *value) {
   properties_set(&setting_of(history, cluster, topic)->config, key, value);
   history->settings_version++;
+  history->may_recompress |= text_equal(key, "compression.type");
 }
 
 const char *history_config(const struct history *history, const struct sim_cluster *cluster,

@@ -198,6 +198,7 @@ struct history {
   VECTOR(struct history_mirror *) mirrors;
   VECTOR(struct history_setting) settings;
   uint32_t settings_version; /* from 1; it rises with each change of a config */
+  bool may_recompress;       /* some topic has had a compression.type, which mirrors pass on */
   int64_t record_count;
   struct history_batch *first_acked;
   struct history_batch *last_acked;

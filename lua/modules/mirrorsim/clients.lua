@@ -164,6 +164,8 @@ end
 ---@field linger Duration?
 ---@field compression Compression?
 ---@field idempotent boolean? true with acks "all"
+---@field request_timeout Duration? 30 s unless given
+---@field delivery_timeout Duration? of a batch, with all its retries; 2 minutes unless given
 ---@field transactional boolean|string|TransactionalOptions|nil a string is its id
 
 --- Starts an application that writes at a steady rate.
@@ -179,6 +181,8 @@ function clients.producer(options)
     linger = units.milliseconds,
     compression = check.compression,
     idempotent = check.flag,
+    request_timeout = units.milliseconds,
+    delivery_timeout = units.milliseconds,
     transactional = check_transactional,
   })
   checked.name = "producer-" .. #producers + 1

@@ -180,6 +180,13 @@ function Cluster:controller()
   return index and nodes.at(index)
 end
 
+--- 0 if there is no such topic.
+---@param topic string
+---@return integer
+function Cluster:partition_count(topic)
+  return native.partition_count(self._index, check.name(topic, "partition_count: the topic")) or 0
+end
+
 --- Nil while it has none.
 ---@param topic string
 ---@param partition integer
