@@ -70,9 +70,12 @@ static bool may_repeat(struct checks *checks, const struct history_input *first,
          take_rewritten_input(checks, first, second);
 }
 
-/* The first record of the batch that both took, as an offset of `second`; or -1. */
+/* The first record of the batch that both took, as an offset of `second`; or -1. Without
+ * idempotence a retry stores a batch again, and each copy is an input of its own. */
 static int64_t first_shared(const struct history_input *first, const struct history_input *second) {
   int64_t shift = second->base_offset - first->base_offset;
+  if (shift != 0 && first->batch->producer_id < 0)
+    return -1;
   int64_t from_offset = max_i64(first->from_offset + shift, second->from_offset);
   bool overlaps = from_offset < min_i64(first->to_offset + shift, second->to_offset);
   return overlaps && text_equal(first->group->name, second->group->name) ? from_offset : -1;

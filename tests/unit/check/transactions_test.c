@@ -384,13 +384,37 @@ static void one_unanswered_request_excuses_one_late_offset(void **state) {
 
 /* ---- exactly-once ---- */
 
-static void process(struct history_client *group, const struct rig_batch *input,
-                    struct rig_log *output, bool commit) {
+static void process_at(int64_t offset, struct history_client *group, const struct rig_batch *input,
+                       struct rig_log *output, bool commit) {
   struct history_transaction *transaction = begin(output->rig);
-  history_transaction_consumed(transaction, group, input->sent, 0, 0, RIG_RECORDS);
+  history_transaction_consumed(transaction, group, input->sent, offset, offset,
+                               offset + RIG_RECORDS);
   write_in(transaction, output);
   end(transaction, commit);
   mark(output, commit);
+}
+
+static void process(struct history_client *group, const struct rig_batch *input,
+                    struct rig_log *output, bool commit) {
+  process_at(0, group, input, output, commit);
+}
+
+static void each_copy_of_a_batch_without_idempotence_is_processed_once(void **state) {
+  struct rig *rig = *state;
+  struct history_client *group = reader(rig);
+  struct rig_log output = rig_create_topic(rig, rig->a.cluster, "invoices");
+  batch_builder_begin(&rig->builder, (struct batch_options){0});
+  for (int i = 0; i < RIG_RECORDS; i++)
+    batch_builder_add(&rig->builder, 0, (struct bytes){0}, bytes_of_text("value"));
+  struct rig_batch input = rig_batch_of(batch_builder_finish(&rig->builder, NULL));
+  input.sent = history_batch_sent(rig->producer, "orders", 0, input.bytes, 1);
+  rig_replicate(&rig->a, &input);
+  rig_replicate(&rig->a, &input);
+  process_at(0, group, &input, &output, true);
+  process_at(RIG_RECORDS, group, &input, &output, true);
+  rig_expect_clean(rig);
+  process_at(0, group, &input, &output, true);
+  rig_expect_violation(rig, "exactly-once", "(duplicate)");
 }
 
 static void only_a_second_committed_output_fires(void **state) {
@@ -492,6 +516,7 @@ int main(void) {
       RIG_TEST(offsets_count_only_from_their_commit_marker_on),
       RIG_TEST(offsets_that_abort_apart_from_the_records_fire),
       RIG_TEST(only_a_second_committed_output_fires),
+      RIG_TEST(each_copy_of_a_batch_without_idempotence_is_processed_once),
       RIG_TEST(operators_rewind_excuses_one_repeat),
       RIG_TEST(committing_inputs_without_output_fires),
       RIG_TEST(resuming_beyond_an_aborted_input_fires),
