@@ -31,6 +31,7 @@ local sim = {
   param = variation.param,
   random = variation.random,
   pick = variation.pick,
+  perturb = variation.perturb,
 
   expect = judging.expect,
   expect_equal = judging.expect_equal,

@@ -55,6 +55,8 @@
 ---@field now fun(): integer
 ---@field time_limit fun(): integer
 ---@field random fun(low: integer, high: integer): integer
+---@field perturb fun()
+---@field perturb_site fun(name: string?, one_in: integer): boolean
 ---@field overrides fun(): table<string, string>
 ---@field record_parameter fun(name: string, type: string, value: string)
 ---@field phase fun(name: string)

@@ -7,7 +7,7 @@ import unittest
 from pathlib import Path
 from xml.etree import ElementTree
 
-from harness import DICE, MEASURED, MIRRORED, SCENARIOS, STUCK, CommandTest, read_json
+from harness import DICE, MEASURED, MIRRORED, ROOT, SCENARIOS, STUCK, CommandTest, read_json
 
 
 def first_worker(process):
@@ -197,6 +197,14 @@ class ChaosTest(CommandTest):
         self.assertEqual(never, [name for name, hits in summary["probes"].items() if hits == 0])
         self.assertIn(f"Never reached:\n  {never[0]}", done.stdout)
         self.assertIn(never[-1], (self.folder / "sweep/index.html").read_text())
+
+    def test_perturbations_are_counted_by_name(self):
+        done = self.mirrorsim("chaos", ROOT / "scenarios/faults/perturbations.lua",
+                              "--seeds", "1..2", "--out", "sweep")
+        taken = read_json(self.folder / "sweep/summary.json")["perturbations"]
+        self.assertGreater(taken["produce.not-enough-replicas"], 0)
+        self.assertEqual(taken["mirror.proves-again"], 0)
+        self.assertIn(f"Took {sum(map(bool, taken.values()))} of {len(taken)} pert", done.stdout)
 
     def test_requirements_gate_the_sweep(self):
         sweep = (self.scenario(MEASURED), "--seeds", "1..4", "--set", "rolls=false")

@@ -110,4 +110,23 @@ function variation.pick(list)
   return list[native.random(1, #list)]
 end
 
+local check_odds = check.integer(0, math.maxinteger)
+
+--- Makes brokers take paths that are legal but unusual. Without arguments, the seed picks the sites
+--- and their rates. With a site's name, it fires one time in `one_in`. With false, none fires.
+---@param site string|false|nil
+---@param one_in integer? 1 by default; 0 is never
+function variation.perturb(site, one_in)
+  if site == nil then
+    native.perturb()
+  elseif site == false then
+    native.perturb_site(nil, 0)
+  else
+    local name = check.name(site, "sim.perturb: the site")
+    if not native.perturb_site(name, check_odds(one_in or 1, "sim.perturb: the odds")) then
+      errors.raise("sim.perturb: there is no site '%s'; result.json lists them all", name)
+    end
+  end
+end
+
 return variation
