@@ -34,10 +34,14 @@ apps.draw()
 in_parallel({ traffic.launch }, world.apps)
 
 sim.phase "Chaos"
+if world.features.perturbations then
+  sim.perturb()
+end
 local seconds = require "lib.dice" "length":between(40, 90)
 world.deadline = sim.now() + seconds
 local faults = sim.spawn(function()
   nemesis.run(world.clusters, seconds)
+  sim.perturb(false)
   world.is_calm = true
   sim.phase "Calm"
 end)

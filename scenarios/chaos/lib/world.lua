@@ -82,6 +82,7 @@ local FEATURES = {
   late_topics = 40,
   lookups = 50,
   old_source = 15,
+  perturbations = 70,
   processor = 20,
   quotas = 10,
   retention = 20,
