@@ -132,6 +132,10 @@ struct faults *faults_create(struct world *world, const uint32_t *skipped, size_
   return faults;
 }
 
+void faults_set_improvising(struct faults *faults, bool is_improvising) {
+  faults->is_improvising = is_improvising;
+}
+
 static void release_state(struct fault *fault) {
   if (fault->family && fault->family->release && fault->state)
     fault->family->release(fault->state);
@@ -191,8 +195,12 @@ struct fault *fault_create_handle(struct faults *faults) {
 
 struct fault *fault_create(struct faults *faults, enum fault_kind kind) {
   struct fault *fault = fault_create_handle(faults);
-  fault->report = (struct fault_report){
-      .id = ++faults->last_id, .kind = kind, .name = KINDS[kind].name, .healed_us = -1};
+  fault->report = (struct fault_report){.kind = kind, .name = KINDS[kind].name, .healed_us = -1};
+  if (faults->is_improvising) {
+    fault->report.id = UINT32_MAX - faults->improvised_count++;
+    return fault;
+  }
+  fault->report.id = ++faults->last_id;
   for (size_t i = 0; i < faults->skipped_count; i++)
     fault->is_active &= faults->skipped[i] != fault->report.id;
   return fault;

@@ -24,6 +24,10 @@ bool fault_kind_named(const char *name, enum fault_kind *kind);
 /* The faults with the ids in `skipped`, which is copied, do nothing and are not reported. */
 struct faults *faults_create(struct world *world, const uint32_t *skipped, size_t skipped_count);
 
+/* While this is on, faults are a person's additions to the run. They are numbered apart, so that
+ * the scenario's own keep their ids, and none is skipped. */
+void faults_set_improvising(struct faults *faults, bool is_improvising);
+
 /* Call it before world_free(). It heals nothing and runs no callback. */
 void faults_free(struct faults *faults);
 

@@ -44,6 +44,8 @@ struct faults {
   uint32_t *skipped;
   size_t skipped_count;
   uint32_t last_id;
+  uint32_t improvised_count;
+  bool is_improvising;
   uint32_t chaos_count;
   VECTOR(struct fault *) all;
   VECTOR(const struct fault_report *) schedule;

@@ -4,6 +4,7 @@
 
 #include "lua/bindings/bindings.h"
 #include "lua/task.h"
+#include "sim/world/stepping.h"
 
 static struct script *create_script(struct scenario_run *run,
                                     const struct scenario_options *options) {
@@ -72,10 +73,8 @@ static void schedule_main_task(void *context) {
   task_wake(task_create(lua, 1), 0);
 }
 
-static void run_world(struct script *script) {
-  enum world_status status = WORLD_STOPPED;
-  while (status == WORLD_STOPPED && !script->sandbox.has_ended)
-    status = world_run_until(script->run->world, SCRIPT_MAX_US);
+/* The world has come to rest with this status. */
+static void blame_standstill(struct script *script, enum world_status status) {
   if (script->sandbox.has_ended)
     return;
   if (status == WORLD_LIVELOCK)
@@ -85,17 +84,38 @@ static void run_world(struct script *script) {
                       (int)(SCRIPT_MAX_US / SECOND_US / 3600 / 24));
 }
 
-enum scenario_verdict scenario_run_execute(struct scenario_run *run) {
+void scenario_run_begin(struct scenario_run *run) {
   struct script *script = run->script;
   /* Last of the observers, so that the others have seen an event before the script reacts to it. */
   events_observe(script);
   sandbox_enter(&script->sandbox, schedule_main_task, script);
-  run_world(script);
+}
+
+static void conclude(struct scenario_run *run, enum world_status status) {
+  blame_standstill(run->script, status);
   /* An error that follows a violation is most likely its consequence. */
   if (run->violations.count > 0)
     run->verdict = SCENARIO_FAIL;
-  else if ((run->error = script->sandbox.error))
+  else if ((run->error = run->script->sandbox.error))
     run->verdict = SCENARIO_ERROR;
+}
+
+bool scenario_run_step(struct scenario_run *run) {
+  const struct sandbox *sandbox = &run->script->sandbox;
+  enum world_status status =
+      sandbox->has_ended ? WORLD_STOPPED : world_step_until(run->world, SCRIPT_MAX_US);
+  if (!sandbox->has_ended && (status == WORLD_RUNNING || status == WORLD_STOPPED))
+    return true;
+  conclude(run, status);
+  return false;
+}
+
+enum scenario_verdict scenario_run_execute(struct scenario_run *run) {
+  scenario_run_begin(run);
+  enum world_status status = WORLD_STOPPED;
+  while (status == WORLD_STOPPED && !run->script->sandbox.has_ended)
+    status = world_run_until(run->world, SCRIPT_MAX_US);
+  conclude(run, status);
   return run->verdict;
 }
 

@@ -58,6 +58,11 @@ struct scenario_run *scenario_run_create(const struct scenario_options *options)
  * a checker's violation does not. Call it once. The world stays as the run left it. */
 enum scenario_verdict scenario_run_execute(struct scenario_run *run);
 
+/* The same in parts: begin it once, then take steps until one returns false and leaves the verdict.
+ * A step runs at most one event. */
+void scenario_run_begin(struct scenario_run *run);
+bool scenario_run_step(struct scenario_run *run);
+
 /* Frees the trace, the faults, the checks and the world too. */
 void scenario_run_free(struct scenario_run *run);
 

@@ -18,14 +18,17 @@ bool log_level_parse(const char *text, enum event_level *level) {
   return false;
 }
 
-void log_line_write(FILE *log, int64_t wall_ms, const struct event *event) {
+void log_line_begin(struct buffer *line, int64_t wall_ms, enum event_level level) {
   time_t seconds = wall_ms / 1000;
   struct tm calendar;
   char date[32];
   (void)strftime(date, sizeof date, "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &calendar));
+  buffer_printf(line, "%s.%03dZ %-5s ", date, (int)(wall_ms % 1000), LEVEL_NAMES[level]);
+}
+
+void log_line_write(FILE *log, int64_t wall_ms, const struct event *event) {
   struct buffer line = {0};
-  buffer_printf(&line, "%s.%03dZ %-5s ", date, (int)(wall_ms % 1000),
-                LEVEL_NAMES[event_info(event->type)->level]);
+  log_line_begin(&line, wall_ms, event_info(event->type)->level);
   event_format(event, &line);
   buffer_put_i8(&line, '\n');
   /* A log that cannot be written is no reason to stop serving. */

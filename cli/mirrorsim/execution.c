@@ -92,10 +92,8 @@ static void print_line(void *context, const char *line) {
   terminal_print(stderr, "%s\n", line);
 }
 
-static void begin(struct execution *execution) {
-  const struct execution_plan *plan = execution->plan;
-  const struct run_inputs *inputs = plan->inputs;
-  execution->run = scenario_run_create(&(struct scenario_options){
+struct scenario_options scenario_options_of(const struct run_inputs *inputs) {
+  return (struct scenario_options){
       .source = inputs->source,
       .seed = inputs->seed,
       .overrides = &inputs->overrides,
@@ -104,9 +102,15 @@ static void begin(struct execution *execution) {
       .skipped_fault_count = inputs->skipped_faults.count,
       .skipped_clients = inputs->skipped_clients.items,
       .skipped_client_count = inputs->skipped_clients.count,
-      .records = plan->reports || plan->traces,
-      .on_print = plan->prints && !plan->traces ? print_line : NULL,
-  });
+  };
+}
+
+static void begin(struct execution *execution) {
+  const struct execution_plan *plan = execution->plan;
+  struct scenario_options options = scenario_options_of(plan->inputs);
+  options.records = plan->reports || plan->traces;
+  options.on_print = plan->prints && !plan->traces ? print_line : NULL;
+  execution->run = scenario_run_create(&options);
   if (plan->reports)
     execution->sampler = sampler_start(execution->run);
   if (plan->traces)

@@ -27,3 +27,6 @@ struct outcome {
 /* An error means that files could not be written. `outcome->result` is NULL if that was clear
  * before the run. */
 error_code execute(const struct execution_plan *plan, struct outcome *outcome, struct error *error);
+
+/* For those who make the run themselves. It borrows from `inputs`. */
+struct scenario_options scenario_options_of(const struct run_inputs *inputs);

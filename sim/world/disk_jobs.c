@@ -45,6 +45,10 @@ static void finish(void *context) {
   owner->done(owner->context, result);
 }
 
+const struct env_job *disk_job_of(const struct env_timer *timer) {
+  return timer->fire == finish ? ((const struct disk_job *)timer->context)->job : NULL;
+}
+
 static void start(struct disk *disk, struct env_job *owner, void (*work)(const struct disk_job *),
                   struct inode *inode, uint64_t mark) {
   ASSERT(!env_job_is_running(owner));

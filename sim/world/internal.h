@@ -70,6 +70,7 @@ struct world {
   VECTOR(const struct world_observer *) observers; /* NULL where one was removed */
   uint32_t notifying;                              /* how many notifications are under way */
   uint32_t message_observers;
+  uint32_t step_observers;
 
   char *planted_bug;
   struct perturbation_state *perturbations; /* by site */

@@ -136,6 +136,21 @@ static void count_hit(const struct network_block *block) {
     ++*block->hits;
 }
 
+static bool has_room_for(const struct network_block *block, uint64_t connection) {
+  for (size_t i = 0; i < block->connections.count; i++)
+    if (block->connections.items[i] == connection)
+      return true;
+  return block->max_count == 0 || block->connections.count < block->max_count;
+}
+
+bool network_would_block(const struct env_socket *to, const struct segment *segment) {
+  const struct network_block *block = to->world->blocks;
+  while (block && !(block->effect == BLOCK_STALLS && stalls(block, to, segment) &&
+                    has_room_for(block, to->connection->number)))
+    block = block->next;
+  return block && segment->kind != SEGMENT_LOCAL_ERROR;
+}
+
 bool network_is_blocked(const struct env_socket *to, const struct segment *segment) {
   if (segment->kind == SEGMENT_LOCAL_ERROR)
     return false;

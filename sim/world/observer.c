@@ -3,6 +3,7 @@
 void world_observe(struct world *world, const struct world_observer *observer) {
   *VECTOR_PUSH(&world->observers) = observer;
   world->message_observers += observer->on_message != NULL;
+  world->step_observers += observer->on_step != NULL;
 }
 
 static void close_gaps(struct world *world) {
@@ -18,6 +19,7 @@ void world_unobserve(struct world *world, const struct world_observer *observer)
     if (world->observers.items[i] == observer) {
       world->observers.items[i] = NULL;
       world->message_observers -= observer->on_message != NULL;
+      world->step_observers -= observer->on_step != NULL;
     }
   }
   if (!world->notifying)

@@ -41,6 +41,13 @@ struct sim_message {
   struct bytes bytes;
 };
 
+enum connection_change {
+  CONNECTION_REQUESTED,
+  CONNECTION_ACCEPTED,
+  CONNECTION_CLOSED,
+  CONNECTION_RESET, /* or refused */
+};
+
 enum fault_kind {
   FAULT_CRASH,
   FAULT_POWER_LOSS,
@@ -97,12 +104,18 @@ struct fault_report {
 /* Any callback may be NULL. */
 struct world_observer {
   void *context;
+  /* Told before each event runs, with its number and cause set. It must only look. */
+  void (*on_step)(void *context, const struct world *world);
   void (*on_event)(void *context, struct sim_node *node, const struct event *event);
   void (*on_node)(void *context, struct sim_node *node, enum node_change change);
   void (*on_disk)(void *context, struct sim_node *node, const struct disk_change *change);
   /* A call to the node's disk has failed or is delayed, by trouble of this kind. */
   void (*on_disk_trouble)(void *context, struct sim_node *node, enum fault_kind kind);
   void (*on_message)(void *context, const struct sim_message *message);
+  /* Told on arrival, like a message without bytes. Each end may hear of a connection's end.
+   * It needs on_message too, and must only look. */
+  void (*on_connection)(void *context, const struct sim_message *signal,
+                        enum connection_change change);
   /* Told just before the fault takes effect, and again, with healed_us set, before it is healed. */
   void (*on_fault)(void *context, const struct fault_report *fault);
 };

@@ -76,9 +76,19 @@ void socket_set_reading(struct env *env, struct env_socket *socket, bool reading
 
 /* ---- Delivery ---- */
 
+static bool is_frozen(const struct machine *machine) {
+  return machine->node.state == NODE_OFF || machine->pause_count > 0;
+}
+
 static bool is_held_up(const struct env_socket *socket, const struct segment *segment) {
-  return socket->machine->node.state == NODE_OFF || socket->machine->pause_count > 0 ||
+  return is_frozen(socket->machine) ||
          (socket->world->blocks && network_is_blocked(socket, segment));
+}
+
+bool socket_must_wait(const struct env_socket *socket) {
+  const struct segment *first = socket->first_incoming;
+  return waits_for_reader(socket, first) || is_frozen(socket->machine) ||
+         network_would_block(socket, first);
 }
 
 static void observe_piece(struct env_socket *socket, const struct segment *segment) {

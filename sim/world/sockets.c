@@ -2,6 +2,7 @@
 #include "sim/world/transport.h"
 
 static const char RESET[] = "connection reset by peer";
+static const char CLOSED[] = "closed by peer";
 
 struct env_listener {
   uint16_t port;
@@ -45,7 +46,7 @@ static struct machine *find_host(const struct world *world, const char *host) {
   return machine;
 }
 
-static void on_drained(void *context) {
+void socket_on_drained(void *context) {
   struct env_socket *socket = context;
   if (!socket->unsent && socket->handler->on_drained)
     socket->handler->on_drained(socket->context);
@@ -58,7 +59,7 @@ static void set_up(struct env_socket *socket, struct connection *connection,
   socket->peer = socket == &connection->client ? &connection->server : &connection->client;
   socket->machine = machine;
   socket->arrival = env_timer_of(socket_on_arrival, socket);
-  socket->drained = env_timer_of(on_drained, socket);
+  socket->drained = env_timer_of(socket_on_drained, socket);
   socket->is_reading = true;
   socket->link = link_between(socket->world, machine->site, peer_machine->site);
   DL_APPEND(machine->sockets, socket);
@@ -132,11 +133,16 @@ void socket_close(struct env *env, struct env_socket *socket) {
   ASSERT(socket->is_owned);
   socket->is_owned = false;
   if (socket->state != SOCKET_LOST)
-    end(socket, "closed by peer");
+    end(socket, CLOSED);
   connection_free_if_unused(socket->connection);
 }
 
 /* ---- Signals ---- */
+
+env_accept_callback socket_acceptor(const struct env_socket *socket) {
+  const struct env_listener *listener = find_listener(socket->machine, socket->connection->port);
+  return listener ? listener->on_accept : NULL;
+}
 
 static void accept_or_refuse(struct env_socket *socket) {
   const struct env_listener *listener = find_listener(socket->machine, socket->connection->port);
@@ -152,7 +158,23 @@ static void accept_or_refuse(struct env_socket *socket) {
                                         &socket->handler);
 }
 
+static void tell_observers(const struct env_socket *socket, const struct segment *segment) {
+  const struct connection *connection = socket->connection;
+  struct sim_message signal = {.from = &socket->peer->machine->node,
+                               .to = &socket->machine->node,
+                               .connection = connection->number,
+                               .port = connection->port,
+                               .is_request = socket == &connection->server};
+  enum connection_change change = segment->kind == SEGMENT_CONNECT  ? CONNECTION_REQUESTED
+                                  : segment->kind == SEGMENT_ACCEPT ? CONNECTION_ACCEPTED
+                                  : segment->reason == CLOSED       ? CONNECTION_CLOSED
+                                                                    : CONNECTION_RESET;
+  WORLD_NOTIFY(socket->world, on_connection, &signal, change);
+}
+
 void socket_on_signal(struct env_socket *socket, const struct segment *segment) {
+  if (UNLIKELY(socket->world->message_observers) && segment->kind != SEGMENT_DATA)
+    tell_observers(socket, segment);
   if (socket->state == SOCKET_LOST) {
     end(socket, RESET);
   } else if (segment->kind == SEGMENT_CONNECT) {

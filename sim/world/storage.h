@@ -175,6 +175,9 @@ error_code storage_sync_directory_now(struct env *env, const char *path);
 void storage_cancel_job(struct env *env, struct env_job *job);
 void disk_cancel_jobs(struct disk *disk);
 
+/* The job that the timer ends, or NULL if it is another timer. */
+const struct env_job *disk_job_of(const struct env_timer *timer);
+
 /* ---- disk_power_loss.c ---- */
 
 /* Returns how many files it changed or removed. */

@@ -105,6 +105,9 @@ struct link *link_between(struct world *world, const char *from_site, const char
 /* Whether a block stands in the way of this segment to this socket. */
 bool network_is_blocked(const struct env_socket *to, const struct segment *segment);
 
+/* The same answer, which no block counts. */
+bool network_would_block(const struct env_socket *to, const struct segment *segment);
+
 /* What the blocks do to a message that is being sent. Ask once for each. */
 int64_t network_request_delay_us(const struct connection *connection, int16_t api_key);
 bool network_drops_response(const struct connection *connection, int16_t api_key);
@@ -142,6 +145,9 @@ void socket_enqueue(struct env_socket *socket, struct segment *segment);
 /* Drops the segments on their way to the socket, from `*first` on. */
 void socket_drop_incoming(struct env_socket *socket, struct segment **first);
 void socket_on_arrival(void *context);
+
+/* Whether the first segment on its way to the socket could not be delivered now. */
+bool socket_must_wait(const struct env_socket *socket);
 void socket_set_reading(struct env *env, struct env_socket *socket, bool reading);
 
 /* Has each stalled socket look again whether its way is free. */
@@ -156,6 +162,11 @@ void socket_stop_listening(struct env *env, struct env_listener *listener);
 struct env_socket *socket_connect(struct env *env, const char *host, uint16_t port,
                                   const struct env_socket_handler *handler, void *context);
 void socket_close(struct env *env, struct env_socket *socket);
+
+void socket_on_drained(void *context);
+
+/* Who would take the connection that this end is asked for, or NULL. */
+env_accept_callback socket_acceptor(const struct env_socket *socket);
 
 /* Acts on a segment without data. */
 void socket_on_signal(struct env_socket *socket, const struct segment *segment);

@@ -5,6 +5,7 @@
 #endif
 
 #include "sim/world/internal.h"
+#include "sim/world/stepping.h"
 #include "sim/world/transport.h"
 
 struct world *world_create(const struct world_options *options) {
@@ -64,6 +65,10 @@ static struct env_timer *take_first(struct world *world, struct timer_heap *heap
   return timer;
 }
 
+static void tell_of_step(struct world *world) {
+  WORLD_NOTIFY(world, on_step, world);
+}
+
 static void run_event(struct world *world) {
   struct env_timer *timer = take_first(world, &world->queue);
   if (UNLIKELY(timer->env && machine_of_env(timer->env)->pause_count > 0)) {
@@ -77,6 +82,8 @@ static void run_event(struct world *world) {
   uint64_t who = world->running ? world->running->node.index + 1 : 0;
   digest_number(world, (uint64_t)world->now_us ^ who << 48);
   world->is_in_event = true;
+  if (UNLIKELY(world->step_observers))
+    tell_of_step(world);
   timer->fire(timer->context);
   world->running = NULL;
   if (UNLIKELY(world->unsettled))
@@ -111,7 +118,7 @@ static enum world_status step_within(struct world *world, int64_t limit_us) {
   if (!first || first->due > limit_us)
     return take_status(world, WORLD_IDLE);
   run_watches_before(world, first->due);
-  if (!world->is_stopping && world->queue.entries.count > 0)
+  if (!world->is_stopping && timer_heap_first(&world->queue))
     run_event(world);
   return take_status(world, WORLD_RUNNING);
 }
@@ -138,6 +145,14 @@ static int64_t time_after(const struct world *world, int64_t delay_us) {
 
 enum world_status world_step(struct world *world) {
   return step_within(world, INT64_MAX);
+}
+
+enum world_status world_step_until(struct world *world, int64_t limit_us) {
+  enum world_status status = step_within(world, limit_us);
+  if (status != WORLD_IDLE)
+    return status;
+  status = idle_until(world, limit_us);
+  return status == WORLD_RUNNING ? WORLD_IDLE : status;
 }
 
 enum world_status world_run_until(struct world *world, int64_t time_us) {
