@@ -157,6 +157,7 @@ static void fault_free(struct fault *fault) {
 void faults_free(struct faults *faults) {
   for (size_t i = 0; i < faults->all.count; i++)
     fault_free(faults->all.items[i]);
+  routes_free(faults);
   free(faults->all.items);
   free(faults->schedule.items);
   free(faults->skipped);

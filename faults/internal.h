@@ -50,6 +50,7 @@ struct faults {
   VECTOR(struct fault *) all;
   VECTOR(const struct fault_report *) schedule;
   struct sim_node *admin; /* the node that sends admin requests, once one is needed */
+  struct routes *routes;  /* once they are watched */
 };
 
 /* An active handle with no id, which is not part of the schedule. */
@@ -73,3 +74,5 @@ bool election_is_running(const struct faults *faults, const struct sim_cluster *
 
 /* Whether a fault keeps the node down. */
 bool process_is_held(const struct faults *faults, const struct sim_node *node);
+
+void routes_free(struct faults *faults);

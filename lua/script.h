@@ -26,6 +26,7 @@ struct script {
 
   struct world_observer observer;
   int listeners[EVENT_TYPE_COUNT]; /* references to functions; 0 for none */
+  int request_listener;            /* likewise */
 
   bool expects[CHECKER_COUNT];
   struct admin *admins;

@@ -4,6 +4,7 @@
 
 #include "lua/script.h"
 
+extern const luaL_Reg aiming_functions[];
 extern const luaL_Reg call_functions[];
 extern const luaL_Reg check_functions[];
 extern const luaL_Reg client_functions[];

@@ -154,13 +154,14 @@ static int native_unclean_election(lua_State *lua) {
   spec.topic = luaL_checkstring(lua, 2);
   spec.partition = argument_i32(lua, 3);
   spec.to = lua_isnoneornil(lua, 4) ? NO_NODE : argument_i32(lua, 4);
+  bool waits = !lua_toboolean(lua, 5);
   struct error error;
-  struct fault_completion completion = {on_completion, task};
+  struct fault_completion completion = {waits ? on_completion : NULL, task};
   struct fault *fault = fault_unclean_election(faults_of(lua), &spec, completion, &error);
   if (!fault)
     sandbox_raise(lua, "faults.unclean_election: %s", error.message);
   push_fault(lua, fault);
-  return task_block(task, finish_fault);
+  return waits ? task_block(task, finish_fault) : 1;
 }
 
 static int native_chaos_kinds(lua_State *lua) {

@@ -22,6 +22,11 @@
 ---@field replicas integer[]
 ---@field isr integer[]
 
+---@class RouteFacts
+---@field api string
+---@field from integer
+---@field to integer
+
 ---@class Batch
 ---@field next_offset integer
 ---@field producer_id integer
@@ -163,6 +168,13 @@
 ---@field unclean_election fun(cluster: integer, topic: string, partition: integer, ...): integer
 ---@field chaos_kinds fun(): table<string, integer> each one's bit
 ---@field chaos fun(options: table): integer blocks if it has a duration
+--- aiming.c
+---@field fault_group fun(): integer a handle whose healing heals its members
+---@field add_to_group fun(group: integer, fault: integer)
+---@field min_isr fun(cluster: integer, topic: string): integer as the scenario has set it
+---@field watch_traffic fun(listener: fun(route: RouteFacts)) only the first call counts
+---@field routes fun(cluster: integer, since: integer): RouteFacts[] of the requests to its nodes
+---@field await_request fun(api: string, from: integer, to: integer) the listener hears of the next
 local native = {}
 
 return native

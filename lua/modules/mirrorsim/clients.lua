@@ -86,6 +86,7 @@ local function start(class, create, options)
   if not native.skips_next_client() then
     local handle, indexes = create(options)
     client._handle, client._nodes = handle, nodes.all_at(indexes)
+    table.move(client._nodes, 1, #client._nodes, #nodes.of_clients + 1, nodes.of_clients)
   end
   return client
 end

@@ -132,12 +132,23 @@ function events.on(name, filter, fn)
   return reaction
 end
 
+--- As `on`, for a moment that need not come.
+---@param name string
+---@param filter table<string, any>?
+---@param fn fun(event: Event): boolean?
+---@return Reaction
+function events.watch(name, filter, fn)
+  local reaction = events.on(name, filter, fn)
+  reaction._unused_at = false
+  return reaction
+end
+
 --- Calls `fn` at every event but those that come with each write.
 ---@param fn fun()
 function events.on_any_change(fn)
   for name, event_type in pairs(types) do
     if not event_type.is_frequent then
-      events.on(name, fn)._unused_at = false
+      events.watch(name, nil, fn)
     end
   end
 end

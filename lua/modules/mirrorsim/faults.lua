@@ -1,4 +1,5 @@
 -- The faults that a scenario can inject. Most return at once, with a handle to heal them by.
+local aim = require "mirrorsim.aim"
 local building = require "mirrorsim.cluster"
 local check = require "mirrorsim.check"
 local clients = require "mirrorsim.clients"
@@ -8,6 +9,7 @@ local nodes = require "mirrorsim.nodes"
 local object = require "mirrorsim.object"
 local replicas = require "mirrorsim.replicas"
 local tasks = require "mirrorsim.tasks"
+local tolerance = require "mirrorsim.aim.tolerance"
 local units = require "mirrorsim.units"
 
 ---@class mirrorsim.faults
@@ -431,19 +433,9 @@ local function has_rejoined(cluster, node)
   if not cluster:controller() or (cluster._brokers[node.id] and not nodes.is_serving(node)) then
     return false, "it does not serve"
   end
-  for _, topic in ipairs(native.topic_names(cluster._index)) do
-    for partition = 0, native.partition_count(cluster._index, topic) - 1 do
-      local state, is_missing = native.partition(cluster._index, topic, partition), false
-      for _, id in ipairs(state.replicas) do
-        is_missing = is_missing or id == node.id
-      end
-      for _, id in ipairs(state.isr) do
-        is_missing = is_missing and id ~= node.id
-      end
-      if is_missing then
-        return false, ("it is not in the ISR of %s-%d"):format(topic, partition)
-      end
-    end
+  local missing = tolerance.missing_from(node)
+  if missing then
+    return false, ("it is not in the ISR of %s-%d"):format(missing.topic, missing.partition)
   end
   return true
 end
@@ -476,24 +468,37 @@ function faults.rolling_restart(cluster, options)
   return fault
 end
 
---- Gives the kinds as bits.
----@type Check
-local function check_kinds(value, what)
-  local bits = 0
-  for _, bit in ipairs(check.one_or_more(check.key_of(native.chaos_kinds()))(value, what)) do
-    bits = bits | bit
+---@param known table<string, any>
+---@return Check # that gives a set of those names
+local function set_of(known)
+  local names = {}
+  for name in pairs(known) do
+    names[name] = name
   end
-  return bits
+  return function(value, what)
+    local set = {}
+    for _, name in ipairs(check.one_or_more(check.key_of(names))(value, what)) do
+      set[name] = true
+    end
+    return set
+  end
 end
+
+local check_kinds, check_aims = set_of(aim.KINDS), set_of(aim.PLOTS)
 
 local CHAOS_OPTIONS = {
   duration = function(value, what) return math.max(1, units.duration(value, what)) end,
   targets = check_target,
   only = check_kinds,
   except = function(value, what)
-    return type(value) == "table" and next(value) == nil and 0 or check_kinds(value, what)
+    return type(value) == "table" and next(value) == nil and {} or check_kinds(value, what)
   end,
   intensity = check.number(0.001, 1000),
+  aim = function(value, what)
+    return value == true and aim.PLOTS or value and check_aims(value, what)
+  end,
+  clients = check.flag,
+  survivable = check.flag,
 }
 
 ---@class ChaosOptions
@@ -502,6 +507,56 @@ local CHAOS_OPTIONS = {
 ---@field only string|string[]|nil kinds of fault: see `mirrorsim faults`
 ---@field except string|string[]|nil
 ---@field intensity number? scales how often faults come; 1 unless given
+---@field aim boolean|string|string[]|nil strikes in plots, of all sorts or of these
+---@field clients boolean? with `aim`: hits every client too, even those that start later
+---@field survivable boolean? with `aim`: stays within what Kafka promises to survive
+
+---@param checked table
+---@return integer
+local function plain_chaos(checked)
+  local bit_of = native.chaos_kinds()
+  for _, option in ipairs { "clients", "survivable" } do
+    if checked[option] then
+      errors.raise("faults.chaos: %s needs the option aim", option)
+    end
+  end
+  for _, option in ipairs { "only", "except" } do
+    local bits = 0
+    for kind in pairs(checked[option] or {}) do
+      bits = bits | (bit_of[kind] or option == "except" and 0
+        or errors.raise("faults.chaos: only: %s needs the option aim", kind))
+    end
+    checked[option] = bits
+  end
+  return native.chaos(checked)
+end
+
+---@param checked table
+---@return integer
+local function aimed_chaos(checked)
+  local kinds = {}
+  for kind in pairs(checked.only or aim.KINDS) do
+    local is_ruled_out = checked.except and checked.except[kind]
+      or checked.survivable and kind == "unclean_election"
+    kinds[kind] = not is_ruled_out or nil
+  end
+  if not next(kinds) then
+    errors.raise "faults.chaos: only, except and survivable leave it no kind of fault"
+  end
+  local handle = aim.start {
+    aims = checked.aim,
+    kinds = kinds,
+    targets = checked.targets,
+    hits_clients = checked.clients or false,
+    intensity = checked.intensity or 1,
+    is_survivable = checked.survivable or false,
+  }
+  if checked.duration then
+    tasks.sleep(checked.duration / units.SECOND)
+    native.heal(handle)
+  end
+  return handle
+end
 
 --- Injects random faults. With a duration it blocks, and then heals all that it hit. Without one it
 --- returns at once, and goes on until it is healed.
@@ -510,11 +565,11 @@ local CHAOS_OPTIONS = {
 function faults.chaos(options)
   local checked = check.options(options, "faults.chaos", CHAOS_OPTIONS)
   -- No targets would mean all, so stand by instead. A replay that leaves out a client gets here.
-  if checked.targets and #checked.targets == 0 then
+  if checked.targets and #checked.targets == 0 and not checked.clients then
     native.wait(checked.duration or 0)
     return fault_of(native.fault_on_nodes("crash", {}))
   end
-  return fault_of(native.chaos(checked))
+  return fault_of((checked.aim and aimed_chaos or plain_chaos)(checked))
 end
 
 --- Ends every fault and every chaos, and starts the nodes that they stopped.

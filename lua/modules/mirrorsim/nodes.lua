@@ -33,6 +33,9 @@ nodes.check_cluster = check.instance(nodes.Cluster, "a cluster")
 ---@type table<integer, Cluster> by position
 nodes.clusters = {}
 
+---@type Node[] those of all producers, groups and processors so far
+nodes.of_clients = {}
+
 ---@type table<integer, Node> by position
 local known = {}
 

@@ -15,6 +15,7 @@ local Cluster = nodes.Cluster
 
 local PREFERRED_ELECTION = 0
 local LISTING_PAUSE = "200ms"
+local OFFER_PATIENCE_US = 2000000
 
 --- Waits for what the controller's events tell of a partition.
 ---@param what string the call
@@ -150,6 +151,25 @@ function Cluster:bump_epoch(topic, partition, to)
   end)
 end
 
+---@param to Node
+---@param topic string
+---@param partition integer
+---@param state PartitionFacts
+---@return Request # that makes the replica the preferred one
+---@return Request # for its election
+local function election_requests(to, topic, partition, state)
+  local ids = { to.id }
+  for _, id in ipairs(state.replicas) do
+    ids[#ids + 1] = id ~= to.id and id or nil
+  end
+  local body = {
+    election_type = PREFERRED_ELECTION,
+    topic_partitions = { { topic = topic, partitions = { partition } } },
+    timeout_ms = admin.WAIT_MS,
+  }
+  return reassignment(topic, partition, ids), { api = "ElectLeaders", body = body }
+end
+
 --- Makes a replica the preferred one, and has it elected as soon as it is in the ISR.
 ---@param cluster Cluster
 ---@param what string the call
@@ -160,20 +180,42 @@ function replicas.elect(cluster, what, topic, partition, to)
   if is_moving(cluster, topic, partition) then
     errors.raise("%s: REASSIGNMENT_IN_PROGRESS: %s-%d is being moved", what, topic, partition)
   end
-  local ids = { to.id }
-  for _, id in ipairs(building.partition(cluster, what, topic, partition).replicas) do
-    ids[#ids + 1] = id ~= to.id and id or nil
-  end
-  admin.call(cluster, what, reassignment(topic, partition, ids))
-  local body = {
-    election_type = PREFERRED_ELECTION,
-    topic_partitions = { { topic = topic, partitions = { partition } } },
-    timeout_ms = admin.WAIT_MS,
-  }
+  local state = building.partition(cluster, what, topic, partition)
+  local reordering, election = election_requests(to, topic, partition, state)
+  admin.call(cluster, what, reordering)
   await(what, to.name .. " to join the ISR and lead", function()
-    admin.send(cluster, { api = "ElectLeaders", body = body }, admin.PATIENCE_US)
+    admin.send(cluster, election, admin.PATIENCE_US)
     return cluster:leader(topic, partition) == to
   end)
+end
+
+--- Tries the same once, and gives up at the first obstacle or when it is no longer wanted.
+---@param to Node
+---@param topic string
+---@param partition integer
+---@param is_wanted fun(): boolean
+function replicas.offer_lead(to, topic, partition, is_wanted)
+  local cluster = to.cluster --[[@as Cluster]]
+  local function send(request)
+    if not is_wanted() then
+      return nil
+    end
+    local response, failure = admin.send(cluster, request, OFFER_PATIENCE_US)
+    return not failure and response or nil
+  end
+  local topics = { { name = topic, partition_indexes = { partition } } }
+  local body = { timeout_ms = admin.WAIT_MS, topics = topics }
+  local moving = send { api = "ListPartitionReassignments", body = body }
+  if not moving or #moving.topics > 0
+    or partition >= (native.partition_count(cluster._index, topic) or 0) then
+    return
+  end
+  local state = native.partition(cluster._index, topic, partition)
+  local reordering, election = election_requests(to, topic, partition, state)
+  local is_replica = #reordering.body.topics[1].partitions[1].replicas == #state.replicas
+  if is_replica and send(reordering) then
+    send(election)
+  end
 end
 
 return replicas

@@ -1,39 +1,72 @@
--- Which faults a seed suffers, and when.
+-- Which faults a seed suffers. Leaving some kinds and aims out lets the others pile up in ways that
+-- a mix of all would seldom reach.
 local faults = require "mirrorsim.faults"
-local dice = require "lib.dice" "nemesis"
+local dice_for = require "lib.dice"
 
 local nemesis = {}
 
-local kinds, intensity
+-- The percentage of seeds that have each. Most plots need the kinds that are in nearly all.
+local KINDS = {
+  crash = 80, power_loss = 80, torn_write = 50, wipe = 40, shutdown = 80, pause = 50,
+  partition = 60, isolate = 85, bridge = 40, ring = 40, flap = 40, slow_link = 60,
+  reset_connections = 90, hold_message = 90, delay_message = 70, drop_response = 90,
+  stall_replica = 90, elect = 90, unclean_election = 70,
+  slow_disk = 50, disk_full = 25, disk_errors = 25, failing_sync = 25, corrupt = 25,
+  clock_jump = 25, clock_drift = 25,
+}
 
--- Leaving kinds out lets the others pile up in ways that a mix of all would seldom reach.
-local function draw_kinds()
+local AIMS = {
+  anywhere = 70, replicas = 70, rejoins = 50, outages = 50, cascades = 50, quorum = 50,
+  elections = 40, transitions = 60, requests = 70,
+}
+
+-- The percentage of seeds that go beyond what Kafka promises to survive.
+local RECKLESS = 15
+
+local options
+
+---@param percents table<string, integer>
+---@param fallback string for a seed that draws none
+---@return string[]
+local function draw_subset(percents, fallback)
   local drawn = {}
-  for _, kind in ipairs { "crash", "power_loss", "partition", "isolate" } do
-    drawn[#drawn + 1] = not dice:one_in(3) and kind or nil
+  for name, percent in pairs(percents) do
+    drawn[#drawn + 1] = dice_for("nemesis " .. name):between(1, 100) <= percent and name or nil
   end
-  drawn[#drawn + 1] = dice:one_in(8) and "unclean_election" or nil
-  return #drawn > 0 and drawn or { "crash" }
+  return #drawn > 0 and drawn or { fallback }
 end
 
 ---Called once, when the clusters exist.
----@param _ World
-function nemesis.draw(_)
-  kinds, intensity = draw_kinds(), dice:pick { 0.5, 1, 1, 2 }
+---@param world World
+function nemesis.draw(world)
+  local dice = dice_for "nemesis"
+  options = {
+    only = draw_subset(KINDS, "crash"),
+    aim = draw_subset(AIMS, "anywhere"),
+    survivable = dice:between(1, 100) > RECKLESS,
+    clients = not dice:one_in(5),
+    intensity = dice:pick { 0.6, 1, 1, 1, 1.5 },
+  }
+  world.note("Faults: %s", options)
 end
 
 ---Blocks for that long, and then heals all that it hit.
 ---@param clusters Cluster[]
 ---@param seconds number
 function nemesis.run(clusters, seconds)
-  faults.chaos { duration = seconds, targets = clusters, only = kinds, intensity = intensity }
+  options.targets, options.duration = clusters, seconds
+  faults.chaos(options)
 end
+
+local disasters = dice_for "disasters"
 
 ---Takes a whole cluster away, as a reason to fail over.
 ---@param cluster Cluster
 ---@return Fault
 function nemesis.disaster(cluster)
-  return dice:pick { faults.power_loss, faults.crash, faults.isolate }(cluster)
+  local kinds = { faults.crash, faults.isolate }
+  kinds[3] = not options.survivable and faults.power_loss or nil
+  return disasters:pick(kinds)(cluster)
 end
 
 return nemesis

@@ -1,0 +1,129 @@
+-- Aimed chaos. Each cluster gets plots in two lanes: one plot at a time that drives it somewhere,
+-- and beside it one that lies in wait. Which plots come, and when, depends on the seed alone.
+local Plot = require "mirrorsim.aim.plot"
+local ambushes = require "mirrorsim.aim.ambushes"
+local blows = require "mirrorsim.aim.blows"
+local draw = require "mirrorsim.aim.draw"
+local native = require "mirrorsim.native"
+local nodes = require "mirrorsim.nodes"
+local partitions = require "mirrorsim.aim.partitions"
+local quorum = require "mirrorsim.aim.quorum"
+local tasks = require "mirrorsim.tasks"
+local traffic = require "mirrorsim.aim.traffic"
+
+local aim = {}
+
+---@class Aim
+---@field run fun(plot: Plot, seconds: number)
+---@field shortest number
+---@field longest number
+
+---@type table<string, Aim>
+aim.PLOTS = {
+  anywhere = { run = ambushes.anywhere, shortest = 8, longest = 20 },
+  replicas = { run = partitions.replicas, shortest = 8, longest = 20 },
+  rejoins = { run = partitions.rejoins, shortest = 15, longest = 25 },
+  outages = { run = partitions.outages, shortest = 12, longest = 35 },
+  cascades = { run = partitions.cascades, shortest = 12, longest = 25 },
+  quorum = { run = quorum.voters, shortest = 10, longest = 25 },
+  elections = { run = ambushes.elections, shortest = 8, longest = 20 },
+  transitions = { run = ambushes.transitions, shortest = 10, longest = 25 },
+  requests = { run = ambushes.requests, shortest = 10, longest = 25 },
+}
+
+local LANES = {
+  { anywhere = 4, replicas = 6, rejoins = 2, outages = 2, cascades = 1, quorum = 2 },
+  { elections = 1, transitions = 2, requests = 3 },
+}
+
+aim.KINDS = blows.ANY
+
+---@param campaign Campaign
+---@param cluster Cluster
+---@param weights table<string, integer>
+---@param spec AimSpec
+local function run_lane(campaign, cluster, weights, spec)
+  tasks.sleep(draw.scale(0.01, 2))
+  while native.is_fault_active(campaign.group) do
+    local chosen = aim.PLOTS[draw.weighted(weights, spec.aims) or false]
+    if not chosen then
+      return
+    end
+    local seconds = draw.between(chosen.shortest + 0.0, chosen.longest)
+    tasks.spawn(chosen.run, Plot.new(campaign, cluster, seconds), seconds)
+    -- At the usual intensity, the cluster has a few seconds to recover between two plots.
+    tasks.sleep((seconds + draw.between(1.0, 6.0)) / spec.intensity)
+  end
+end
+
+---@param indexes integer[]?
+---@return Node[]
+local function targets_of(indexes)
+  if indexes then
+    table.sort(indexes)
+    return nodes.all_at(indexes)
+  end
+  local targets = {}
+  for index = 0, native.cluster_count() - 1 do
+    local own = nodes.clusters[index]._nodes
+    table.move(own, 1, #own, #targets + 1, targets)
+  end
+  return targets
+end
+
+---@class AimSpec
+---@field aims table<string, true>
+---@field kinds table<string, true>
+---@field targets integer[]? the nodes of the clusters that exist unless given
+---@field hits_clients boolean all of them, beside the targets
+---@field intensity number
+---@field is_survivable boolean
+
+---@param spec AimSpec
+---@return Campaign
+local function campaign_of(spec)
+  local targets, is_target, client_count = {}, {}, 0
+  local function adopt(node)
+    targets[#targets + 1] = not is_target[node._index] and node or nil
+    is_target[node._index] = true
+  end
+  for _, node in ipairs(targets_of(spec.targets)) do
+    adopt(node)
+  end
+  return {
+    group = native.fault_group(),
+    targets = targets,
+    is_target = is_target,
+    adopt_clients = function()
+      while spec.hits_clients and client_count < #nodes.of_clients do
+        client_count = client_count + 1
+        adopt(nodes.of_clients[client_count])
+      end
+    end,
+    kinds = spec.kinds,
+    is_survivable = spec.is_survivable,
+    sightings = {},
+  }
+end
+
+--- Returns at once, with the handle that ends it.
+---@param spec AimSpec
+---@return integer
+function aim.start(spec)
+  local campaign, stages = campaign_of(spec), {}
+  for _, node in ipairs(campaign.targets) do
+    if node.cluster then
+      stages[node.cluster._index] = node.cluster
+    end
+  end
+  traffic.watch()
+  -- With clients alone as targets, any cluster's moments will do.
+  for _, cluster in pairs(next(stages) and stages or nodes.clusters) do
+    for _, weights in ipairs(LANES) do
+      tasks.spawn(run_lane, campaign, cluster, weights, spec)
+    end
+  end
+  return campaign.group
+end
+
+return aim
