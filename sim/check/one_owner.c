@@ -22,8 +22,15 @@ struct fencing {
   UT_hash_handle hh;
 };
 
+/* One that its coordinator has reconciled, as it does only under KIP-848. */
+struct modern_group {
+  const struct sim_cluster *cluster;
+  char *name;
+};
+
 struct ownership {
   VECTOR(struct holding) holdings;
+  VECTOR(struct modern_group) modern_groups;
   struct fencing *fencings;
 };
 
@@ -64,11 +71,41 @@ static bool may_be_forgotten(const struct checks *checks, const struct holding *
   return false;
 }
 
+static const struct modern_group *find_modern(const struct ownership *ownership,
+                                              const char *cluster, const char *name) {
+  for (size_t i = 0; i < ownership->modern_groups.count; i++) {
+    const struct modern_group *group = &ownership->modern_groups.items[i];
+    if (text_equal(group->name, name) && text_equal(group->cluster->name, cluster))
+      return group;
+  }
+  return NULL;
+}
+
+static void on_group_state(struct ownership *ownership, const struct sim_node *node,
+                           const struct event *event) {
+  if (text_equal(event->to, "Reconciling") &&
+      !find_modern(ownership, node->cluster->name, event->group))
+    *VECTOR_PUSH(&ownership->modern_groups) =
+        (struct modern_group){node->cluster, text_copy(event->group)};
+}
+
+/* Under KIP-848 a coordinator hands out partitions by topic id, so those of a topic that replaces
+ * another are free at once. A classic member is told only the name, which fits both. */
+static bool may_be_namesakes(struct checks *checks, const struct holding *rival,
+                             const struct event *event) {
+  const struct modern_group *group = find_modern(checks->ownership, rival->cluster, rival->group);
+  if (!group || (!uuid_is_zero(rival->topic_id) && !uuid_is_zero(*event->topic_id)))
+    return false;
+  const struct shadow_topic *topic = model_topic_named(checks, group->cluster, rival->topic);
+  return topic && topic->earlier;
+}
+
 static void check_rival(struct checks *checks, const struct holding *rival,
                         const struct sim_node *node, const struct event *event) {
   if (!is_about(rival, event) || !text_equal(rival->cluster, event->from) ||
       is_fenced(checks->ownership, rival->member_id, rival->epoch) ||
-      is_fenced(checks->ownership, event->to, event->epoch) || may_be_forgotten(checks, rival))
+      is_fenced(checks->ownership, event->to, event->epoch) || may_be_forgotten(checks, rival) ||
+      may_be_namesakes(checks, rival, event))
     return;
   checks_violated(checks, CHECKER_ONE_OWNER,
                   PLACE ": in group %s, %s took it in epoch %d while %s, which was not fenced, "
@@ -120,7 +157,7 @@ static void on_fenced(struct ownership *ownership, const struct event *event) {
 void one_owner_on_event(struct checks *checks, const struct sim_node *node,
                         const struct event *event) {
   if (event->type != EVENT_CONSUMER_ASSIGNED && event->type != EVENT_CONSUMER_RELEASED &&
-      event->type != EVENT_GROUP_MEMBER_FENCED)
+      event->type != EVENT_GROUP_MEMBER_FENCED && event->type != EVENT_GROUP_STATE)
     return;
   if (!checks->ownership)
     checks->ownership = NEW(struct ownership);
@@ -128,6 +165,8 @@ void one_owner_on_event(struct checks *checks, const struct sim_node *node,
     on_assigned(checks, node, event);
   else if (event->type == EVENT_CONSUMER_RELEASED)
     on_released(checks->ownership, node, event);
+  else if (event->type == EVENT_GROUP_STATE)
+    on_group_state(checks->ownership, node, event);
   else
     on_fenced(checks->ownership, event);
 }
@@ -144,6 +183,9 @@ void one_owner_free(struct checks *checks) {
   for (size_t i = 0; i < ownership->holdings.count; i++)
     free_holding(&ownership->holdings.items[i]);
   free(ownership->holdings.items);
+  for (size_t i = 0; i < ownership->modern_groups.count; i++)
+    free(ownership->modern_groups.items[i].name);
+  free(ownership->modern_groups.items);
   HASH_RELEASE(struct fencing, ownership->fencings, free_fencing);
   free(ownership);
 }

@@ -50,9 +50,36 @@ static void a_fence_does_not_excuse_later_epochs(void **state) {
   rig_expect_violation(*state, "one-owner", "still had it from epoch 2");
 }
 
+static void take_twice(struct rig *rig, const char *group_state, bool is_recreated) {
+  rig_emit(&rig->a, 1,
+           (struct event){.type = EVENT_GROUP_STATE, .group = "billing", .to = group_state});
+  tell(consumer_named(rig, "x"), EVENT_CONSUMER_ASSIGNED, 1);
+  if (is_recreated)
+    rig_recreate_topic(&rig->a);
+  tell(consumer_named(rig, "y"), EVENT_CONSUMER_ASSIGNED, 2);
+}
+
+static void classic_members_of_a_modern_group_may_hold_namesakes(void **state) {
+  take_twice(*state, "Reconciling", true);
+  rig_expect_clean(*state);
+}
+
+static void they_may_not_share_a_topic_that_has_none(void **state) {
+  take_twice(*state, "Reconciling", false);
+  rig_expect_violation(*state, "one-owner", "y took it");
+}
+
+static void in_a_classic_group_a_name_has_one_owner(void **state) {
+  take_twice(*state, "Stable", true);
+  rig_expect_violation(*state, "one-owner", "y took it");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       RIG_TEST(two_owners_fire),
+      RIG_TEST(classic_members_of_a_modern_group_may_hold_namesakes),
+      RIG_TEST(they_may_not_share_a_topic_that_has_none),
+      RIG_TEST(in_a_classic_group_a_name_has_one_owner),
       RIG_TEST(a_release_a_crash_or_a_fence_frees_the_partition),
       RIG_TEST(a_fence_does_not_excuse_later_epochs),
   };
