@@ -16,6 +16,7 @@ struct fetcher {
   struct env_timer next_fetch;
   int64_t sent_ms; /* this and the next by the wall clock */
   int64_t answered_ms;
+  int32_t awaited_count; /* of targets that are to return before the next fetch */
   bool is_delivering;
   bool goes_by_name;
   bool needs_new_session;
@@ -76,7 +77,15 @@ bool fetcher_goes_by_name(const struct fetcher *fetcher) {
 void fetcher_add(struct fetcher *fetcher, struct fetch_target *target) {
   fetcher->needs_new_session |= fetcher->options.replica_id == NO_NODE;
   fetch_session_client_add(fetcher->session, &target->item);
+  if (fetcher->awaited_count > 0 && --fetcher->awaited_count == 0)
+    env_timer_stop(fetcher->env, &fetcher->next_fetch);
   fetch_soon(fetcher);
+}
+
+void fetcher_await_return(struct fetcher *fetcher, struct fetch_target *target) {
+  ASSERT(fetcher->is_delivering);
+  fetch_target_remove(target);
+  fetcher->awaited_count++;
 }
 
 void fetch_target_continue(struct fetch_target *target, const struct log *log) {
@@ -142,6 +151,8 @@ static void on_reply(void *context, const struct reply *reply) {
   if (usable)
     note_response(fetcher, response);
   int32_t delay_ms = usable ? response->throttle_time_ms : SESSION_ERROR_BACKOFF_MS;
+  if (delay_ms <= 0 && fetcher->awaited_count > 0)
+    delay_ms = fetcher->options.max_wait_ms;
   if (delay_ms <= 0)
     delay_ms = (int32_t)ENV_PERTURB_DELAY_MS(fetcher->env, "fetcher.pauses", 30, 300);
   if (delay_ms > 0)
@@ -154,6 +165,7 @@ static void send_fetch(void *context) {
   struct fetcher *fetcher = context;
   const struct fetcher_options *options = &fetcher->options;
   env_timer_stop(fetcher->env, &fetcher->next_fetch);
+  fetcher->awaited_count = 0;
   if (fetch_session_client_count(fetcher->session) == 0)
     return;
   int64_t wait_ms = options->limit ? rate_limit_wait_ms(options->limit) : 0;

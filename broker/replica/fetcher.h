@@ -51,6 +51,10 @@ bool fetcher_goes_by_name(const struct fetcher *fetcher);
 
 void fetcher_add(struct fetcher *fetcher, struct fetch_target *target);
 
+/* From its on_answer: removes a target that will be added again in a moment. The next fetch waits
+ * for that, up to max_wait_ms, or the target would sit out a whole idle fetch of the others. */
+void fetcher_await_return(struct fetcher *fetcher, struct fetch_target *target);
+
 static inline bool fetch_target_is_added(const struct fetch_target *target) {
   return target->item.slot != NULL;
 }

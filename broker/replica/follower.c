@@ -155,7 +155,8 @@ static void on_synced(void *context, error_code result) {
 /* A stop's records must be on disk before they count as committed, since a completed stop never
  * runs again. flush.messages asks the same of other records. */
 static void sync_before_fetching(struct partition *partition) {
-  fetch_target_remove(&partition->following.target);
+  fetcher_await_return(fetcher_for(partition->replicas, partition->leader),
+                       &partition->following.target);
   partition->following.sync = (struct log_job){.done = on_synced, .context = partition};
   log_sync(partition->status.log, &partition->following.sync);
 }

@@ -81,22 +81,11 @@ static int64_t first_shared(const struct history_input *first, const struct hist
   return overlaps && text_equal(first->group->name, second->group->name) ? from_offset : -1;
 }
 
-/* A producer that is not idempotent can store a batch twice, and each copy is an input. */
-static bool are_two_copies(struct checks *checks, const struct history_input *first,
-                           const struct history_input *second) {
-  const struct history_stream *stream = first->batch->stream;
-  const struct shadow_partition *partition =
-      model_partition_named(checks, second->transaction->cluster, stream->topic, stream->partition);
-  return partition && first->base_offset != second->base_offset &&
-         ledger_holds(partition, first->batch, first->base_offset) &&
-         ledger_holds(partition, second->batch, second->base_offset);
-}
-
 static void take_input(struct checks *checks, struct history_input *input) {
   struct history_batch *batch = input->batch;
   for (const struct history_input *use = batch->fate.uses; use; use = use->next_use) {
     int64_t offset = first_shared(use, input);
-    if (offset < 0 || are_two_copies(checks, use, input))
+    if (offset < 0)
       continue;
     if (!may_repeat(checks, use, input))
       checks_violated(checks, CHECKER_EXACTLY_ONCE,

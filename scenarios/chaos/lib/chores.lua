@@ -146,12 +146,17 @@ ACTIONS.delete_records = on_topic({ weight = 2, percent = 25, is_for_home = true
       return
     end
     local partition = draw_partition(cluster, topic.name, dice)
+    local epoch = cluster:leader_epoch(topic.name, partition)
     local offsets = cluster:offsets(topic.name, partition)
     local before = math.max(0, offsets.high_watermark - dice:pick { 0, 3, 30 })
     world.note("Delete the records of %s-%s on %s below %s", topic, partition, cluster, before)
     topic.is_trimmed = true
-    walk.attempt(mirror_refusals(app, cluster), cluster.delete_records, cluster, topic.name,
-      partition, before)
+    local refusals = mirror_refusals(app, cluster)
+    -- A new leader's high watermark can be lower for a moment.
+    function refusals.OFFSET_OUT_OF_RANGE()
+      return cluster:leader_epoch(topic.name, partition) ~= epoch
+    end
+    walk.attempt(refusals, cluster.delete_records, cluster, topic.name, partition, before)
   end)
 
 local TOPIC_CHANGES = {

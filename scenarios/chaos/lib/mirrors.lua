@@ -97,6 +97,8 @@ function mirrors.start(app, link, topic)
     table.insert(app.holders, destination)
   end
   local refusal = walk.attempt({
+    -- A broker of the source that has not heard of its stop reports a loop.
+    INVALID_MIRROR = app.started[link.source],
     TOPIC_ALREADY_EXISTS = any_topic(app, apps.has_namesake),
     INVALID_PARTITIONS = any_topic(app, function(each)
       return each.has_grown or apps.has_namesake(each)

@@ -37,13 +37,15 @@ end
 
 ---@param app App
 ---@param dice Dice
+---@param group string
 ---@param options table gains those of a group's members
-local function add_membership(app, dice, options)
+local function add_membership(app, dice, group, options)
   local version = app.home.version
   options.cluster, options.user = app.home, access.user(dice)
   options.members = dice:pick { 1, 1, 2, 2, 3 }
-  local newest_protocol = version == "current" and "consumer" or "cooperative"
-  options.protocol = dice:pick { "eager", "cooperative", newest_protocol }
+  -- Classic members must share an assignor. Those of KIP-848 can join either kind.
+  local classic = dice_for(group .. " assignor"):pick { "eager", "cooperative" }
+  options.protocol = dice:one_in(3) and version == "current" and "consumer" or classic
   options.static = dice:one_in(5) and version ~= "2.1" or nil
   options.rebalance_timeout = dice:pick { "5s", "20s" }
   if options.protocol == "consumer" then
@@ -97,7 +99,7 @@ function workload.add_readers(app, group, dice)
     processing_time = dice:one_in(4) and dice:pick { "1ms", "10ms" } or nil,
   }
   options.workers = options.processing_time and dice:one_in(2) and 3 or nil
-  add_membership(app, dice, options)
+  add_membership(app, dice, group, options)
   local client = enlist(app, "group", sim.consumer_group(group, options), options)
   client.group = group
   return client
@@ -111,8 +113,9 @@ function workload.add_processor(app, dice)
   options.from, options.to = world.names(app.inputs), app.output.name
   -- One that always outlasts its timeout would never finish.
   options.duration = dice:pick { "100ms", "500ms", "1s" }
-  add_membership(app, dice, options)
-  return enlist(app, "processor", sim.processor(app.name .. "-copiers", options), options)
+  local group = app.name .. "-copiers"
+  add_membership(app, dice, group, options)
+  return enlist(app, "processor", sim.processor(group, options), options)
 end
 
 ---@param app App
