@@ -31,6 +31,8 @@ struct scenario_run *scenario_run_create(const struct scenario_options *options)
   run->checks = checks_create(run->world, run->script->history);
   run->faults = faults_create(run->world, options->skipped_faults, options->skipped_fault_count);
   run->trace = options->records ? trace_start(run->world) : NULL;
+  if (run->trace)
+    trace_locate_with(run->trace, tasks_locate, run->script);
   violations_observe(run->script);
   return run;
 }

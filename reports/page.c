@@ -30,6 +30,11 @@ void page_begin(struct buffer *page, const struct page_heading *heading) {
   free(effort);
 }
 
+void page_command(struct buffer *page, const char *command) {
+  markup(page, "<div class=\"command\"><b>Run it again</b><pre><code>%s</code></pre></div>\n",
+         command);
+}
+
 void page_add_scripts(struct buffer *page, const json_t *data) {
   struct buffer json = {0};
   json_render(data, JSON_COMPACT, &json);
@@ -57,6 +62,13 @@ void page_table_begin(struct buffer *page, const char *title, const char *const 
 
 void page_number(struct buffer *page, struct phrase number) {
   markup(page, "<td class=\"number\">%s</td>", number.text);
+}
+
+void page_bar(struct buffer *page, double value, double most) {
+  markup(page, "<td class=\"share\">");
+  if (value > 0)
+    buffer_printf(page, "<div class=\"bar\" style=\"width: %.1f%%\"></div>", 100 * value / most);
+  markup(page, "</td>");
 }
 
 void page_table_end(struct buffer *page) {

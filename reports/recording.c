@@ -1,98 +1,91 @@
 #include "reports/recording.h"
 
-#include "reports/replay.h"
+#include "broker/base/text.h"
+#include "reports/event_rows.h"
+#include "reports/log_history.h"
+#include "reports/sampler.h"
+#include "reports/traffic.h"
+#include "sim/check/model.h"
 
-/* Keeps the page of a long run small enough to open. Past it, debug events are left out. */
-enum { MAX_DETAILED_ENTRIES = 40000 };
+struct recorder {
+  const struct scenario_run *run;
+  struct sampler *sampler;
+  struct log_history *logs;
+};
 
-static json_t *json_of_value(const struct event_value *value) {
-  switch (value->kind) {
-  case VALUE_NUMBER:
-    return json_integer(value->number);
-  case VALUE_FLAG:
-    return json_boolean(value->number);
-  case VALUE_TEXT:
-    return json_of_text(value->text);
-  case VALUE_ID:
-    return json_string(uuid_format(*value->id).text);
-  case VALUE_NODES:
-    break;
-  }
-  json_t *ids = json_array();
-  for (int32_t i = 0; i < value->nodes->count; i++)
-    json_array_append_new(ids, json_integer(value->nodes->ids[i]));
-  return ids;
+struct recorder *recorder_start(const struct scenario_run *run) {
+  struct recorder *recorder = NEW(struct recorder);
+  *recorder = (struct recorder){run, sampler_start(run), log_history_start(run)};
+  return recorder;
 }
 
-static json_t *fields_of_event(const struct event *event) {
-  struct event_value values[EVENT_FIELD_COUNT];
-  size_t count = event_values(event, values);
-  json_t *fields = json_object();
-  for (size_t i = 0; i < count; i++)
-    json_object_set_new(fields, values[i].name, json_of_value(&values[i]));
-  return fields;
-}
-
-static json_t *fields_of_text(const char *text) {
-  return json_pack("{s:o}", "text", json_of_text(text));
-}
-
-static json_t *fields_of_outcome(const struct fault_report *fault) {
-  char *outcome = fault_outcome(fault);
-  json_t *fields = fields_of_text(outcome);
-  free(outcome);
-  return fields;
-}
-
-static json_t *row(const struct trace_entry *entry, const char *type, json_t *fields) {
-  return json_pack("[o, I, o, s, o]", json_of_time(entry->time_us), (json_int_t)entry->event_number,
-                   json_of_text(entry->node ? entry->node->name : NULL), type, fields);
-}
-
-static json_t *json_of_entry(const struct trace_entry *entry) {
-  switch (entry->kind) {
-  case TRACE_EVENT:
-    return row(entry, event_info(entry->event->type)->name, fields_of_event(entry->event));
-  case TRACE_NODE:
-    return row(entry, entry->change == NODE_STARTED ? "node_up" : "node_down",
-               fields_of_text(node_change_name(entry->change)));
-  case TRACE_FAULT_INJECTED:
-    return row(entry, "fault", fields_of_text(entry->fault->description));
-  case TRACE_FAULT_HEALED:
-    return row(entry, "healed", fields_of_outcome(entry->fault));
-  case TRACE_PHASE:
-    return row(entry, "phase", fields_of_text(entry->text));
-  case TRACE_NOTE:
-    break;
-  }
-  return row(entry, "note", fields_of_text(entry->text));
-}
-
-static json_t *json_of_trace(const struct trace *trace, enum event_level lowest) {
-  json_t *rows = json_array();
-  for (size_t i = 0; i < trace_count(trace); i++) {
-    const struct trace_entry *entry = trace_entry(trace, i);
-    if (entry->kind != TRACE_EVENT || event_info(entry->event->type)->level >= lowest)
-      json_array_append_new(rows, json_of_entry(entry));
-  }
-  return rows;
+void recorder_free(struct recorder *recorder) {
+  log_history_free(recorder->logs);
+  sampler_free(recorder->sampler);
+  free(recorder);
 }
 
 static json_t *json_of_nodes(struct sim_nodes nodes) {
   json_t *array = json_array();
   for (size_t i = 0; i < nodes.count; i++) {
     const struct sim_node *node = nodes.items[i];
-    json_array_append_new(
-        array, json_pack("{s:o, s:o, s:i}", "name", json_of_text(node->name), "cluster",
-                         json_of_text(node->cluster ? node->cluster->name : NULL), "id", node->id));
+    json_array_append_new(array, json_pack("{s:o, s:o, s:i, s:b}", "name", json_of_text(node->name),
+                                           "cluster",
+                                           json_of_text(node->cluster ? node->cluster->name : NULL),
+                                           "id", node->id, "broker", node->is_broker));
   }
   return array;
 }
 
-json_t *recording_json(const struct scenario_run *run, const struct sampler *sampler) {
-  bool is_detailed = trace_count(run->trace) <= MAX_DETAILED_ENTRIES;
-  return json_pack("{s:o, s:o, s:o, s:b, s:o}", "nodes", json_of_nodes(world_nodes(run->world)),
-                   "faults", fault_schedule(run->faults), "rows",
-                   json_of_trace(run->trace, is_detailed ? LEVEL_DEBUG : LEVEL_INFO), "detailed",
-                   is_detailed, "lag", sampler_json(sampler));
+static json_t *json_of_faults(const struct faults *faults) {
+  json_t *schedule = fault_schedule(faults);
+  for (size_t i = 0; i < faults_count(faults); i++)
+    json_object_set_new(json_array_get(schedule, i), "one_way",
+                        json_boolean(faults_report(faults, i)->one_way));
+  return schedule;
+}
+
+static json_t *json_of_mirrors(const struct history *history) {
+  json_t *array = json_array();
+  for (size_t i = 0; i < history->mirrors.count; i++) {
+    const struct history_mirror *mirror = history->mirrors.items[i];
+    json_array_append_new(array,
+                          json_pack("{s:o, s:o, s:o}", "name", json_of_text(mirror->name), "source",
+                                    json_of_text(mirror->source ? mirror->source->name : NULL),
+                                    "destination", json_of_text(mirror->destination->name)));
+  }
+  return array;
+}
+
+static json_t *json_of_file(const char *name, const struct buffer *contents) {
+  char *text = text_copy_n(contents->size ? (const char *)contents->data : "", contents->size);
+  json_t *file = json_pack("{s:o, s:o}", "name", json_of_text(name), "text", json_of_text(text));
+  free(text);
+  return file;
+}
+
+/* Under the names that places use: the module "lib.setup" is lib/setup.lua. */
+static json_t *json_of_files(const struct scenario_source *source) {
+  json_t *files = json_pack("[o]", json_of_file(source->name, &source->text));
+  for (size_t i = 0; i < source->modules.count; i++) {
+    const struct scenario_module *module = &source->modules.items[i];
+    char *name = text_format("%s.lua", module->name);
+    for (size_t j = 0; module->name[j]; j++)
+      if (name[j] == '.')
+        name[j] = '/';
+    json_array_append_new(files, json_of_file(name, &module->text));
+    free(name);
+  }
+  return files;
+}
+
+json_t *recording_json(struct recorder *recorder, const struct scenario_source *source) {
+  const struct scenario_run *run = recorder->run;
+  json_t *recording = json_pack(
+      "{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:[]}", "nodes", json_of_nodes(world_nodes(run->world)),
+      "faults", json_of_faults(run->faults), "mirrors", json_of_mirrors(run->checks->history),
+      "lag", sampler_json(recorder->sampler), "traffic", traffic_json(run), "logs",
+      log_history_json(recorder->logs), "files", json_of_files(source), "cases");
+  event_rows_add(recording, run);
+  return recording;
 }

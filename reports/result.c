@@ -51,6 +51,7 @@ json_t *result_create(const struct run_inputs *inputs, const char *command) {
                                            "messages", 0, "faults", 0, "violations"));
   set(result, "warnings", json_array());
   set_measures(result, &(struct measures){0});
+  set(result, "fault_kinds", json_object());
   set(result, "probes", json_object());
   set(result, "perturbations", json_object());
   return result;
@@ -70,6 +71,29 @@ static void take_counts(json_t *by_name, const struct world *world,
   for (size_t i = 0; i < count; i++)
     set_count(by_name, counts[i].name, counts[i].hits);
   free(counts);
+}
+
+static void take_fault_kinds(json_t *kinds, const struct faults *faults) {
+  for (size_t i = 0; i < faults_count(faults); i++) {
+    const struct fault_report *fault = faults_report(faults, i);
+    json_t *one = json_pack("{s:i, s:i, s:I, s:s}", "injected", 1, "effective", fault->hits > 0,
+                            "hits", (json_int_t)fault->hits, "hit_unit", fault->hit_unit);
+    fault_kinds_add(kinds, fault->name, one);
+    json_decref(one);
+  }
+}
+
+void fault_kinds_add(json_t *kinds, const char *kind, const json_t *counts) {
+  static const char *const SUMMED[] = {"injected", "effective", "hits"};
+  if (!json_object_get(kinds, kind))
+    set(kinds, kind, json_object());
+  json_t *sums = json_object_get(kinds, kind);
+  for (size_t i = 0; i < COUNT_OF(SUMMED); i++)
+    set_count(sums, SUMMED[i],
+              (uint64_t)json_integer_value(json_object_get(sums, SUMMED[i])) +
+                  (uint64_t)json_integer_value(json_object_get(counts, SUMMED[i])));
+  const char *unit = json_text_at(counts, "hit_unit");
+  set(sums, "hit_unit", json_string(unit ? unit : ""));
 }
 
 static void append_violation(json_t *result, const struct violation *violation) {
@@ -98,6 +122,7 @@ void result_take_run(json_t *result, const struct scenario_run *run, double cpu_
                           json_of_text(run->warnings.items[i]));
   struct measures measures = checks_measure(run->checks, NULL);
   set_measures(result, &measures);
+  take_fault_kinds(json_object_get(result, "fault_kinds"), run->faults);
   take_counts(json_object_get(result, "probes"), run->world, world_probe_counts);
   take_counts(json_object_get(result, "perturbations"), run->world, world_perturbation_counts);
 }

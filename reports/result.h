@@ -19,4 +19,7 @@ void result_audit(json_t *result, const json_t *again);
 /* Adds how a replay compares with the run that it repeats. */
 void result_compare(json_t *result, const struct replay *replay);
 
+/* Adds one kind's counts to the "fault_kinds" of a result or a summary. */
+void fault_kinds_add(json_t *kinds, const char *kind, const json_t *counts);
+
 enum scenario_verdict result_verdict(const json_t *result);

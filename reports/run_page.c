@@ -12,10 +12,15 @@ static void render_measures(const json_t *result, struct buffer *page) {
   json_t *value;
   json_object_foreach(json_object_get(result, "measures"), name, value) {
     struct measure_wording wording = measure_wording(name);
-    markup(page, "<div><dt>%s</dt><dd class=\"value\">%s</dd><dd>%s</dd></div>\n", wording.label,
+    markup(page, "<div class=\"%s\"><dt>%s</dt><dd class=\"value\">%s</dd><dd>%s</dd></div>\n",
+           json_number_value(value) == 0 ? "zero" : "", wording.label,
            phrase_of_measure(name, json_number_value(value)).text, wording.meaning);
   }
   markup(page, "</dl>\n");
+  if (result_verdict(result) != SCENARIO_PASS)
+    markup(page,
+           "<p class=\"quiet\">These are as of the end of the run. “Lost” counts only the losses "
+           "that Kafka allows, not those of a violation.</p>\n");
   const json_t *losses = json_object_get(result, "losses");
   for (size_t i = 0; i < json_array_size(losses); i++) {
     const json_t *loss = json_array_get(losses, i);
@@ -26,8 +31,8 @@ static void render_measures(const json_t *result, struct buffer *page) {
 }
 
 static void render_reproduction(const json_t *result, struct buffer *page) {
-  markup(page, "<h2>Run it again</h2>\n<pre><code>%s</code></pre>\n<p class=\"quiet\">Digest %s",
-         json_text_at(result, "command"), json_text_at(result, "digest"));
+  page_command(page, json_text_at(result, "command"));
+  markup(page, "<p class=\"quiet\">Digest %s", json_text_at(result, "digest"));
   if (json_text_at(result, "bug"))
     markup(page, " · planted bug: %s", json_text_at(result, "bug"));
   const char *name;
@@ -51,20 +56,19 @@ static const char *promise_of(const char *checker_name) {
 static void render_violations(const json_t *violations, struct buffer *page) {
   if (json_array_size(violations) == 0)
     return;
-  page_table_begin(page, "Violations",
-                   (const char *[]){"#Time", "#Event", "Check", "What happened", NULL});
+  page_table_begin(page, "Violations", (const char *[]){"#Time", "Check", "What happened", NULL});
   for (size_t i = 0; i < json_array_size(violations); i++) {
     const json_t *violation = json_array_get(violations, i);
     const char *checker = json_text_at(violation, "checker");
-    markup(page,
-           "<tr><td class=\"number\">%s</td><td class=\"number\">%s</td><th>%s</th>"
-           "<td class=\"message\">%s",
-           phrase_of_seconds(json_number_at(violation, "time")).text,
-           phrase_of_count(json_number_at(violation, "event")).text, checker,
-           json_text_at(violation, "message"));
+    buffer_printf(page, "<tr><td class=\"number\"><a href=\"#cursor=%.6f\">",
+                  json_number_at(violation, "time"));
+    markup(page, "%s</a></td><th>%s</th><td class=\"message\">%s<div class=\"quiet\">Event %s.",
+           phrase_of_seconds(json_number_at(violation, "time")).text, checker,
+           json_text_at(violation, "message"),
+           phrase_of_count(json_number_at(violation, "event")).text);
     if (promise_of(checker))
-      markup(page, "<div class=\"quiet\">The rule: %s</div>", promise_of(checker));
-    markup(page, "</td></tr>\n");
+      markup(page, " The rule: %s", promise_of(checker));
+    markup(page, "</div></td></tr>\n");
   }
   page_table_end(page);
 }
@@ -73,6 +77,14 @@ static void render_warnings(const json_t *warnings, struct buffer *page) {
   for (size_t i = 0; i < json_array_size(warnings); i++)
     markup(page, "<p><strong>Warning:</strong> %s</p>\n",
            json_string_value(json_array_get(warnings, i)));
+}
+
+static void render_contents(const json_t *recording, struct buffer *page) {
+  markup(page, "<nav>");
+  if (json_array_size(json_object_get(recording, "cases")) > 0)
+    markup(page, "<a href=\"#cause\">What went wrong</a>");
+  markup(page, "<a href=\"#timeline\">Timeline</a><a href=\"#events\">Events</a>"
+               "<a href=\"#scenario\">Scenario</a></nav>\n");
 }
 
 static void render_recording(const json_t *result, const json_t *recording, struct buffer *page) {
@@ -88,12 +100,12 @@ void run_page_render(const json_t *result, const json_t *recording, struct buffe
       text_format("%s, seed %s", json_text_at(result, "scenario"), phrase_of_seed(result).text);
   char *sentence = sentence_of_result(result);
   page_begin(page, &(struct page_heading){title, result_verdict(result), sentence, result});
-  render_violations(json_object_get(result, "violations"), page);
   render_warnings(json_object_get(result, "warnings"), page);
-  if (result_verdict(result) != SCENARIO_PASS)
-    markup(page, "<h2>Measures when the run stopped</h2>\n");
   render_measures(result, page);
   render_reproduction(result, page);
+  if (recording)
+    render_contents(recording, page);
+  render_violations(json_object_get(result, "violations"), page);
   if (recording)
     render_recording(result, recording, page);
   page_end(page);

@@ -4,7 +4,7 @@
 #include "sim/check/lag.h"
 
 #define SAMPLE_PERIOD_US (100 * MILLISECOND_US)
-enum { MAX_POINTS = 2000, INACTIVE = -1 };
+enum { MAX_POINTS = 2000, MAX_SERIES = 50 /* of each kind */, INACTIVE = -1 };
 
 struct point {
   int64_t records;
@@ -51,7 +51,7 @@ static void halve_resolution(struct family *family) {
 }
 
 static void sample_family(struct family *family, struct checks *checks, size_t point) {
-  for (size_t i = 0; i < family->count(checks); i++) {
+  for (size_t i = 0; i < min_size(family->count(checks), MAX_SERIES); i++) {
     struct lag lag = family->lag(checks, i);
     if (i == family->series.count) {
       struct series *added = NEW(struct series);
@@ -123,11 +123,15 @@ static json_t *json_of_series(const struct series *series, const char *kind, siz
 
 json_t *sampler_json(const struct sampler *sampler) {
   json_t *all = json_array();
+  size_t total = 0;
   for (size_t i = 0; i < COUNT_OF(sampler->families); i++) {
     const struct family *family = &sampler->families[i];
+    total += family->series.count < MAX_SERIES ? family->series.count
+                                               : family->count(sampler->run->checks);
     for (size_t j = 0; j < family->series.count; j++)
       json_array_append_new(
           all, json_of_series(family->series.items[j], family->kind, sampler->point_count));
   }
-  return json_pack("{s:o, s:o}", "interval", json_of_time(sampler->interval_us), "series", all);
+  return json_pack("{s:o, s:I, s:o}", "interval", json_of_time(sampler->interval_us), "total",
+                   (json_int_t)total, "series", all);
 }

@@ -12,6 +12,7 @@ struct sampler;
 struct sampler *sampler_start(const struct scenario_run *run);
 void sampler_free(struct sampler *sampler);
 
-/* {interval, series: [{kind, name, records, seconds}]}. Point i covers the interval that ends at
- * (i + 1) * interval, and is null where the mirror or group was not running. */
+/* {interval, total, series: [{kind, name, records, seconds}]}, with the first 50 of each kind out
+ * of `total`. Point i covers the interval that ends at (i + 1) * interval, and is null where the
+ * mirror or group was not running. */
 json_t *sampler_json(const struct sampler *sampler);

@@ -5,7 +5,7 @@
 #include <math.h>
 
 #include "broker/base/text.h"
-#include "reports/replay.h"
+#include "reports/result.h"
 
 /* How many seeds summary.json lists for a failure. junit.xml has them all. */
 enum { LISTED_SEEDS = 20 };
@@ -17,6 +17,7 @@ struct summary *summary_create(void) {
   struct summary *summary = NEW(struct summary);
   summary->totals = json_pack("{s:i, s:f, s:f, s:i, s:i}", "audits", 0, "sim_seconds", 0.0,
                               "cpu_seconds", 0.0, "messages", 0, "faults", 0);
+  summary->fault_kinds = json_object();
   summary->probes = json_object();
   summary->perturbations = json_object();
   return summary;
@@ -45,6 +46,7 @@ void summary_free(struct summary *summary) {
   free(summary->measures.items);
   free(summary->runs.items);
   json_decref(summary->totals);
+  json_decref(summary->fault_kinds);
   json_decref(summary->probes);
   json_decref(summary->perturbations);
   free(summary);
@@ -124,6 +126,9 @@ void summary_add_totals(struct summary *summary, const json_t *totals) {
   json_t *value;
   json_object_foreach(summary->totals, key, value) {
     add_number(summary->totals, key, json_object_get(totals, key));
+  }
+  json_object_foreach(json_object_get(totals, "fault_kinds"), key, value) {
+    fault_kinds_add(summary->fault_kinds, key, value);
   }
   json_object_foreach(json_object_get(totals, "probes"), key, value) {
     add_number(summary->probes, key, value);
@@ -265,6 +270,22 @@ static json_t *json_of_unreached(json_t *probes) {
   return names;
 }
 
+static int compare_names(const void *left, const void *right) {
+  return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+static json_t *sorted_by_name(json_t *object) {
+  VECTOR(const char *) names = {0};
+  for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at))
+    *VECTOR_PUSH(&names) = json_object_iter_key(at);
+  sort(names.items, names.count, sizeof *names.items, compare_names);
+  json_t *sorted = json_object();
+  for (size_t i = 0; i < names.count; i++)
+    json_object_set(sorted, names.items[i], json_object_get(object, names.items[i]));
+  free(names.items);
+  return sorted;
+}
+
 json_t *summary_json(const struct summary *summary) {
   json_t *failures = json_array(), *scenarios = json_array();
   for (size_t i = 0; i < summary->failures.count; i++)
@@ -278,6 +299,7 @@ json_t *summary_json(const struct summary *summary) {
   json_object_set_new(json, "measures", json_of_measures(summary));
   json_object_set_new(json, "failures", failures);
   json_object_set_new(json, "scenarios", scenarios);
+  json_object_set_new(json, "fault_kinds", sorted_by_name(summary->fault_kinds));
   json_object_set(json, "probes", summary->probes);
   json_object_set_new(json, "probes_never_reached", json_of_unreached(summary->probes));
   json_object_set(json, "perturbations", summary->perturbations);

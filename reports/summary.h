@@ -44,6 +44,7 @@ struct summary {
   size_t failed; /* runs, errors included */
   size_t errors;
   json_t *totals; /* of the numbers that add up, such as "faults" and "audits" */
+  json_t *fault_kinds;
   json_t *probes;
   json_t *perturbations;
 };

@@ -7,6 +7,7 @@
 #include "cli/mirrorsim/arguments.h"
 #include "cli/mirrorsim/files.h"
 #include "cli/mirrorsim/guard.h"
+#include "cli/mirrorsim/second_pass.h"
 #include "cli/mirrorsim/terminal.h"
 #include "cli/mirrorsim/tracing.h"
 #include "reports/recording.h"
@@ -17,7 +18,7 @@
 struct execution {
   const struct execution_plan *plan;
   struct scenario_run *run;
-  struct sampler *sampler;
+  struct recorder *recorder;
   struct tracing *tracing;
   /* What outlives the run. */
   json_t *result;
@@ -112,7 +113,7 @@ static void begin(struct execution *execution) {
   options.on_print = plan->prints && !plan->traces ? print_line : NULL;
   execution->run = scenario_run_create(&options);
   if (plan->reports)
-    execution->sampler = sampler_start(execution->run);
+    execution->recorder = recorder_start(execution->run);
   if (plan->traces)
     execution->tracing = tracing_start(execution->run, plan->trace_level);
 }
@@ -125,8 +126,8 @@ static void tear_down(void *context) {
   struct execution *execution = context;
   if (execution->tracing)
     tracing_free(execution->tracing);
-  if (execution->sampler)
-    sampler_free(execution->sampler);
+  if (execution->recorder)
+    recorder_free(execution->recorder);
   scenario_run_free(execution->run);
 }
 
@@ -138,8 +139,24 @@ static void take_run(struct execution *execution, double spent_seconds) {
     result_compare(execution->result, execution->plan->replay);
   if (execution->plan->folder)
     execution->schedule = fault_schedule(execution->run->faults);
-  if (execution->sampler)
-    execution->recording = recording_json(execution->run, execution->sampler);
+  if (execution->recorder)
+    execution->recording = recording_json(execution->recorder, execution->plan->inputs->source);
+}
+
+/* `breakdown` may be NULL. */
+static void add_breakdown(json_t *result, const struct breakdown *breakdown,
+                          struct violation when) {
+  if (breakdown)
+    result_add_violation(result,
+                         &(struct violation){breakdown->checker, when.time_us, when.event_number,
+                                             (char *)breakdown->message});
+}
+
+static void add_evidence(struct execution *execution) {
+  const struct execution_plan *plan = execution->plan;
+  struct scenario_options options = scenario_options_of(plan->inputs);
+  json_object_set_new(execution->recording, "cases",
+                      second_pass(execution->run, execution->result, &options, plan->hang_seconds));
 }
 
 /* Returns whether it broke down. */
@@ -157,16 +174,16 @@ static bool run_guarded(struct execution *execution, struct error *error) {
   if (plan->data_folder)
     dump_data(world, plan->data_folder, error);
   struct violation last = {NULL, world_now_us(world), world_event_number(world), NULL};
-  if (!breakdown)
-    breakdown = guard_call(&(struct guarded_call){tear_down, execution, NULL, plan->hang_seconds});
+  add_breakdown(execution->result, breakdown, last);
+  if (execution->recording)
+    add_evidence(execution);
+  if (breakdown)
+    return true;
+  breakdown = guard_call(&(struct guarded_call){tear_down, execution, NULL, plan->hang_seconds});
   if (!breakdown)
     breakdown = guard_find_leaks();
-  if (!breakdown)
-    return false;
-  last.checker = breakdown->checker;
-  last.message = (char *)breakdown->message;
-  result_add_violation(execution->result, &last);
-  return true;
+  add_breakdown(execution->result, breakdown, last);
+  return breakdown != NULL;
 }
 
 static char *reproducing_command(const struct execution_plan *plan) {

@@ -52,7 +52,7 @@ static error_code write_files(const char *folder, const struct summary *summary,
   junit_render(summary, json, &text);
   if (file_write(folder, "junit.xml", &text, error))
     return error->code;
-  sweep_page_render(json, &text);
+  sweep_page_render(summary, json, &text);
   if (file_write(folder, INDEX_FILE, &text, error))
     return error->code;
   json_render_document(json, &text);

@@ -1,70 +1,59 @@
 // The time axis that the timeline and the charts share.
-import { formatNumber, svg } from "./dom.js";
+import { svg } from "./dom.js";
+import { clamp } from "./lists.js";
 
 /**
- * @typedef {import("./model.js").Model} Model
- * @typedef {{width: number, left: number, right: number, ticks: number[],
- *   x: (time: number) => number}} Axis
+ * @typedef {{width: number, left: number, right: number, from: number, to: number,
+ *   ticks: number[], x: (time: number) => number, time: (x: number) => number}} Axis
+ *   `x` stays within the picture
  */
 
-export const AXIS_HEIGHT = 20;
-
 /**
- * Round numbers from 0 to at most `highest`, about `count` of them.
- * @param {number} highest above 0
+ * Round numbers from `low` to `high`, at most about `count` of them.
+ * @param {number} low
+ * @param {number} high above `low`
  * @param {number} count
  */
-export function roundTicks(highest, count) {
-  const magnitude = 10 ** Math.floor(Math.log10(highest / count));
+export function roundTicks(low, high, count) {
+  const magnitude = 10 ** Math.floor(Math.log10((high - low) / count));
   const steps = [1, 2, 5].map((factor) => factor * magnitude);
-  const step = steps.find((candidate) => candidate * count >= highest) ?? 10 * magnitude;
-  return Array.from({ length: Math.floor(highest / step + 1e-9) + 1 }, (_, index) => index * step);
+  const step = steps.find((candidate) => candidate * count >= high - low) ?? 10 * magnitude;
+  const first = Math.ceil(low / step);
+  return Array.from({ length: Math.floor(high / step + 1e-9) - first + 1 },
+    (_, index) => Number(((first + index) * step).toPrecision(12)));
 }
 
 /**
- * @param {number} duration
+ * @param {{from: number, to: number}} range
  * @param {number} width in pixels
  * @returns {Axis}
  */
-export function timeAxis(duration, width) {
-  const left = Math.min(140, width * 0.25);
-  const right = width - 20;
+export function timeAxis({ from, to }, width) {
+  const left = width < 600 ? 76 : 124;
+  const right = Math.max(left + 1, width - 14);
   return {
-    width,
-    left,
-    right,
-    ticks: roundTicks(duration, Math.max(3, (right - left) / 80)),
-    x: (time) => left + (Math.min(time, duration) / duration) * (right - left),
+    width, left, right, from, to,
+    ticks: roundTicks(from, to, Math.max(3, (right - left) / 80)),
+    x: (time) => left + clamp((time - from) / (to - from), 0, 1) * (right - left),
+    time: (x) => from + clamp((x - left) / (right - left), 0, 1) * (to - from),
   };
 }
 
 /**
+ * A picture on the axis: grid lines behind the parts, and the violations across them.
+ * @param {import("./model.js").Model} model
  * @param {Axis} axis
- * @param {number} y of the baseline
- */
-export function axisLabels(axis, y) {
-  return axis.ticks.map((time) =>
-    svg("text", { x: axis.x(time), y, class: "tick middle" }, `${formatNumber(time)} s`));
-}
-
-/**
- * A picture on the axis: grid lines behind the parts, and the starts of phases and the violations
- * across them.
- * @param {Model} model
- * @param {Axis} axis
- * @param {{label: string, top: number, bottom: number}} frame
+ * @param {{label: string, height: number}} frame
  * @param {Element[]} parts
  */
-export function timePicture(model, axis, { label, top, bottom }, parts) {
-  /** @type {(time: number, style: string) => Element} */
-  const rule = (time, style) =>
-    svg("line", { x1: axis.x(time), x2: axis.x(time), y1: top, y2: bottom, class: style });
-  const picture = svg("svg",
-    { width: axis.width, height: bottom + AXIS_HEIGHT, role: "img", "aria-label": label },
-    ...axis.ticks.map((time) => rule(time, "grid")),
-    ...model.phases.map((phase) => rule(phase.start, "phase-rule")),
-    ...axisLabels(axis, bottom + 14));
+export function timePicture(model, axis, { label, height }, parts) {
+  /** @type {(style: string) => (time: number) => Element} */
+  const rule = (style) => (time) =>
+    svg("line", { x1: axis.x(time), x2: axis.x(time), y1: 0, y2: height, class: style });
+  const picture = svg("svg", { width: axis.width, height, role: "img", "aria-label": label },
+    ...axis.ticks.map(rule("grid")));
   for (const part of parts) picture.append(part);
-  picture.append(...model.violations.map((violation) => rule(violation.time, "violation-rule")));
+  picture.append(...model.violations.map(({ time }) => time)
+    .filter((time) => axis.from <= time && time <= axis.to).map(rule("violation-rule")));
   return picture;
 }

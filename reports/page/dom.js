@@ -33,7 +33,34 @@ export function svg(tag, attributes, ...children) {
   return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
-const CHARACTER_WIDTH = 6.6;
+/**
+ * @param {string} label
+ * @param {() => void} onClick
+ * @param {Attributes} attributes
+ */
+export function button(label, onClick, attributes = {}) {
+  const element = html("button", { type: "button", ...attributes }, label);
+  element.addEventListener("click", onClick);
+  return element;
+}
+
+/**
+ * @param {string} label
+ * @param {(isChecked: boolean) => void} onChange
+ */
+export function checkbox(label, onChange, isChecked = false) {
+  const input = html("input", { type: "checkbox" });
+  input.checked = isChecked;
+  input.addEventListener("change", () => onChange(input.checked));
+  return html("label", {}, input, ` ${label}`);
+}
+
+/** @param {...(Node | string)} children */
+export function quiet(...children) {
+  return html("span", { class: "quiet" }, ...children);
+}
+
+const CHARACTER_WIDTH = 6.4;
 
 /**
  * The text, shortened to fit a width in pixels; empty if too little of it would be left.
@@ -46,7 +73,3 @@ export function fitted(text, width) {
   return room < 5 ? "" : `${text.slice(0, room - 1)}…`;
 }
 
-/** @param {number} number */
-export function formatNumber(number) {
-  return number.toLocaleString("en-US", { maximumFractionDigits: 3 });
-}

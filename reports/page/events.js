@@ -1,76 +1,109 @@
-// The list of events: the story of the run, and a search of everything that was recorded.
-import { formatNumber, html } from "./dom.js";
+// The searchable list of events. It shows a page of those that match, around the cursor.
+import { button, html, quiet } from "./dom.js";
+import { clamp, countWhile } from "./lists.js";
+import { partitionKey } from "./model.js";
+import { describeEvent, formatFields, formatNumber, formatTime } from "./words.js";
 
-/** @typedef {{time: number, number: number, node: string, type: string, text: string}} Listed */
+/** @typedef {import("./model.js").Entry} Entry */
 
-const MAX_LISTED = 300;
-const STORY_TYPES = new Set(["phase", "note", "fault", "healed", "violation", "warning", "fatal"]);
+const PAGE_ROWS = 100;
 
-/** @param {Record<string, any>} fields */
-function describeFields(fields) {
-  return fields.text ?? Object.entries(fields)
-    .filter(([name]) => name !== "topic_id")
-    .map(([name, value]) => `${name}=${value}`).join(" ");
+/** @param {Entry} entry */
+function sentenceOf({ type, fields, cluster }) {
+  const about = "partition" in fields ? `${fields.topic}-${fields.partition}: ` : "";
+  return about + describeEvent(type, fields, cluster);
 }
 
 /**
- * @param {import("./model.js").Model} model
- * @returns {Listed[]}
+ * Returns a search for entries that have every word, and none that begins with "-".
+ * @param {Entry[]} entries
  */
-function listedEvents(model) {
-  const entries = model.entries.map(({ time, number, node, type, fields }) =>
-    ({ time, number, node: node ?? "", type, text: describeFields(fields) }));
-  const violations = model.violations.map(({ time, event, checker, message }) =>
-    ({ time, number: event, node: "", type: "violation", text: `${checker}: ${message}` }));
-  return [...entries, ...violations].sort((a, b) => a.time - b.time);
-}
-
-/**
- * @param {Listed[]} events
- * @param {string} query
- */
-function matching(events, query) {
-  const words = query.toLowerCase().split(/\s+/).filter((word) => word !== "");
-  if (words.length === 0) return events.filter((event) => STORY_TYPES.has(event.type));
-  return events.filter(({ node, type, text }) => {
-    const line = `${node} ${type} ${text}`.toLowerCase();
-    return words.every((word) => line.includes(word));
-  });
-}
-
-/** @param {Listed} event */
-function eventRow({ time, node, type, text }) {
-  return html("tr", { class: `event-${type}` },
-    html("td", { class: "number" }, `${time.toFixed(3)} s`),
-    html("td", { class: "unbroken" }, node),
-    html("td", {}, type),
-    html("td", { class: "message" }, text));
-}
-
-/** @param {import("./model.js").Model} model */
-export function drawEvents(model) {
-  const events = listedEvents(model);
-  const search = html("input",
-    { type: "search", "aria-label": "Search the events", placeholder: "such as: leader_elected" });
-  const status = html("span", { class: "quiet", role: "status" });
-  const body = html("tbody", {});
-  const recorded = `${formatNumber(events.length)} events` +
-    (model.recording.detailed ? "" : " (a run this long keeps no debug events)");
-  const update = () => {
-    const found = matching(events, search.value);
-    const cut = found.length > MAX_LISTED ? ` The last ${MAX_LISTED} are listed.` : "";
-    status.textContent = (search.value.trim()
-      ? `${formatNumber(found.length)} of ${recorded} match.`
-      : `Phases, notes, faults and warnings. Type to search all ${recorded}.`) + cut;
-    body.replaceChildren(...found.slice(-MAX_LISTED).map(eventRow));
+function searcherOf(entries) {
+  /** @type {string[] | undefined} */
+  let texts;
+  /** @param {string} search */
+  return (search) => {
+    const words = search.toLowerCase().split(/\s+/).filter((word) => word && word !== "-");
+    if (words.length === 0) return entries;
+    const known = texts ?? entries.map((entry) => [`#${entry.number}`, entry.node, entry.type,
+      sentenceOf(entry), formatFields(entry.fields), entry.place, ""].join(" ").toLowerCase());
+    texts = known;
+    // "A-1" must not find A-10, nor line 2 line 20.
+    const tests = words.map((word) => ({
+      isWanted: !word.startsWith("-"),
+      pattern: new RegExp(word.replace(/^-/, "").replace(/[\\^$.*+?()[\]{}|]/g, "\\$&") +
+        (/\d$/.test(word) ? "(?!\\d)" : "")),
+    }));
+    return entries.filter((_, index) =>
+      tests.every(({ isWanted, pattern }) => pattern.test(known[index]) === isWanted));
   };
-  search.addEventListener("input", update);
-  update();
-  const head = html("tr", {}, html("th", { class: "number" }, "Time"),
-    ...["Node", "Event", "Details"].map((heading) => html("th", {}, heading)));
-  return [
-    html("h2", {}, "Events"),
-    html("p", {}, search, " ", status),
-    html("div", { class: "scroll" }, html("table", {}, html("thead", {}, head), body)),
-  ];
+}
+
+/**
+ * @param {import("./view.js").View} view
+ * @param {Entry} entry
+ */
+function eventRow(view, entry) {
+  const { time, number, node, cluster, type, fields, place } = entry;
+  const key = "partition" in fields ? partitionKey(cluster, fields.topic, fields.partition) : "";
+  const more = { line: place, ...(view.model.partitions.has(key) ? { partition: key } : {}) };
+  const showLine = () => {
+    view.set({ line: place });
+    document.getElementById("scenario")?.scrollIntoView({ block: "nearest" });
+  };
+  return html("tr", { class: `event-${type}` },
+    html("td", { class: "number" }, button(formatTime(time), () => view.goTo(time, more),
+      { class: "link time", title: `Put the cursor on event #${number}` })),
+    html("td", { class: "unbroken" }, node ?? ""),
+    html("td", { class: "what", title: formatFields(fields) },
+      html("code", {}, type), " ", sentenceOf(entry)),
+    html("td", { class: "place" }, place ? button(place.replace(/^.*\//, ""), showLine,
+      { class: "link", title: `Show ${place}` }) : ""));
+}
+
+/** @param {import("./view.js").View} view */
+export function createEvents(view) {
+  const search = searcherOf(view.model.entries);
+  const input = html("input", { id: "search", type: "search", "aria-label": "Search the events",
+    placeholder: "Search, such as: orders-0 elected -A-1" });
+  const count = html("span", { id: "event-count", class: "quiet", role: "status" });
+  const body = html("tbody", {});
+  const list = html("div", { class: "scroll tall", tabindex: 0 },
+    html("table", { id: "event-list" }, html("thead", {}, html("tr", {},
+      html("th", { class: "number" }, "Time"),
+      ...["Node", "Event", "Line"].map((name) => html("th", {}, name)))), body));
+  let [matches, first] = [view.model.entries, -1];
+  const earlier = button("‹ Earlier", () => turnTo(first - PAGE_ROWS, true));
+  const later = button("Later ›", () => turnTo(first + PAGE_ROWS, true));
+  const indexAtCursor = () => countWhile(matches, ({ time }) => time <= view.sight.cursor) - 1;
+  /** @type {(index: number, isByHand?: boolean) => void} */
+  const turnTo = (index, isByHand = false) => {
+    first = clamp(index, 0, Math.max(0, matches.length - PAGE_ROWS));
+    const page = matches.slice(first, first + PAGE_ROWS);
+    body.replaceChildren(...page.map((entry) => eventRow(view, entry)));
+    count.textContent = page.length === 0 ? "No event matches." :
+      `${formatNumber(first + 1)}–${formatNumber(first + page.length)} of ` +
+      formatNumber(matches.length);
+    earlier.disabled = first === 0;
+    later.disabled = first + page.length === matches.length;
+    if (isByHand) list.scrollTop = 0;
+  };
+  input.addEventListener("input", () => view.set({ search: input.value }));
+  view.watch(["search"], () => {
+    input.value = view.sight.search;
+    matches = search(view.sight.search);
+    turnTo(indexAtCursor() - PAGE_ROWS / 2);
+  });
+  // The rows stay as they are while the reader works in them.
+  view.watch(["cursor", "search"], () => {
+    const [index, isInUse] = [indexAtCursor(), list.contains(document.activeElement)];
+    if (!isInUse && (index < first || index >= first + PAGE_ROWS)) turnTo(index - PAGE_ROWS / 2);
+    body.querySelector("[aria-current]")?.removeAttribute("aria-current");
+    const row = body.rows[index - first];
+    row?.setAttribute("aria-current", "time");
+    if (!isInUse) list.scrollTop = (row?.offsetTop ?? 0) - list.clientHeight / 2;
+  });
+  return html("section", { id: "events" },
+    html("h2", {}, "Events ", quiet("➤ is the last before the cursor")),
+    html("div", { class: "controls" }, input, earlier, later, count), list);
 }

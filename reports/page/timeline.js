@@ -1,136 +1,177 @@
-// The timeline: phases, then a lane for each node, leader and mirror.
-import { AXIS_HEIGHT, axisLabels, timePicture } from "./axis.js";
-import { fitted, formatNumber, html, svg } from "./dom.js";
+// Draws the lanes on the time axis.
+import { timePicture } from "./axis.js";
+import { button, fitted, html, quiet, svg } from "./dom.js";
+import { leaderLane } from "./lanes.js";
+import { countWhile } from "./lists.js";
+import { formatTime } from "./words.js";
 
 /**
- * @typedef {import("./model.js").Span} Span
- * @typedef {import("./model.js").Mark} Mark
- * @typedef {import("./model.js").Lane} Lane
+ * @typedef {import("./axis.js").Axis} Axis
+ * @typedef {import("./lanes.js").Lane} Lane
+ * @typedef {{title: string, hint?: string, count: number, folded: number,
+ *   lanes: (limit: number) => Lane[]}} LaneGroup it shows `folded` lanes until it is opened
  */
 
-const LANE_HEIGHT = 22;
-const THIN_LANE_HEIGHT = 16;
-const GROUP_HEIGHT = 24;
-const MARK_SIGNS = new Map([["fault", "▼"], ["unclean", "◆"], ["violation", "✕"]]);
-const LEGEND = [
-  ["up", "running"],
-  ["down", "down"],
-  ["cut", "network cut"],
-  ["gap", "no leader"],
-  ["good", "mirroring"],
-  ["busy", "mirror changing state"],
-  ["bad", "mirror failed"],
-];
+const LANE_HEIGHT = 19;
+const FOLDED_LANES = 10;
+const FOLDED_PARTITIONS = 6;
+const MAX_LANES = 500;
+const MARK_SIGNS = new Map([["fault", "▼"], ["unclean", "◆"], ["note", "✎"]]);
+const CALM_STYLES = new Set(["up", "plain", "good"]);
 
 /**
- * @param {Span} span
- * @param {{x: number, y: number, width: number, height: number}} box
- */
-function spanShapes(span, box) {
-  const shape = svg("rect", { ...box, class: `span ${span.style}` });
-  const hatched = span.style === "down" || span.style === "bad";
-  return hatched ? [shape, svg("rect", { ...box, fill: "url(#hatch)" })] : [shape];
-}
-
-/**
- * @param {import("./axis.js").Axis} axis
- * @param {Span} span
- * @param {number} y
- * @param {number} height
- */
-function drawSpan(axis, span, y, height) {
-  const x = axis.x(span.start);
-  const width = Math.max(1, axis.x(span.end) - x);
-  const times = `${formatNumber(span.start)} s to ${formatNumber(span.end)} s`;
-  return svg("g", {},
-    svg("title", {}, `${span.detail ?? span.label}, ${times}`),
-    ...spanShapes(span, { x, y: y + 1, width, height: height - 2 }),
-    svg("text", { x: x + 6, y: y + height / 2 + 4, class: `on-${span.style}` },
-      fitted(span.label, width - 7)));
-}
-
-/**
- * @param {import("./axis.js").Axis} axis
- * @param {Mark} mark
+ * @param {import("./lanes.js").Span} span
+ * @param {Axis} axis
  * @param {number} y
  */
-function drawMark(axis, mark, y) {
-  return svg("text", { x: axis.x(mark.time), y, class: `middle mark ${mark.style}` },
-    svg("title", {}, `${mark.label}, at ${formatNumber(mark.time)} s`),
-    MARK_SIGNS.get(mark.style) ?? "");
+function drawSpan({ start, end, style, label, detail }, axis, y) {
+  const x = axis.x(start);
+  const width = Math.max(axis.x(end) - x, 1.5);
+  const until = end === Infinity ? "the end" : formatTime(end);
+  const parts = [svg("rect",
+    { x, y: y + 1, width, height: LANE_HEIGHT - 2, rx: 2, class: `span ${style}` },
+    svg("title", {}, `${detail ?? label}: from ${formatTime(start)} to ${until}`))];
+  const text = label.length <= 4 && width > 28 ? label : fitted(label, width - 6);
+  if (text) parts.push(svg("text", { x: x + 4, y: y + 13.5, class: `on-${style}` }, text));
+  return parts;
 }
 
 /**
- * @param {import("./axis.js").Axis} axis
+ * Of what falls within one pixel, only the first calm and the first troubled thing is drawn.
  * @param {Lane} lane
+ * @param {Axis} axis
  * @param {number} y
- * @param {number} height
  */
-function drawLane(axis, lane, y, height) {
-  const group = svg("g", {},
-    svg("text", { x: axis.left - 8, y: y + height / 2 + 4, class: "end" },
-      svg("title", {}, lane.label), fitted(lane.label, axis.left - 8)));
-  for (const span of lane.spans) group.append(drawSpan(axis, span, y, height));
-  for (const mark of lane.marks) {
-    group.append(drawMark(axis, mark, y + (mark.style === "fault" ? 7 : height - 5)));
+export function drawLane({ label, spans, marks }, axis, y) {
+  const parts = [svg("text", { x: axis.left - 8, y: y + 13.5, class: "end" },
+    fitted(label, axis.left - 8), svg("title", {}, label))];
+  const drawnTo = [-Infinity, -Infinity];
+  const last = countWhile(spans, ({ start }) => start <= axis.to);
+  for (const span of spans.slice(countWhile(spans, ({ end }) => end < axis.from), last)) {
+    const kind = Number(CALM_STYLES.has(span.style));
+    if (axis.x(span.end) < drawnTo[kind] + 1.5) continue;
+    drawnTo[kind] = axis.x(span.end);
+    parts.push(...drawSpan(span, axis, y));
   }
-  return group;
-}
-
-/** @param {import("./model.js").Model} model */
-function headLanes(model) {
-  const marks = model.violations.map(({ checker, message, time }) =>
-    ({ style: "violation", label: `${checker}: ${message}`, time }));
-  return [
-    { label: "Phase", spans: model.phases, marks: [] },
-    { label: "Violation", spans: [], marks },
-  ].filter((lane) => lane.spans.length + lane.marks.length > 0);
-}
-
-function hatchPattern() {
-  return svg("pattern",
-    { id: "hatch", width: 6, height: 6, patternUnits: "userSpaceOnUse",
-      patternTransform: "rotate(45)" },
-    svg("line", { x1: 1, x2: 1, y1: 0, y2: 6, class: "hatch" }));
-}
-
-/** @param {import("./model.js").Model} model */
-function timelineLegend(model) {
-  const used = new Set(model.groups.flatMap((group) => group.lanes)
-    .flatMap((lane) => [...lane.spans, ...lane.marks]).map((item) => item.style));
-  const keys = LEGEND.filter(([style]) => used.has(style)).map(([style, label]) => html("li", {},
-    svg("svg", { width: 24, height: 14 },
-      ...spanShapes({ style, label, start: 0, end: 0 }, { x: 1, y: 1, width: 22, height: 12 })),
-    label));
-  if (used.has("fault")) keys.push(html("li", {}, "▼ fault"));
-  if (used.has("unclean")) keys.push(html("li", {}, "◆ unclean election"));
-  return html("ul", { class: "legend" }, ...keys);
+  let markedTo = -Infinity;
+  for (const { time, style, label: text } of marks) {
+    if (time < axis.from || time > axis.to || axis.x(time) < markedTo + 5) continue;
+    markedTo = axis.x(time);
+    parts.push(svg("text", { x: markedTo, y: y + 13.5, class: "mark middle" },
+      MARK_SIGNS.get(style) ?? "", svg("title", {}, `${text}, at ${formatTime(time)}`)));
+  }
+  return parts;
 }
 
 /**
- * @param {import("./model.js").Model} model
- * @param {import("./axis.js").Axis} axis
+ * A folded group shows the lanes on which the most happens, in their own order.
+ * @param {string} title
+ * @param {Lane[]} all
+ * @returns {LaneGroup}
  */
-export function drawTimeline(model, axis) {
-  const parts = [hatchPattern(), ...axisLabels(axis, 12)];
-  let y = AXIS_HEIGHT;
-  /** @param {Lane} lane */
-  const addLane = (lane) => {
-    const height = lane.thin ? THIN_LANE_HEIGHT : LANE_HEIGHT;
-    parts.push(drawLane(axis, lane, y, height));
-    y += height;
+function groupOf(title, all, hint = "") {
+  const busiest = [...all].sort((a, b) => b.spans.length - a.spans.length);
+  /** @param {number} limit */
+  const lanes = (limit) => {
+    const chosen = new Set(busiest.slice(0, limit));
+    return all.filter((lane) => chosen.has(lane));
   };
-  headLanes(model).forEach(addLane);
-  for (const group of model.groups) {
-    y += GROUP_HEIGHT;
-    parts.push(svg("text", { x: 0, y: y - 5, class: "group" }, group.title));
-    group.lanes.forEach(addLane);
-  }
-  const frame = { label: "Timeline; the list of events tells the same", top: 16, bottom: y + 4 };
+  return { title, hint, count: all.length, folded: FOLDED_LANES, lanes };
+}
+
+/**
+ * The chosen partition is always among those shown.
+ * @param {import("./view.js").View} view
+ * @param {import("./lanes.js").Lanes} lanes
+ * @param {string} cluster
+ * @returns {LaneGroup}
+ */
+function leaderGroup({ model, partition: chosen }, lanes, cluster) {
+  const all = [...model.partitions.values()].filter((partition) =>
+    partition.decisions.has(cluster) && (!partition.isInternal || partition === chosen));
+  const controller = lanes.controllers.get(cluster);
+  /** @param {number} limit */
+  const shown = (limit) => {
+    const first = all.slice(0, limit - 1);
+    if (chosen && all.includes(chosen) && !first.includes(chosen)) first.splice(-1, 1, chosen);
+    const leaders = first.map((partition) => leaderLane(partition, cluster, lanes));
+    return controller ? [controller, ...leaders] : leaders;
+  };
+  const hasUnclean = all.some(({ entries }) => entries.some(({ fields }) => fields.unclean));
+  return {
+    title: `Leaders in ${cluster}`,
+    hint: hasUnclean ? "◆ marks an unclean election" : "",
+    count: all.length + 1,
+    folded: FOLDED_PARTITIONS + 1,
+    lanes: shown,
+  };
+}
+
+/**
+ * @param {import("./view.js").View} view
+ * @param {import("./lanes.js").Lanes} lanes
+ */
+function laneGroups(view, lanes) {
+  /** @param {import("./model.js").SimNode[]} nodes */
+  const lanesOf = (nodes) => nodes.flatMap(({ name }) => lanes.nodes.get(name) ?? []);
   return [
-    html("h2", {}, "Timeline"),
-    html("p", { class: "quiet" }, "In simulated time. Point at a bar or a mark for its details."),
-    timelineLegend(model),
-    timePicture(model, axis, frame, parts),
-  ];
+    groupOf("Faults", lanes.faults, "and what each hit; ▼ marks one that takes no time"),
+    groupOf("Mirrors", [...lanes.mirrors.values()]),
+    ...[...view.model.clusters].flatMap(([name, nodes]) =>
+      [groupOf(`Nodes of ${name}`, lanesOf(nodes), "an unlabelled bar is a healthy node"),
+        leaderGroup(view, lanes, name)]),
+    groupOf("Clients", lanesOf(view.model.clients)),
+  ].filter(({ count }) => count > 0);
+}
+
+/**
+ * @param {import("./view.js").View} view
+ * @param {LaneGroup} group
+ * @param {() => Axis} axisNow
+ * @param {Set<string>} opened the titles of the groups that show all their lanes
+ */
+function foldingGroup(view, group, axisNow, opened) {
+  const picture = html("div", { class: "picture" });
+  const toggle = button("", () => {
+    if (!opened.delete(group.title)) opened.add(group.title);
+    choose();
+    draw();
+  }, { class: "link" });
+  /** @type {Lane[]} */
+  let shown = [];
+  const choose = () => {
+    const isOpen = opened.has(group.title);
+    shown = group.lanes(isOpen ? MAX_LANES : group.folded);
+    toggle.textContent =
+      `${shown.length} of ${group.count} lanes: show ${isOpen ? "fewer" : "more"}`;
+    toggle.setAttribute("aria-expanded", String(isOpen));
+  };
+  const draw = () => {
+    const axis = axisNow();
+    const frame = { label: group.title, height: shown.length * LANE_HEIGHT };
+    picture.replaceChildren(timePicture(view.model, axis, frame,
+      shown.flatMap((lane, index) => drawLane(lane, axis, index * LANE_HEIGHT))));
+  };
+  choose();
+  const heading = html("h3", {}, group.title, " ", quiet(group.hint ?? ""), " ",
+    ...(group.count > group.folded ? [toggle] : []));
+  return { element: html("div", { class: "lanes" }, heading, picture), draw };
+}
+
+/**
+ * @param {import("./view.js").View} view
+ * @param {import("./lanes.js").Lanes} lanes
+ * @param {() => Axis} axisNow
+ */
+export function createTimeline(view, lanes, axisNow) {
+  const element = html("div", {});
+  const opened = new Set();
+  /** @type {{element: Element, draw: () => void}[]} */
+  let groups = [];
+  view.watch(["partition"], () => {
+    groups = laneGroups(view, lanes).map((group) => foldingGroup(view, group, axisNow, opened));
+    element.replaceChildren(...groups.map((group) => group.element));
+  });
+  view.watch(["from", "to", "width", "partition"], () => groups.forEach(({ draw }) => draw()));
+  return element;
 }

@@ -47,7 +47,8 @@ class MarkupTest(CommandTest):
         self.assertIn(MARKUP, violation["message"])
         page = Page(self.folder / "run/report.html")
         self.assertNotIn("blink", page.tags)
-        self.assertEqual((page.tags.count("script"), page.addresses), (2, ["data:,"]))
+        elsewhere = [address for address in page.addresses if not address.startswith("#")]
+        self.assertEqual((page.tags.count("script"), elsewhere), (2, ["data:,"]))
         self.assertIn(MARKUP, page.text)
         self.assertIn(NAME, page.text)
         self.assertNotIn("<", page.data)

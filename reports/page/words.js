@@ -1,0 +1,180 @@
+// Numbers, events and messages in words.
+import { nodeName } from "./model.js";
+
+/** @typedef {import("./model.js").Fields} Fields */
+
+const NUMBER_FORMAT = new Intl.NumberFormat("en-US", { maximumFractionDigits: 3 });
+
+/** @param {number} number */
+export function formatNumber(number) {
+  return NUMBER_FORMAT.format(number);
+}
+
+/** @type {(count: number, noun: string) => string} */
+export const formatMany = (count, noun) =>
+  `${formatNumber(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+/** @param {number} time */
+export function formatTime(time, decimals = 3) {
+  return `${time.toFixed(decimals)} s`;
+}
+
+/** @param {number} seconds */
+export function formatDuration(seconds) {
+  const rounded = Number(seconds.toPrecision(3));
+  return rounded > 0 && rounded < 1 ? `${formatNumber(rounded * 1000)} ms`
+    : `${formatNumber(rounded)} s`;
+}
+
+/** @type {(first: number, last: number) => string} */
+export const formatOffsets = (first, last) =>
+  (first >= last ? `offset ${first}` : `offsets ${first}–${last}`);
+
+/** @param {Fields} fields */
+export function formatFields(fields) {
+  return Object.entries(fields).map(([name, value]) =>
+    `${name}=${typeof value === "string" ? value : JSON.stringify(value)}`).join(" ");
+}
+
+/** @param {import("./model.js").Fault} fault */
+export function faultOutcome({ hits, hit_unit: unit }) {
+  if (hits === 0) return "hit nothing";
+  return unit === "nodes" ? `hit ${formatMany(hits, "node")}` : `${unit}: ${formatNumber(hits)}`;
+}
+
+/** @param {string | number | null} preview as batch_json.c gives it */
+function formatPreview(preview) {
+  return typeof preview === "number" ? `(${formatMany(preview, "byte")})` : `“${preview}”`;
+}
+
+/**
+ * What a batch holds at the offset that it was read at.
+ * @param {Fields} batch
+ */
+export function formatRecord({ marker, key, value, compacted }) {
+  if (marker) return `${marker} marker`;
+  if (compacted) return "compacted away";
+  if (value === undefined) return "";
+  const shown = value === null ? "tombstone" : formatPreview(value);
+  return key === null ? shown : `${formatPreview(key)} → ${shown}`;
+}
+
+/** @param {Fields} batch */
+export function formatProducer({ producer, producer_epoch: epoch, sequence, transactional }) {
+  if (producer === undefined) return "";
+  return `${transactional ? "transaction of " : ""}producer ${producer}, epoch ${epoch}` +
+    (sequence >= 0 ? `, sequence ${sequence}` : "");
+}
+
+/** @param {...(string | false | undefined | null)} parts */
+export function joined(...parts) {
+  return parts.filter(Boolean).join(", ");
+}
+
+/** @type {(cluster: string | null, ids: number[]) => string} */
+const nodeSet = (cluster, ids) => `{${ids.map((id) => nodeName(cluster, id)).join(", ")}}`;
+/** @param {Fields} fields */
+const because = ({ reason }) => (reason ? ` (${reason})` : "");
+
+/** @type {Record<string, (fields: Fields, cluster: string | null) => string>} */
+const EVENT_SENTENCES = {
+  leader_elected: (f, cluster) => (f.leader < 0 ? `finds no leader for epoch ${f.epoch}`
+    : `elects ${nodeName(cluster, f.leader)}${f.unclean ? " UNCLEANLY" : ""} for epoch ` +
+      `${f.epoch}, with ISR ${nodeSet(cluster, f.isr)}`) + because(f),
+  epoch_bumped: (f, cluster) =>
+    `raises the leader epoch to ${f.epoch}; ${nodeName(cluster, f.leader)} still leads`,
+  isr_shrank: (f, cluster) => `shrinks the ISR to ${nodeSet(cluster, f.isr)}`,
+  isr_expanded: (f, cluster) => `expands the ISR to ${nodeSet(cluster, f.isr)}`,
+  replica_role: (f) => `becomes ${f.to} in epoch ${f.epoch}; its log ends at ${f.offset}`,
+  high_watermark: (f) => `sets its high watermark to ${f.offset}` +
+    (f.offset > 0 ? `, which commits up to offset ${f.offset - 1}` : ""),
+  log_truncated: (f) => (f.offset < f.previous
+    ? `truncates its log, removing ${formatOffsets(f.offset, f.previous - 1)}`
+    : `moves its log end from ${f.previous} to ${f.offset}`) + because(f),
+  log_cut: (f) => `cuts its log at ${f.offset} for epoch ${f.epoch}, removing ` +
+    (f.offset < f.previous ? formatOffsets(f.offset, f.previous - 1) : "nothing"),
+  cut_recorded: (f) => `tells every replica to cut at ${f.offset} before epoch ${f.epoch}`,
+  log_recovered: (f) => `recovery drops a damaged tail; the log ends at ${f.offset}${because(f)}`,
+  log_cleaned: (f) => `compacts its log below offset ${f.offset}`,
+  marker_written: (f) => `writes a${f.to === "ABORT" ? "n" : ""} ${f.to} marker at ${f.offset}`,
+  mirror_state: (f) =>
+    `mirror ${f.mirror} is ${f.to}; its log ends at ${f.offset}${because(f)}`,
+  mirror_step: (f) => `mirror ${f.mirror} takes the step ${f.to}`,
+  mirror_joint: (f) => `mirror ${f.mirror} takes its log, which ends at ${f.previous}, to equal ` +
+    `the source's below offset ${f.offset}${because(f)}`,
+  mirror_epoch_bumped: (f) =>
+    `mirror ${f.mirror} raises the leader epoch from ${f.previous} to ${f.epoch}${because(f)}`,
+  partition_access: (f) => `mirror ${f.mirror} makes it ${f.to}`,
+  broker_fenced: (f, cluster) => `fences ${nodeName(cluster, f.broker)}`,
+  broker_unfenced: (f, cluster) => `unfences ${nodeName(cluster, f.broker)}`,
+  controller_active: (f) => `becomes the active controller in epoch ${f.epoch}`,
+  quorum_state: (f, cluster) => `is ${f.to} in quorum epoch ${f.epoch}` +
+    (f.leader >= 0 ? `, led by ${nodeName(cluster, f.leader)}` : ""),
+  group_state: (f) => `group ${f.group} is ${f.to} in generation ${f.epoch}${because(f)}`,
+  transaction_state: (f) =>
+    `transaction ${f.transactional_id} is ${f.to} in producer epoch ${f.epoch}${because(f)}`,
+  topic_created: (f) => `creates topic ${f.topic} with id ${f.topic_id}`,
+  topic_deleted: (f) => `deletes topic ${f.topic} with id ${f.topic_id}`,
+};
+
+/**
+ * What happened, without the node and the partition.
+ * @param {string} type
+ * @param {Fields} fields
+ * @param {string | null} cluster
+ */
+export function describeEvent(type, fields, cluster) {
+  return fields.text ?? EVENT_SENTENCES[type]?.(fields, cluster) ?? describeRest(fields);
+}
+
+/** @param {Fields} fields */
+function describeRest(fields) {
+  const named = "partition" in fields ? ["topic", "partition"] : [];
+  return formatFields(Object.fromEntries(
+    Object.entries(fields).filter(([name]) => !named.includes(name))));
+}
+
+/** @param {Fields[]} batches */
+function describeFetched(batches) {
+  if (batches.length === 0) return "no records";
+  const [first, last] = [batches[0], batches[batches.length - 1]];
+  const epochs = first.epoch === last.epoch ? first.epoch : `${first.epoch} to ${last.epoch}`;
+  const contents = batches.map(formatRecord).filter((text) => text && !text.startsWith("("));
+  return `${formatOffsets(first.first, last.last)} of epoch ${epochs} ${contents.join(" ")}`.trim();
+}
+
+/** @type {Record<string, (fields: Fields, cluster: string | null) => string>} */
+const MESSAGE_SENTENCES = {
+  "Produce request": (f) => joined(...[...f.records].map((batch) => joined(
+    `${formatMany(batch.last - batch.first + 1, "record")} ${formatRecord(batch)}`.trim(),
+    formatProducer(batch))), `acks=${f.acks < 0 ? "all" : f.acks}`),
+  "Produce response": (f) => `acknowledged at offset ${f.base_offset}`,
+  "Fetch request": (f) => joined(`from offset ${f.fetch_offset}`,
+    f.last_fetched_epoch >= 0 && `after a batch of epoch ${f.last_fetched_epoch}`,
+    f.current_leader_epoch >= 0 && `in leader epoch ${f.current_leader_epoch}`,
+    f.isolation_level === 1 && "read_committed"),
+  "Fetch response": (f) => joined(
+    f.diverging_epoch ? `the logs DIVERGE ${f.diverging_epoch}` : describeFetched(f.records),
+    `high watermark ${f.high_watermark}`,
+    f.last_stable_offset < f.high_watermark && `last stable offset ${f.last_stable_offset}`,
+    f.aborted_transactions && `aborted ${f.aborted_transactions}`),
+  "OffsetForLeaderEpoch request": (f) => `where does epoch ${f.leader_epoch} end?`,
+  "OffsetForLeaderEpoch response": (f) =>
+    `epoch ${f.leader_epoch ?? -1} ends at offset ${f.end_offset ?? -1}`,
+  "AlterPartition request": (f, cluster) => `proposes the ISR ${nodeSet(cluster, f.new_isr ??
+    [...f.new_isr_with_epochs ?? []].map((member) => /\d+/.exec(member)?.[0]))}`,
+  "AlterPartition response": (f, cluster) => `the ISR is ${nodeSet(cluster, f.isr ?? [])}`,
+};
+
+/**
+ * @param {string} api
+ * @param {boolean} isRequest
+ * @param {Fields} fields
+ * @param {string | null} cluster of the sender
+ */
+export function describeMessage(api, isRequest, fields, cluster) {
+  if (fields.error_code) return joined(fields.error_code, fields.error_message);
+  const sentence = MESSAGE_SENTENCES[`${api} ${isRequest ? "request" : "response"}`];
+  const text = "topic" in fields ? sentence?.(fields, cluster) : undefined;
+  return text ?? (describeRest(fields) || "OK");
+}

@@ -1,0 +1,149 @@
+#include "reports/subject.h"
+
+#include <ctype.h>
+
+#include "broker/base/text.h"
+#include "sim/check/model.h"
+
+bool topic_is_own_to_cluster(const char *topic) {
+  return text_starts_with(topic, "__");
+}
+
+bool subject_covers(const struct subject *subject, const char *cluster, const char *topic,
+                    int32_t partition) {
+  return subject->topic && partition == subject->partition && text_equal(topic, subject->topic) &&
+         (!topic_is_own_to_cluster(topic) || text_equal(cluster, subject->cluster));
+}
+
+static bool is_in_name(char character) {
+  return isalnum((uint8_t)character) || character == '-' || character == '_';
+}
+
+static bool names(const char *message, const char *name) {
+  for (const char *at = *name ? strstr(message, name) : NULL; at; at = strstr(at + 1, name))
+    if ((at == message || !is_in_name(at[-1])) && !is_in_name(at[strlen(name)]))
+      return true;
+  return false;
+}
+
+bool subject_is_of_violation(const struct scenario_run *run, const char *topic, int32_t partition) {
+  if (run->violations.count == 0)
+    return false;
+  char *name = text_format("%s-%d", topic, partition);
+  bool is_named = false;
+  for (size_t i = 0; i < run->violations.count; i++)
+    is_named |= names(run->violations.items[i].message, name);
+  free(name);
+  return is_named;
+}
+
+static const struct shadow_partition *partition_named(const struct checks *checks,
+                                                      const char *message) {
+  for (size_t i = 0; i < checks->partitions.count; i++) {
+    char *place = text_format(PLACE, PLACE_OF(checks->partitions.items[i]));
+    bool is_named = names(message, place);
+    free(place);
+    if (is_named)
+      return checks->partitions.items[i];
+  }
+  return NULL;
+}
+
+/* NULL unless the scenario has just one, in however many clusters. */
+static const struct shadow_partition *only_partition(const struct checks *checks) {
+  const struct shadow_partition *only = NULL;
+  for (size_t i = 0; i < checks->partitions.count; i++) {
+    const struct shadow_partition *partition = checks->partitions.items[i];
+    if (topic_is_own_to_cluster(partition->topic->name))
+      continue;
+    if (partition->index > 0 || (only && !text_equal(only->topic->name, partition->topic->name)))
+      return NULL;
+    only = only ? only : partition;
+  }
+  return only;
+}
+
+static void take_offset(struct subject *subject, const char *digits, char **end) {
+  int64_t offset = min_i64(strtoll(digits, end, 10), INT64_MAX / 2);
+  subject->first_offset =
+      subject->first_offset < 0 ? offset : min_i64(subject->first_offset, offset);
+  subject->last_offset = max_i64(subject->last_offset, offset);
+}
+
+static void read_offsets(struct subject *subject, const char *message) {
+  for (char *at = strstr(message, "offset"); at; at = strstr(at, "offset")) {
+    at += strlen("offset");
+    at += *at == 's';
+    if (at[0] != ' ' || !isdigit((uint8_t)at[1]))
+      continue;
+    take_offset(subject, at, &at);
+    if (text_starts_with(at, " to ") && isdigit((uint8_t)at[strlen(" to ")]))
+      take_offset(subject, at + strlen(" to "), &at);
+  }
+}
+
+static void read_names(struct subject *subject, const struct scenario_run *run,
+                       const char *message) {
+  const struct history *history = run->checks->history;
+  for (size_t i = 0; i < history->clients.count; i++) {
+    const struct history_client *client = history->clients.items[i];
+    if (client->role == ROLE_CONSUMER && names(message, client->name))
+      subject->group = client->name;
+  }
+  struct sim_nodes nodes = world_nodes(run->world);
+  for (size_t i = 0; i < nodes.count; i++)
+    if (names(message, nodes.items[i]->name))
+      subject->node = nodes.items[i]->name;
+}
+
+static struct subject subject_of(const struct scenario_run *run, const json_t *violation,
+                                 bool may_guess) {
+  const char *message = json_text_at(violation, "message");
+  const char *checker = json_text_at(violation, "checker");
+  struct subject subject = {
+      .event_number = (uint64_t)json_number_at(violation, "event"),
+      .first_offset = -1,
+      .last_offset = -1,
+      .is_about_transactions = strstr(message, "transaction") ||
+                               text_equal(checker, "txn-atomic") ||
+                               text_equal(checker, "exactly-once"),
+  };
+  read_names(&subject, run, message);
+  const struct shadow_partition *partition = partition_named(run->checks, message);
+  if (partition)
+    read_offsets(&subject, message);
+  else if (may_guess && !subject.node)
+    partition = only_partition(run->checks);
+  if (partition) {
+    subject.cluster = partition->topic->cluster->name;
+    subject.topic = partition->topic->name;
+    subject.partition = partition->index;
+  }
+  return subject;
+}
+
+static bool repeats(const struct subject *subject, const struct subject *earlier,
+                    const json_t *violations) {
+  bool is_same_check =
+      text_equal(json_text_at(json_array_get(violations, subject->violation), "checker"),
+                 json_text_at(json_array_get(violations, earlier->violation), "checker"));
+  return text_equal(subject->topic, earlier->topic) && subject->partition == earlier->partition &&
+         (is_same_check || subject->event_number == earlier->event_number);
+}
+
+size_t subjects_of_result(const struct scenario_run *run, const json_t *result,
+                          struct subject subjects[MAX_SUBJECTS]) {
+  const json_t *violations = json_object_get(result, "violations");
+  size_t count = 0;
+  for (size_t i = 0; i < json_array_size(violations) && count < MAX_SUBJECTS; i++) {
+    struct subject subject = subject_of(run, json_array_get(violations, i), i == 0);
+    subject.violation = i;
+    /* A later failure that names nothing is most likely the scenario meeting the same harm. */
+    bool is_wanted = subject.event_number > 0 && (i == 0 || subject.topic || subject.node);
+    for (size_t j = 0; j < count; j++)
+      is_wanted &= !repeats(&subject, &subjects[j], violations);
+    if (is_wanted)
+      subjects[count++] = subject;
+  }
+  return count;
+}
