@@ -1,9 +1,12 @@
 /* The commands that make one run: `run` and `replay`. */
+#include <errno.h>
 #include <inttypes.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "broker/base/text.h"
 #include "cli/mirrorsim/commands.h"
+#include "cli/mirrorsim/debugging.h"
 #include "cli/mirrorsim/execution.h"
 #include "cli/mirrorsim/files.h"
 #include "cli/mirrorsim/status.h"
@@ -30,7 +33,12 @@ static const struct option_spec RUN_OPTIONS[] = {
     {0},
 };
 
-static const struct option_spec REPLAY_OPTIONS[] = {SHARED_OPTIONS, {0}};
+static const struct option_spec REPLAY_OPTIONS[] = {
+    {"--debug", NULL, "Step through the run at a prompt, which also reads a pipe"},
+    {"--gdb", "EVENT", "Stop in gdb just before the event of that number runs"},
+    SHARED_OPTIONS,
+    {0},
+};
 
 static char *default_folder(const struct execution_plan *plan) {
   char *stem = text_copy(plan->inputs->source->name);
@@ -132,12 +140,63 @@ static int perform_run(const struct arguments *arguments, struct error *error) {
   return status;
 }
 
+static bool asks_for_output(const struct arguments *arguments) {
+  static const char *const OPTIONS[] = {"--out", "--dump-data", "--trace", "--trace-level"};
+  for (size_t i = 0; i < COUNT_OF(OPTIONS); i++)
+    if (arguments_value(arguments, OPTIONS[i]))
+      return true;
+  return false;
+}
+
+/* In a process of its own, since a run that breaks down leaves none that could go on. */
+static error_code replay_apart(const struct arguments *arguments, const struct replay *replay,
+                               struct error *error) {
+  pid_t child = fork();
+  if (child == 0) {
+    perform_plan(arguments, (struct execution_plan){&replay->inputs, .replay = replay}, error);
+    fflush(stdout);
+    if (error->code)
+      terminal_print(stderr, "mirrorsim replay: %s\n", error->message);
+    _exit(error->code ? EXIT_MISUSED : EXIT_PASSED);
+  }
+  int status;
+  if (child < 0 || waitpid(child, &status, 0) < 0)
+    return MISUSE(error, "cannot start a process: %s", strerror(errno));
+  if (WIFEXITED(status) && WEXITSTATUS(status) == EXIT_MISUSED)
+    return MISUSE(error, "the debugger was not started");
+  return ERR_NONE;
+}
+
+static int debug_replay(const struct arguments *arguments, const struct replay *replay,
+                        struct error *error) {
+  uint64_t event = 0;
+  double hang_seconds = DEFAULT_HANG_SECONDS;
+  if (arguments_number(arguments, "--gdb", 1, INT64_MAX, &event, error) ||
+      arguments_seconds(arguments, "--hang-after", &hang_seconds, error))
+    return EXIT_MISUSED;
+  if (event && arguments_value(arguments, "--debug"))
+    MISUSE(error, "--debug and --gdb cannot be used together");
+  else if (asks_for_output(arguments))
+    replay_apart(arguments, replay, error);
+  if (error->code)
+    return EXIT_MISUSED;
+  if (!event)
+    return debug_at_prompt(replay, hang_seconds, error);
+  return path_under_gdb()
+             ? run_under_gdb(replay, event)
+             : debug_in_gdb(arguments->operands.items[0], replay, event, hang_seconds, error);
+}
+
 static int perform_replay(const struct arguments *arguments, struct error *error) {
+  bool uses_gdb = arguments_value(arguments, "--gdb");
+  const char *path = uses_gdb && path_under_gdb() ? path_under_gdb() : arguments->operands.items[0];
   struct replay replay = {0};
   struct execution_plan plan = {&replay.inputs, .replay = &replay};
-  int status = replay_read(arguments->operands.items[0], &replay, error)
-                   ? EXIT_MISUSED
-                   : perform_plan(arguments, plan, error);
+  int status = EXIT_MISUSED;
+  if (!replay_read(path, &replay, error))
+    status = uses_gdb || arguments_value(arguments, "--debug")
+                 ? debug_replay(arguments, &replay, error)
+                 : perform_plan(arguments, plan, error);
   replay_free(&replay);
   return status;
 }
