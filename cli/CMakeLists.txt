@@ -9,6 +9,11 @@ function(add_program name)
 endfunction()
 
 add_program(mirrorsim reports scenario_lua)
+# A run is mostly small allocations. The sanitizers bring their own allocator.
+find_library(MIMALLOC mimalloc)
+if(MIMALLOC AND NOT MIRRORSIM_SANITIZE)
+  target_link_libraries(mirrorsim PRIVATE ${MIMALLOC})
+endif()
 add_program(mirror-broker broker_host)
 add_program(kafka-cluster-mirrors broker_host PkgConfig::JANSSON)
 

@@ -5,6 +5,7 @@
 #include "broker/base/assert.h"
 #include "broker/base/memory.h"
 #include "broker/base/text.h"
+#include "lua/bytecode.h"
 
 enum { HOOK_INSTRUCTIONS = 1000, MESSAGE_BYTES = 1000 };
 
@@ -185,6 +186,10 @@ static struct bytes skip_preamble(struct bytes text) {
 
 void sandbox_load(lua_State *lua, const char *chunk_name, struct bytes text) {
   text = skip_preamble(text);
-  if (luaL_loadbufferx(lua, (const char *)text.data, text.size, chunk_name, "t") != LUA_OK)
+  struct bytes code = bytecode_of(chunk_name, text);
+  /* What does not compile is tried again here, for the message. */
+  struct bytes chunk = code.data ? code : text;
+  if (luaL_loadbufferx(lua, (const char *)chunk.data, chunk.size, chunk_name,
+                       code.data ? "b" : "t") != LUA_OK)
     lua_error(lua);
 }

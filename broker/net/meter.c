@@ -2,7 +2,7 @@
 
 static int32_t *throttle_field(const struct wire_type *type, const void *response) {
   for (size_t i = 0; i < type->field_count; i++)
-    if (type->fields[i].kind == WIRE_I32 && text_equal(type->fields[i].name, "throttle_time_ms"))
+    if (type->fields[i].kind == WIRE_I32 && strcmp(type->fields[i].name, "throttle_time_ms") == 0)
       return (void *)wire_field_items(&type->fields[i], response).first;
   return NULL;
 }

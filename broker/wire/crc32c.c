@@ -3,7 +3,35 @@
 #include <isa-l/crc.h>
 #include <limits.h>
 
+#ifdef __x86_64__
+#include <nmmintrin.h>
+
+/* Below this, the processor's own instruction is done before ISA-L's vectors are set up. */
+enum { SHORT_BYTES = 384 };
+
+static uint64_t word_at(const uint8_t *place) {
+  uint64_t word;
+  memcpy(&word, place, sizeof word);
+  return word;
+}
+
+__attribute__((target("sse4.2"))) static uint32_t crc_of_short(struct bytes bytes) {
+  const uint8_t *at = bytes.data;
+  uint64_t crc = UINT32_MAX;
+#pragma GCC unroll 8
+  for (size_t words = bytes.size / 8; words > 0; words--, at += 8)
+    crc = _mm_crc32_u64(crc, word_at(at));
+  for (size_t left = bytes.size % 8; left > 0; left--)
+    crc = _mm_crc32_u8((uint32_t)crc, *at++);
+  return ~(uint32_t)crc;
+}
+#endif
+
 uint32_t crc32c(struct bytes bytes) {
+#ifdef __x86_64__
+  if (bytes.size < SHORT_BYTES && __builtin_cpu_supports("sse4.2"))
+    return crc_of_short(bytes);
+#endif
   uint32_t crc = UINT32_MAX;
   while (bytes.size > 0) {
     size_t size = min_size(bytes.size, INT_MAX);

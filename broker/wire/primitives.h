@@ -20,13 +20,50 @@ static inline void wire_put_uuid(struct buffer *out, struct uuid id) {
 }
 
 void wire_put_f64(struct buffer *out, double value);
-void wire_put_string(struct buffer *out, const char *text, bool flexible, bool nullable);
-void wire_put_raw_string(struct buffer *out, struct bytes text, bool flexible, bool nullable);
-void wire_put_bytes(struct buffer *out, struct bytes bytes, bool flexible, bool nullable);
-void wire_put_records(struct packet *packet, const struct wire_records *records, bool flexible);
+
+static inline void wire_put_raw_string(struct buffer *out, struct bytes text, bool flexible,
+                                       bool nullable) {
+  /* Only a message that quotes a client's longest string can exceed the limit. */
+  size_t size = min_size(text.size, INT16_MAX);
+  int64_t length = !text.data && nullable ? WIRE_NULL : (int64_t)size;
+  if (flexible)
+    wire_put_length(out, length, true);
+  else
+    buffer_put_i16(out, (int16_t)length);
+  if (text.data)
+    buffer_put(out, text.data, size);
+}
+
+static inline void wire_put_string(struct buffer *out, const char *text, bool flexible,
+                                   bool nullable) {
+  wire_put_raw_string(out, bytes_of_text(text), flexible, nullable);
+}
+
+static inline void wire_put_bytes(struct buffer *out, struct bytes bytes, bool flexible,
+                                  bool nullable) {
+  wire_put_length(out, !bytes.data && nullable ? WIRE_NULL : (int64_t)bytes.size, flexible);
+  if (bytes.data)
+    buffer_put(out, bytes.data, bytes.size);
+}
+
+/* Never null, which librdkafka cannot parse (KAFKA-18646). */
+static inline void wire_put_records(struct packet *packet, const struct wire_records *records,
+                                    bool flexible) {
+  if (!records->slice.file || records->slice.size == 0) {
+    wire_put_bytes(&packet->buffer, records->bytes, flexible, false);
+    return;
+  }
+  wire_put_length(&packet->buffer, (int64_t)records->slice.size, flexible);
+  packet_put_slice(packet, records->slice);
+}
 
 /* A tagged field's value goes between these two. The first returns what the second takes. */
-size_t wire_begin_tag(struct buffer *out, uint32_t tag);
+static inline size_t wire_begin_tag(struct buffer *out, uint32_t tag) {
+  buffer_put_uvarint(out, tag);
+  buffer_extend(out, 1);
+  return out->size - 1;
+}
+
 void wire_end_tag(struct buffer *out, size_t start);
 
 /* A length or count, or WIRE_NULL. It never exceeds the bytes that remain. */
@@ -64,13 +101,41 @@ static inline struct uuid wire_get_uuid(struct reader *in) {
 
 double wire_get_f64(struct reader *in);
 
+static inline struct bytes wire_take(struct reader *in, int32_t length) {
+  return length == WIRE_NULL ? (struct bytes){0} : reader_bytes(in, (size_t)length);
+}
+
+static inline struct bytes wire_get_raw_string(struct reader *in, bool flexible, bool nullable) {
+  int32_t length = flexible ? wire_get_length(in, true, nullable)
+                            : wire_check_length(in, reader_i16(in), nullable);
+  if (length > INT16_MAX)
+    reader_fail(in);
+  return wire_take(in, length);
+}
+
 /* A string that holds a NUL is malformed. */
-const char *wire_get_string(struct reader *in, struct arena *arena, bool flexible, bool nullable);
-struct bytes wire_get_raw_string(struct reader *in, bool flexible, bool nullable);
-struct bytes wire_get_bytes(struct reader *in, bool flexible, bool nullable);
+static inline const char *wire_get_string(struct reader *in, struct arena *arena, bool flexible,
+                                          bool nullable) {
+  struct bytes raw = wire_get_raw_string(in, flexible, nullable);
+  if (raw.size == 0)
+    return raw.data || !nullable ? "" : NULL;
+  if (memchr(raw.data, '\0', raw.size))
+    reader_fail(in);
+  char *text = memcpy(arena_allocate(arena, raw.size + 1), raw.data, raw.size);
+  text[raw.size] = '\0';
+  return text;
+}
+
+static inline struct bytes wire_get_bytes(struct reader *in, bool flexible, bool nullable) {
+  return wire_take(in, wire_get_length(in, flexible, nullable));
+}
 
 /* Reads one tagged field: returns its tag and sets `value` to read its contents. */
-uint64_t wire_get_tag(struct reader *in, struct reader *value);
+static inline uint64_t wire_get_tag(struct reader *in, struct reader *value) {
+  uint64_t tag = reader_uvarint(in);
+  *value = reader_of(reader_bytes(in, reader_uvarint(in)));
+  return tag;
+}
 
 static inline void wire_skip_tags(struct reader *in) {
   struct reader value;

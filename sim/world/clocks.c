@@ -29,10 +29,7 @@ int64_t clock_true_delay_us(const struct machine *machine, int64_t delay_us) {
 static void stretch_timers(struct machine *machine, double factor) {
   struct world *world = machine->node.world;
   struct timer_heap *queue = &world->queue;
-  VECTOR(struct timer_heap_entry) entries = {0};
-  for (size_t i = 0; i < queue->entries.count; i++)
-    if (queue->entries.items[i].timer->env == &machine->env)
-      *VECTOR_PUSH(&entries) = queue->entries.items[i];
+  struct timer_list entries = timer_heap_select(queue, &machine->env);
   for (size_t i = 0; i < entries.count; i++) {
     int64_t left_us = entries.items[i].due - world->now_us;
     if (left_us > 0 && left_us < FOREVER_US)

@@ -54,14 +54,6 @@ int64_t storage_size(struct env *env, const struct env_file *file) {
   return (int64_t)file->inode->file.contents.size;
 }
 
-/* Files hold most of a run's memory, so large ones grow in smaller steps than other buffers. */
-static void grow(struct buffer *contents, size_t extra) {
-  enum { LARGE_BYTES = 128 << 10 };
-  size_t step = max_size(min_size(contents->size, LARGE_BYTES), contents->size / 4);
-  contents->capacity = contents->size + step + extra + 1;
-  contents->data = memory_resize(contents->data, contents->capacity, 1);
-}
-
 error_code storage_append(struct env *env, struct env_file *file, struct bytes bytes) {
   struct inode *inode = file->inode;
   struct buffer *contents = &inode->file.contents;
@@ -70,12 +62,10 @@ error_code storage_append(struct env *env, struct env_file *file, struct bytes b
   if (UNLIKELY(disk_attempt(file->disk, true)))
     return ERR_KAFKA_STORAGE_ERROR;
   make_dirty(file->disk, inode);
-  if (UNLIKELY(contents->capacity - contents->size <= bytes.size))
-    grow(contents, bytes.size);
   struct disk_change change = {.kind = DISK_APPENDED,
                                .file = &inode->file,
                                .position = (int64_t)contents->size,
-                               .bytes = {contents->data + contents->size, bytes.size}};
+                               .bytes = {buffer_reserve(contents, bytes.size), bytes.size}};
   buffer_put(contents, bytes.data, bytes.size);
   digest_bytes(file->disk->world, bytes);
   if (inode->parent)

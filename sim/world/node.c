@@ -76,12 +76,9 @@ static void mark_unsettled(struct machine *machine) {
 
 static void disarm_timers(struct machine *machine) {
   struct timer_heap *queue = &machine->node.world->queue;
-  VECTOR(struct env_timer *) timers = {0};
-  for (size_t i = 0; i < queue->entries.count; i++)
-    if (queue->entries.items[i].timer->env == &machine->env)
-      *VECTOR_PUSH(&timers) = queue->entries.items[i].timer;
+  struct timer_list timers = timer_heap_select(queue, &machine->env);
   for (size_t i = 0; i < timers.count; i++)
-    timer_heap_disarm(queue, timers.items[i]);
+    timer_heap_disarm(queue, timers.items[i].timer);
   free(timers.items);
 }
 

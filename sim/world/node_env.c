@@ -4,16 +4,20 @@
 #include "sim/world/transport.h"
 #include "sim/world/view.h"
 
+static int64_t gain_us(const struct machine *machine) {
+  return UNLIKELY(machine->drift_ppm != 0) ? clock_gain_us(machine) : 0;
+}
+
 static int64_t now_ms(struct env *env) {
   const struct machine *machine = machine_of_env(env);
-  return (machine->node.world->now_us + machine->monotonic_offset_us + clock_gain_us(machine)) /
+  return (machine->node.world->now_us + machine->monotonic_offset_us + gain_us(machine)) /
          MILLISECOND_US;
 }
 
 static int64_t wall_ms(struct env *env) {
   const struct machine *machine = machine_of_env(env);
   return (machine->node.world->now_us + machine->wall_offset_us + machine->wall_drift_us +
-          clock_gain_us(machine)) /
+          gain_us(machine)) /
          MILLISECOND_US;
 }
 

@@ -12,26 +12,15 @@ void sim_node_pause(struct sim_node *node) {
   machine_of(node)->pause_count += node->state == NODE_UP;
 }
 
-static int compare_order(const void *one, const void *other) {
-  const struct timer_heap_entry *a = one, *b = other;
-  return (a->order > b->order) - (a->order < b->order);
-}
-
 void sim_node_resume(struct sim_node *node) {
   struct machine *machine = machine_of(node);
   if (machine->pause_count == 0 || --machine->pause_count > 0)
     return;
   struct timer_heap *queue = &node->world->queue;
-  VECTOR(struct timer_heap_entry) parked = {0};
-  for (size_t i = 0; i < queue->entries.count; i++) {
-    struct timer_heap_entry entry = queue->entries.items[i];
-    if (entry.due == PARKED_US && entry.timer->env == node->env)
-      *VECTOR_PUSH(&parked) = entry;
-  }
-  if (parked.count > 0)
-    qsort(parked.items, parked.count, sizeof *parked.items, compare_order);
-  for (size_t i = 0; i < parked.count; i++)
-    timer_heap_arm(queue, parked.items[i].timer, node->world->now_us);
-  free(parked.items);
+  struct timer_list timers = timer_heap_select(queue, node->env);
+  for (size_t i = 0; i < timers.count; i++)
+    if (timers.items[i].due == PARKED_US)
+      timer_heap_arm(queue, timers.items[i].timer, node->world->now_us);
+  free(timers.items);
   sockets_wake_stalled(node->world);
 }

@@ -18,7 +18,7 @@ PURE = re.compile("|".join([
     r"__assert_fail",  # utlist's own assertions
     r"ZSTD_\w+|LZ4F?_\w+|snappy_\w+|(in|de)flate\w*|crc32_(iscsi|z)|pcre2_\w+",
     r"EVP_(sha\d+|MD_get_size|Digest|(En|De)codeBlock)|HMAC|PKCS5_PBKDF2_HMAC|CRYPTO_memcmp",
-    r"__(asan|ubsan|gcov)_\w+|__stack_chk_fail|_GLOBAL_OFFSET_TABLE_",  # from the compiler
+    r"__(asan|ubsan|gcov)_\w+|__stack_chk_fail|__cpu_model|_GLOBAL_OFFSET_TABLE_",  # the compiler's
 ]))
 # The last words of a process that cannot go on.
 DYING = {"assert.c.o": {"abort", "fprintf", "stderr"}}

@@ -86,7 +86,8 @@ function declarations.type(emit, struct)
   emit('const struct wire_type %s_type = {"%s", sizeof(struct %s), &%s_default, %s_fields, %d,',
     name, name, name, name, name, #struct.fields)
   if struct.min then
-    emit("  %d, %d, encode_%s, decode_%s};\n", struct.min, struct.max, name, name)
+    local coder = struct.is_hot and name .. "_fast" or name
+    emit("  %d, %d, encode_%s, decode_%s};\n", struct.min, struct.max, coder, coder)
   else
     emit "  0, 0, NULL, NULL};\n"
   end

@@ -36,6 +36,16 @@ local GET = {
   struct = "decode_$TYPE(in, arena, &$VALUE, version)",
 }
 
+-- Neighbouring fields of these kinds share one check for room, and are then accessed at `at`.
+local FIXED = {
+  bool = { size = 1, put = "*at = $VALUE", get = "$VALUE = *at != 0" },
+  i8 = { size = 1, put = "*at = (uint8_t)$VALUE", get = "$VALUE = (int8_t)*at" },
+  i16 = { size = 2, put = "store_i16(at, $VALUE)", get = "$VALUE = load_i16(at)" },
+  i32 = { size = 4, put = "store_i32(at, $VALUE)", get = "$VALUE = load_i32(at)" },
+  i64 = { size = 8, put = "store_i64(at, $VALUE)", get = "$VALUE = load_i64(at)" },
+  uuid = { size = 16, put = "memcpy(at, &$VALUE, 16)", get = "memcpy(&$VALUE, at, 16)" },
+}
+
 ---@param version integer
 ---@return string
 local function from_version(version)
@@ -119,6 +129,45 @@ local function split_fields(struct)
 end
 
 ---@param emit Emit
+---@param run Field[] of fixed sizes
+---@param access "put"|"get"
+local function emit_run(emit, run, access)
+  local sizes = {}
+  for i, field in ipairs(run) do
+    sizes[i] = ("(%s ? %d : 0)"):format(is_present(field), FIXED[field.type].size)
+  end
+  local opening = access == "put" and "  { uint8_t *at = buffer_extend(out, %s); {"
+    or "  { const uint8_t *at = reader_take(in, %s); if (at) {"
+  emit(opening, table.concat(sizes, " + "))
+  for _, field in ipairs(run) do
+    local kind = FIXED[field.type]
+    emit("    if (%s) { %s; at += %d; }", is_present(field),
+      statement({ struct = kind[access] }, field), kind.size)
+  end
+  emit "  } }"
+end
+
+---@param emit Emit
+---@param fields Field[]
+---@param access "put"|"get"
+local function emit_fields(emit, fields, access)
+  local function is_fixed(field) return field and FIXED[field.type] and not field.is_array end
+  local run = {}
+  for i, field in ipairs(fields) do
+    local goes_on = is_fixed(fields[i + 1])
+    if is_fixed(field) and (goes_on or #run > 0) then
+      table.insert(run, field)
+    else
+      emit("  if (%s) { %s }", is_present(field), (access == "put" and put or get)(field))
+    end
+    if #run > 0 and not goes_on then
+      emit_run(emit, run, access)
+      run = {}
+    end
+  end
+end
+
+---@param emit Emit
 ---@param schema Schema
 ---@param struct Struct
 function functions.encoder(emit, schema, struct)
@@ -128,9 +177,7 @@ function functions.encoder(emit, schema, struct)
   emit("  __attribute__((unused)) const struct %s *m = message;", struct.name)
   emit "  struct buffer *out = &packet->buffer;"
   emit("  const bool flexible = %s;", from_version(struct.flexible))
-  for _, field in ipairs(plain) do
-    emit("  if (%s) { %s }", is_present(field), put(field))
-  end
+  emit_fields(emit, plain, "put")
   emit "  if (!flexible) return;"
   local count = "0"
   for _, field in ipairs(tagged) do
@@ -166,12 +213,42 @@ function functions.decoder(emit, struct)
   emit "    void *message, int16_t version) {"
   emit("  struct %s *m = message;\n  *m = %s_default;", struct.name, struct.name)
   emit("  const bool flexible = %s;", from_version(struct.flexible))
-  for _, field in ipairs(plain) do
-    emit("  if (%s) { %s }", is_present(field), get(field))
-  end
+  emit_fields(emit, plain, "get")
   emit "  if (!flexible) return;"
   if #tagged > 0 then emit_tag_loop(emit, tagged) else emit "  wire_skip_tags(in);" end
   emit "}\n"
+end
+
+---Writes `encode_NAME_fast` and `decode_NAME_fast`. In them the compiler makes a copy for the
+---newest version, with nothing left to ask about versions and no calls.
+---@param emit Emit
+---@param struct Struct
+function functions.fast_paths(emit, struct)
+  local template = [[
+__attribute__((flatten, noinline))
+static void encode_$NAME_newest(struct packet *packet, const void *message) {
+  encode_$NAME(packet, message, $MAX);
+}
+
+static void encode_$NAME_fast(struct packet *packet, const void *message, int16_t version) {
+  if (version == $MAX) encode_$NAME_newest(packet, message);
+  else encode_$NAME(packet, message, version);
+}
+
+__attribute__((flatten, noinline))
+static void decode_$NAME_newest(struct reader *in, struct arena *arena, void *message) {
+  struct reader in_registers = *in;
+  decode_$NAME(&in_registers, arena, message, $MAX);
+  *in = in_registers;
+}
+
+static void decode_$NAME_fast(struct reader *in, struct arena *arena, void *message,
+    int16_t version) {
+  if (version == $MAX) decode_$NAME_newest(in, arena, message);
+  else decode_$NAME(in, arena, message, version);
+}
+]]
+  emit("%s", (template:gsub("%$(%u+)", { NAME = struct.name, MAX = struct.max })))
 end
 
 return functions

@@ -27,6 +27,7 @@ local function generate_messages(schema, out)
       declarations.defaults(emit, schema, struct)
       functions.encoder(emit, schema, struct)
       functions.decoder(emit, struct)
+      if struct.is_hot then functions.fast_paths(emit, struct) end
       declarations.type(emit, struct)
     end
     for _, api in ipairs(schema.apis) do

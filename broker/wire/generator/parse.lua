@@ -2,10 +2,11 @@
 --
 -- A schema file is a Lua chunk that receives two functions:
 --
---   api "Name" { key, versions, flexible, internal, advertised_from, request, response }
+--   api "Name" { key, versions, flexible, internal, hot, advertised_from, request, response }
 --   data "Name" { versions, flexible, fields }
 --
--- `flexible` is the first flexible version. Fields are text, one a line, nested by indentation:
+-- `flexible` is the first flexible version. A `hot` API gets more and faster code for its newest.
+-- Fields are text, one a line, nested by indentation:
 --
 --   name TYPE [VERSIONS] [null=VERSIONS] [tag=N] [= DEFAULT] [-- comment]
 --
@@ -53,6 +54,7 @@ parse.KINDS = {
 ---@field flexible integer
 ---@field min integer? set for a whole message
 ---@field max integer?
+---@field is_hot boolean?
 
 ---@class Api
 ---@field name string
@@ -176,6 +178,7 @@ function parse.file(path)
       local c_name = snake_case(name)
       for _, side in ipairs { "request", "response" } do
         table.insert(messages, parse_message(schema, c_name .. "_" .. side, options, options[side]))
+        messages[#messages].is_hot = options.hot
       end
       local min, max = parse_versions(options.versions)
       table.insert(schema.apis, {

@@ -13,7 +13,7 @@ data "NodeEndpoint" {
 
 -- librdkafka turns compression off unless Produce is advertised from version 0 (KAFKA-18659).
 api "Produce" {
-  key = 0, versions = "3-13", flexible = 9, advertised_from = 0,
+  key = 0, versions = "3-13", flexible = 9, advertised_from = 0, hot = true,
   request = [[
     transactional_id string?
     acks i16
@@ -49,7 +49,7 @@ api "Produce" {
 
 -- Version 18 adds only a tagged field for Kafka's own quorum.
 api "Fetch" {
-  key = 1, versions = "4-18", flexible = 12,
+  key = 1, versions = "4-18", flexible = 12, hot = true,
   request = [[
     cluster_id string? 12+ tag=0
     replica_id i32 4-14 = -1

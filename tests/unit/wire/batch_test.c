@@ -98,6 +98,15 @@ static error_code validate(struct bench *bench, uint8_t *batch, struct batch_rul
 
 static void crc_matches_the_standard_check_value(void **state) {
   assert_int_equal(crc32c(bytes_of_text("123456789")), 0xE3069283);
+  /* Short and long inputs take different paths. Each is held against the definition. */
+  uint8_t input[1000];
+  uint32_t expected = UINT32_MAX;
+  for (size_t size = 0; size < sizeof input; size++) {
+    assert_int_equal(crc32c((struct bytes){input, size}), ~expected);
+    expected ^= input[size] = (uint8_t)(size * 37 + size / 256);
+    for (int bit = 0; bit < 8; bit++)
+      expected = expected >> 1 ^ (expected & 1 ? 0x82F63B78 : 0);
+  }
 }
 
 static void records_round_trip_in_every_codec(void **state) {
