@@ -34,6 +34,40 @@ static void check_majority(struct checks *checks, const struct shadow_partition 
                     PLACE_OF(log), ledger_end(log) - 1, holders, voters.count);
 }
 
+/* NULL if a snapshot ends its log, which leaves its epoch unknown here. */
+static const struct stored_batch *last_batch_of(struct shadow_replica *replica) {
+  const struct batch_list *batches = &replica->batches;
+  const struct stored_batch *last = batches->count > 0 ? &batches->items[batches->count - 1] : NULL;
+  return last && stored_end(last) >= shadow_snapshot_end(replica) ? last : NULL;
+}
+
+/* Raft 5.4.1: a voter supports a candidate whose log is as up to date as its own. */
+static size_t count_votes(struct checks *checks, struct sim_nodes voters,
+                          const struct stored_batch *candidates) {
+  size_t votes = 0;
+  for (size_t i = 0; i < voters.count; i++) {
+    const struct stored_batch *own = last_batch_of(metadata_of(checks, voters.items[i]));
+    votes += own && (own->epoch == candidates->epoch ? stored_end(own) <= stored_end(candidates)
+                                                     : own->epoch < candidates->epoch);
+  }
+  return votes;
+}
+
+/* A record on a majority is not yet safe while a voter that lacks it can win (Raft's figure 8). */
+static void check_rivals(struct checks *checks, const struct shadow_partition *log) {
+  struct sim_nodes voters = log->topic->cluster->controllers;
+  for (size_t i = 0; i < voters.count; i++) {
+    struct shadow_replica *rival = metadata_of(checks, voters.items[i]);
+    const struct stored_batch *last =
+        holds_below(rival, ledger_end(log)) ? NULL : last_batch_of(rival);
+    if (last && count_votes(checks, voters, last) > voters.count / 2)
+      checks_violated(checks, CHECKER_METADATA_SAFE,
+                      PLACE ": offset %" PRId64 " is committed, but %s lacks it and could be "
+                            "elected, with a log that ends in epoch %d",
+                      PLACE_OF(log), ledger_end(log) - 1, rival->node->name, last->epoch);
+  }
+}
+
 void metadata_safe_on_append(struct checks *checks, struct shadow_append append) {
   const struct shadow_partition *log = append.replica->partition;
   struct sim_nodes voters = log->topic->cluster->controllers;
@@ -65,13 +99,15 @@ void metadata_safe_on_commit(struct checks *checks, struct sim_node *node, int64
          i++)
       *VECTOR_PUSH(&log->ledger) = batches->items[i];
   }
-  if (model_agreed_offset(replica) < offset)
+  if (model_agreed_offset(replica) < offset) {
     checks_violated(checks, CHECKER_METADATA_SAFE,
                     PLACE ": %s applied the log below offset %" PRId64 ", but from %" PRId64
                           " on it does not hold the committed records",
                     PLACE_OF(log), node->name, offset, replica->agreed_offset);
-  else if (ledger_end(log) > old_end)
+  } else if (ledger_end(log) > old_end) {
     check_majority(checks, log);
+    check_rivals(checks, log);
+  }
 }
 
 /* Late votes can elect a leader for an epoch that others have left behind. It commits nothing. */

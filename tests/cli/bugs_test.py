@@ -28,6 +28,7 @@ ELSEWHERE = {
 # The checker and words of the first violation, where they matter or are not the listed checker's.
 FIRST_VIOLATION = {
     "diverged-fetch-counts-as-ack": ("replicas-agree", "is in the ISR"),
+    "raft-commit-at-epoch-start": ("metadata-safe", "could be elected"),
     "cleaner-forgets-txn-across-segments": ("compaction-keeps-last", "kept records"),
     "compaction-outruns-replica": ("compaction-keeps-last", "has yet to copy"),
     "mirror-epoch-not-bumped": ("epoch-order", "holds a batch of epoch 30"),
