@@ -62,7 +62,7 @@ end
 ---@param event Event
 ---@return Node?
 local function draw_victim(plot, event)
-  local roles = event.partition and plot:roles(event --[[@as Place]])
+  local roles = event.partition and plot:roles(event --[[@as Spot]])
   local role = draw.weighted { node = 5, leader = 2, follower = 2, controller = 1, client = 1 }
   return role == "leader" and (roles and roles.leader or plot.cluster._brokers[event.broker or 0])
     or role == "follower" and roles and draw.one_of(roles.followers)

@@ -205,7 +205,7 @@ end
 
 ---@param plot Plot
 ---@param node Node?
----@param place Place
+---@param place Spot
 ---@return integer?
 function blows.stall(plot, node, place)
   if node and may_strike(plot, "stall_replica", node) then
@@ -218,7 +218,7 @@ end
 --- Asks once for a clean election, and does not wait for it.
 ---@param plot Plot
 ---@param node Node?
----@param place Place
+---@param place Spot
 ---@return integer?
 function blows.elect(plot, node, place)
   if not (node and may_strike(plot, "elect", node)) then
@@ -236,7 +236,7 @@ function blows.elect(plot, node, place)
 end
 
 --- Runs the blow on one of the partitions that the node has a replica of, beside others.
----@param blow fun(plot: Plot, node: Node, place: Place): integer?
+---@param blow fun(plot: Plot, node: Node, place: Spot): integer?
 local function on_a_replica(blow)
   return function(plot, node)
     local hosted = node.cluster and draw.one_of(tolerance.hosted_by(node))

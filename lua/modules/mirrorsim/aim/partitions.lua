@@ -13,7 +13,7 @@ local PATIENCE = 12
 --- Keeps a replica from copying, in silence or while its leader still hears its fetches.
 ---@param plot Plot
 ---@param replica Node
----@param place Place
+---@param place Spot
 ---@return integer?
 local function hamper(plot, replica, place)
   local fetches = { api = "Fetch", from = replica, to = {} }
@@ -42,7 +42,7 @@ local function estrange(plot, leader)
 end
 
 ---@param plot Plot
----@param place Place
+---@param place Spot
 local function move_leader(plot, place)
   local roles = plot:roles(place)
   if not (draw.chance(0.75) and blows.elect(plot, draw.one_of(roles.in_sync), place)) then
@@ -91,7 +91,7 @@ end
 
 --- Takes a follower out, and waits until it has left the ISR.
 ---@param plot Plot
----@param place Place
+---@param place Spot
 ---@param follower Node?
 ---@param act function? called inside that change
 ---@return integer?

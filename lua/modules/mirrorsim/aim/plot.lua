@@ -16,7 +16,8 @@ local units = require "mirrorsim.units"
 ---@field is_survivable boolean
 ---@field sightings table<string, integer> how often ambushes have seen each moment
 
----@class Place
+--- A partition of the plot's cluster.
+---@class Spot
 ---@field topic string
 ---@field partition integer
 
@@ -151,7 +152,7 @@ function Plot:await_hit(fault, seconds)
   return false
 end
 
----@param place Place
+---@param place Spot
 ---@return fun(event: Event): boolean
 function Plot.about(place)
   return function(event)
@@ -187,7 +188,7 @@ end
 ---@field in_sync Node[] the followers in the ISR
 
 --- They are all empty if the partition is gone.
----@param place Place
+---@param place Spot
 ---@return Roles
 function Plot:roles(place)
   local index, brokers = self.cluster._index, self.cluster._brokers
@@ -209,7 +210,7 @@ end
 
 --- A partition that is being written to, since an idle one has nothing to lose. A slow topic is as
 --- likely as a fast one, and so is a coordinator's.
----@return Place?
+---@return Spot?
 function Plot:busy_partition()
   local topics, places = {}, {}
   self:at({ "high_watermark" }, 1, function(event)
