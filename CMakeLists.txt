@@ -38,6 +38,6 @@ pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 find_program(LUA_PROGRAM NAMES lua5.4 lua REQUIRED)
 
 enable_testing()
-foreach(folder broker sim faults lua reports cli cli/mirrorsim/debugger tests)
+foreach(folder broker sim faults lua reports cli tests)
   add_subdirectory(${folder})
 endforeach()

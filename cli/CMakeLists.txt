@@ -14,6 +14,7 @@ find_library(MIMALLOC mimalloc)
 if(MIMALLOC AND NOT MIRRORSIM_SANITIZE)
   target_link_libraries(mirrorsim PRIVATE ${MIMALLOC})
 endif()
+add_subdirectory(mirrorsim/debugger)
 add_program(mirror-broker broker_host)
 add_program(kafka-cluster-mirrors broker_host PkgConfig::JANSSON)
 

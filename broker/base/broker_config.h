@@ -26,6 +26,7 @@
   X(I32, max_connections_per_ip, "max.connections.per.ip", "2147483647", 0) \
   X(TEXT, max_connections_overrides, "max.connections.per.ip.overrides", "", 0) \
   X(TEXT, served_release_text, "served.kafka.release", NULL, 0) \
+  X(TEXT, host_aliases_text, "host.aliases", NULL, 0) \
   X(TEXT, metrics_address, "metrics.address", NULL, 0) \
   /* Authentication and encryption. A listener's own values are in its struct listener_security. */ \
   LISTENER_SECURITY_CONFIG(X) \

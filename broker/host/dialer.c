@@ -107,9 +107,9 @@ struct dialer *dialer_start(struct loop *loop, const char *host, uint16_t port,
   struct port_text service = port_format(port);
   struct addrinfo literal = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICHOST};
   struct addrinfo named = {.ai_socktype = SOCK_STREAM};
-  if (getaddrinfo(*host ? host : NULL, service.text, &literal, &dialer->addresses) == 0)
+  if (host && getaddrinfo(*host ? host : NULL, service.text, &literal, &dialer->addresses) == 0)
     dialer->untried = dialer->addresses;
-  else
+  else if (host)
     dialer->is_resolving =
         uv_getaddrinfo(&loop->uv, &dialer->lookup, on_resolved, host, service.text, &named) == 0;
   if (!dialer->is_resolving)

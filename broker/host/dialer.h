@@ -8,7 +8,7 @@ struct dialer;
 /* Gets a connected watcher to own, or NULL and the reason. The dialer is gone by then. */
 typedef void (*dialer_callback)(void *context, struct watcher *watcher, const char *reason);
 
-/* The callback never runs inside this call. */
+/* The callback never runs inside this call. A NULL host is a name that does not resolve. */
 struct dialer *dialer_start(struct loop *loop, const char *host, uint16_t port,
                             dialer_callback on_done, void *context);
 void dialer_cancel(struct dialer *dialer);

@@ -135,6 +135,7 @@ void host_free(struct host *host) {
     uv_close((uv_handle_t *)&host->signals[i], NULL);
   loop_close(&host->loop);
   tls_contexts_free(&host->sockets.tls_contexts);
+  properties_free(&host->sockets.aliases);
   free(host);
 }
 
@@ -146,6 +147,10 @@ static void deliver_signal(uv_signal_t *handle, int number) {
   struct host *host = handle->data;
   if (!host->loop.is_halted)
     host->on_signal(host->signal_context);
+}
+
+error_code host_set_aliases(struct host *host, const char *text, struct error *error) {
+  return host_aliases_parse(&host->sockets.aliases, text, error);
 }
 
 void host_catch_termination(struct host *host, void (*on_signal)(void *context), void *context) {

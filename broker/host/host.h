@@ -29,6 +29,9 @@ void host_free(struct host *host);
 
 struct env *host_env(struct host *host);
 
+/* Takes the text of host.aliases, or NULL. */
+error_code host_set_aliases(struct host *host, const char *text, struct error *error);
+
 /* Has the loop call `on_signal` for SIGTERM and SIGINT, which then no longer end the process. */
 void host_catch_termination(struct host *host, void (*on_signal)(void *context), void *context);
 

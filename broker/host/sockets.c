@@ -191,7 +191,8 @@ static struct env_socket *connect_socket(struct env *env, const char *host, uint
   struct env_socket *socket = socket_new(loop_of(env), host);
   socket->handler = handler;
   socket->context = context;
-  socket->dialer = dialer_start(socket->loop, host, port, on_dialled, socket);
+  const char *dialled = host_aliases_apply(&socket->loop->sockets->aliases, host);
+  socket->dialer = dialer_start(socket->loop, dialled, port, on_dialled, socket);
   return socket;
 }
 

@@ -2,6 +2,7 @@
  * send from a file. */
 #pragma once
 
+#include "broker/host/host_aliases.h"
 #include "broker/host/loop.h"
 #include "broker/host/tls_contexts.h"
 
@@ -11,6 +12,7 @@ struct sockets {
   size_t max_accepted_count;
   /* The rest starts zeroed. */
   size_t accepted_count;
+  struct properties aliases; /* see host_aliases.h */
   struct tls_contexts tls_contexts;
   struct env_socket *all;
   struct env_socket *being_accepted; /* NULL if the accepting callback closed it */

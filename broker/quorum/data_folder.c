@@ -44,7 +44,8 @@ static error_code check_empty(struct data_folder *folder, struct error *error) {
       explain(folder, env_list_directory(folder->env, folder->path, &names), "list", error);
   for (size_t i = 0; result == ERR_NONE && i < names.count; i++) {
     const char *name = names.items[i];
-    if (name[0] != '.' && !text_equal(name, "lost+found") && !text_equal(name, META_FILE ".tmp"))
+    if (name[0] != '.' && !text_equal(name, "lost+found") &&
+        !text_equal(name, "server.properties") && !text_equal(name, META_FILE ".tmp"))
       result = error_set(error, ERR_UNSUPPORTED_DATA_FORMAT,
                          "%s holds %s but no " META_FILE ": log.dirs must name an empty folder, or "
                          "one that this broker formatted",

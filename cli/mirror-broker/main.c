@@ -50,6 +50,7 @@ static int prepare(struct node *node, const struct properties *properties, struc
   struct broker_config config;
   int lock = -1;
   if (broker_config_load(&config, properties, error) == ERR_NONE &&
+      host_set_aliases(node->host, config.host_aliases_text, error) == ERR_NONE &&
       open_metrics(node, config.metrics_address, error))
     lock = folder_lock(host_env(node->host), config.data_directory, error);
   broker_config_free(&config);
