@@ -45,10 +45,19 @@ static bool may_lack_tombstones(const struct shadow_replica *leader, int64_t ret
   return env_wall_ms(leader->node->env) - batch_max_timestamp(last) > retention_ms;
 }
 
+/* Without a shared id, only a shared record shows that the source's topic is the same one. */
+static bool may_be_another_topic(const struct checks *checks, const struct shadow_replica *leader) {
+  const struct shadow_partition *partition = leader->partition;
+  return !uuid_equal(partition->topic->id, partition->mirroring.source->topic->id) &&
+         leader->on_disk.count > 0 && provable_end(checks, leader) == 0;
+}
+
 bool mirror_cleaning_allows_rebuild(struct checks *checks, const struct shadow_replica *leader) {
   const struct mirroring *mirroring = &leader->partition->mirroring;
   if (!mirroring->source)
     return false;
+  if (may_be_another_topic(checks, leader))
+    return true;
   struct cleanup_policy policy = policy_of(checks, leader);
   if (!policy.compacts)
     return !mirroring->is_aligned && mirroring->source->starts.greatest > 0 &&

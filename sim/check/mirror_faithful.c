@@ -65,8 +65,11 @@ static void end(struct checks *checks, struct shadow_partition *partition) {
  * them it has lost all that the earlier one had. */
 static void succeed_deleted_copy(struct checks *checks, struct shadow_partition *partition) {
   const struct shadow_topic *deleted = partition->topic->earlier;
+  while (deleted && !(uuid_equal(deleted->id, partition->topic->id) &&
+                      model_partition_at(deleted, partition->index)))
+    deleted = deleted->earlier; /* a namesake has come between them */
   const struct shadow_partition *earlier = model_partition_at(deleted, partition->index);
-  if (!earlier || !uuid_equal(deleted->id, partition->topic->id) || partition->stops > 0)
+  if (!earlier || partition->stops > 0)
     return;
   for (size_t i = 0; i < earlier->dropped.count; i++)
     ledger_add_dropped(partition, earlier->dropped.items[i]);

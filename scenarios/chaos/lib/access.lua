@@ -5,6 +5,7 @@ local world = require "lib.world"
 local access = {}
 
 local USER = "service"
+local QUOTA_ENTITIES = { USER, "<default>", { user = USER, client_id = "<default>" } }
 
 ---@return boolean
 local function has_users()
@@ -25,9 +26,17 @@ function access.draw_quota(cluster, dice)
     producer_byte_rate = dice:pick { "4KB/s", "20KB/s", false },
     consumer_byte_rate = dice:pick { "10KB/s", "40KB/s", false },
   }
-  local entity = dice:pick { USER, "<default>", { user = USER, client_id = "<default>" } }
+  local entity = dice:pick(QUOTA_ENTITIES)
   world.note("Set the quota of %s on %s: %s", entity, cluster, quota)
   cluster:set_quota(entity, quota)
+end
+
+---@param cluster Cluster
+function access.lift_quotas(cluster)
+  world.note("Lift the quotas on %s", cluster)
+  for _, entity in ipairs(QUOTA_ENTITIES) do
+    cluster:set_quota(entity, { producer_byte_rate = false, consumer_byte_rate = false })
+  end
 end
 
 ---@param cluster Cluster

@@ -55,11 +55,14 @@ local function elect(cluster, name, dice)
 end
 
 ---An action on one of the application's topics, on any cluster that has it or only on its home.
----@param action table an Action, but for its functions
+---@param action { weight: integer, percent: integer?, is_for_home: boolean?, needs: string? }
 ---@param run fun(cluster: Cluster, topic: Topic, dice: Dice, app: App)
 ---@return Action
 local function on_topic(action, run)
   function action.options(app)
+    if action.needs and not world.features[action.needs] then
+      return {}
+    end
     return apps.free_places(app, action.is_for_home and { app.home } or app.holders)
   end
   function action.run(app, place, dice)
@@ -175,11 +178,30 @@ ACTIONS.alter_topic = on_topic({ weight = 2, percent = 40, is_for_home = true },
     cluster:alter_topic(topic.name, config)
   end)
 
-ACTIONS.throttle = on_cluster("throttles", function(_, cluster, dice)
-  local config = { ["mirror.replication.throttled.rate"] = dice:pick { 2000, 10000, 1000000 } }
-  world.note("Alter the brokers of %s: %s", cluster, config)
+local THROTTLES = { "follower", "leader", "mirror" }
+
+---@param cluster Cluster
+---@param rate integer bytes a second
+local function set_throttles(cluster, rate)
+  local config = {}
+  for _, role in ipairs(THROTTLES) do
+    config[role .. ".replication.throttled.rate"] = rate
+  end
+  world.note("Throttle the brokers of %s to %s bytes a second", cluster, rate)
   cluster:alter_config(config)
+end
+
+ACTIONS.throttle = on_cluster("throttles", function(_, cluster, dice)
+  set_throttles(cluster, dice:pick { 2000, 10000, 1000000 })
 end)
+
+ACTIONS.throttle_topic = on_topic({ weight = 4, percent = 100, needs = "throttles" },
+  function(cluster, topic, dice)
+    local key = dice:pick(THROTTLES) .. ".replication.throttled.replicas"
+    local config = { [key] = dice:pick { "*", "*", "0:1,0:2" } }
+    world.note("Alter %s on %s: %s", topic, cluster, config)
+    cluster:alter_topic(topic.name, config)
+  end)
 
 ACTIONS.change_acl = on_cluster("access_control", access.change_guest)
 
@@ -190,6 +212,15 @@ end)
 ---@param app App
 function chores.walk(app)
   walk.run("chores", app, ACTIONS, { 3, 8, 20 })
+  -- Under the lowest limits a backlog could outlast the settling.
+  for _, cluster in ipairs(clusters_of(app)) do
+    if world.features.throttles then
+      set_throttles(cluster, 10000000)
+    end
+    if world.features.quotas then
+      access.lift_quotas(cluster)
+    end
+  end
 end
 
 return chores

@@ -39,6 +39,7 @@ local SETTINGS = {
     ["replica.high.watermark.checkpoint.interval.ms"] = { "1s", false, "60s" },
     ["transaction.state.log.num.partitions"] = { 1, 1, 2, false },
   },
+  access_control = { ["connections.max.reauth.ms"] = { "3s", "15s", false } },
   compaction = {
     ["log.cleaner.backoff.ms"] = { "200ms", "1s", "3s" },
     ["log.cleaner.dedupe.buffer.size"] = { false, false, 1024 },
