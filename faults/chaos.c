@@ -358,7 +358,9 @@ static struct fault *strike_any(struct strike *strike, uint32_t kinds) {
 }
 
 static int64_t draw_gap_us(struct chaos *chaos) {
-  double gap_us = (double)draw_time_us(&chaos->rhythm, GAPS, COUNT_OF(GAPS)) / chaos->intensity;
+  double gap_us =
+      (double)draw_time_us(world_choice(chaos->world, &chaos->rhythm), GAPS, COUNT_OF(GAPS)) /
+      chaos->intensity;
   return gap_us < (double)FOREVER_US ? (int64_t)gap_us : FOREVER_US;
 }
 
@@ -367,11 +369,12 @@ static void on_timer(void *context) {
   struct world *world = chaos->world;
   struct strike strike = {
       .faults = chaos->handle->faults,
-      .random = world_random_stream(world, "chaos %u %u", chaos->number, ++chaos->strike_count)};
+      .random = world_choice_stream(world, "chaos %u %u", chaos->number, ++chaos->strike_count)};
   node_set_add_all(&strike.targets, nodes_of(&chaos->targets));
   for (size_t i = 0; chaos->targets.count == 0 && i < world_cluster_count(world); i++)
     node_set_add_all(&strike.targets, world_cluster(world, i)->nodes);
-  world_timer_start(world, &chaos->timer, draw_gap_us(chaos));
+  world_timer_start(world, &chaos->timer, faults_delay_us(strike.faults, draw_gap_us(chaos)));
+  faults_set_next_key(strike.faults, (uint32_t)random_mix(chaos->handle->key, chaos->strike_count));
 
   /* An observer of the fault may heal the chaos, which frees it. */
   const struct fault *handle = chaos->handle;
@@ -441,19 +444,20 @@ struct fault *fault_chaos(struct faults *faults, const struct chaos_spec *spec,
   handle->family = &NEMESIS;
   handle->state = chaos;
   handle->completion = completion;
+  handle->key = faults->next_key++;
   chaos->handle = handle;
   chaos->world = faults->world;
   node_set_add_all(&chaos->targets, spec->targets);
   chaos->kinds = kinds;
   chaos->intensity = spec->intensity;
   chaos->number = ++faults->chaos_count;
-  chaos->rhythm = world_random_stream(faults->world, "chaos %u", chaos->number);
+  chaos->rhythm = world_choice_stream(faults->world, "chaos %u", chaos->number);
   chaos->timer = env_timer_of(on_timer, chaos);
   int64_t first_gap_us = draw_gap_us(chaos);
   if (spec->duration_us > 0) {
     first_gap_us %= spec->duration_us / 2 + 1; /* even a short chaos strikes */
     fault_heal_after(handle, spec->duration_us);
   }
-  world_timer_start(faults->world, &chaos->timer, first_gap_us);
+  world_timer_start(faults->world, &chaos->timer, faults_delay_us(faults, first_gap_us));
   return handle;
 }

@@ -225,7 +225,7 @@ static int32_t choose_favourite(const struct fault *fault, const struct sim_clus
     if (sim_cluster_node(cluster, followers.ids[i])->state == NODE_UP)
       node_list_add(&running, followers.ids[i]);
   const struct node_list *choice = running.count > 0 ? &running : &followers;
-  struct random_stream random = world_random_stream(cluster->world, "fault %u", fault->report.id);
+  struct random_stream random = world_choice_stream(cluster->world, "fault %u", fault->key);
   return choice->ids[random_below(&random, (uint64_t)choice->count)];
 }
 

@@ -2,6 +2,7 @@
  * anything, so that a replay can leave some out and find the others under the same ids. */
 #pragma once
 
+#include "faults/selection.h"
 #include "sim/world/cluster.h"
 #include "sim/world/network.h"
 #include "sim/world/observer.h"
@@ -28,12 +29,31 @@ struct faults *faults_create(struct world *world, const uint32_t *skipped, size_
  * the scenario's own keep their ids, and none is skipped. */
 void faults_set_improvising(struct faults *faults, bool is_improvising);
 
+/* Applies a selection, which is borrowed until the faults are freed. */
+void faults_select(struct faults *faults, const struct fault_selection *selection);
+
+/* Gives the key of the fault or chaos that is asked for next. */
+void faults_set_next_key(struct faults *faults, uint32_t key);
+
+/* How long it takes until that much of the scenario's time has passed. */
+int64_t faults_delay_us(const struct faults *faults, int64_t scenario_us);
+
 /* Call it before world_free(). It heals nothing and runs no callback. */
 void faults_free(struct faults *faults);
 
 /* The schedule: the faults injected so far, in order. */
 size_t faults_count(const struct faults *faults);
 const struct fault_report *faults_report(const struct faults *faults, size_t index);
+
+/* The faults that were not skipped, in order. One that changed nothing is not in the schedule and
+ * has no description, but may still hold a node down. */
+struct granted_fault {
+  uint32_t key;
+  const struct fault_report *report;
+};
+
+size_t faults_granted_count(const struct faults *faults);
+struct granted_fault faults_granted(const struct faults *faults, size_t index);
 
 /* Ends the fault's effect. Does nothing the second time. */
 void fault_heal(struct fault *fault);
@@ -44,7 +64,7 @@ bool fault_is_active(const struct fault *fault);
 /* See `hits` in the report. */
 uint64_t fault_hits(const struct fault *fault);
 
-/* Heals it after that long. */
+/* Heals it after that much of the scenario's time. */
 void fault_heal_after(struct fault *fault, int64_t duration_us);
 
 /* Ends every chaos and election and heals every fault, which starts the nodes that they stopped. */

@@ -33,6 +33,8 @@ struct fault {
   const struct fault_family *family;
   void *state;
   struct env_timer heal_timer;
+  struct env_timer limit_timer; /* see struct kept_fault */
+  uint32_t key;
 
   struct fault_completion completion;
   struct error *failure; /* what the completion is told */
@@ -43,11 +45,14 @@ struct faults {
   struct world *world;
   uint32_t *skipped;
   size_t skipped_count;
+  const struct fault_selection *selection;
   uint32_t last_id;
+  uint32_t next_key;
   uint32_t improvised_count;
   bool is_improvising;
   uint32_t chaos_count;
   VECTOR(struct fault *) all;
+  VECTOR(struct fault *) granted;
   VECTOR(const struct fault_report *) schedule;
   struct sim_node *admin; /* the node that sends admin requests, once one is needed */
   struct routes *routes;  /* once they are watched */

@@ -18,7 +18,8 @@ static struct script *create_script(struct scenario_run *run,
     *VECTOR_PUSH(&script->skipped_clients) = options->skipped_clients[i];
   script->on_print = options->on_print;
   script->print_context = options->context;
-  script->random = world_random_stream(run->world, "script");
+  script->first_strand = strand_first(options->seed);
+  script->strand = &script->first_strand;
   sandbox_open(&script->sandbox, script->source->name);
   return script;
 }
@@ -34,6 +35,7 @@ struct scenario_run *scenario_run_create(const struct scenario_options *options)
   if (run->trace)
     trace_locate_with(run->trace, tasks_locate, run->script);
   violations_observe(run->script);
+  edits_begin(run->script, options->edits);
   return run;
 }
 
@@ -56,7 +58,7 @@ static void push_native_module(lua_State *lua) {
       call_functions,     check_functions,  client_functions,  cluster_functions,
       event_functions,    fault_functions,  history_functions, transaction_functions,
       language_functions, record_functions, run_functions,     task_functions,
-      user_functions,     aiming_functions,
+      user_functions,     aiming_functions, edit_functions,
   };
   lua_newtable(lua);
   for (size_t i = 0; i < COUNT_OF(parts); i++)
@@ -127,6 +129,7 @@ static void free_script(struct script *script) {
   batch_builder_free(&script->builder);
   codecs_free(&script->codecs);
   buffer_free(&script->text);
+  edits_free(&script->edits);
   free(script->skipped_clients.items);
   free(script->faults.items);
   free(script->mirrors.items);
@@ -144,6 +147,12 @@ static void free_results(struct scenario_run *run) {
   }
   for (size_t i = 0; i < run->warnings.count; i++)
     free(run->warnings.items[i]);
+  for (size_t i = 0; i < run->client_names.count; i++)
+    free(run->client_names.items[i]);
+  for (size_t i = 0; i < run->topics.count; i++)
+    free(run->topics.items[i].name);
+  free(run->client_names.items);
+  free(run->topics.items);
   free(run->warnings.items);
   free(run->violations.items);
   free(run->parameters.items);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "faults/faults.h"
+#include "lua/edits.h"
 #include "lua/source.h"
 #include "sim/check/checks.h"
 #include "sim/world/trace.h"
@@ -16,7 +17,8 @@ struct scenario_options {
   size_t skipped_fault_count;
   const uint32_t *skipped_clients; /* ids, from 1 in the order of creation: these never start */
   size_t skipped_client_count;
-  bool records; /* whether to keep a trace */
+  const struct run_edits *edits; /* may be NULL */
+  bool records;                  /* whether to keep a trace */
   /* Optional. Gets each line of print(), which is also a note in the trace. */
   void (*on_print)(void *context, const char *line);
   void *context;
@@ -48,7 +50,10 @@ struct scenario_run {
   VECTOR(char *) warnings; /* signs that the scenario did not do what it was written for */
   VECTOR(struct scenario_parameter) parameters; /* those that the script asked for, in order */
   uint32_t client_count;                        /* skipped ones too */
-  struct script *script;                        /* private */
+  VECTOR(char *) client_names;                  /* likewise */
+  VECTOR(struct topic_size) topics; /* that the script created with a count of partitions */
+  int64_t concluded_us;             /* when the last settling began; 0 until then */
+  struct script *script;            /* private */
 };
 
 /* Builds an empty world, and runs nothing. It copies the options, but for the source. */
@@ -62,6 +67,9 @@ enum scenario_verdict scenario_run_execute(struct scenario_run *run);
  * A step runs at most one event. */
 void scenario_run_begin(struct scenario_run *run);
 bool scenario_run_step(struct scenario_run *run);
+
+/* Ends the run once the present event is over, with no settling and no final checks. */
+void scenario_run_stop(struct scenario_run *run);
 
 /* Frees the trace, the faults, the checks and the world too. */
 void scenario_run_free(struct scenario_run *run);

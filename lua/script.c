@@ -1,5 +1,7 @@
 #include "lua/script.h"
 
+#include "broker/base/text.h"
+
 struct script *script_of(lua_State *lua) {
   struct sandbox *sandbox = sandbox_of(lua);
   if (sandbox->has_ended)
@@ -15,4 +17,11 @@ void script_fail(struct script *script, const char *checker, const char *message
       .event_number = world_event_number(run->world),
       .message = text_copy(message),
   };
+  if (text_equal(checker, script->edits.stop_at))
+    scenario_run_stop(run);
+}
+
+void scenario_run_stop(struct scenario_run *run) {
+  run->script->sandbox.has_ended = true;
+  world_stop(run->world);
 }

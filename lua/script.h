@@ -5,6 +5,7 @@
 #include "broker/wire/batch_builder.h"
 #include "lua/sandbox.h"
 #include "lua/scenario.h"
+#include "lua/strand.h"
 
 #define SCRIPT_MAX_US (SECOND_US * 7 * 24 * 3600)
 
@@ -17,7 +18,13 @@ struct script {
   VECTOR(uint32_t) skipped_clients;
   void (*on_print)(void *context, const char *line);
   void *print_context;
-  struct random_stream random;
+  struct run_edits edits;
+  struct env_timer resalt_timer;
+  size_t resalt_count; /* that have been applied */
+
+  struct strand first_strand;
+  struct strand *strand;           /* the one that is running */
+  VECTOR(struct strand *) strands; /* of reactions; Lua holds them by their positions */
 
   struct task *tasks; /* the first is the main one */
   int64_t task_count; /* ever started */

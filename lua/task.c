@@ -1,6 +1,7 @@
 #include "lua/task.h"
 
 #include "broker/base/text.h"
+#include "lua/bindings/values.h"
 
 enum {
   MAX_TASK_DEPTH = 32,
@@ -56,7 +57,10 @@ void task_run(struct task *task) {
   if (++script->task_depth > MAX_TASK_DEPTH)
     sandbox_set_error(task->prev->thread, "tasks or reactions start each other %d levels deep",
                       MAX_TASK_DEPTH);
+  struct strand *outer = script->strand;
+  script->strand = task->strand;
   sandbox_enter(&script->sandbox, resume, task);
+  script->strand = outer;
   script->task_depth--;
   if (script->sandbox.has_ended)
     world_stop(script->run->world);
@@ -80,6 +84,7 @@ struct task *task_create(lua_State *lua, int argument_count) {
       .argument_count = argument_count,
       .state = TASK_BLOCKED,
       .timer = env_timer_of(on_timer, task),
+      .strand = &script->first_strand,
   };
   *task_slot(thread) = task;
   DL_APPEND(script->tasks, task);
@@ -124,14 +129,34 @@ void tasks_free(struct script *script) {
   struct task *task, *next;
   DL_FOREACH_SAFE (script->tasks, task, next)
     free_task(task);
+  for (size_t i = 0; i < script->strands.count; i++)
+    free(script->strands.items[i]);
+  free(script->strands.items);
 }
 
 static int native_spawn(lua_State *lua) {
   luaL_checktype(lua, 1, LUA_TFUNCTION);
+  struct script *script = script_of(lua);
+  struct strand *strand = lua_isinteger(lua, 2) ? ARGUMENT_ITEM(lua, 2, script->strands) : NULL;
+  bool has_lineage = lua_isnoneornil(lua, 2);
   lua_settop(lua, 1);
-  task_run(task_create(lua, 0));
+  struct task *task = task_create(lua, 0);
+  if (has_lineage)
+    task->own_strand = strand_child(script->strand, world_seed(script->run->world));
+  task->strand = strand ? strand : &task->own_strand;
+  task_run(task);
   script_of(lua);
   return 0;
+}
+
+/* Strands lie outside the sandbox's memory, so they are paid for in instructions. */
+static int native_new_strand(lua_State *lua) {
+  struct script *script = script_of(lua);
+  sandbox_charge(lua, 1000);
+  struct strand strand = strand_child(script->strand, world_seed(script->run->world));
+  lua_pushinteger(lua, (lua_Integer)script->strands.count);
+  *VECTOR_PUSH(&script->strands) = memory_duplicate(&strand, sizeof strand);
+  return 1;
 }
 
 static int native_task_id(lua_State *lua) {
@@ -167,6 +192,7 @@ static int native_cancel_other_tasks(lua_State *lua) {
 
 const luaL_Reg task_functions[] = {
     {"spawn", native_spawn},
+    {"new_strand", native_new_strand},
     {"task_id", native_task_id},
     {"wait", native_wait},
     {"wake", native_wake},

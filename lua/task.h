@@ -13,6 +13,8 @@ struct task {
   int argument_count; /* for its next resumption */
   enum { TASK_RUNNING, TASK_BLOCKED, TASK_CANCELLED } state;
   struct env_timer timer;
+  struct strand *strand; /* its own, unless it is a call of a reaction or the main task */
+  struct strand own_strand;
 
   /* Of the operation that it waits for. */
   struct call call;

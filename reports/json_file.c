@@ -60,7 +60,13 @@ static json_t *parse_file(const char *path, struct error *error) {
     json_error_t syntax;
     quote_large_numbers(&text, &quoted);
     json = json_loadb(buffer_text(&quoted), quoted.size, JSON_REJECT_DUPLICATES, &syntax);
-    if (!json)
+    if (!json && text.size == 0)
+      error_set(error, ERR_INVALID_REQUEST, "%s is empty", path);
+    else if (!json && json_error_code(&syntax) == json_error_premature_end_of_input)
+      error_set(error, ERR_INVALID_REQUEST,
+                "%s is cut short: it ends on line %d, after %zu bytes, and so is not valid JSON",
+                path, syntax.line, text.size);
+    else if (!json)
       error_set(error, ERR_INVALID_REQUEST, "%s is damaged: line %d is not valid JSON (%s)", path,
                 syntax.line, syntax.text);
   }
@@ -74,7 +80,10 @@ json_t *json_read_document(const char *path, const char *kind, struct error *err
   json_int_t format = json_integer_value(json_object_get(document, "format"));
   if (!document || (format >= 1 && format <= REPORT_FORMAT))
     return document;
-  if (format < 1)
+  if (format < 1 && json_object_get(document, "format"))
+    error_set(error, ERR_INVALID_REQUEST, "%s is damaged: \"format\" must be a whole number from 1",
+              path);
+  else if (format < 1)
     error_set(error, ERR_INVALID_REQUEST, "%s is not %s: it has no \"format\"", path, kind);
   else
     error_set(error, ERR_UNSUPPORTED_VERSION,

@@ -12,6 +12,8 @@ struct id_list {
   size_t count, capacity;
 };
 
+bool id_list_has(const struct id_list *ids, uint32_t id);
+
 /* All that decides a run. A zeroed one is empty. */
 struct run_inputs {
   struct scenario_source *source;
@@ -20,6 +22,7 @@ struct run_inputs {
   const char *bug; /* static, or NULL */
   struct id_list skipped_faults;
   struct id_list skipped_clients;
+  struct run_edits edits;
 };
 
 void run_inputs_free(struct run_inputs *inputs);
@@ -30,13 +33,21 @@ json_t *json_of_overrides(const struct properties *overrides);
 /* The faults injected so far, as an array. */
 json_t *fault_schedule(const struct faults *faults);
 
+/* Of this program, and of the libraries that bear on the digest. */
+json_t *json_of_versions(void);
+
+/* Of "source", "modules" and "settings", so that a replay can tell which were edited. */
+json_t *json_of_checksums(const struct run_inputs *inputs);
+
 /* Takes `schedule` over. */
 json_t *replay_create(const struct run_inputs *inputs, const json_t *result, json_t *schedule);
 
 struct replay {
   struct run_inputs inputs;
-  char *version; /* of the program that wrote it */
-  char *digest;
+  char *version;       /* of the program that wrote it */
+  char *digest;        /* empty if the run did not end */
+  char *verdict;       /* may be NULL */
+  json_t *differences; /* sentences: what is known to differ from the recorded run */
 };
 
 /* Fills a zeroed `replay`, which the caller frees even after an error. */

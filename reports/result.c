@@ -150,8 +150,9 @@ void result_audit(json_t *result, const json_t *again) {
 
 void result_compare(json_t *result, const struct replay *replay) {
   set(result, "replay",
-      json_pack("{s:s, s:s, s:b}", "version", replay->version, "digest", replay->digest,
-                "digest_matches", text_equal(replay->digest, json_text_at(result, "digest"))));
+      json_pack("{s:s, s:s, s:s?, s:O, s:b}", "version", replay->version, "digest", replay->digest,
+                "verdict", replay->verdict, "differences", replay->differences, "digest_matches",
+                text_equal(replay->digest, json_text_at(result, "digest"))));
 }
 
 enum scenario_verdict result_verdict(const json_t *result) {

@@ -62,7 +62,7 @@ bool failure_is_error(const struct failure_group *failure) {
 
 /* ---- Adding results ---- */
 
-static char *place_of(const char *message) {
+char *place_of_message(const char *message) {
   const char *colon = strchr(message, ':');
   size_t digits = colon ? strspn(colon + 1, "0123456789") : 0;
   bool has_place = digits > 0 && colon[1 + digits] == ':';
@@ -71,7 +71,7 @@ static char *place_of(const char *message) {
 
 static struct failure_group *group_of(struct summary *summary, size_t scenario, const char *checker,
                                       const char *message) {
-  char *place = place_of(message);
+  char *place = place_of_message(message);
   for (size_t i = 0; i < summary->failures.count; i++) {
     struct failure_group *group = summary->failures.items[i];
     if (group->scenario == scenario && text_equal(group->checker, checker) &&

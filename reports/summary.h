@@ -86,3 +86,6 @@ extern const struct statistic {
 } STATISTICS[];
 
 bool failure_is_error(const struct failure_group *failure);
+
+/* The "FILE:LINE" that a message begins with, or "". The caller frees it. */
+char *place_of_message(const char *message);

@@ -1,6 +1,7 @@
 #include "cli/mirrorsim/arguments.h"
 
 #include <inttypes.h>
+#include <sched.h>
 
 #include "broker/base/text.h"
 #include "sim/world/bugs.h"
@@ -68,6 +69,28 @@ error_code arguments_number(const struct arguments *arguments, const char *name,
     return MISUSE(error, "%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not \"%s\"",
                   name, lowest, highest, text);
   return ERR_NONE;
+}
+
+error_code arguments_jobs(const struct arguments *arguments, uint64_t *jobs, struct error *error) {
+  enum { MAX_JOBS = 1000 };
+  cpu_set_t cores;
+  *jobs = sched_getaffinity(0, sizeof cores, &cores) == 0 ? (uint64_t)CPU_COUNT(&cores) : 1;
+  return arguments_number(arguments, "--jobs", 1, MAX_JOBS, jobs, error);
+}
+
+char *arguments_folder(const struct arguments *arguments, const struct run_inputs *inputs,
+                       const char *suffix) {
+  if (arguments_value(arguments, "--out"))
+    return text_copy(arguments_value(arguments, "--out"));
+  char *stem = text_copy(inputs->source->name);
+  if (text_ends_with(stem, ".lua"))
+    stem[strlen(stem) - strlen(".lua")] = '\0';
+  /* A replay file may give any name. */
+  for (char *slash = strchr(stem, '/'); slash; slash = strchr(slash, '/'))
+    *slash = '-';
+  char *folder = text_format("out/%.100s-%" PRIu64 "%s", stem, inputs->seed, suffix);
+  free(stem);
+  return folder;
 }
 
 /* The size of the unit that `text` begins with; 0 if there is none. */

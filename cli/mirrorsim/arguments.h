@@ -48,6 +48,13 @@ error_code arguments_number(const struct arguments *arguments, const char *name,
 error_code arguments_seconds(const struct arguments *arguments, const char *name, double *seconds,
                              struct error *error);
 
+/* Takes --jobs, or else one for each core. */
+error_code arguments_jobs(const struct arguments *arguments, uint64_t *jobs, struct error *error);
+
+/* Takes --out, or else out/NAME-SEED and the suffix. The caller frees it. */
+char *arguments_folder(const struct arguments *arguments, const struct run_inputs *inputs,
+                       const char *suffix);
+
 /* Takes a number of seconds, or numbers with units such as "1m30s". */
 bool seconds_parse(const char *text, double *seconds);
 

@@ -2,7 +2,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <sched.h>
 #include <sys/stat.h>
 #include <zlib.h>
 
@@ -16,7 +15,7 @@
 #include "cli/mirrorsim/sweep.h"
 #include "cli/mirrorsim/sweep_files.h"
 
-enum { DEFAULT_LAST_SEED = 100, MAX_JOBS = 1000 };
+enum { DEFAULT_LAST_SEED = 100 };
 
 static const struct option_spec OPTIONS[] = {
     {"--seeds", "A..B", "The seeds, both ends included (1..100; with --for, from 1 on)"},
@@ -102,20 +101,14 @@ static const char *default_folder(struct request *request) {
   return request->shard.scheduler ? request->shard_folder : "out/chaos";
 }
 
-static uint64_t usable_cores(void) {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (uint64_t)CPU_COUNT(&cores) : 1;
-}
-
 static bool read_options(const struct arguments *arguments, struct request *request,
                          struct error *error) {
   struct sweep_plan *plan = &request->plan;
   plan->fails_fast = arguments_value(arguments, "--fail-fast");
-  plan->jobs = usable_cores();
   plan->hang_seconds = DEFAULT_HANG_SECONDS;
   return !arguments_seconds(arguments, "--for", &plan->limit_seconds, error) &&
          !arguments_seconds(arguments, "--hang-after", &plan->hang_seconds, error) &&
-         !arguments_number(arguments, "--jobs", 1, MAX_JOBS, &plan->jobs, error) &&
+         !arguments_jobs(arguments, &plan->jobs, error) &&
          !parse_seeds(arguments_value(arguments, "--seeds"), plan, error) &&
          !parse_shard(arguments_value(arguments, "--shard"), &request->shard, error) &&
          !requirements_add_options(request->requirements, arguments, error) &&

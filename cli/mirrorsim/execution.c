@@ -103,19 +103,22 @@ struct scenario_options scenario_options_of(const struct run_inputs *inputs) {
       .skipped_fault_count = inputs->skipped_faults.count,
       .skipped_clients = inputs->skipped_clients.items,
       .skipped_client_count = inputs->skipped_clients.count,
+      .edits = &inputs->edits,
   };
 }
 
 static void begin(struct execution *execution) {
   const struct execution_plan *plan = execution->plan;
   struct scenario_options options = scenario_options_of(plan->inputs);
-  options.records = plan->reports || plan->traces;
+  options.records = plan->hooks.records || plan->reports || plan->traces;
   options.on_print = plan->prints && !plan->traces ? print_line : NULL;
   execution->run = scenario_run_create(&options);
   if (plan->reports)
     execution->recorder = recorder_start(execution->run);
   if (plan->traces)
     execution->tracing = tracing_start(execution->run, plan->trace_level);
+  if (plan->hooks.on_begin)
+    plan->hooks.on_begin(plan->hooks.context, execution->run);
 }
 
 static void simulate(void *run) {
@@ -135,6 +138,8 @@ static void take_run(struct execution *execution, double spent_seconds) {
   if (execution->tracing)
     tracing_flush(execution->tracing);
   result_take_run(execution->result, execution->run, spent_seconds);
+  if (execution->plan->hooks.on_end)
+    execution->plan->hooks.on_end(execution->plan->hooks.context, execution->run);
   if (execution->plan->replay)
     result_compare(execution->result, execution->plan->replay);
   if (execution->plan->folder)

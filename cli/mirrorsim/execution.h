@@ -5,6 +5,14 @@
 
 enum { DEFAULT_HANG_SECONDS = 10 };
 
+/* For a caller who wants more of the run than its result. Either callback may be NULL. */
+struct execution_hooks {
+  void *context;
+  bool records; /* whether the run must keep a trace */
+  void (*on_begin)(void *context, struct scenario_run *run);
+  void (*on_end)(void *context, const struct scenario_run *run); /* even after a breakdown */
+};
+
 struct execution_plan {
   const struct run_inputs *inputs;
   double hang_seconds;
@@ -17,6 +25,7 @@ struct execution_plan {
   bool prints;                 /* whether the scenario's print() reaches stderr */
   bool traces;
   int trace_level;
+  struct execution_hooks hooks;
 };
 
 struct outcome {

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "broker/base/memory.h"
@@ -14,6 +15,12 @@ static const char *const RUN_FILES[] = {RESULT_FILE, REPLAY_FILE, REPORT_FILE};
 
 char *path_join(const char *folder, const char *name) {
   return text_format("%s%s%s", folder, text_ends_with(folder, "/") ? "" : "/", name);
+}
+
+bool is_same_file(const char *path, const char *other_path) {
+  struct stat one, other;
+  return stat(path, &one) == 0 && stat(other_path, &other) == 0 && one.st_dev == other.st_dev &&
+         one.st_ino == other.st_ino;
 }
 
 static bool write_whole(const char *path, struct bytes contents) {

@@ -19,6 +19,9 @@ char *path_join(const char *folder, const char *name);
 error_code file_write(const char *folder, const char *name, struct buffer *contents,
                       struct error *error);
 
+/* Whether both exist and are one. */
+bool is_same_file(const char *path, const char *other_path);
+
 /* Removes those of a run's three files that are in the folder. */
 void run_files_remove(const char *folder);
 

@@ -7,6 +7,7 @@
 
 #define BAR_PERIOD_SECONDS 0.1
 #define LINE_PERIOD_SECONDS 15.0
+#define SEARCH_LINE_PERIOD_SECONDS 5.0
 
 static double now_seconds(void) {
   struct timespec time;
@@ -37,6 +38,17 @@ void progress_show(struct progress *progress, double fraction, size_t runs, size
   if (fraction > 0)
     fprintf(stderr, ", %.0f s left", elapsed * (1 - fraction) / fraction);
   fputs(has_bar ? "\033[K" : "\n", stderr);
+}
+
+void progress_show_search(struct progress *progress, size_t runs, const char *status) {
+  bool has_bar = terminal_is_capable(stderr);
+  double elapsed = progress_elapsed_seconds(progress);
+  if (elapsed <
+      progress->shown_seconds + (has_bar ? BAR_PERIOD_SECONDS : SEARCH_LINE_PERIOD_SECONDS))
+    return;
+  progress->shown_seconds = elapsed;
+  fprintf(stderr, "%s%s in %.0f s: %s%s", has_bar ? "\r" : "",
+          phrase_of_many((double)runs, "run").text, elapsed, status, has_bar ? "\033[K" : "\n");
 }
 
 void progress_clear(void) {

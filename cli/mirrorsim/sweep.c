@@ -2,12 +2,11 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <signal.h>
-#include <time.h>
 
 #include "broker/base/text.h"
 #include "cli/mirrorsim/execution.h"
 #include "cli/mirrorsim/files.h"
+#include "cli/mirrorsim/interruption.h"
 #include "cli/mirrorsim/progress.h"
 #include "cli/mirrorsim/terminal.h"
 #include "cli/mirrorsim/workers.h"
@@ -35,22 +34,6 @@ struct sweep {
   size_t failures_started;
   char *failures_folder;
 };
-
-static volatile sig_atomic_t was_interrupted;
-
-/* Tools such as timeout(1) signal both the process and its group, which must count as once. */
-static void on_interrupt(int number) {
-  static struct timespec first;
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  if (!was_interrupted)
-    first = now;
-  was_interrupted = true;
-  if (now.tv_sec - first.tv_sec - (now.tv_nsec < first.tv_nsec) >= 1) {
-    signal(number, SIG_DFL);
-    raise(number);
-  }
-}
 
 static struct run_inputs inputs_of(const struct sweep *sweep, const struct job *job) {
   struct run_inputs inputs = sweep->plan->inputs;
@@ -193,7 +176,8 @@ static bool search_goes_on(void *context) {
   progress_show(&sweep->progress, fraction_done(sweep), summary->runs.count, summary->failed);
   bool is_hopeless = sweep->plan->limit_seconds > 0 && summary->errors == summary->runs.count &&
                      summary->errors >= HOPELESS_RUNS * summary->scenarios.count;
-  return !was_interrupted && !is_hopeless && !(sweep->plan->fails_fast && summary->failed > 0);
+  return !interruption_has_come() && !is_hopeless &&
+         !(sweep->plan->fails_fast && summary->failed > 0);
 }
 
 /* ---- Recording: the lowest seed of each group runs again ---- */
@@ -238,10 +222,7 @@ error_code sweep_run(const struct sweep_plan *plan, struct summary *summary, boo
       .has_next = plan->first_seed <= plan->last_seed,
       .failures_folder = path_join(plan->folder, FAILURES_FOLDER),
   };
-  struct sigaction action = {.sa_handler = on_interrupt};
-  sigfillset(&action.sa_mask);
-  sigaction(SIGINT, &action, NULL);
-  sigaction(SIGTERM, &action, NULL);
+  interruption_catch();
   double stall_seconds = 3 * fmax(plan->hang_seconds, 1);
   struct pool_plan search = {plan->jobs, stall_seconds, &sweep,        next_seed,
                              try_seed,   on_seed_done,  search_goes_on};
@@ -250,7 +231,7 @@ error_code sweep_run(const struct sweep_plan *plan, struct summary *summary, boo
   pool_run(&search, error);
   progress_clear();
   drop_audits(&sweep);
-  *interrupted = was_interrupted;
+  *interrupted = interruption_has_come();
   summary_finish(summary);
   if (!error->code) {
     failures_remove(sweep.failures_folder);

@@ -82,15 +82,31 @@ static void print_warnings(const json_t *warnings) {
     terminal_print(stdout, "Warning: %s\n", json_string_value(json_array_get(warnings, i)));
 }
 
+static void print_differences(const json_t *result, const json_t *replay) {
+  const json_t *differences = json_object_get(replay, "differences");
+  const char *verdict = json_text_at(replay, "verdict");
+  for (size_t i = 0; i < json_array_size(differences); i++)
+    terminal_print(stdout, "%11s%s\n", "", json_string_value(json_array_get(differences, i)));
+  if (json_array_size(differences) == 0 && *json_text_at(replay, "digest") &&
+      !json_is_true(json_object_get(replay, "digest_matches")))
+    printf("%11sThe likely cause is a change in the code since then.\n", "");
+  if (verdict && !text_equal(verdict, json_text_at(result, "verdict")))
+    terminal_print(stdout, "%11sThe recorded verdict was \"%s\".\n", "", verdict);
+}
+
 static void print_digest(const json_t *result) {
   const json_t *replay = json_object_get(result, "replay");
   printf("Digest:    %s", json_text_at(result, "digest"));
   if (json_is_true(json_object_get(replay, "digest_matches")))
     printf(", which matches the recorded one");
+  else if (replay && !*json_text_at(replay, "digest"))
+    printf("; the file has none to compare, as its run did not end");
   else if (replay)
     terminal_print(stdout, ", which DIFFERS from the \"%s\" that mirrorsim %s recorded",
                    json_text_at(replay, "digest"), json_text_at(replay, "version"));
   putchar('\n');
+  if (replay)
+    print_differences(result, replay);
 }
 
 void terminal_print_result(const json_t *result) {

@@ -9,6 +9,7 @@ extern const luaL_Reg call_functions[];
 extern const luaL_Reg check_functions[];
 extern const luaL_Reg client_functions[];
 extern const luaL_Reg cluster_functions[];
+extern const luaL_Reg edit_functions[];
 extern const luaL_Reg event_functions[];
 extern const luaL_Reg fault_functions[];
 extern const luaL_Reg history_functions[];
@@ -20,6 +21,9 @@ extern const luaL_Reg user_functions[];
 
 /* Starts calling the script's listeners. */
 void events_observe(struct script *script);
+
+/* Copies the edits, which may be NULL, and sets them to work. Before any node exists. */
+void edits_begin(struct script *script, const struct run_edits *edits);
 
 /* Starts turning the checkers' violations into failures. */
 void violations_observe(struct script *script);

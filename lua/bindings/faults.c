@@ -14,7 +14,9 @@ static int push_fault(lua_State *lua, struct fault *fault) {
 /* Faults lie outside the sandbox's memory, so they are paid for in instructions. */
 static struct faults *faults_of(lua_State *lua) {
   sandbox_charge(lua, 10000);
-  return script_of(lua)->run->faults;
+  struct script *script = script_of(lua);
+  faults_set_next_key(script->run->faults, strand_next_fault_key(script->strand));
+  return script->run->faults;
 }
 
 static int native_fault_on_nodes(lua_State *lua) {

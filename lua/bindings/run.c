@@ -17,7 +17,9 @@ static int native_time_limit(lua_State *lua) {
 static int native_random(lua_State *lua) {
   lua_Integer low = luaL_checkinteger(lua, 1);
   lua_Integer high = luaL_checkinteger(lua, 2);
-  lua_pushinteger(lua, random_between(&script_of(lua)->random, low, high));
+  struct script *script = script_of(lua);
+  struct random_stream *random = world_choice(script->run->world, &script->strand->random);
+  lua_pushinteger(lua, random_between(random, low, high));
   return 1;
 }
 

@@ -61,4 +61,11 @@ function sim.note(text)
   native.note(tostring(text))
 end
 
+--- For a scenario that has a random generator of its own, to add to its state at each draw. It is
+--- 0, except where `mirrorsim explain` has forked the run.
+---@return integer
+function sim.salt()
+  return native.salt()
+end
+
 return object.strict("mirrorsim", "function", sim)

@@ -71,7 +71,14 @@
 ---@field fail fun(kind: string, message: string) never returns
 ---@field finish fun() never returns
 --- task.c
----@field spawn fun(fn: function) runs it until it first blocks
+---@field spawn fun(fn: function, strand: integer|false|nil) runs it until it first blocks: in that
+--- strand, in a new child of the caller's, or with `false` in one that takes no place among them
+---@field new_strand fun(): integer a child of the caller's; see ../strand.h
+---@field salt fun(): integer
+---@field note_conclusion fun()
+---@field settle_at fun(): integer? the scenario's time at which the script is cut off
+---@field world_delay fun(scenario_time: integer): integer less, if the run is hurried
+---@field allowed_partitions fun(topic: string, count: integer): integer
 ---@field task_id fun(): integer
 ---@field wait fun(limit: integer?) blocks until that time has passed or the task is woken
 ---@field wake fun(task_id: integer) only for a task that is in wait()
@@ -135,7 +142,7 @@
 ---@field is_same_log fun(cluster: integer, other: integer, topic: string): boolean, string
 ---@field measures fun(filter: table): Measures
 --- clients.c
----@field skips_next_client fun(): boolean also uses up that client's id
+---@field skips_next_client fun(name: string): boolean also uses up that client's id
 ---@field create_producer fun(options: table): integer, integer[]
 ---@field set_rate fun(producer: integer, rate: number)
 ---@field producer_counts fun(producer: integer|false): TransactionCounts

@@ -45,6 +45,7 @@ struct machine {
 
 struct world {
   uint64_t seed;
+  uint64_t timing_salt, choice_salt; /* 0 until world_resalt() */
   int64_t now_us;
   uint64_t event_number;
   uint64_t event_cause;
@@ -74,6 +75,7 @@ struct world {
 
   char *planted_bug;
   struct perturbation_state *perturbations; /* by site */
+  bool forbids_perturbations;
   uint64_t *probe_hits;
 };
 

@@ -229,3 +229,8 @@ void network_free(struct world *world) {
     free(link);
   }
 }
+
+void network_resalt(struct world *world, uint64_t salt) {
+  for (struct network_block *block = world->blocks; block; block = block->next)
+    random_resalt(&block->random, salt);
+}

@@ -31,7 +31,7 @@ static size_t site_count(void) {
 
 void perturbations_start(struct world *world, const struct world_options *options) {
   world->perturbations = NEW_ARRAY(struct perturbation_state, site_count() + 1);
-  struct random_stream random = world_random_stream(world, "perturbation rate");
+  struct random_stream random = world_choice_stream(world, "perturbation rate");
   uint64_t odds = MILD_ODDS[random_below(&random, COUNT_OF(MILD_ODDS))];
   for (size_t i = 0; i < site_count() && odds > 0 && !options->no_perturbations; i++)
     if (sites_start[i].is_mild)
@@ -40,10 +40,10 @@ void perturbations_start(struct world *world, const struct world_options *option
 
 /* Each site draws by its name, so neither the linker's order nor a new site changes the others. */
 void world_perturb(struct world *world) {
-  struct random_stream random = world_random_stream(world, "perturbations armed");
+  struct random_stream random = world_choice_stream(world, "perturbations armed");
   uint64_t arming_odds = ARMING_ODDS[random_below(&random, COUNT_OF(ARMING_ODDS))];
   for (size_t i = 0; i < site_count(); i++) {
-    random = world_random_stream(world, "perturbation site %s", sites_start[i].name);
+    random = world_choice_stream(world, "perturbation site %s", sites_start[i].name);
     if (random_below(&random, arming_odds) > 0)
       continue;
     uint64_t divisor = RATE_DIVISORS[random_below(&random, COUNT_OF(RATE_DIVISORS))];
@@ -62,10 +62,14 @@ bool world_perturb_site(struct world *world, const char *name, uint64_t one_in) 
   return is_known;
 }
 
+void world_forbid_perturbations(struct world *world) {
+  world->forbids_perturbations = true;
+}
+
 bool hook_perturb(struct env *env, const struct perturbation *site) {
   struct machine *machine = machine_of_env(env);
   struct perturbation_state *state = &machine->node.world->perturbations[site_index(site)];
-  if (LIKELY(state->threshold == 0) ||
+  if (LIKELY(state->threshold == 0) || machine->node.world->forbids_perturbations ||
       random_next(&machine->perturbation_random) >= state->threshold)
     return false;
   state->taken++;

@@ -33,3 +33,15 @@ static inline int64_t random_between(struct random_stream *stream, int64_t low, 
 static inline bool random_one_in(struct random_stream *stream, uint64_t count) {
   return random_below(stream, count) == 0;
 }
+
+/* A hash of two numbers. */
+static inline uint64_t random_mix(uint64_t one, uint64_t other) {
+  struct random_stream stream = {one};
+  stream.state = random_next(&stream) ^ other;
+  return random_next(&stream);
+}
+
+/* Moves the stream elsewhere. A salt of 0 leaves it as it is. */
+static inline void random_resalt(struct random_stream *stream, uint64_t salt) {
+  stream->state += salt;
+}

@@ -102,6 +102,8 @@ struct connection {
 
 struct link *link_between(struct world *world, const char *from_site, const char *to_site);
 
+void network_resalt(struct world *world, uint64_t salt);
+
 /* Whether a block stands in the way of this segment to this socket. */
 bool network_is_blocked(const struct env_socket *to, const struct segment *segment);
 

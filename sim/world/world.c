@@ -32,17 +32,6 @@ uint64_t world_seed(const struct world *world) {
   return world->seed;
 }
 
-struct random_stream world_random_stream(const struct world *world, const char *format, ...) {
-  struct buffer name = {0};
-  va_list arguments;
-  va_start(arguments, format);
-  buffer_vprintf(&name, format, arguments);
-  va_end(arguments);
-  struct random_stream stream = random_stream_of(world->seed, buffer_text(&name));
-  buffer_free(&name);
-  return stream;
-}
-
 void digest_bytes(struct world *world, struct bytes bytes) {
   digest_number(world, XXH3_64bits(bytes.data, bytes.size));
 }

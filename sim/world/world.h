@@ -32,6 +32,18 @@ uint64_t world_seed(const struct world *world);
 struct random_stream world_random_stream(const struct world *world, const char *format, ...)
     PRINTF_LIKE(2);
 
+/* ---- New randomness in the middle of a run ---- */
+
+/* From now on, all that decides timing draws otherwise: nodes, disks, connections, and streams that
+ * are made later. With `redraws_choices`, so does all that decides what is done to the run. */
+void world_resalt(struct world *world, uint64_t salt, bool redraws_choices);
+
+/* A stream for such choices: which faults, and whom they hit. One that is kept for later must pass
+ * through world_choice() at each draw. */
+struct random_stream world_choice_stream(const struct world *world, const char *format, ...)
+    PRINTF_LIKE(2);
+struct random_stream *world_choice(const struct world *world, struct random_stream *stream);
+
 /* ---- Running. None of these may be called from inside an event, except world_stop(). ---- */
 
 enum world_status {
@@ -104,6 +116,9 @@ void world_perturb(struct world *world);
 /* Makes the site of this name, or every site for NULL, fire one time in `one_in`, or never for 0.
  * False if there is no such site. */
 bool world_perturb_site(struct world *world, const char *name, uint64_t one_in);
+
+/* None is taken from now on, whatever is armed then or later. */
+void world_forbid_perturbations(struct world *world);
 
 /* How often each perturbation was taken, in the form of world_probe_counts(). */
 struct probe_count *world_perturbation_counts(const struct world *world, size_t *count);

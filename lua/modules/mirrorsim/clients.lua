@@ -83,7 +83,7 @@ end
 ---@return T
 local function start(class, create, options)
   local client = object.new(class, { name = options.name, _handle = false, _nodes = {} })
-  if not native.skips_next_client() then
+  if not native.skips_next_client(options.name) then
     local handle, indexes = create(options)
     client._handle, client._nodes = handle, nodes.all_at(indexes)
     table.move(client._nodes, 1, #client._nodes, #nodes.of_clients + 1, nodes.of_clients)

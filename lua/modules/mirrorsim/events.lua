@@ -22,6 +22,7 @@ local types = native.event_types()
 ---@field package _event string
 ---@field package _filter table<string, any>
 ---@field package _fn fun(event: Event): boolean?
+---@field package _strand integer
 ---@field package _is_cancelled boolean
 ---@field package _unused_at string|false the scenario's line that made it, until an event matches
 local Reaction = object.class "reaction"
@@ -53,7 +54,7 @@ local function offer(reaction, event)
     if not reaction._is_cancelled and reaction._fn(event) == false then
       reaction:cancel()
     end
-  end)
+  end, reaction._strand)
 end
 
 ---@param name string
@@ -123,6 +124,7 @@ function events.on(name, filter, fn)
     _event = name,
     _filter = check.options(filter, "sim.on " .. name, filter_checks(name)),
     _fn = check.callback(fn, "sim.on: the reaction"),
+    _strand = native.new_strand(),
     _is_cancelled = false,
     _unused_at = native.where(),
   })

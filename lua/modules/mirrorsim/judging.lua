@@ -169,7 +169,7 @@ end
 
 --- What follows the scenario's last line.
 function judging.conclude()
-  slips.check_measured()
+  native.note_conclusion()
   native.phase "Settling"
   judging.settle()
   slips.warn_of_clients()

@@ -15,11 +15,26 @@ local globals = library.globals {
   mirrorsim = require "mirrorsim",
   ["mirrorsim.faults"] = require "mirrorsim.faults",
 }
-native.load_scenario(globals)()
 
-native.cancel_other_tasks()
-require("mirrorsim.events").cancel_all()
-library.check_metatables()
-require("mirrorsim.variation").check_overrides()
-require("mirrorsim.judging").conclude()
-native.finish()
+---@param is_cut_off boolean whether the script has not reached its end
+local function conclude(is_cut_off)
+  native.cancel_other_tasks()
+  require("mirrorsim.events").cancel_all()
+  library.check_metatables()
+  if not is_cut_off then
+    require("mirrorsim.variation").check_overrides()
+    require("mirrorsim.slips").check_measured()
+  end
+  require("mirrorsim.judging").conclude()
+  native.finish()
+end
+
+local settle_at = native.settle_at()
+if settle_at then
+  native.spawn(function()
+    native.wait(native.world_delay(settle_at))
+    conclude(true)
+  end, false)
+end
+native.load_scenario(globals)()
+conclude(false)

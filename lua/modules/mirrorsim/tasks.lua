@@ -49,7 +49,7 @@ end
 
 ---@param duration Duration
 function tasks.sleep(duration)
-  native.wait(units.duration(duration, "sim.sleep: the time"))
+  native.wait(native.world_delay(units.duration(duration, "sim.sleep: the time")))
 end
 
 --- Asks until the first result is true or the time is up, and gives the last two results.

@@ -91,6 +91,22 @@ local function topic_to_create(name, options)
   return topic
 end
 
+--- By topic: how many partitions a shrunk run has left out.
+---@type table<string, integer>
+local left_out = {}
+
+---@param name string
+---@param options table checked
+local function leave_out_partitions(name, options)
+  local asked = options.partitions or options.assignment and #options.assignment
+  local allowed = asked and asked <= 0x7FFFFFFF and native.allowed_partitions(name, asked) or asked
+  left_out[name] = asked and asked - allowed
+  if allowed ~= asked then
+    options.partitions = allowed
+    options.assignment = options.assignment and table.move(options.assignment, 1, allowed, 1, {})
+  end
+end
+
 --- Returns once every live broker knows the topic.
 ---@param name string
 ---@param options TopicOptions?
@@ -103,6 +119,7 @@ function Cluster:create_topic(name, options)
     config = units.config,
   })
   slips.note_used("topic", name)
+  leave_out_partitions(name, checked)
   local body = { topics = { topic_to_create(name, checked) } }
   local wanted = checked.assignment and #checked.assignment or checked.partitions
   placement.await_boot(self)
@@ -133,8 +150,12 @@ end
 ---@param name string
 ---@param total integer how many partitions it is to have
 function Cluster:add_partitions(name, total)
-  building.partition_count(self, "add_partitions", name)
+  local present = building.partition_count(self, "add_partitions", name)
   total = check.integer(1)(total, "add_partitions: the total")
+  -- A script may have worked the total out from the count that it asked for, or the one it sees.
+  if total - (left_out[name] or 0) > present then
+    total = total - (left_out[name] or 0)
+  end
   change_topic(self, "add_partitions", name, {
     api = "CreatePartitions",
     body = { topics = { { name = name, count = total, assignments = false } } },

@@ -13,7 +13,7 @@ Dice.__index = Dice
 ---@private
 ---@return integer
 function Dice:next()
-  self.state = self.state + 0x9e3779b97f4a7c15
+  self.state = self.state + 0x9e3779b97f4a7c15 + sim.salt()
   local bits = (self.state ~ (self.state >> 30)) * 0xbf58476d1ce4e5b9
   bits = (bits ~ (bits >> 27)) * 0x94d049bb133111eb
   return (bits ~ (bits >> 31)) >> 1

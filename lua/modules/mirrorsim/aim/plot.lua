@@ -74,7 +74,7 @@ end
 ---@param seconds number
 function Plot:sleep(seconds)
   if self:is_on() then
-    native.wait(Plot.microseconds(seconds))
+    native.wait(native.world_delay(Plot.microseconds(seconds)))
   end
 end
 

@@ -34,7 +34,8 @@ end
 function traffic.on_next(route, fn)
   local key = ("%s %d %d"):format(route.api, route.from._index, route.to._index)
   awaited[key] = awaited[key] or {}
-  table.insert(awaited[key], fn)
+  local strand = native.new_strand()
+  table.insert(awaited[key], function() native.spawn(fn, strand) end)
   native.await_request(route.api, route.from._index, route.to._index)
 end
 
