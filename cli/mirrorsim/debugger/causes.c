@@ -9,7 +9,13 @@
 #include "cli/mirrorsim/debugger/names.h"
 #include "cli/mirrorsim/debugger/views.h"
 
-enum { DIRECT_LINKS = 4, MAX_LINKS = 10, MAX_LINES_OF_LINK = 3, MAX_HISTORY = 20, MAX_APIS = 4 };
+enum {
+  DIRECT_LINKS = 4,
+  MAX_LINKS = 10,
+  MAX_LINES_OF_LINK = 3,
+  SHARE_OF_HISTORY = 10,
+  MAX_APIS = 4
+};
 
 #define LONG_US SECOND_US
 
@@ -22,12 +28,14 @@ static const char *const ROUTINE_APIS[] = {"Fetch",           "Produce",
 struct topic_of_interest {
   const char *key; /* a field's; NULL for a partition or a node */
   char *name;
+  const char *violation; /* its text, if the event has one */
 };
 
 struct inquiry {
   const struct journal *journal;
   uint64_t event;
   struct topic_of_interest about;
+  const char *cluster; /* to which the history keeps; NULL for all */
 };
 
 static bool is_about(const struct inquiry *inquiry, const struct entry *entry) {
@@ -58,7 +66,7 @@ static struct topic_of_interest interest_of(const struct world *world, const str
   if (entry->kind != ENTRY_EVENT) {
     names_visit(world, NAMES_OF_PARTITIONS, try_mention, &mention);
     names_visit(world, NAMES_OF_NODES, try_mention, &mention);
-    return (struct topic_of_interest){NULL, mention.name};
+    return (struct topic_of_interest){NULL, mention.name, entry->text};
   }
   struct fields fields = {.world = world, .entry = entry};
   char *topic = fields_value(&fields, "topic"), *partition = fields_value(&fields, "partition");
@@ -69,7 +77,7 @@ static struct topic_of_interest interest_of(const struct world *world, const str
   else if (broker && entry->node->cluster)
     about.name = text_format("%s-%s", entry->node->cluster->name, broker);
   for (size_t i = 0; i < COUNT_OF(KEYS) && !about.name; i++)
-    about = (struct topic_of_interest){KEYS[i], fields_value(&fields, KEYS[i])};
+    about = (struct topic_of_interest){KEYS[i], fields_value(&fields, KEYS[i]), NULL};
   free(topic);
   free(partition);
   free(broker);
@@ -88,7 +96,21 @@ static struct topic_of_interest interest_of_event(const struct journal *journal,
   if (gravest)
     about = interest_of(journal->run->world, gravest);
   const struct sim_node *node = journal->steps.items[event].step.node;
-  return about.name || !node ? about : (struct topic_of_interest){NULL, text_copy(node->name)};
+  if (!about.name && node)
+    about = (struct topic_of_interest){NULL, text_copy(node->name), about.violation};
+  return about;
+}
+
+/* The cluster of the event's node, unless a violation or a mirror may bring others into it. */
+static const char *sole_cluster(const struct inquiry *inquiry) {
+  const struct journal *journal = inquiry->journal;
+  size_t end = journal_find(journal, inquiry->event + 1);
+  for (size_t i = journal_find(journal, inquiry->event); i < end; i++)
+    if (journal->entries.items[i].kind == ENTRY_VIOLATION ||
+        text_starts_with(journal->entries.items[i].name, "mirror_"))
+      return NULL;
+  const struct sim_node *node = journal->steps.items[inquiry->event].step.node;
+  return node && node->cluster ? node->cluster->name : NULL;
 }
 
 /* ---- The chain ---- */
@@ -216,30 +238,52 @@ static bool is_decision_on(const struct inquiry *inquiry, const struct entry *en
   return fields_compare(&(struct fields){.world = world, .entry = entry}, "broker", '=', id);
 }
 
+/* A violation on a partition may name a group or a transaction too. */
+static bool is_named_by_violation(const struct inquiry *inquiry, const struct entry *entry) {
+  static const char *const NAMING_KEYS[] = {"group", "transactional_id"};
+  bool is_named = false;
+  for (size_t i = 0; i < COUNT_OF(NAMING_KEYS) && inquiry->about.violation; i++) {
+    char *name = fields_value(&(struct fields){.entry = entry}, NAMING_KEYS[i]);
+    is_named |= name && *name && text_mentions(inquiry->about.violation, name);
+    free(name);
+  }
+  return is_named && entry->kind == ENTRY_EVENT && !strstr(entry->text, " partition=");
+}
+
+static bool is_of_fault(const struct entry *entry) {
+  return entry->kind == ENTRY_FAULT || entry->kind == ENTRY_HEALED || entry->kind == ENTRY_PHASE;
+}
+
 static bool belongs_to_history(const struct inquiry *inquiry, const struct entry *entry) {
-  if (entry->kind == ENTRY_FAULT || entry->kind == ENTRY_HEALED || entry->kind == ENTRY_PHASE)
+  if (inquiry->cluster && entry->kind != ENTRY_PHASE &&
+      !fields_compare(&(struct fields){.entry = entry}, "cluster", '=', inquiry->cluster))
+    return false;
+  if (is_of_fault(entry))
     return true;
   if (entry->kind == ENTRY_NOTE || !entry_is_notable(entry))
     return false;
-  bool is_of_node = inquiry->about.name && !inquiry->about.key &&
-                    node_named(inquiry->journal->run->world, inquiry->about.name);
-  if (entry->level < LEVEL_INFO && is_of_node)
-    return false;
-  return is_about(inquiry, entry) || is_decision_on(inquiry, entry);
+  return is_about(inquiry, entry) || is_decision_on(inquiry, entry) ||
+         is_named_by_violation(inquiry, entry);
 }
 
+/* Faults, events and details each have their share, so that no kind crowds out the others. */
 static void print_history(const struct inquiry *inquiry) {
   const struct journal *journal = inquiry->journal;
-  const struct entry *found[MAX_HISTORY];
-  size_t count = 0;
-  for (size_t i = journal_find(journal, inquiry->event); i-- > 0 && count < MAX_HISTORY;)
-    if (belongs_to_history(inquiry, &journal->entries.items[i]))
-      found[count++] = &journal->entries.items[i];
+  const struct entry *found[3 * SHARE_OF_HISTORY];
+  size_t count = 0, taken[3] = {0};
+  for (size_t i = journal_find(journal, inquiry->event); i-- > 0 && count < COUNT_OF(found);) {
+    const struct entry *entry = &journal->entries.items[i];
+    size_t *share = &taken[is_of_fault(entry) ? 0 : entry->level >= LEVEL_INFO ? 1 : 2];
+    if (*share < SHARE_OF_HISTORY && belongs_to_history(inquiry, entry)) {
+      found[count++] = entry;
+      ++*share;
+    }
+  }
   if (count == 0)
     return;
-  SAY("\nBefore it, oldest first: the last faults%s%s\n",
-      inquiry->about.name ? ", and what happened to " : "",
-      inquiry->about.name ? inquiry->about.name : "");
+  const char *name = inquiry->about.name;
+  SAY("\nBefore it, oldest first: the last faults%s%s\n", name ? ", and the last events of " : "",
+      name ? name : "");
   while (count-- > 0)
     print_entry(journal, found[count]);
 }
@@ -249,6 +293,7 @@ error_code show_causes(struct subject *subject, const char *words, struct error 
   if (subject_parse_event(subject, words, &inquiry.event, error))
     return error->code;
   inquiry.about = interest_of_event(subject->journal, inquiry.event);
+  inquiry.cluster = sole_cluster(&inquiry);
   print_chain(&inquiry);
   print_history(&inquiry);
   free(inquiry.about.name);

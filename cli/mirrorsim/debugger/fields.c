@@ -147,6 +147,16 @@ bool fields_compare(struct fields *fields, const char *key, char sign, const cha
   return has_field(fields, key, sign, value);
 }
 
+/* These are about the metadata log, and do not say so. */
+static bool is_of_quorum(const struct entry *entry) {
+  static const enum event_type TYPES[] = {EVENT_QUORUM_STATE, EVENT_METADATA_COMMITTED,
+                                          EVENT_SNAPSHOT_WRITTEN, EVENT_SNAPSHOT_LOADED};
+  for (size_t i = 0; i < COUNT_OF(TYPES); i++)
+    if (entry->name == event_info(TYPES[i])->name)
+      return true;
+  return text_mentions(entry->text, METADATA_TOPIC);
+}
+
 bool fields_concern(struct fields *fields, const char *subject) {
   enum entry_kind kind = fields->entry->kind;
   if (involves(fields->entry, false, '=', subject))
@@ -155,6 +165,8 @@ bool fields_concern(struct fields *fields, const char *subject) {
     return text_mentions(text_of(fields), subject);
   if (node_named(fields->world, subject))
     return false;
+  if (kind == ENTRY_EVENT && text_equal(subject, METADATA_TOPIC "-0"))
+    return is_of_quorum(fields->entry);
   int32_t partition;
   size_t size = numbered_name_size(subject, &partition);
   char *topic = text_copy_n(subject, size);

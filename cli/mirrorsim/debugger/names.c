@@ -51,9 +51,10 @@ error_code name_check(const struct world *world, unsigned kinds, const char *nam
                                                     : "node or partition";
   struct name_search search = {.spelling = {.given = name}};
   names_visit(world, kinds, try_name, &search);
+  const char *guess = spelling_guess(&search.spelling);
   if (!search.is_found && search.spelling.nearest)
-    MISUSE(error, "there is no %s %s at this moment; the nearest name is %s", what, name,
-           search.spelling.nearest);
+    MISUSE(error, "there is no %s %s at this moment%s%s", what, name,
+           guess ? "; did you mean " : "", guess ? guess : "");
   else if (!search.is_found)
     MISUSE(error, "there is no %s yet: go forward first", what);
   arena_free(&search.names);

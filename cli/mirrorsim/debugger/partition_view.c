@@ -82,7 +82,7 @@ static const char *role_of(const struct shadow_replica *replica) {
   if (replica->leads)
     return partition->leader == replica ? "leader" : "old leader";
   if (!partition->topic->view)
-    return "member";
+    return replica->node == view_controller(partition->topic->cluster) ? "controller" : "up";
   const struct partition_view *decided = model_decided(partition);
   return node_list_has(&decided->isr, replica->node->id)        ? "in ISR"
          : node_list_has(&decided->replicas, replica->node->id) ? "out of ISR"
