@@ -149,7 +149,7 @@ static void load_step(struct shard *shard, bool may_block) {
     return;
   }
   if (code == ERR_NONE)
-    code = replay_slice(shard, found.slice);
+    code = log_report_damage(log, range.from_offset, replay_slice(shard, found.slice));
   if (code != ERR_NONE) {
     fail_load(shard, code);
     return;

@@ -146,7 +146,21 @@ error_code log_read(struct log *log, const struct log_range *range, struct log_s
 error_code log_verify(struct log *log, int64_t from_offset, struct buffer *scratch,
                       struct log_slice *found);
 
-/* The calls below may block. */
+/* Told of each damaged batch that a read meets, at or after `offset`, before that read returns
+ * ERR_CORRUPT_MESSAGE. So it can stop the node before anything is decided without the batch. Of
+ * this log's functions it may call only log_distrust(). */
+struct log_damage_watcher {
+  void (*on_damage)(void *context, int64_t offset);
+  void *context;
+};
+
+void log_watch_damage(struct log *log, struct log_damage_watcher watcher);
+
+/* For a reader that checks CRCs itself: tells the watcher if `result` is ERR_CORRUPT_MESSAGE, and
+ * returns `result`. */
+error_code log_report_damage(struct log *log, int64_t offset, error_code result);
+
+/* The calls below may block. They check the CRC of each batch that they go by. */
 
 /* Has the next recovery check every batch from `offset` on. The log is to be closed next. */
 error_code log_distrust(struct log *log, int64_t offset);

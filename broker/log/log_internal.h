@@ -78,6 +78,7 @@ struct log {
   int64_t recovery_point;
   int32_t applied_cut;
   struct log_syncing syncing;
+  struct log_damage_watcher damage_watcher;
 
   int64_t cleaned_offset; /* the value of the .compacted marker; not above the recovery point */
   int64_t next_horizon_ms;
@@ -148,6 +149,10 @@ error_code log_upgrade_segment(struct log *log, struct segment *segment, int32_t
 
 /* The undamaged batches at the start of a run that was read from `from_offset` on. */
 struct bytes log_sound_prefix(const struct log *log, struct bytes run, int64_t from_offset);
+
+/* For work that the log cannot do without. If `result` is ERR_CORRUPT_MESSAGE, the next recovery
+ * drops the damaged batch at or after `offset`, or else it would fail there again. */
+error_code log_fail_on_damage(struct log *log, int64_t offset, error_code result);
 
 /* ---- log_cleaner.c ---- */
 

@@ -7,14 +7,15 @@
 error_code log_batch_at(struct log *log, int64_t offset, struct batch_header *header) {
   struct log_range range = {
       .from_offset = offset, .limit_offset = INT64_MAX, .at_least_one = true, .may_block = true};
-  struct log_slice found;
-  error_code result = log_read(log, &range, &found);
-  if (result != ERR_NONE)
-    return result;
-  if (found.slice.size == 0)
-    return ERR_OFFSET_OUT_OF_RANGE;
-  return env_file_read(log->folder.env, found.slice.file, found.slice.position, header->bytes,
-                       sizeof header->bytes);
+  struct buffer batch = {0};
+  int64_t next_offset;
+  error_code result = log_read_batches(log, &range, &batch, &next_offset);
+  if (result == ERR_NONE && batch.size == 0)
+    result = ERR_OFFSET_OUT_OF_RANGE;
+  if (result == ERR_NONE)
+    memcpy(header->bytes, batch.data, sizeof header->bytes);
+  buffer_free(&batch);
+  return result;
 }
 
 /* Leaves the boundary's position at 0 if no batch of the segment lies wholly below `offset`. */
@@ -23,7 +24,8 @@ static error_code find_boundary_in(struct log *log, const struct segment *segmen
   struct segment_cursor cursor =
       segment_cursor_at(log->folder.env, segment, segment_position_before(segment, offset - 1));
   const uint8_t *batch;
-  while ((batch = segment_cursor_next(&cursor)) && batch_last_offset(batch) < offset) {
+  while ((batch = segment_cursor_next(&cursor)) && batch_base_offset(batch) < offset &&
+         (batch = segment_cursor_sound_batch(&cursor)) && batch_last_offset(batch) < offset) {
     memcpy(boundary->last.bytes, batch, BATCH_HEADER_BYTES);
     boundary->position = cursor.next_position;
   }
@@ -50,6 +52,8 @@ error_code log_batch_before(struct log *log, int64_t offset, struct batch_header
   error_code result = log_find_boundary(log, offset, &boundary);
   if (result == ERR_NONE)
     *header = boundary.last;
+  else if (result == ERR_CORRUPT_MESSAGE)
+    log_report_damage(log, log->segments.items[boundary.segment_index]->base_offset, result);
   return result;
 }
 
@@ -98,14 +102,15 @@ static error_code search_segment(struct time_search *search, const struct segmen
   error_code result = ERR_NONE;
   while (result == ERR_NONE && !is_over(search) &&
          is_promising(search, segment->latest.timestamp)) {
-    const uint8_t *batch = segment_cursor_seek(&cursor, offset);
+    const uint8_t *batch = segment_cursor_next_sound(&cursor);
     if (!batch || batch_base_offset(batch) >= search->limit_offset)
       break;
-    if (is_promising(search, batch_max_timestamp(batch)) && (batch = segment_cursor_batch(&cursor)))
+    if (batch_last_offset(batch) >= offset && is_promising(search, batch_max_timestamp(batch)))
       result = search_records(search, batch);
   }
   error_code cursor_result = segment_cursor_close(&cursor);
-  return result != ERR_NONE ? result : cursor_result;
+  return result != ERR_NONE ? result
+                            : log_report_damage(search->log, segment->base_offset, cursor_result);
 }
 
 static error_code search_log(struct time_search search) {

@@ -48,14 +48,13 @@ static error_code replay(struct log *log, struct segment *segment, int64_t offse
   struct env *env = log->folder.env;
   struct segment_cursor cursor =
       segment_cursor_at(env, segment, segment_position_before(segment, offset));
-  for (const uint8_t *batch; (batch = segment_cursor_seek(&cursor, offset)) &&
-                             batch_next_offset(batch) <= limit_offset;) {
-    if (batch_is_control(batch))
-      batch = segment_cursor_batch(&cursor);
-    if (batch && segment->aborted.is_unknown)
+  for (const uint8_t *batch;
+       (batch = segment_cursor_next_sound(&cursor)) && batch_next_offset(batch) <= limit_offset;) {
+    if (batch_last_offset(batch) < offset)
+      continue;
+    if (segment->aborted.is_unknown)
       producer_state_index_abort(&log->producers, batch, &segment->aborted);
-    if (batch)
-      producer_state_apply(&log->producers, env, batch);
+    producer_state_apply(&log->producers, env, batch);
   }
   return segment_cursor_close(&cursor);
 }
@@ -72,7 +71,8 @@ static error_code restore_through(struct log *log, size_t index) {
   if (offset == last->end_offset)
     return result;
   for (size_t i = log_segment_index(log, offset); result == ERR_NONE && i <= index; i++)
-    result = replay(log, log->segments.items[i], offset, INT64_MAX);
+    result = log_fail_on_damage(log, log->segments.items[i]->base_offset,
+                                replay(log, log->segments.items[i], offset, INT64_MAX));
   if (result != ERR_NONE || last == log->active)
     return result;
   return log_save_producers(log, last->end_offset);
@@ -128,7 +128,7 @@ error_code log_recall_unsettled(struct log *log, int64_t high_watermark, struct 
   }
   producer_state_clear(&log->producers);
   log->producers = present;
-  return log_explain(log, result, "read", error);
+  return log_explain(log, log_report_damage(log, offset, result), "read", error);
 }
 
 static bool is_between_segments(const struct log *log, int64_t offset) {
@@ -159,5 +159,5 @@ error_code log_find_stable_end(struct log *log, int64_t end_offset, int64_t *sta
   *stable_offset = min_i64(producer_state_first_unsettled(&log->producers, end_offset), end_offset);
   producer_state_clear(&log->producers);
   log->producers = present;
-  return result;
+  return log_report_damage(log, offset, result);
 }

@@ -75,15 +75,11 @@ static void skip_ahead(const struct segment *segment, const struct log_range *ra
 static error_code check_way(const struct log *log, const struct segment *segment, int64_t offset) {
   struct segment_cursor cursor =
       segment_cursor_at(log->folder.env, segment, segment_position_before(segment, offset));
-  bool is_sound = true;
   const uint8_t *batch;
-  while (is_sound && segment_cursor_next(&cursor) && (batch = segment_cursor_batch(&cursor))) {
-    is_sound = batch_crc_is_valid(batch);
-    if (batch_last_offset(batch) >= offset)
-      break;
-  }
-  error_code result = segment_cursor_close(&cursor);
-  return is_sound ? result : ERR_CORRUPT_MESSAGE;
+  do
+    batch = segment_cursor_next_sound(&cursor);
+  while (batch && batch_last_offset(batch) < offset);
+  return segment_cursor_close(&cursor);
 }
 
 static error_code read_indexed(const struct log *log, const struct log_range *range,
@@ -130,7 +126,7 @@ error_code log_read(struct log *log, const struct log_range *range, struct log_s
   error_code result = read_indexed(log, range, found);
   if (result != ERR_NONE)
     *found = (struct log_slice){.next_offset = offset, .cached = true};
-  return result;
+  return log_report_damage(log, offset, result);
 }
 
 error_code log_read_batches(struct log *log, const struct log_range *range, struct buffer *batches,
@@ -147,6 +143,8 @@ error_code log_read_batches(struct log *log, const struct log_range *range, stru
     uint8_t *into = buffer_reserve(batches, slice.size);
     if (env_file_read(log->folder.env, slice.file, slice.position, into, slice.size) != ERR_NONE)
       return ERR_KAFKA_STORAGE_ERROR;
+    if (log_sound_prefix(log, (struct bytes){into, slice.size}, rest.from_offset).size < slice.size)
+      return log_report_damage(log, rest.from_offset, ERR_CORRUPT_MESSAGE);
     batches->size += slice.size;
     rest.from_offset = found.next_offset;
     rest.max_bytes -= min_size(slice.size, rest.max_bytes);

@@ -81,7 +81,7 @@ static error_code shorten(struct log *log, struct segment *segment,
   segment_rewind(segment, batch_next_offset(boundary->last.bytes));
   struct segment_cursor cursor = segment_cursor_at(log->folder.env, segment, segment->size_bytes);
   cursor.end_position = boundary->position;
-  for (const uint8_t *batch; (batch = segment_cursor_next(&cursor));)
+  for (const uint8_t *batch; (batch = segment_cursor_next_sound(&cursor));)
     segment_note_batch(segment, batch, log->config.index_interval_bytes);
   /* These hold even if a read failed. */
   segment->size_bytes = boundary->position;
@@ -102,10 +102,13 @@ static error_code cut_at(struct log *log, const struct log_boundary *boundary) {
 error_code log_truncate(struct log *log, int64_t offset, struct error *error) {
   if (log->failure != ERR_NONE || offset >= log->bounds.end_offset)
     return log_check_usable(log, error);
-  struct log_boundary boundary;
+  struct log_boundary boundary = {0};
   error_code result = log->failure = log_cleaner_interrupt(log);
   if (result == ERR_NONE)
     result = log_find_boundary(log, offset, &boundary);
+  if (result == ERR_CORRUPT_MESSAGE)
+    result =
+        log_fail_on_damage(log, log->segments.items[boundary.segment_index]->base_offset, result);
   if (result == ERR_OFFSET_OUT_OF_RANGE)
     return log_restart_at(log, min_i64(offset, log->bounds.start_offset), error);
   if (result == ERR_NONE)
@@ -150,14 +153,25 @@ error_code log_restart_at(struct log *log, int64_t offset, struct error *error) 
 
 /* ---- The head ---- */
 
+/* A damaged first batch is taken to lie at the start offset itself, and not after a gap. */
+static error_code drop_head_epochs(struct log *log) {
+  int64_t offset = log->bounds.start_offset;
+  struct batch_header first;
+  error_code result = log_batch_at(log, offset, &first);
+  if (result == ERR_NONE)
+    epoch_cache_drop_head(&log->epochs, batch_leader_epoch(first.bytes),
+                          max_i64(batch_base_offset(first.bytes), offset));
+  else if (result == ERR_CORRUPT_MESSAGE && log_epoch_at(log, offset) != LOG_NO_EPOCH)
+    epoch_cache_drop_head(&log->epochs, log_epoch_at(log, offset), offset);
+  return result == ERR_CORRUPT_MESSAGE ? ERR_NONE : result;
+}
+
 error_code log_trim_epochs(struct log *log) {
   error_code result = ERR_NONE;
-  struct batch_header first;
   if (log->bounds.start_offset == log->bounds.end_offset)
     epoch_cache_free(&log->epochs);
-  else if ((result = log_batch_at(log, log->bounds.start_offset, &first)) == ERR_NONE)
-    epoch_cache_drop_head(&log->epochs, batch_leader_epoch(first.bytes),
-                          max_i64(batch_base_offset(first.bytes), log->bounds.start_offset));
+  else
+    result = drop_head_epochs(log);
   log->bounds.last_epoch = epoch_cache_last(&log->epochs);
   return result;
 }

@@ -21,7 +21,7 @@ struct bytes log_sound_prefix(const struct log *log, struct bytes run, int64_t f
 error_code log_verify(struct log *log, int64_t from_offset, struct buffer *scratch,
                       struct log_slice *found) {
   struct file_slice *slice = &found->slice;
-  if (found->is_fresh || !found->cached || slice->size == 0)
+  if (!found->cached || slice->size == 0)
     return ERR_NONE;
   uint8_t *into = buffer_reserve(scratch, slice->size);
   if (env_file_read(log->folder.env, slice->file, slice->position, into, slice->size) != ERR_NONE)
@@ -32,10 +32,29 @@ error_code log_verify(struct log *log, int64_t from_offset, struct buffer *scrat
   slice->size = sound.size;
   for (const uint8_t *batch; (batch = batch_next(&sound));)
     found->next_offset = batch_next_offset(batch);
-  return slice->size > 0 ? ERR_NONE : ERR_CORRUPT_MESSAGE;
+  return slice->size > 0 ? ERR_NONE : log_report_damage(log, from_offset, ERR_CORRUPT_MESSAGE);
 }
 
 error_code log_distrust(struct log *log, int64_t offset) {
   int64_t base_offset = log->segments.items[log_segment_index(log, offset)]->base_offset;
   return log->failure = log_lower_recovery_point(log, base_offset);
+}
+
+void log_watch_damage(struct log *log, struct log_damage_watcher watcher) {
+  log->damage_watcher = watcher;
+}
+
+error_code log_report_damage(struct log *log, int64_t offset, error_code result) {
+  if (UNLIKELY(result == ERR_CORRUPT_MESSAGE) && log->damage_watcher.on_damage)
+    log->damage_watcher.on_damage(log->damage_watcher.context, offset);
+  return result;
+}
+
+error_code log_fail_on_damage(struct log *log, int64_t offset, error_code result) {
+  if (LIKELY(result != ERR_CORRUPT_MESSAGE))
+    return result;
+  ENV_PROBE(log->folder.env, "log: damage stops a truncation or a replay");
+  log_report_damage(log, offset, result);
+  error_code distrusted = log_distrust(log, offset);
+  return log->failure = distrusted != ERR_NONE ? distrusted : result;
 }

@@ -129,3 +129,12 @@ const uint8_t *segment_cursor_seek(struct segment_cursor *cursor, int64_t offset
 const uint8_t *segment_cursor_batch(struct segment_cursor *cursor) {
   return view(cursor, cursor->next_position - cursor->position);
 }
+
+const uint8_t *segment_cursor_sound_batch(struct segment_cursor *cursor) {
+  const uint8_t *batch = segment_cursor_batch(cursor);
+  return !batch || batch_crc_is_valid(batch) ? batch : fail(cursor, ERR_CORRUPT_MESSAGE);
+}
+
+const uint8_t *segment_cursor_next_sound(struct segment_cursor *cursor) {
+  return segment_cursor_next(cursor) ? segment_cursor_sound_batch(cursor) : NULL;
+}

@@ -80,3 +80,9 @@ const uint8_t *segment_cursor_seek(struct segment_cursor *cursor, int64_t offset
 
 /* The whole of the batch last returned, or NULL. */
 const uint8_t *segment_cursor_batch(struct segment_cursor *cursor);
+
+/* Likewise, but one with a wrong CRC ends the walk. Most of a header is under that CRC. */
+const uint8_t *segment_cursor_sound_batch(struct segment_cursor *cursor);
+
+/* The whole of the next batch, checked in that way. */
+const uint8_t *segment_cursor_next_sound(struct segment_cursor *cursor);

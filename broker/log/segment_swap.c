@@ -163,7 +163,7 @@ static error_code find_end(struct segment_swap *swap) {
     return result == ERR_FILE_NOT_FOUND ? ERR_NONE : result;
   segment.size_bytes = env_file_size(env, segment.file);
   struct segment_cursor cursor = segment_cursor_at(env, &segment, 0);
-  for (const uint8_t *batch; (batch = segment_cursor_next(&cursor));)
+  for (const uint8_t *batch; (batch = segment_cursor_next_sound(&cursor));)
     swap->end_offset = batch_next_offset(batch);
   result = segment_cursor_close(&cursor);
   env_file_close(env, segment.file);

@@ -16,7 +16,9 @@ static bool find_last_batch(struct log *log, struct batch_header *last) {
 /* Equal headers settle it without a read of the whole batch. */
 static bool differs_from_last(struct log *log, const uint8_t *theirs, bool was_upgraded) {
   struct batch_header last;
-  if (!find_last_batch(log, &last) || memcmp(last.bytes, theirs, BATCH_HEADER_BYTES) == 0)
+  if (!find_last_batch(log, &last))
+    return log_holds_batches(log); /* one that cannot be read proves nothing */
+  if (memcmp(last.bytes, theirs, BATCH_HEADER_BYTES) == 0)
     return false;
   struct log_range range = {max_i64(batch_base_offset(last.bytes), log_start_offset(log)),
                             log_end_offset(log), .at_least_one = true, .may_block = true};

@@ -4,10 +4,22 @@
 
 enum { REPORT_INTERVAL_MS = 60000 };
 
-void damage_found(struct partition *partition, int64_t offset) {
-  struct env *env = partition->replicas->env;
+/* An eligible leader counts too: it may be unable to join the ISR for want of that very batch. */
+static bool is_held_elsewhere(const struct partition *partition) {
+  const struct image *image = partition->replicas->image;
   int32_t own_id = partition->replicas->config->node_id;
-  bool has_other_copy = partition->isr.count > (node_list_has(&partition->isr, own_id) ? 1 : 0);
+  const struct image_partition *facts = image_partition(
+      image_topic_by_id(image, partition->status.topic_id), partition->status.index);
+  for (int32_t i = 0; facts && i < facts->elr.count; i++)
+    if (facts->elr.ids[i] != own_id && image_broker_is_live(image, facts->elr.ids[i]))
+      return true;
+  return partition->isr.count > (node_list_has(&partition->isr, own_id) ? 1 : 0);
+}
+
+void damage_found(void *context, int64_t offset) {
+  struct partition *partition = context;
+  struct env *env = partition->replicas->env;
+  bool has_other_copy = is_held_elsewhere(partition);
   if (has_other_copy || env_wall_ms(env) >= partition->upkeep.report_again_ms) {
     partition->upkeep.report_again_ms = env_wall_ms(env) + REPORT_INTERVAL_MS;
     struct event event = partition_event(partition, EVENT_LOG_DAMAGED, offset);
@@ -22,12 +34,10 @@ void damage_found(struct partition *partition, int64_t offset) {
 }
 
 error_code damage_read(struct partition *partition, const struct log_range *range,
-                       struct log_slice *found) {
+                       bool is_for_follower, struct log_slice *found) {
   struct log *log = partition->status.log;
   error_code code = log_read(log, range, found);
-  if (!code)
-    code = log_verify(log, range->from_offset, &partition->replicas->verified, found);
-  if (UNLIKELY(code == ERR_CORRUPT_MESSAGE))
-    damage_found(partition, range->from_offset);
-  return code;
+  if (code || (is_for_follower && found->is_fresh))
+    return code;
+  return log_verify(log, range->from_offset, &partition->replicas->verified, found);
 }

@@ -162,7 +162,7 @@ static void read_records(struct fetch_entry *entry, struct look *look) {
   struct log_slice found;
   error_code code = ERR_NOT_LEADER_OR_FOLLOWER;
   if (!ENV_PERTURB(env, "fetch.not-leader", 100))
-    code = damage_read(entry->partition, &range, &found);
+    code = damage_read(entry->partition, &range, is_follower(entry->session), &found);
   entry->answer.error_code = partition_check_storage(entry->partition, code, NULL);
   if (code)
     return;

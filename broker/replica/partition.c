@@ -5,6 +5,7 @@
 #include "broker/replica/checkpoint.h"
 #include "broker/replica/cleaning.h"
 #include "broker/replica/commit.h"
+#include "broker/replica/damage.h"
 #include "broker/replica/fetch_session.h"
 #include "broker/replica/follower.h"
 #include "broker/replica/isr.h"
@@ -84,6 +85,7 @@ struct partition *partition_open(struct replicas *replicas, struct hosted_topic 
   partition->status = (struct partition_status){
       .topic = topic->name, .topic_id = topic->id, .index = index, .leader_epoch = -1, .log = log};
   partition->status.high_watermark = checkpoint_load(partition);
+  log_watch_damage(log, (struct log_damage_watcher){damage_found, partition});
   upkeep_init(partition);
   return partition;
 }
@@ -97,7 +99,7 @@ static void leave_role(struct partition *partition) {
   fetch_readers_notify(partition, WAKE_ALL);
 }
 
-/* A damaged batch is left to the reader that meets it. Any marker's outcome is decided already. */
+/* The last copy goes on after a damaged batch: any marker's outcome is decided already. */
 void partition_recall_transactions(struct partition *partition) {
   struct error error;
   if ((partition->role == ROLE_LEADER || read_replica_is_on(partition->replicas)) &&

@@ -18,6 +18,8 @@ void acked_durable_report(struct checks *checks, const struct shadow_replica *re
 
 /* Each member of the ISR must hold the ledger. */
 void replicas_agree_check_isr(struct checks *checks, const struct shadow_partition *partition);
+void replicas_agree_on_damaged(struct checks *checks, const struct history_client *client,
+                               const struct history_offset *position);
 
 /* Returns the sent batch that a consumer got, or NULL. */
 struct history_batch *replicas_agree_on_delivered(struct checks *checks,

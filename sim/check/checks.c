@@ -166,6 +166,11 @@ static void on_polled(void *context, const struct history_client *client,
   poll_order_on_batch(context, client, position, bytes);
 }
 
+static void on_damaged(void *context, const struct history_client *client,
+                       const struct history_offset *position) {
+  replicas_agree_on_damaged(context, client, position);
+}
+
 static void on_withheld(void *context, const struct history_client *client, const char *topic,
                         int32_t partition, const uint8_t *bytes) {
   txn_atomic_on_read(context, client, topic, partition, bytes, false);
@@ -214,6 +219,7 @@ static const struct history_listener LISTENER = {
     .on_acked = on_acked,
     .on_delivered = on_delivered,
     .on_polled = on_polled,
+    .on_damaged = on_damaged,
     .on_withheld = on_withheld,
     .on_transaction_ended = on_transaction_ended,
     .on_processed = on_processed,

@@ -65,3 +65,11 @@ struct history_batch *replicas_agree_on_delivered(struct checks *checks,
                   batch_last_offset(bytes), batch.epoch);
   return NULL;
 }
+
+void replicas_agree_on_damaged(struct checks *checks, const struct history_client *client,
+                               const struct history_offset *position) {
+  checks_violated(checks, CHECKER_REPLICAS_AGREE,
+                  PLACE ": %s was given a damaged batch at or after offset %" PRId64,
+                  client->cluster->name, position->topic, position->partition, client->name,
+                  position->offset);
+}

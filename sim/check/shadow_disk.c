@@ -48,10 +48,11 @@ static bool holds_data(const struct shadow_replica *replica) {
 }
 
 /* Reads the batches below `limit_offset`, where the next segment begins. Only a power loss can
- * leave more than those, or a wrong CRC, and recovery stops at the same place. */
+ * leave more than those, or a wrong CRC, and recovery stops at the same place. A rotten batch
+ * is held until its broker drops it, and from then on some other replica must have it. */
 static void parse_segment(struct shadow_segment *segment, int64_t limit_offset, bool checks_crc) {
   struct batch_list *batches = &segment->replica->on_disk;
-  struct bytes contents = buffer_bytes(&segment->file->contents);
+  struct bytes contents = disk_as_written(segment->file);
   if (segment->parsed_bytes >= contents.size)
     return;
   struct bytes rest = bytes_skip(contents, segment->parsed_bytes);
@@ -165,7 +166,7 @@ static void check_replacement(struct checks *checks, const struct shadow_segment
   if (successor && holds_data(replica) && after > 0)
     compaction_on_replacement(checks, replica, segment->base_offset,
                               stored_end(&replica->on_disk.items[after - 1]),
-                              buffer_bytes(&successor->contents));
+                              disk_as_written(successor));
 }
 
 static void read_start(struct checks *checks, struct shadow_replica *replica, bool by_power_loss) {
@@ -233,7 +234,7 @@ const uint8_t *shadow_disk_bytes(const struct shadow_replica *replica, size_t in
     else
       low = middle;
   }
-  return segments[at]->file->contents.data + replica->on_disk.items[index].position;
+  return disk_as_written(segments[at]->file).data + replica->on_disk.items[index].position;
 }
 
 const uint8_t *shadow_batch_bytes(const struct shadow_replica *replica, size_t index) {

@@ -157,6 +157,8 @@ static void take_answer(struct assigned_partition *partition,
   } else if (answer->error_code != ERR_NONE) {
     retry_later(partition);
   } else if (!intake_batches(partition, answer)) {
+    history_damaged(consumer->history, partition->topic, partition->index,
+                    partition->fetched.offset);
     env_warn(consumer->env, "a fetch of %s-%d brought a damaged batch after offset %lld",
              partition->topic, partition->index, (long long)partition->fetched.offset);
     retry_later(partition);

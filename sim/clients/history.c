@@ -255,6 +255,12 @@ void history_polled(struct history_client *client, const char *topic, int32_t pa
   HISTORY_TELL(client->history, on_polled, client, &position, bytes);
 }
 
+void history_damaged(struct history_client *client, const char *topic, int32_t partition,
+                     int64_t offset) {
+  struct history_offset position = {.topic = topic, .partition = partition, .offset = offset};
+  HISTORY_TELL(client->history, on_damaged, client, &position);
+}
+
 void history_withheld(struct history_client *client, const char *topic, int32_t partition,
                       const uint8_t *bytes) {
   HISTORY_TELL(client->history, on_withheld, client, topic, partition, bytes);

@@ -80,6 +80,10 @@ void history_fetch_succeeded(struct history_client *client);
 void history_polled(struct history_client *client, const char *topic, int32_t partition,
                     int64_t offset, const uint8_t *bytes);
 
+/* A fetch brought a batch that is malformed or has a wrong CRC, at or after this offset. */
+void history_damaged(struct history_client *client, const char *topic, int32_t partition,
+                     int64_t offset);
+
 /* A whole batch arrived in a fetch, a control batch too. Returns the sent batch that it is, for
  * history_processed(), or NULL if it is none. */
 struct history_batch *history_delivered(struct history_client *client, const char *topic,

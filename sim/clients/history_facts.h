@@ -162,6 +162,8 @@ struct history_listener {
                                         const char *topic, int32_t partition, const uint8_t *bytes);
   void (*on_polled)(void *context, const struct history_client *client,
                     const struct history_offset *position, const uint8_t *bytes);
+  void (*on_damaged)(void *context, const struct history_client *client,
+                     const struct history_offset *position);
   void (*on_withheld)(void *context, const struct history_client *client, const char *topic,
                       int32_t partition, const uint8_t *bytes);
   void (*on_transaction_ended)(void *context, struct history_transaction *transaction);

@@ -15,6 +15,10 @@ struct sim_file {
 /* NULL if there is none. Valid until the disk changes. */
 struct sim_file *disk_find(const struct sim_node *node, const char *path);
 
+/* The file's contents without what disk_flip_byte() has done to them. Valid until the disk changes.
+ */
+struct bytes disk_as_written(const struct sim_file *file);
+
 /* A directory's entries, sorted by name. */
 size_t disk_entry_count(const struct sim_file *directory);
 struct sim_file *disk_entry(const struct sim_file *directory, size_t index);

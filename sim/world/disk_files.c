@@ -114,6 +114,7 @@ static void shorten(struct disk *disk, struct inode *inode, size_t size) {
   if (size < inode->clean_size)
     keep_truncated_bytes(inode, size);
   inode->file.contents.size = size;
+  inode_forget_rot(inode, size);
   inode->cold_size = min_size(inode->cold_size, size);
   inode->next_cold_size = min_size(inode->next_cold_size, size);
   inode->truncations++;

@@ -98,6 +98,7 @@ static int64_t lose_contents(const struct power_loss *loss, struct inode *inode)
   size_t old_size = contents->size;
   inode_write_back_if_due(inode, loss->disk->world->now_us);
   size_t intact = inode->write_back_us != 0 ? tear_contents(loss, inode) : old_size;
+  inode_forget_rot(inode, intact);
   inode->clean_size = contents->size;
   inode_mark_durable(inode, contents->size);
   inode->cold_size = inode->next_cold_size = contents->size;

@@ -15,6 +15,7 @@ void inode_release(struct inode *inode) {
     inode_release(inode->entries.items[i]);
   }
   free(inode->entries.items);
+  inode_forget_rot(inode, 0);
   buffer_free(&inode->truncated);
   buffer_free(&inode->file.contents);
   free(inode->file.name);

@@ -7,6 +7,11 @@
 
 #define MAX_WRITE_BACK_US (30 * SECOND_US)
 
+struct rot {
+  VECTOR(size_t) flips;     /* positions; one that was flipped back is there twice */
+  struct buffer as_written; /* a prefix of the file, brought up to date when it is asked for */
+};
+
 struct inode {
   struct sim_file file;
   struct inode *parent;
@@ -23,6 +28,8 @@ struct inode {
   int64_t write_back_us; /* when all of it is durable; 0 if it is */
   uint32_t truncations;
   uint32_t opened_by; /* the process, as a count of starts, that has its handle; or 0 */
+
+  struct rot *rot; /* NULL unless a byte has been flipped */
 
   /* What has left the page cache */
   size_t cold_size;
@@ -140,6 +147,9 @@ error_code storage_remove(struct env *env, const char *path);
 
 /* Notes that the file's first `size` bytes, and its truncations so far, are durable. */
 void inode_mark_durable(struct inode *inode, size_t size);
+
+/* The file's bytes from `position` on are gone or replaced, and any flips with them. */
+void inode_forget_rot(struct inode *inode, size_t position);
 void inode_write_back_if_due(struct inode *inode, int64_t now_us);
 
 const char *storage_error(struct env *env);

@@ -284,6 +284,12 @@ static void consumer_that_gets_an_uncommitted_batch_fires(void **state) {
   rig_expect_violation(rig, "replicas-agree", "billing was given a batch at offsets 0 to 1");
 }
 
+static void consumer_that_gets_a_damaged_batch_fires(void **state) {
+  struct rig *rig = *state;
+  history_damaged(rig_client(rig, ROLE_CONSUMER, "billing", rig->a.cluster), "orders", 0, 7);
+  rig_expect_violation(rig, "replicas-agree", "billing was given a damaged batch");
+}
+
 /* ---- offsets-monotonic ---- */
 
 static void answer_latest(struct rig *rig, int32_t broker, int64_t offset) {
@@ -440,6 +446,7 @@ int main(void) {
       RIG_TEST(rejoining_with_another_batch_fires),
       RIG_TEST(consumer_gets_a_committed_batch),
       RIG_TEST(consumer_that_gets_an_uncommitted_batch_fires),
+      RIG_TEST(consumer_that_gets_a_damaged_batch_fires),
       RIG_TEST(successor_that_answers_the_committed_end_passes),
       RIG_TEST(successor_that_answers_less_fires),
       RIG_TEST(deposed_leader_may_answer_less),

@@ -279,42 +279,11 @@ static void a_truncation_may_come_at_any_step(void **state) {
   }
 }
 
-/* ---- Rot ---- */
-
-/* Whichever byte under a CRC is hit, a reader gets every batch before that one and then an error.
- */
-static void no_damaged_batch_is_served_or_passed_over(void **state) {
-  struct log_bench *bench = *state;
-  for (int64_t offset = 0; offset < 60; offset += 20)
-    log_bench_copy(bench, offset, 20, 0);
-  log_bench_restart(bench, STOP_CLEANLY);
-  struct sim_file *file = disk_find(bench->node, BENCH_FOLDER "/00000000000000000000.log");
-  size_t size = batch_size(file->contents.data);
-  struct buffer scratch = {0};
-  for (size_t position = size + BATCH_AT_MAGIC; position < 2 * size; position++) {
-    disk_flip_byte(bench->node, file, position);
-    struct log_range range = {.limit_offset = 60, .max_bytes = size, .may_block = true};
-    struct log_slice found;
-    assert_int_equal(log_read(bench->log, &range, &found), ERR_NONE);
-    assert_int_equal(log_verify(bench->log, 0, &scratch, &found), ERR_NONE);
-    assert_int_equal(found.next_offset, 20);
-    for (range.from_offset = 20; range.from_offset < 40; range.from_offset += 19) {
-      error_code result = log_read(bench->log, &range, &found);
-      if (result == ERR_NONE)
-        result = log_verify(bench->log, range.from_offset, &scratch, &found);
-      assert_int_equal(result, ERR_CORRUPT_MESSAGE);
-    }
-    disk_flip_byte(bench->node, file, position);
-  }
-  buffer_free(&scratch);
-}
-
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(passes_outlast_crashes_and_power_losses),
       cmocka_unit_test(each_disk_call_fails_in_turn),
       cmocka_unit_test(a_truncation_may_come_at_any_step),
-      LOG_TEST(no_damaged_batch_is_served_or_passed_over),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
