@@ -5,6 +5,8 @@
 
 #include "broker/base/text.h"
 #include "cli/mirrorsim/arguments.h"
+#include "cli/mirrorsim/capture.h"
+#include "cli/mirrorsim/data_dump.h"
 #include "cli/mirrorsim/files.h"
 #include "cli/mirrorsim/guard.h"
 #include "cli/mirrorsim/second_pass.h"
@@ -20,6 +22,7 @@ struct execution {
   struct scenario_run *run;
   struct recorder *recorder;
   struct tracing *tracing;
+  struct capture *capture;
   /* What outlives the run. */
   json_t *result;
   json_t *schedule;
@@ -70,23 +73,6 @@ static error_code prepare_folder(const struct execution_plan *plan, const char *
   return code;
 }
 
-static error_code dump_data(const struct world *world, const char *folder, struct error *error) {
-  struct sim_nodes nodes = world_nodes(world);
-  error_code code = ERR_NONE;
-  for (size_t i = 0; i < nodes.count && !code; i++) {
-    const struct sim_node *node = nodes.items[i];
-    if (!node->cluster)
-      continue;
-    char *path = text_format("%s/%s/%d", folder, node->cluster->name, node->id);
-    /* The files of two runs would mix into a log that neither had. */
-    code = access(path, F_OK) == 0
-               ? MISUSE(error, "%s exists already: remove it, or dump to another folder", path)
-               : disk_export(node, path, error);
-    free(path);
-  }
-  return code;
-}
-
 /* ---- The run ---- */
 
 static void print_line(void *context, const char *line) {
@@ -117,6 +103,8 @@ static void begin(struct execution *execution) {
     execution->recorder = recorder_start(execution->run);
   if (plan->traces)
     execution->tracing = tracing_start(execution->run, plan->trace_level);
+  if (execution->capture)
+    capture_watch(execution->capture, execution->run->world);
   if (plan->hooks.on_begin)
     plan->hooks.on_begin(plan->hooks.context, execution->run);
 }
@@ -176,6 +164,8 @@ static bool run_guarded(struct execution *execution, struct error *error) {
   if (breakdown && plan->prints)
     terminal_print(stderr, "mirrorsim: %s\n", breakdown->message);
   take_run(execution, cpu_seconds() - start_seconds);
+  if (execution->capture)
+    capture_close(execution->capture, error);
   if (plan->data_folder)
     dump_data(world, plan->data_folder, error);
   struct violation last = {NULL, world_now_us(world), world_event_number(world), NULL};
@@ -204,14 +194,19 @@ static char *reproducing_command(const struct execution_plan *plan) {
 
 error_code execute(const struct execution_plan *plan, struct outcome *outcome,
                    struct error *error) {
-  char *command = reproducing_command(plan);
   *outcome = (struct outcome){0};
+  struct capture *capture = plan->capture_path ? capture_open(plan->capture_path, error) : NULL;
+  if (plan->capture_path && !capture)
+    return error->code;
+  char *command = reproducing_command(plan);
   if (!plan->folder || !prepare_folder(plan, command, error))
     outcome->result = result_create(plan->inputs, command);
   free(command);
+  if (!outcome->result && capture)
+    capture_close(capture, NULL);
   if (!outcome->result)
     return error->code;
-  struct execution execution = {plan, .result = outcome->result};
+  struct execution execution = {plan, .capture = capture, .result = outcome->result};
   struct error dump_error = {0};
   outcome->broke_down = run_guarded(&execution, &dump_error);
   if (plan->folder && !write_files(&execution, error))

@@ -21,6 +21,7 @@ struct execution_plan {
   const char *command;         /* that reproduces the run; by default, replaying that file */
   const struct replay *replay; /* to compare the digest with */
   const char *data_folder;     /* for the nodes' data folders */
+  const char *capture_path;    /* for the traffic */
   bool reports;                /* whether to write report.html too */
   bool prints;                 /* whether the scenario's print() reaches stderr */
   bool traces;

@@ -19,7 +19,8 @@
 #define SHARED_OPTIONS \
   {"--out", "DIR", "Where result.json, replay.json and report.html go (a folder in out/)"}, \
   {"--no-report", NULL, "Record nothing, and write no report.html"}, \
-  {"--dump-data", "DIR", "Write each node's data folder as DIR/CLUSTER/NODE-ID/"}, \
+  {"--dump-data", "DIR", "Write each node's data folder and settings as DIR/CLUSTER/NODE-ID/"}, \
+  {"--pcap", "FILE", "Write the network's traffic as a capture for Wireshark"}, \
   {"--trace", NULL, "Print every event, fault and phase to stderr as it happens"}, \
   {"--trace-level", "LEVEL", "The same, down to: warning, info, debug (as --trace), trace, messages"}, \
   HANG_OPTION
@@ -40,19 +41,6 @@ static const struct option_spec REPLAY_OPTIONS[] = {
     {0},
 };
 
-static char *default_folder(const struct execution_plan *plan) {
-  char *stem = text_copy(plan->inputs->source->name);
-  if (text_ends_with(stem, ".lua"))
-    stem[strlen(stem) - strlen(".lua")] = '\0';
-  /* A replay file may give any name. */
-  for (char *slash = strchr(stem, '/'); slash; slash = strchr(slash, '/'))
-    *slash = '-';
-  char *folder = text_format("out/%.100s-%" PRIu64 "%s", stem, plan->inputs->seed,
-                             plan->replay ? "-replay" : "");
-  free(stem);
-  return folder;
-}
-
 static error_code complete_plan(const struct arguments *arguments, struct execution_plan *plan,
                                 struct error *error) {
   const char *level = arguments_value(arguments, "--trace-level");
@@ -60,10 +48,13 @@ static error_code complete_plan(const struct arguments *arguments, struct execut
   plan->reports = !arguments_value(arguments, "--no-report");
   plan->traces = level || arguments_value(arguments, "--trace");
   plan->data_folder = arguments_value(arguments, "--dump-data");
+  plan->capture_path = arguments_value(arguments, "--pcap");
   plan->hang_seconds = DEFAULT_HANG_SECONDS;
   if (!level_named(level ? level : "debug", &plan->trace_level))
     return MISUSE(error, "--trace-level takes warning, info, debug, trace or messages, not \"%s\"",
                   level);
+  if (plan->capture_path && is_same_file(plan->capture_path, arguments->operands.items[0]))
+    return MISUSE(error, "--pcap would write over %s", arguments->operands.items[0]);
   if (arguments_seconds(arguments, "--hang-after", &plan->hang_seconds, error))
     return error->code;
   return plan->data_folder ? make_real_directories(plan->data_folder, error) : ERR_NONE;
@@ -78,6 +69,8 @@ static int print_outcome(const struct execution_plan *plan, const json_t *result
     return result_verdict(result) == SCENARIO_FAIL ? EXIT_FAILED : EXIT_MISUSED;
   if (plan->data_folder)
     terminal_print_path("Data:", plan->data_folder, "");
+  if (plan->capture_path)
+    terminal_print(stdout, "%-10s %s\n", "Capture:", plan->capture_path);
   terminal_print_path("Result:", plan->folder, RESULT_FILE);
   if (plan->reports)
     terminal_print_path("Report:", plan->folder, REPORT_FILE);
@@ -88,8 +81,7 @@ static int perform_plan(const struct arguments *arguments, struct execution_plan
                         struct error *error) {
   if (complete_plan(arguments, &plan, error))
     return EXIT_MISUSED;
-  const char *out = arguments_value(arguments, "--out");
-  char *folder = out ? text_copy(out) : default_folder(&plan);
+  char *folder = arguments_folder(arguments, plan.inputs, plan.replay ? "-replay" : "");
   plan.folder = folder;
   struct outcome outcome;
   execute(&plan, &outcome, error);
@@ -141,7 +133,8 @@ static int perform_run(const struct arguments *arguments, struct error *error) {
 }
 
 static bool asks_for_output(const struct arguments *arguments) {
-  static const char *const OPTIONS[] = {"--out", "--dump-data", "--trace", "--trace-level"};
+  static const char *const OPTIONS[] = {"--out", "--dump-data", "--pcap", "--trace",
+                                        "--trace-level"};
   for (size_t i = 0; i < COUNT_OF(OPTIONS); i++)
     if (arguments_value(arguments, OPTIONS[i]))
       return true;
