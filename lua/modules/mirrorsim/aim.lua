@@ -1,5 +1,5 @@
--- Aimed chaos. Each cluster gets plots in two lanes: one plot at a time that drives it somewhere,
--- and beside it one that lies in wait. Which plots come, and when, depends on the seed alone.
+-- Aimed chaos. Each cluster gets plots in three lanes: one plot at a time that drives it somewhere,
+-- one that lies in wait, and one against its clients. Which come, and when, depends on the seed.
 local Plot = require "mirrorsim.aim.plot"
 local ambushes = require "mirrorsim.aim.ambushes"
 local blows = require "mirrorsim.aim.blows"
@@ -8,6 +8,7 @@ local native = require "mirrorsim.native"
 local nodes = require "mirrorsim.nodes"
 local partitions = require "mirrorsim.aim.partitions"
 local quorum = require "mirrorsim.aim.quorum"
+local requests = require "mirrorsim.aim.requests"
 local tasks = require "mirrorsim.tasks"
 local traffic = require "mirrorsim.aim.traffic"
 
@@ -28,12 +29,14 @@ aim.PLOTS = {
   quorum = { run = quorum.voters, shortest = 10, longest = 25 },
   elections = { run = ambushes.elections, shortest = 8, longest = 20 },
   transitions = { run = ambushes.transitions, shortest = 10, longest = 25 },
-  requests = { run = ambushes.requests, shortest = 10, longest = 25 },
+  requests = { run = requests.of_anyone, shortest = 10, longest = 25 },
+  clients = { run = requests.of_clients, shortest = 15, longest = 35 },
 }
 
 local LANES = {
   { anywhere = 4, replicas = 6, rejoins = 2, outages = 2, cascades = 1, quorum = 2 },
   { elections = 1, transitions = 2, requests = 3 },
+  { clients = 1 },
 }
 
 aim.KINDS = blows.ANY

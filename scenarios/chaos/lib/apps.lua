@@ -13,11 +13,11 @@ local function draw_config(dice, is_compacted)
   local config = {}
   if is_compacted then
     config["cleanup.policy"] = "compact"
-    config["delete.retention.ms"] = dice:pick { "1s", "3s", "10s", "1d" }
+    config["delete.retention.ms"] = dice:pick { "500ms", "1s", "1s", "3s", "10s", "1d" }
     config["min.cleanable.dirty.ratio"] = dice:pick { 0.01, 0.01, 0.5 }
     config["min.compaction.lag.ms"] = dice:one_in(6) and "3s" or nil
     config["segment.bytes"] = dice:pick { 512, "1KiB", "4KiB" }
-    config["segment.ms"] = dice:pick { "1s", "3s", "1d" }
+    config["segment.ms"] = dice:pick { "1s", "1s", "3s", "1d" }
   end
   if world.features.retention and not dice:one_in(3) then
     config["cleanup.policy"] = is_compacted and "compact,delete" or nil

@@ -17,7 +17,7 @@ local KINDS = {
 
 local AIMS = {
   anywhere = 70, replicas = 70, rejoins = 50, outages = 50, cascades = 50, quorum = 50,
-  elections = 40, transitions = 60, requests = 70,
+  elections = 40, transitions = 60, requests = 70, clients = 60,
 }
 
 -- The percentage of seeds that go beyond what Kafka promises to survive.

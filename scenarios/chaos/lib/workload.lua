@@ -30,7 +30,7 @@ local function draw_transactions(app, dice)
   return {
     flow = app.home.version == "current" and flow or nil,
     duration = dice:pick { "100ms", "500ms", "1s", "4s" },
-    timeout = dice:pick { "2s", "5s", "15s", "60s" },
+    timeout = dice:pick { "2s", "5s", "15s", "30s", "60s" },
     aborts = dice:pick { 0, 0.2, 0.5 },
   }
 end
@@ -73,8 +73,8 @@ function workload.add_producer(app, dice)
     compression = dice:one_in(4) and dice:pick { "gzip", "snappy", "lz4", "zstd" } or nil,
   }
   if world.features.short_timeouts then
-    options.request_timeout = dice:pick { "1s", "3s" }
-    options.delivery_timeout = dice:pick { "4s", "10s", "2m" }
+    options.request_timeout = dice:pick { "1s", "2s" }
+    options.delivery_timeout = dice:pick { "2500ms", "2500ms", "6s", "2m" }
   end
   if world.features.transactions and not dice:one_in(4) then
     options.transactional = draw_transactions(app, dice)

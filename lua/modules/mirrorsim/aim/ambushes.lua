@@ -1,8 +1,6 @@
--- Plots that strike one node or request at a time, at any moment or at a chosen one.
-local Plot = require "mirrorsim.aim.plot"
+-- Plots that strike one node at a time, at any moment or at a chosen one.
 local blows = require "mirrorsim.aim.blows"
 local draw = require "mirrorsim.aim.draw"
-local traffic = require "mirrorsim.aim.traffic"
 
 local ambushes = {}
 
@@ -104,71 +102,6 @@ function ambushes.transitions(plot)
     table.move(family, 1, draw.chance(0.6) and #family or 0, #names + 1, names)
   end
   lie_in_wait(plot, names)
-end
-
--- ---- Requests ----
-
----@param plot Plot
----@param kind string
----@param route TrafficRoute
----@param count integer?
----@return integer?
-local function on_route(plot, kind, route, count)
-  local to = plot:may_hit(route.from) and plot.cluster._nodes or { route.to }
-  local what = { api = route.api, from = route.from, to = to, count = count }
-  return blows.on_requests(plot, kind, what)
-end
-
----@type table<string, fun(plot: Plot, route: TrafficRoute)>
-local TRICKS = {}
-
---- One request is held while its sender tries again or restarts, and arrives out of its time.
-function TRICKS.straggler(plot, route)
-  local hold = on_route(plot, "hold_message", route, 1)
-  if plot:await_hit(hold, 3) then
-    blows.strike(plot, { reset_connections = 8, crash = 1 }, route.from, draw.scale(0.02, 1))
-    plot:sleep(draw.scale(0.2, 6))
-  end
-  Plot.heal(hold)
-end
-
---- All are held or late, until their sender may have given up.
-function TRICKS.backlog(plot, route)
-  local fault = on_route(plot, draw.chance(0.7) and "hold_message" or "delay_message", route)
-  plot:sleep(plot:await_hit(fault, 3) and draw.scale(1, 12) or 0)
-  Plot.heal(fault)
-end
-
-function TRICKS.lost_reply(plot, route)
-  local drop = on_route(plot, "drop_response", route, draw.between(1, 3))
-  plot:sleep(plot:await_hit(drop, 3) and draw.scale(0.1, 1) or 0)
-  Plot.heal(drop)
-end
-
---- Either end fails between a request and its reply.
-function TRICKS.interruption(plot, route)
-  plot:at_request(route, 3, function()
-    local victim = draw.chance(0.6) and route.to or route.from
-    if draw.chance(0.7) then
-      plot:sleep(draw.scale(0.00005, 0.003))
-    end
-    blows.strike(plot, blows.SUDDEN, victim, draw.scale(0.02, 4))
-  end)
-end
-
----@param plot Plot
-function ambushes.requests(plot)
-  local function is_exposed(from, to)
-    return plot:may_hit(from) or plot:may_hit(to)
-  end
-  while plot:is_on() do
-    local route = traffic.draw_route(plot.cluster, is_exposed)
-    local trick = draw.weighted { straggler = 5, backlog = 2, lost_reply = 2, interruption = 2 }
-    if route then
-      TRICKS[trick](plot, route)
-    end
-    plot:sleep(draw.scale(0.1, 2))
-  end
 end
 
 return ambushes

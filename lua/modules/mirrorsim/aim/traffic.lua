@@ -39,7 +39,7 @@ function traffic.on_next(route, fn)
   native.await_request(route.api, route.from._index, route.to._index)
 end
 
---- A request that only asks can do less harm by coming late or twice.
+--- A request that only asks can do the least harm by coming late or twice, and records the most.
 ---@param api string
 ---@return integer
 local function weight_of(api)
@@ -48,7 +48,7 @@ local function weight_of(api)
       return 1
     end
   end
-  return api:find "Heartbeat$" and 2 or 6
+  return api == "Produce" and 15 or (api == "Fetch" or api:find "Heartbeat$") and 3 or 6
 end
 
 --- One of the routes into the cluster. A rare API is as likely as a frequent one.
