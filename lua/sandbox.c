@@ -9,6 +9,9 @@
 
 enum { HOOK_INSTRUCTIONS = 1000, MESSAGE_BYTES = 1000 };
 
+/* Of what survived the last collection. That is mostly the modules, which never become garbage. */
+enum { COLLECT_AT_PERCENT = 400 };
+
 /* Stands before each block that Lua gets. */
 struct block_header {
   _Alignas(max_align_t) uint64_t serial;
@@ -65,6 +68,7 @@ void sandbox_open(struct sandbox *sandbox, const char *name) {
   sandbox->state = lua_newstate(allocate, sandbox);
   ASSERT(sandbox->state);
   memset(lua_getextraspace(sandbox->state), 0, LUA_EXTRASPACE);
+  lua_gc(sandbox->state, LUA_GCINC, COLLECT_AT_PERCENT, 0, 0);
   lua_atpanic(sandbox->state, on_panic);
   lua_sethook(sandbox->state, count_instructions, LUA_MASKCOUNT, HOOK_INSTRUCTIONS);
 }

@@ -112,6 +112,54 @@ static int step_through_keys(lua_State *lua) {
   return 1;
 }
 
+/* As step_through_keys(), with the keys as further upvalues. */
+static int step_through_upvalues(lua_State *lua) {
+  const int table = lua_upvalueindex(1), next = lua_upvalueindex(2);
+  for (int i = (int)lua_tointeger(lua, next); !lua_isnone(lua, lua_upvalueindex(i)); i++) {
+    lua_pushvalue(lua, lua_upvalueindex(i));
+    lua_pushvalue(lua, -1);
+    if (lua_rawget(lua, table) != LUA_TNIL) {
+      lua_pushinteger(lua, i + 1);
+      lua_replace(lua, next);
+      return 2;
+    }
+    lua_pop(lua, 2);
+  }
+  lua_pushnil(lua);
+  return 1;
+}
+
+/* Most tables are small, and their keys can be sorted on the stack with no allocation but the
+ * iterator. Pushes nothing and returns false for a larger one. */
+static bool push_short_iterator(lua_State *lua, int table) {
+  enum { MAX_KEYS = 32, OTHER_UPVALUES = 2 };
+  if (!lua_checkstack(lua, 2 * MAX_KEYS + LUA_MINSTACK))
+    return false;
+  struct key keys[MAX_KEYS];
+  int top = lua_gettop(lua);
+  int count = 0;
+  for (lua_pushnil(lua); lua_next(lua, table); count++) {
+    if (count == MAX_KEYS) {
+      lua_settop(lua, top);
+      return false;
+    }
+    lua_copy(lua, -2, -1);
+    struct key key = key_at(lua, -1);
+    key.found_at = top + 1 + count;
+    int place = count;
+    for (; place > 0 && compare_keys(&keys[place - 1], &key) > 0; place--)
+      keys[place] = keys[place - 1];
+    keys[place] = key;
+  }
+  sandbox_charge(lua, count);
+  lua_pushvalue(lua, table);
+  lua_pushinteger(lua, OTHER_UPVALUES + 1);
+  for (int i = 0; i < count; i++)
+    lua_pushvalue(lua, (int)keys[i].found_at);
+  lua_pushcclosure(lua, step_through_upvalues, OTHER_UPVALUES + count);
+  return true;
+}
+
 int traversal_pairs(lua_State *lua) {
   luaL_checkany(lua, 1);
   lua_settop(lua, 1);
@@ -121,10 +169,12 @@ int traversal_pairs(lua_State *lua) {
     return 3;
   }
   luaL_checktype(lua, 1, LUA_TTABLE);
-  lua_pushvalue(lua, 1);
-  push_sorted_keys(lua, 1);
-  lua_pushinteger(lua, 0);
-  lua_pushcclosure(lua, step_through_keys, 3);
+  if (!push_short_iterator(lua, 1)) {
+    lua_pushvalue(lua, 1);
+    push_sorted_keys(lua, 1);
+    lua_pushinteger(lua, 0);
+    lua_pushcclosure(lua, step_through_keys, 3);
+  }
   lua_pushvalue(lua, 1);
   lua_pushnil(lua);
   return 3;

@@ -21,7 +21,7 @@ void *memory_zeroed(size_t count, size_t size) {
 void *memory_resize(void *memory, size_t count, size_t size) {
   size_t total;
   ASSERT(!__builtin_mul_overflow(count, size, &total));
-  return checked(realloc(memory, max_size(total, 1)));
+  return memory ? checked(realloc(memory, max_size(total, 1))) : memory_allocate(total);
 }
 
 void *memory_duplicate(const void *memory, size_t size) {

@@ -93,7 +93,11 @@ bool socket_must_wait(const struct env_socket *socket) {
 
 static void observe_piece(struct env_socket *socket, const struct segment *segment) {
   struct buffer *pieces = &socket->observed_pieces;
-  buffer_put(pieces, segment->data, segment->size);
+  struct bytes bytes = {segment->data, segment->size};
+  if (UNLIKELY(segment->size != segment->message_size)) {
+    buffer_put(pieces, bytes.data, bytes.size);
+    bytes = buffer_bytes(pieces);
+  }
   if (segment->message_size == 0)
     return;
   const struct connection *connection = socket->connection;
@@ -102,9 +106,9 @@ static void observe_piece(struct env_socket *socket, const struct segment *segme
                                 .connection = connection->number,
                                 .port = connection->port,
                                 .is_request = socket == &connection->server,
-                                .bytes = buffer_bytes(pieces)};
+                                .bytes = bytes};
   /* An observer that came in the middle of a message hears of the next one. */
-  if (pieces->size == segment->message_size)
+  if (bytes.size == segment->message_size)
     WORLD_NOTIFY(socket->world, on_message, &message);
   buffer_free(pieces);
 }

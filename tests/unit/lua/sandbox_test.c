@@ -16,6 +16,15 @@ static void pairs_and_next_go_in_key_order(void **state) {
       "  assert(count == #order)\n"
       "end\n"
       "assert(next({}) == nil)");
+  /* Small and large tables are sorted in different ways. */
+  ASSERT_PASSES("for size = 0, 70 do\n"
+                "  local t, count = {}, 0\n"
+                "  for i = size, 1, -1 do t[i * 1000] = i end\n"
+                "  for key, i in pairs(t) do\n"
+                "    count = count + 1; assert(i == count and key == i * 1000)\n"
+                "  end\n"
+                "  assert(count == size)\n"
+                "end");
 }
 
 static void a_table_can_be_cleared_while_it_is_walked(void **state) {
