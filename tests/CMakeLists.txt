@@ -59,3 +59,6 @@ foreach(script ${client_tests})
   set_tests_properties(clients_${name} PROPERTIES LABELS clients TIMEOUT 900
                        ENVIRONMENT MIRRORSIM_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 endforeach()
+
+add_executable(memory-probe bench/memory_probe.c)
+target_link_libraries(memory-probe PRIVATE scenario_lua)

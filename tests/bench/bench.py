@@ -1,0 +1,68 @@
+"""Runs benchmarks, and prints each figure beside its target.
+
+A suite is a module with a list BENCHMARKS of functions that yield rows. A missed target is a
+figure like any other: only a program that fails makes the status other than 0."""
+import sys
+
+import simulator
+from measuring import Failure
+
+SUITES = {"simulator": simulator}
+
+
+def name_of(benchmark):
+    return benchmark.__name__.replace("_", "-")
+
+
+def usage():
+    lines = [f"  {suite}: {' '.join(map(name_of, module.BENCHMARKS))}"
+             for suite, module in SUITES.items()]
+    return "\n".join(["Usage: ./run bench [SUITE] [NAME]...", *lines])
+
+
+def chosen(words):
+    suites = SUITES.values()
+    if words and words[0] in SUITES:
+        suites, words = [SUITES[words[0]]], words[1:]
+    benchmarks = [benchmark for suite in suites for benchmark in suite.BENCHMARKS]
+    for word in words:
+        if word not in map(name_of, benchmarks):
+            raise LookupError(word)
+    return [benchmark for benchmark in benchmarks if not words or name_of(benchmark) in words]
+
+
+def number(value, unit):
+    digits = f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+    return digits + unit if unit == "x" else f"{digits} {unit}".strip()
+
+
+def line_of(benchmark, row):
+    target = ""
+    if row.is_met is not None:
+        sign, limit = ("<=", row.at_most) if row.at_most is not None else (">=", row.at_least)
+        target = f"{sign} {number(limit, row.unit):10} {'met' if row.is_met else 'MISSED'}"
+    return f"{name_of(benchmark):13}{row.measure:58}{number(row.value, row.unit):>12}  {target}"
+
+
+def main(words):
+    if "--help" in words or "-h" in words:
+        print(usage())
+        return 0
+    try:
+        benchmarks = chosen(words)
+    except LookupError as unknown:
+        print(f"bench: there is no benchmark named {unknown.args[0]!r}\n{usage()}", file=sys.stderr)
+        return 2
+    status = 0
+    for benchmark in benchmarks:
+        try:
+            for row in benchmark():
+                print(line_of(benchmark, row).rstrip(), flush=True)
+        except Failure as failure:
+            print(f"bench: {name_of(benchmark)}: {failure}", file=sys.stderr)
+            status = 1
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

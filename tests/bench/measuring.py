@@ -1,0 +1,58 @@
+"""What all benchmarks share: running a program for its cost, and the rows of the table."""
+import dataclasses
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Optional
+
+ROOT = Path(__file__).resolve().parents[2]
+BIN = Path(os.environ.get("MIRRORSIM_BIN", ROOT / "build" / "bin"))
+MIB = 1 << 20
+
+
+class Failure(Exception):
+    """A program under measurement did not do its work, so there is no figure."""
+
+
+@dataclasses.dataclass
+class Row:
+    """One figure, and its target if it has one."""
+    measure: str
+    value: float
+    unit: str = ""
+    at_most: Optional[float] = None
+    at_least: Optional[float] = None
+
+    @property
+    def is_met(self):
+        """None without a target."""
+        if self.at_most is not None:
+            return self.value <= self.at_most
+        return None if self.at_least is None else self.value >= self.at_least
+
+
+@dataclasses.dataclass
+class Cost:
+    """Of a process and the children that it waited for."""
+    cpu_seconds: float
+    peak_bytes: int
+    output: str
+
+
+def measure(*words):
+    """Runs a command to its end, which must be a success."""
+    words = [str(word) for word in words]
+    with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as output:
+        try:
+            process = subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=output,
+                                       stderr=subprocess.STDOUT)
+        except OSError as error:
+            raise Failure(f"cannot run {words[0]}: {error.strerror}") from error
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        output.seek(0)
+        text = output.read()
+    if process.returncode != 0:
+        raise Failure(f"{' '.join(words)} ended with status {process.returncode}:\n{text}")
+    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024, text)
