@@ -131,7 +131,10 @@ enum election election_recover(const struct election_rules *rules,
     if (has_spoken(rules, partition, claims, i) &&
         can_replace(partition, &claims[i], &claims[best]))
       best = i;
-  elect_uncleanly(partition, partition->replicas.ids[best]);
+  /* The others stay on the last known ELR: the winner may yet lose power before they have joined.
+   */
+  partition->leader = partition->replicas.ids[best];
+  election_set_isr(rules, partition, &(struct node_list){1, {partition->leader}});
   return partition->leader == partition->last_leader ? ELECTION_LAST_KNOWN_LEADER
                                                      : ELECTION_LONGEST_LOG;
 }
