@@ -374,7 +374,8 @@ static void on_timer(void *context) {
   for (size_t i = 0; chaos->targets.count == 0 && i < world_cluster_count(world); i++)
     node_set_add_all(&strike.targets, world_cluster(world, i)->nodes);
   world_timer_start(world, &chaos->timer, faults_delay_us(strike.faults, draw_gap_us(chaos)));
-  faults_set_next_key(strike.faults, (uint32_t)random_mix(chaos->handle->key, chaos->strike_count));
+  faults_set_next_key(strike.faults, (uint32_t)random_mix(chaos->handle->key, chaos->strike_count),
+                      0);
 
   /* An observer of the fault may heal the chaos, which frees it. */
   const struct fault *handle = chaos->handle;

@@ -138,8 +138,9 @@ void faults_select(struct faults *faults, const struct fault_selection *selectio
   faults->selection = selection;
 }
 
-void faults_set_next_key(struct faults *faults, uint32_t key) {
+void faults_set_next_key(struct faults *faults, uint32_t key, uint32_t family) {
   faults->next_key = key;
+  faults->next_family = family;
 }
 
 int64_t faults_delay_us(const struct faults *faults, int64_t scenario_us) {
@@ -201,7 +202,7 @@ size_t faults_granted_count(const struct faults *faults) {
 struct granted_fault faults_granted(const struct faults *faults, size_t index) {
   ASSERT(index < faults->granted.count);
   const struct fault *fault = faults->granted.items[index];
-  return (struct granted_fault){fault->key, &fault->report};
+  return (struct granted_fault){fault->key, fault->key_family, &fault->report};
 }
 
 /* ---- Handles ---- */
@@ -228,6 +229,7 @@ struct fault *fault_create_handle(struct faults *faults) {
 
 static void apply_selection(struct faults *faults, struct fault *fault) {
   fault->key = faults->next_key++;
+  fault->key_family = faults->next_family ? faults->next_family : fault->key;
   const struct kept_fault *kept = selection_find(faults->selection, fault->key);
   fault->is_active &= kept || !faults->selection->is_exclusive;
   if (!fault->is_active)

@@ -32,8 +32,9 @@ void faults_set_improvising(struct faults *faults, bool is_improvising);
 /* Applies a selection, which is borrowed until the faults are freed. */
 void faults_select(struct faults *faults, const struct fault_selection *selection);
 
-/* Gives the key of the fault or chaos that is asked for next. */
-void faults_set_next_key(struct faults *faults, uint32_t key);
+/* Gives the key of the fault or chaos that is asked for next. Faults of one `family` are likely to
+ * need each other; 0 is for one that stands alone. */
+void faults_set_next_key(struct faults *faults, uint32_t key, uint32_t family);
 
 /* How long it takes until that much of the scenario's time has passed. */
 int64_t faults_delay_us(const struct faults *faults, int64_t scenario_us);
@@ -48,7 +49,7 @@ const struct fault_report *faults_report(const struct faults *faults, size_t ind
 /* The faults that were not skipped, in order. One that changed nothing is not in the schedule and
  * has no description, but may still hold a node down. */
 struct granted_fault {
-  uint32_t key;
+  uint32_t key, family;
   const struct fault_report *report;
 };
 

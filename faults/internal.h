@@ -34,7 +34,7 @@ struct fault {
   void *state;
   struct env_timer heal_timer;
   struct env_timer limit_timer; /* see struct kept_fault */
-  uint32_t key;
+  uint32_t key, key_family;
 
   struct fault_completion completion;
   struct error *failure; /* what the completion is told */
@@ -47,7 +47,7 @@ struct faults {
   size_t skipped_count;
   const struct fault_selection *selection;
   uint32_t last_id;
-  uint32_t next_key;
+  uint32_t next_key, next_family;
   uint32_t improvised_count;
   bool is_improvising;
   uint32_t chaos_count;

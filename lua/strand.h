@@ -7,6 +7,7 @@
 
 struct strand {
   uint64_t name;
+  uint32_t family; /* of its faults: one for a task and all its reactions; 0 for the script */
   uint32_t child_count;
   uint32_t fault_count;
   struct random_stream random;
@@ -16,9 +17,11 @@ static inline struct strand strand_first(uint64_t seed) {
   return (struct strand){.random = random_stream_of(seed, "script")};
 }
 
-static inline struct strand strand_child(struct strand *parent, uint64_t seed) {
+static inline struct strand strand_child(struct strand *parent, uint64_t seed, bool is_task) {
   uint64_t name = random_mix(parent->name, 2 * (uint64_t)++parent->child_count);
-  return (struct strand){.name = name, .random = {random_mix(name, seed)}};
+  return (struct strand){.name = name,
+                         .family = is_task ? (uint32_t)name : parent->family,
+                         .random = {random_mix(name, seed)}};
 }
 
 static inline uint32_t strand_next_fault_key(struct strand *strand) {

@@ -142,7 +142,7 @@ static int native_spawn(lua_State *lua) {
   lua_settop(lua, 1);
   struct task *task = task_create(lua, 0);
   if (has_lineage)
-    task->own_strand = strand_child(script->strand, world_seed(script->run->world));
+    task->own_strand = strand_child(script->strand, world_seed(script->run->world), true);
   task->strand = strand ? strand : &task->own_strand;
   task_run(task);
   script_of(lua);
@@ -153,7 +153,7 @@ static int native_spawn(lua_State *lua) {
 static int native_new_strand(lua_State *lua) {
   struct script *script = script_of(lua);
   sandbox_charge(lua, 1000);
-  struct strand strand = strand_child(script->strand, world_seed(script->run->world));
+  struct strand strand = strand_child(script->strand, world_seed(script->run->world), false);
   lua_pushinteger(lua, (lua_Integer)script->strands.count);
   *VECTOR_PUSH(&script->strands) = memory_duplicate(&strand, sizeof strand);
   return 1;

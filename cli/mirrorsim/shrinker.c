@@ -7,23 +7,14 @@
 #include "reports/wording.h"
 
 /* How much later than the best run a candidate may fail. The rest of the script is not run. */
-#define PATIENCE_US (40 * SECOND_US)
+#define GRACE_US (15 * SECOND_US)
 
-/* Each round expects less of luck than the last, and so tries each cut more often. */
-static const struct round {
-  double luck;
-  size_t tries;
-} ROUNDS[] = {{0.5, 2}, {0.2, 5}, {0.06, 0}, {0.02, 0}, {0.005, 0}};
-
-/* The rounds with no tries are only for faults, and only while more than these are left. */
-enum { FEW_FAULTS = 3 };
-
-/* The share of the budget that faults may take before the other cuts have had their turn. */
-#define FIRST_FAULTS_SHARE 0.7
+/* More time goes into faults only while more than these are left. */
+enum { FEW_FAULTS = 3, MAX_PATIENCE = 4 };
 
 struct trial shrinker_candidate(const struct shrinker *shrinker) {
   struct trial candidate = trial_of(&shrinker->best.inputs);
-  candidate.give_up_us = trial_violation_us(&shrinker->best) + PATIENCE_US;
+  candidate.give_up_us = trial_violation_us(&shrinker->best) + GRACE_US;
   return candidate;
 }
 
@@ -81,18 +72,24 @@ static void begin(struct shrinker *shrinker, const struct trial *original) {
   shrinker_accept(shrinker, &first);
 }
 
+static size_t fault_count(const struct shrinker *shrinker) {
+  return json_array_size(shrinker_faults(shrinker));
+}
+
+/* Faults come first, but never take the whole budget. Each other cut changes what they need. */
 struct trial shrink(struct trials *trials, const struct trial *original) {
   struct shrinker shrinker = {.trials = trials};
   begin(&shrinker, original);
-  for (size_t i = 0; i < COUNT_OF(ROUNDS) && trials_spent(trials) < 1; i++) {
-    size_t fault_count = json_array_size(shrinker_faults(&shrinker));
-    if (ROUNDS[i].tries == 0 && fault_count <= FEW_FAULTS)
-      break;
-    shrink_faults(&shrinker, ROUNDS[i].luck, i == 0 ? FIRST_FAULTS_SHARE : 1);
-    if (ROUNDS[i].tries > 0)
-      shrink_rest(&shrinker, ROUNDS[i].tries, 1);
-    else if (json_array_size(shrinker_faults(&shrinker)) < fault_count)
-      shrink_rest(&shrinker, ROUNDS[0].tries, 1);
-  }
+  shrink_families(&shrinker, 0.35);
+  shrink_faults(&shrinker, 1, 0.65);
+  shrink_rest(&shrinker, 3, 0.8);
+  shrink_faults(&shrinker, 1, 0.9);
+  shrink_rest(&shrinker, 6, 1);
+  size_t count = fault_count(&shrinker);
+  for (int patience = 2; patience <= MAX_PATIENCE && fault_count(&shrinker) > FEW_FAULTS;
+       patience *= 2)
+    shrink_faults(&shrinker, patience, 1);
+  if (fault_count(&shrinker) < count)
+    shrink_rest(&shrinker, 3, 1);
   return shrinker.best;
 }

@@ -34,9 +34,12 @@ size_t shrinker_try(struct shrinker *shrinker, struct trial *candidates, size_t 
 /* Makes the candidate the best, and leaves it empty. */
 void shrinker_accept(struct shrinker *shrinker, struct trial *candidate);
 
-/* shrink_faults.c. Drops faults until each that is left seems needed, or the budget is used up to
- * `until_spent`. `luck` is the chance that a run with all the needed faults fails again. */
-void shrink_faults(struct shrinker *shrinker, double luck, double until_spent);
+/* The passes. Each also ends when the budget is used up to `until_spent`. */
 
-/* shrink_rest.c. Tries each cut of clients, partitions, perturbations and time that many times. */
+/* Drops whole families of faults, or single faults, until each that is left seems needed. With
+ * `patience` above 1 it takes that many times as many runs to be convinced. */
+void shrink_families(struct shrinker *shrinker, double until_spent);
+void shrink_faults(struct shrinker *shrinker, double patience, double until_spent);
+
+/* Tries each cut of clients, partitions, perturbations and time that many times. */
 void shrink_rest(struct shrinker *shrinker, size_t tries, double until_spent);

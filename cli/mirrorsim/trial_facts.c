@@ -9,8 +9,9 @@ static json_t *json_of_faults(const struct faults *faults) {
     const struct fault_report *report = fault.report;
     json_array_append_new(
         array,
-        json_pack("{s:I, s:s, s:o, s:o*, s:I, s:o}", "key", (json_int_t)fault.key, "kind",
-                  report->name, "time", json_of_time(report->injected_us), "healed",
+        json_pack("{s:I, s:I, s:s, s:o, s:o*, s:I, s:o}", "key", (json_int_t)fault.key, "family",
+                  (json_int_t)fault.family, "kind", report->name, "time",
+                  json_of_time(report->injected_us), "healed",
                   report->healed_us < 0 ? NULL : json_of_time(report->healed_us), "hits",
                   (json_int_t)report->hits, "description", json_of_text(report->description)));
   }

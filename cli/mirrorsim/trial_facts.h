@@ -2,9 +2,8 @@
  *
  *   violation   the first, as in result.json; missing if there is none
  *   error, digest, sim_seconds   as in result.json
- *   faults      those that were not skipped: key, kind, time, healed, hits, and description unless
- *               the fault changed nothing at first
- *   clients     every one's name, by id; skipped ones too
+ *   faults      those that were not skipped: key, family, kind, time, healed, hits, and description
+ * unless the fault changed nothing at first clients     every one's name, by id; skipped ones too
  *   partitions  by topic
  *   settling    when the last settling began; 0 if the run ended before
  *   perturbed   whether any perturbation was taken

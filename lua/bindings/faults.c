@@ -15,7 +15,8 @@ static int push_fault(lua_State *lua, struct fault *fault) {
 static struct faults *faults_of(lua_State *lua) {
   sandbox_charge(lua, 10000);
   struct script *script = script_of(lua);
-  faults_set_next_key(script->run->faults, strand_next_fault_key(script->strand));
+  faults_set_next_key(script->run->faults, strand_next_fault_key(script->strand),
+                      script->strand->family);
   return script->run->faults;
 }
 
