@@ -177,15 +177,24 @@ end
 ---@param partition integer
 ---@param to Node
 function replicas.elect(cluster, what, topic, partition, to)
-  if is_moving(cluster, topic, partition) then
-    errors.raise("%s: REASSIGNMENT_IN_PROGRESS: %s-%d is being moved", what, topic, partition)
+  local function prefer()
+    local is_busy = is_moving(cluster, topic, partition)
+    local state = building.partition(cluster, what, topic, partition)
+    local reordering, election = election_requests(to, topic, partition, state)
+    if is_busy or #reordering.body.topics[1].partitions[1].replicas > #state.replicas then
+      errors.raise("%s: REASSIGNMENT_IN_PROGRESS: %s-%d is being moved", what, topic, partition)
+    end
+    admin.call(cluster, what, reordering)
+    return election
   end
-  local state = building.partition(cluster, what, topic, partition)
-  local reordering, election = election_requests(to, topic, partition, state)
-  admin.call(cluster, what, reordering)
+  local election = prefer()
   await(what, to.name .. " to join the ISR and lead", function()
     admin.send(cluster, election, admin.PATIENCE_US)
-    return cluster:leader(topic, partition) == to
+    if cluster:leader(topic, partition) == to then
+      return true
+    elseif cluster:replicas(topic, partition)[1] ~= to then -- somebody else has reordered them
+      prefer()
+    end
   end)
 end
 
