@@ -168,6 +168,13 @@ void excuses_on_takeover(struct checks *checks, struct shadow_replica *leader, i
   }
 }
 
+bool excuses_rewritten_since(const struct shadow_partition *partition, int32_t epoch) {
+  for (size_t i = 0; i < partition->rewrites.count; i++)
+    if (epoch < partition->rewrites.items[i].epoch)
+      return true;
+  return false;
+}
+
 enum loss_cause excuse_for_deposed(struct shadow_partition *partition, int32_t epoch,
                                    const struct stored_batch *batch) {
   for (size_t i = 0; i < partition->rewrites.count; i++) {

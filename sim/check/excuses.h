@@ -22,6 +22,9 @@ enum loss_cause excuse_at_takeover(const struct shadow_replica *leader,
 void excuses_on_takeover(struct checks *checks, struct shadow_replica *leader, int64_t kept_end,
                          int64_t old_end, enum loss_cause cause);
 
+/* Whether a lawful loss or a cut has begun another history after this epoch. */
+bool excuses_rewritten_since(const struct shadow_partition *partition, int32_t epoch);
+
 /* Why a batch that a deposed leader committed in `epoch` may be missing from its successors. */
 enum loss_cause excuse_for_deposed(struct shadow_partition *partition, int32_t epoch,
                                    const struct stored_batch *batch);

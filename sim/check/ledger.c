@@ -214,6 +214,13 @@ static void on_deposed_claim(struct checks *checks, struct shadow_replica *depos
     commit_below(checks, leader,
                  min_i64(to_offset, batch_list_shared_end(batches, &leader->batches, end)));
 
+  /* The successor may have fetched the batches, and lost them with its power. It will not lead
+   * again without an election, and whoever wins that is held to them. */
+  if (leader && leader->power_loss.counts &&
+      model_agreed_offset(deposed) >= ledger_end(partition) &&
+      !excuses_rewritten_since(partition, deposed->epoch))
+    commit_below(checks, deposed, min_i64(to_offset, leader->power_loss.held_end));
+
   int64_t unlawful_from = -1;
   for (size_t i = batch_list_find(batches, max_i64(from_offset, model_agreed_offset(deposed)));
        i < batches->count && stored_end(&batches->items[i]) <= to_offset; i++) {

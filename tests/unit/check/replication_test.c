@@ -145,6 +145,30 @@ static void deposed_leader_may_commit_what_its_successor_holds(void **state) {
   assert_int_equal(rig_measures(rig).lost, 0);
 }
 
+static void commit_what_the_successor_lost_to_power(struct rig *rig) {
+  struct rig_log deposed = rig->a;
+  struct rig_batch batch = append_one(rig, -1);
+  rig_elect(&rig->a, 3, "23", false);
+  rig_lose_last_batch(&rig->a, 3);
+  rig_claim(&deposed, 2);
+  history_batch_acked(batch.sent, 0);
+}
+
+static void deposed_leader_may_commit_what_its_successor_lost_to_power(void **state) {
+  struct rig *rig = *state;
+  commit_what_the_successor_lost_to_power(rig);
+  rig_elect(&rig->a, 2, "2", false);
+  rig_expect_clean(rig);
+  assert_int_equal(rig_measures(rig).lost, 0);
+}
+
+static void the_next_leader_is_held_to_that_commit(void **state) {
+  struct rig *rig = *state;
+  commit_what_the_successor_lost_to_power(rig);
+  rig_elect(&rig->a, 3, "3", false);
+  rig_expect_violation(rig, "acked-durable", "which leads");
+}
+
 static void one_power_loss_excuses_nothing(void **state) {
   struct rig *rig = *state;
   leave_node_3_behind(rig);
@@ -432,6 +456,8 @@ int main(void) {
       RIG_TEST(deposed_leader_may_commit_after_an_unclean_election),
       RIG_TEST(deposed_leader_may_not_commit_what_a_clean_successor_lacks),
       RIG_TEST(deposed_leader_may_commit_what_its_successor_holds),
+      RIG_TEST(deposed_leader_may_commit_what_its_successor_lost_to_power),
+      RIG_TEST(the_next_leader_is_held_to_that_commit),
       RIG_TEST(one_power_loss_excuses_nothing),
       RIG_TEST(two_power_losses_excuse_what_they_took),
       RIG_TEST(two_power_losses_excuse_no_more_than_they_took),
