@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "cli/mirrorsim/older_versions.h"
 #include "cli/mirrorsim/pcapng.h"
 #include "sim/world/cluster.h"
 
@@ -41,6 +42,9 @@ struct capture {
   VECTOR(struct stream) streams; /* by the connection's number */
   VECTOR(bool) is_named;         /* by the node's index */
   struct buffer packet;
+  bool is_exact;
+  struct older_versions older;
+  int16_t true_version; /* of a message that is being written in an older one; otherwise 0 */
 };
 
 /* ---- Packets ---- */
@@ -104,9 +108,12 @@ static void write_packet(struct capture *capture, const struct sim_message *deli
   buffer_put(packet, payload.data, payload.size);
   fill_in_sums(packet);
   from->next_sequence += (uint32_t)payload.size + ((flags & (SYN | FIN)) != 0);
-  char comment[64];
-  snprintf(comment, sizeof comment, "event %" PRIu64 ", listener %u",
-           world_event_number(capture->world), delivery->port);
+  char comment[80];
+  int size = snprintf(comment, sizeof comment, "event %" PRIu64 ", listener %u",
+                      world_event_number(capture->world), delivery->port);
+  if (capture->true_version > 0)
+    snprintf(comment + size, sizeof comment - (size_t)size, ", sent as version %d",
+             capture->true_version);
   pcapng_packet(capture->file, WORLD_START_WALL_MS * MILLISECOND_US + world_now_us(capture->world),
                 buffer_bytes(packet), comment);
 }
@@ -173,11 +180,21 @@ static void on_connection(void *context, const struct sim_message *signal,
 static void on_message(void *context, const struct sim_message *message) {
   struct capture *capture = context;
   stream_of(capture, message);
-  for (struct bytes rest = message->bytes; rest.size > 0;) {
+  struct bytes rest = capture->is_exact
+                          ? message->bytes
+                          : older_version_of(&capture->older, message, &capture->true_version);
+  while (rest.size > 0) {
     struct bytes payload = {rest.data, min_size(rest.size, MAX_PAYLOAD_BYTES)};
     rest = bytes_skip(rest, payload.size);
     write_packet(capture, message, false, rest.size > 0 ? ACK : PSH | ACK, payload);
   }
+  capture->true_version = 0;
+}
+
+static void on_event(void *context, struct sim_node *node, const struct event *event) {
+  struct capture *capture = context;
+  if (event->type == EVENT_TOPIC_CREATED)
+    older_versions_learn_topic(&capture->older, *event->topic_id, event->topic);
 }
 
 /* ---- The file ---- */
@@ -186,7 +203,7 @@ static error_code cannot_write(const char *path, struct error *error) {
   return error_set(error, ERR_KAFKA_STORAGE_ERROR, "cannot write %s: %s", path, strerror(errno));
 }
 
-struct capture *capture_open(const char *path, struct error *error) {
+struct capture *capture_open(const char *path, bool is_exact, struct error *error) {
   const char *slash = strrchr(path, '/');
   char *folder = text_copy_n(path, slash ? (size_t)(slash - path) : 0);
   make_real_directories(folder, NULL); /* fopen() says what is wrong */
@@ -199,14 +216,17 @@ struct capture *capture_open(const char *path, struct error *error) {
   struct capture *capture = NEW(struct capture);
   capture->path = text_copy(path);
   capture->file = file;
+  capture->is_exact = is_exact;
   pcapng_begin(file);
   return capture;
 }
 
 void capture_watch(struct capture *capture, struct world *world) {
   capture->world = world;
-  capture->observer = (struct world_observer){
-      .context = capture, .on_message = on_message, .on_connection = on_connection};
+  capture->observer = (struct world_observer){.context = capture,
+                                              .on_event = on_event,
+                                              .on_message = on_message,
+                                              .on_connection = on_connection};
   world_observe(world, &capture->observer);
 }
 
@@ -219,6 +239,7 @@ error_code capture_close(struct capture *capture, struct error *error) {
   free(capture->streams.items);
   free(capture->is_named.items);
   buffer_free(&capture->packet);
+  older_versions_free(&capture->older);
   free(capture->path);
   free(capture);
   return code;

@@ -5,8 +5,9 @@
 
 struct capture;
 
-/* Creates the file with its folder, or replaces it. NULL on an error. */
-struct capture *capture_open(const char *path, struct error *error);
+/* Creates the file with its folder, or replaces it. NULL on an error. Unless `is_exact`,
+ * messages are written in versions that Wireshark knows: see older_versions.h. */
+struct capture *capture_open(const char *path, bool is_exact, struct error *error);
 
 /* Call it before any node has started. */
 void capture_watch(struct capture *capture, struct world *world);

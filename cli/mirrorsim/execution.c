@@ -195,7 +195,8 @@ static char *reproducing_command(const struct execution_plan *plan) {
 error_code execute(const struct execution_plan *plan, struct outcome *outcome,
                    struct error *error) {
   *outcome = (struct outcome){0};
-  struct capture *capture = plan->capture_path ? capture_open(plan->capture_path, error) : NULL;
+  struct capture *capture =
+      plan->capture_path ? capture_open(plan->capture_path, plan->captures_exactly, error) : NULL;
   if (plan->capture_path && !capture)
     return error->code;
   char *command = reproducing_command(plan);

@@ -22,8 +22,9 @@ struct execution_plan {
   const struct replay *replay; /* to compare the digest with */
   const char *data_folder;     /* for the nodes' data folders */
   const char *capture_path;    /* for the traffic */
-  bool reports;                /* whether to write report.html too */
-  bool prints;                 /* whether the scenario's print() reaches stderr */
+  bool captures_exactly;
+  bool reports; /* whether to write report.html too */
+  bool prints;  /* whether the scenario's print() reaches stderr */
   bool traces;
   int trace_level;
   struct execution_hooks hooks;
