@@ -21,6 +21,7 @@
   {"--no-report", NULL, "Record nothing, and write no report.html"}, \
   {"--dump-data", "DIR", "Write each node's data folder and settings as DIR/CLUSTER/NODE-ID/"}, \
   {"--pcap", "FILE", "Write the network's traffic as a capture for Wireshark"}, \
+  {"--pcap-exact", NULL, "Keep messages in their own versions there, even if Wireshark lacks them"}, \
   {"--trace", NULL, "Print every event, fault and phase to stderr as it happens"}, \
   {"--trace-level", "LEVEL", "The same, down to: warning, info, debug (as --trace), trace, messages"}, \
   HANG_OPTION
@@ -49,10 +50,13 @@ static error_code complete_plan(const struct arguments *arguments, struct execut
   plan->traces = level || arguments_value(arguments, "--trace");
   plan->data_folder = arguments_value(arguments, "--dump-data");
   plan->capture_path = arguments_value(arguments, "--pcap");
+  plan->captures_exactly = arguments_value(arguments, "--pcap-exact");
   plan->hang_seconds = DEFAULT_HANG_SECONDS;
   if (!level_named(level ? level : "debug", &plan->trace_level))
     return MISUSE(error, "--trace-level takes warning, info, debug, trace or messages, not \"%s\"",
                   level);
+  if (plan->captures_exactly && !plan->capture_path)
+    return MISUSE(error, "--pcap-exact needs --pcap FILE");
   if (plan->capture_path && is_same_file(plan->capture_path, arguments->operands.items[0]))
     return MISUSE(error, "--pcap would write over %s", arguments->operands.items[0]);
   if (arguments_seconds(arguments, "--hang-after", &plan->hang_seconds, error))

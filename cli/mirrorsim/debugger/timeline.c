@@ -25,10 +25,11 @@ static void on_interrupt(int number) {
 
 /* ---- Asking a holder ---- */
 
-/* A search stops where it is. Any other command runs in a fork that nothing needs. */
+/* On Ctrl-C, an advance stops where it is. The other long requests go to a fork that nothing needs.
+ */
 static void await_reply(const struct holder *holder, const struct request *request) {
   while (poll(&(struct pollfd){holder->link, POLLIN, 0}, 1, INTERRUPT_CHECK_MS) <= 0) {
-    if (is_interrupted && request->kind == REQUEST_COMMAND)
+    if (is_interrupted && (request->kind == REQUEST_COMMAND || request->kind == REQUEST_LOOK_BACK))
       kill(holder->pid, SIGKILL);
     else if (is_interrupted && request->kind == REQUEST_ADVANCE)
       return;
@@ -93,14 +94,13 @@ static error_code search(struct timeline *timeline, struct holder *holder, struc
   return code;
 }
 
-/* A search in a fork of `start`, which conditions may disturb. */
-static error_code scout(struct timeline *timeline, const struct holder *start, struct goal goal,
-                        const struct breakpoints *breakpoints, struct stop *stop,
-                        struct error *error) {
+/* A search in a fork of `start`, which conditions may disturb and Ctrl-C may end. */
+static error_code scout(struct timeline *timeline, const struct holder *start,
+                        struct request request, const struct breakpoints *breakpoints,
+                        struct stop *stop, struct error *error) {
   struct holder forked = {.link = -1};
   if (!fork_of(start, &forked, error))
-    search(timeline, &forked, (struct request){.kind = REQUEST_ADVANCE, .goal = goal}, breakpoints,
-           stop, error);
+    search(timeline, &forked, request, breakpoints, stop, error);
   holder_drop(&forked);
   return error->code;
 }
@@ -186,12 +186,11 @@ error_code timeline_go_to(struct timeline *timeline, uint64_t event, struct stop
 error_code timeline_run(struct timeline *timeline, struct goal goal,
                         const struct breakpoints *breakpoints, struct stop *stop,
                         struct error *error) {
+  struct request request = {REQUEST_ADVANCE, .goal = goal};
   if (!breakpoints_have_conditions(breakpoints))
-    return search(timeline, &timeline->present,
-                  (struct request){.kind = REQUEST_ADVANCE, .goal = goal}, breakpoints, stop,
-                  error);
+    return search(timeline, &timeline->present, request, breakpoints, stop, error);
   struct stop arrival = {0};
-  if (scout(timeline, &timeline->present, goal, breakpoints, stop, error) ||
+  if (scout(timeline, &timeline->present, request, breakpoints, stop, error) ||
       timeline_go_to(timeline, stop->event, &arrival, error))
     return error->code;
   if (arrival.reason == STOP_INTERRUPT)
@@ -206,14 +205,15 @@ error_code timeline_look_back(struct timeline *timeline, struct goal goal,
                               const struct breakpoints *breakpoints, struct stop *stop,
                               struct error *error) {
   goal.event = timeline->present.position.event;
-  if (search(timeline, &timeline->present,
-             (struct request){.kind = REQUEST_LOOK_BACK, .goal = goal}, breakpoints, stop, error) ||
+  struct request request = {REQUEST_LOOK_BACK, .goal = goal};
+  if (scout(timeline, &timeline->present, request, breakpoints, stop, error) ||
       !breakpoints_have_conditions(breakpoints) || goal.event == 0)
     return error->code;
   /* No journal can answer a condition, so the stretch since that stop is run again. */
   const struct holder *start =
       checkpoints_before(&timeline->checkpoints, timeline->present.depth, stop->event);
-  struct goal again = {goal.event - 1, INT64_MAX, .passes_breakpoints = true};
+  struct request again = {REQUEST_ADVANCE,
+                          .goal = {goal.event - 1, INT64_MAX, .passes_breakpoints = true}};
   struct stop hit = {0};
   if (scout(timeline, start, again, breakpoints, &hit, error))
     return error->code;
