@@ -3,7 +3,7 @@
 
 #include "broker/log/segment.h"
 
-enum { RECENT_CAPACITY = 128 };
+enum { RECENT_FIRST_CAPACITY = 8, RECENT_CAPACITY = 128 };
 
 struct recent_batch {
   const struct segment *segment; /* may be gone, if the batch is below the log's start */
@@ -15,7 +15,8 @@ struct recent_batch {
 
 /* A ring, whose batches are numbered in the order of their arrival. */
 struct recent_batches {
-  struct recent_batch *ring; /* allocated by the first append */
+  struct recent_batch *ring; /* grows to RECENT_CAPACITY before it first wraps */
+  size_t allocated_count;
   uint64_t count;
   int64_t from_offset; /* the ring holds every batch that ends above it */
 };
@@ -31,8 +32,10 @@ static inline void recent_batches_reset(struct recent_batches *recent, int64_t e
 }
 
 static inline void recent_batches_add(struct recent_batches *recent, struct recent_batch batch) {
-  if (UNLIKELY(!recent->ring))
-    recent->ring = NEW_ARRAY(struct recent_batch, RECENT_CAPACITY);
+  if (UNLIKELY(recent->count % RECENT_CAPACITY >= recent->allocated_count)) {
+    recent->allocated_count = max_size(RECENT_FIRST_CAPACITY, 4 * recent->allocated_count);
+    recent->ring = memory_resize(recent->ring, recent->allocated_count, sizeof *recent->ring);
+  }
   struct recent_batch *slot = &recent->ring[recent->count % RECENT_CAPACITY];
   if (recent->count++ >= RECENT_CAPACITY)
     recent->from_offset = slot->next_offset;
