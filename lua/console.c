@@ -67,16 +67,18 @@ static void start_task(void *context) {
   push_variables(typed->script, lua);
   lua_pushlightuserdata(lua, typed->answer);
   lua_pushcclosure(lua, take_answer, 1);
-  task_run(task_create(lua, 3));
+  struct task *task = task_create(lua, 3);
+  /* Its draws and its faults must take nothing from the scenario's. */
+  task->own_strand = (struct strand){.is_typed = true, .random = {(uint64_t)task->id}};
+  task->strand = &task->own_strand;
+  task_run(task);
 }
 
 void console_start(struct scenario_run *run, enum console_mode mode, const char *code,
                    struct console_answer *answer) {
   struct script *script = run->script;
-  faults_set_improvising(run->faults, true);
   sandbox_refill(&script->sandbox);
   sandbox_enter(&script->sandbox, start_task, &(struct typed_code){script, mode, code, answer});
-  faults_set_improvising(run->faults, false);
 }
 
 void console_revive(struct scenario_run *run) {
@@ -84,6 +86,7 @@ void console_revive(struct scenario_run *run) {
   free(sandbox->error);
   sandbox->error = run->error = NULL;
   sandbox->has_ended = false;
+  text_replace(&run->script->edits.stop_at, NULL);
   /* After an assertion, these still speak of the calls that it cut short. */
   sandbox->exit = NULL;
   run->script->task_depth = 0;

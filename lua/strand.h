@@ -10,6 +10,7 @@ struct strand {
   uint32_t family; /* of its faults: one for a task and all its reactions; 0 for the script */
   uint32_t child_count;
   uint32_t fault_count;
+  bool is_typed; /* at the debugger's prompt, or begun by such a strand */
   struct random_stream random;
 };
 
@@ -20,6 +21,7 @@ static inline struct strand strand_first(uint64_t seed) {
 static inline struct strand strand_child(struct strand *parent, uint64_t seed, bool is_task) {
   uint64_t name = random_mix(parent->name, 2 * (uint64_t)++parent->child_count);
   return (struct strand){.name = name,
+                         .is_typed = parent->is_typed,
                          .family = is_task ? (uint32_t)name : parent->family,
                          .random = {random_mix(name, seed)}};
 }

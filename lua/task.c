@@ -52,15 +52,20 @@ static void resume(void *context) {
   }
 }
 
+static void enter_strand(struct script *script, struct strand *strand) {
+  script->strand = strand;
+  faults_set_improvising(script->run->faults, strand->is_typed);
+}
+
 void task_run(struct task *task) {
   struct script *script = task->script;
   if (++script->task_depth > MAX_TASK_DEPTH)
     sandbox_set_error(task->prev->thread, "tasks or reactions start each other %d levels deep",
                       MAX_TASK_DEPTH);
   struct strand *outer = script->strand;
-  script->strand = task->strand;
+  enter_strand(script, task->strand);
   sandbox_enter(&script->sandbox, resume, task);
-  script->strand = outer;
+  enter_strand(script, outer);
   script->task_depth--;
   if (script->sandbox.has_ended)
     world_stop(script->run->world);

@@ -16,7 +16,7 @@ static const struct {
     {"OffsetCommit", 8},     {"JoinGroup", 7},
     {"LeaveGroup", 4},       {"DescribeGroups", 5},
     {"ListGroups", 3},       {"ApiVersions", 3},
-    {"CreateTopics", 5},     {"DeleteRecords", 1},
+    {"CreateTopics", 4},     {"DeleteRecords", 1},
     {"InitProducerId", 3},   {"OffsetForLeaderEpoch", 3},
     {"AddOffsetsToTxn", 1},  {"EndTxn", 1},
     {"TxnOffsetCommit", 3},  {"DescribeAcls", 2},

@@ -250,6 +250,22 @@ class FutureTest(DebuggerTest):
         self.assertEqual((between.has_diverged, before.has_diverged), (True, False))
         self.assert_recorded_end(end)
 
+    def test_an_injection_leaves_the_faults_of_a_shrunk_replay_alone(self):
+        self.record(self.scenario("""local faults = require "mirrorsim.faults"
+local a = sim.cluster("A", { controllers = 1 })
+sim.sleep(1)
+faults.isolate(a:broker(1))
+faults.crash(a:broker(2))
+sim.sleep(1)
+sim.expect(a:broker(2):is_up(), "it is up")"""), status=1)
+        self.mirrorsim("shrink", "run/replay.json", "--out", "shrunk", "--jobs", "1")
+        (self.folder / "shrunk/replay.json").replace(self.folder / "run/replay.json")
+        *_, listed = self.debug(
+            "inject faults.pause(A:broker(3)) sim.sleep(0) faults.crash(A:broker(1))", "goto end",
+            "events fault")
+        self.assertEqual(re.findall(r"FAULT +(.*)", listed.text),
+                         ["pause A-3", "crash A-1", "crash A-2"])
+
 
 class TerminalTest(DebuggerTest):
     def open_terminal(self):
