@@ -29,6 +29,7 @@ sim.phase "Setup"
 world.draw_features()
 topology.draw()
 nemesis.draw(world)
+in_parallel({ topology.await_boot }, world.clusters)
 in_parallel({ access.set_up }, world.clusters)
 apps.draw()
 in_parallel({ traffic.launch }, world.apps)

@@ -117,6 +117,7 @@ bool mirror_steering_has_consent(const struct shadow_partition *partition, int64
 
 void mirror_faithful_on_access(struct checks *checks, struct shadow_partition *partition,
                                const struct event *event);
+void mirror_faithful_on_joint(struct checks *checks, const struct shadow_replica *leader);
 void mirror_faithful_on_state(struct checks *checks, struct shadow_partition *partition,
                               const struct event *event);
 

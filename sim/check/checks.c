@@ -26,6 +26,12 @@ static void on_isr_expanded(struct checks *checks, struct shadow_partition *part
   excuses_on_isr(checks, partition);
 }
 
+static void on_joint(struct checks *checks, struct shadow_replica *leader,
+                     const struct event *event) {
+  mirror_faithful_on_joint(checks, leader);
+  removal_on_joint(leader, event->offset);
+}
+
 static void on_partition_event(struct checks *checks, struct sim_node *node,
                                const struct event *event) {
   bool is_brokers_own = event->type == EVENT_HIGH_WATERMARK || event->type == EVENT_REPLICA_ROLE ||
@@ -57,7 +63,7 @@ static void on_partition_event(struct checks *checks, struct sim_node *node,
   else if (event->type == EVENT_MIRROR_STEP && replica && text_equal(event->to, "REFUSE"))
     mirror_steering_on_refusal(checks, replica);
   else if (event->type == EVENT_MIRROR_JOINT && replica)
-    removal_on_joint(replica, event->offset);
+    on_joint(checks, replica, event);
   else if (event->type == EVENT_MIRROR_STATE)
     mirror_faithful_on_state(checks, partition, event);
 }

@@ -108,6 +108,29 @@ void mirror_faithful_on_access(struct checks *checks, struct shadow_partition *p
   };
 }
 
+/* ---- Topics that are matched by name ---- */
+
+/* The source is from now on whichever topic has the name there. */
+static void follow_namesake(struct checks *checks, struct shadow_partition *partition) {
+  struct mirroring *mirroring = &partition->mirroring;
+  const struct sim_cluster *cluster = mirroring->mirror ? mirroring->mirror->source : NULL;
+  if (!cluster || model_topic_by_id(checks, cluster, &partition->topic->id))
+    return;
+  struct shadow_partition *namesake =
+      model_partition_named(checks, cluster, partition->topic->name, partition->index);
+  bool goes_by_name = mirroring->source || !kafka_release_has_topic_ids(cluster->release);
+  if (namesake && goes_by_name) {
+    mirroring->source = namesake;
+    partition->topic->lineage = namesake->topic->lineage;
+  }
+}
+
+/* An empty log has nothing by which to notice that the source's topic was created again. */
+void mirror_faithful_on_joint(struct checks *checks, const struct shadow_replica *leader) {
+  if (leader->batches.count == 0 && leader->partition->ledger.count == 0)
+    follow_namesake(checks, leader->partition);
+}
+
 /* ---- Judging ---- */
 
 static void report_foreign(struct checks *checks, const struct shadow_partition *partition,
@@ -132,9 +155,11 @@ static void check_alignment(struct checks *checks, const struct shadow_partition
 
 bool mirror_faithful_on_commit(struct checks *checks, const struct shadow_replica *leader,
                                size_t index, struct history_batch **sent) {
-  const struct shadow_partition *partition = leader->partition;
+  struct shadow_partition *partition = leader->partition;
   const struct mirroring *mirroring = &partition->mirroring;
   const struct stored_batch *batch = &leader->batches.items[index];
+  if (UNLIKELY(index == 0) && !find_original(mirroring->source, batch).exists)
+    follow_namesake(checks, partition);
   struct original original = find_original(mirroring->source, batch);
   if (LIKELY(original.exists)) {
     if (UNLIKELY(original.previous_fingerprint != fingerprint_before(&leader->batches, index)))
@@ -205,24 +230,10 @@ static const char *why_not_to_cut(const struct checks *checks,
   return NULL;
 }
 
-/* Where topics are matched by name, a recover lets the mirror go on with a topic created again. */
-static void follow_namesake(struct checks *checks, struct shadow_partition *partition) {
-  struct mirroring *mirroring = &partition->mirroring;
-  const struct shadow_topic *deleted = mirroring->source ? mirroring->source->topic : NULL;
-  if (!deleted || !deleted->is_deleted || uuid_equal(deleted->id, partition->topic->id) ||
-      !mirror_steering_has_consent(partition, 0))
-    return;
-  struct shadow_partition *namesake =
-      model_partition_named(checks, deleted->cluster, deleted->name, partition->index);
-  if (namesake) {
-    mirroring->source = namesake;
-    partition->topic->lineage = namesake->topic->lineage;
-  }
-}
-
 void mirror_faithful_on_cut(struct checks *checks, struct shadow_partition *partition,
                             const struct stored_batch *first) {
-  follow_namesake(checks, partition);
+  if (mirror_steering_has_consent(partition, 0))
+    follow_namesake(checks, partition);
   const char *why_not = why_not_to_cut(checks, partition, first);
   struct mirroring *mirroring = &partition->mirroring;
   mirroring->rebuild_due_us = mirroring->refused_us = mirroring->consented_refusal_us = 0;

@@ -97,6 +97,15 @@ function apps.has_namesake(topic)
   return next(topic.ids, (next(topic.ids))) ~= nil
 end
 
+---Whether a mirror can tell the topic there from a successor. Without topic ids it cannot once the
+---successor has removed records, which is a limit that docs/old-sources.md states.
+---@param cluster Cluster
+---@param topic Topic
+---@return boolean
+function apps.may_delete(cluster, topic)
+  return cluster.version ~= "2.1" or not topic.is_trimmed
+end
+
 ---@param topic Topic
 ---@param dice Dice
 function apps.create(topic, dice)

@@ -222,11 +222,20 @@ ACTIONS.delete_mirror = {
   run = mirrors.delete,
 }
 
+---@param app App
+---@param clusters Cluster[]
+---@return { cluster: Cluster, topic: Topic }[]
+local function deletable_places(app, clusters)
+  return world.select(apps.free_places(app, clusters), function(place)
+    return apps.may_delete(place.cluster, place.topic)
+  end)
+end
+
 ACTIONS.delete_copy = {
   weight = 2,
   percent = 25,
   options = function(app)
-    return apps.free_places(app, world.select(app.holders, function(cluster)
+    return deletable_places(app, world.select(app.holders, function(cluster)
       return cluster ~= app.home and not mirrors.into(app, cluster)
     end))
   end,
@@ -239,7 +248,7 @@ ACTIONS.delete_copy = {
 ACTIONS.recreate_topic = {
   weight = 1,
   percent = 20,
-  options = function(app) return apps.free_places(app, { app.home }) end,
+  options = function(app) return deletable_places(app, { app.home }) end,
   run = function(_, place, dice)
     apps.claim(place.topic, function()
       mirrors.delete_topic(place.topic, place.cluster)

@@ -82,6 +82,9 @@ local SETTINGS = {
   },
 }
 
+---@type table<Cluster, integer> of brokers, while it boots
+local ready_counts = {}
+
 ---@param name string the cluster's
 ---@return table
 local function draw_config(name)
@@ -119,6 +122,11 @@ local function draw_cluster(name, count)
   end
   world.note("Cluster %s: %s", name, options)
   local cluster = sim.cluster(name, options)
+  ready_counts[cluster] = 0
+  sim.on("broker_ready", { cluster = cluster }, function()
+    ready_counts[cluster] = ready_counts[cluster] + 1
+    return ready_counts[cluster] < brokers
+  end)
   table.insert(world.clusters, cluster)
   world.shape[cluster] = {
     name = name,
@@ -154,6 +162,14 @@ function topology.draw()
       draw_link(world.clusters[j], world.clusters[i])
     end
   end
+end
+
+---A broker that has never registered could not be given replicas.
+---@param cluster Cluster
+function topology.await_boot(cluster)
+  sim.await(cluster.name .. " to boot", function()
+    return ready_counts[cluster] == #cluster:brokers()
+  end)
 end
 
 return topology
