@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.20)
 project(mirrorsim VERSION 0.1.0 LANGUAGES C)
 
 option(MIRRORSIM_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(MIRRORSIM_COVERAGE "Count the lines of the broker that run, for gcov" OFF)
 option(MIRRORSIM_WERROR "Treat warnings as errors" OFF)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)

@@ -19,6 +19,12 @@ add_custom_command(OUTPUT ${messages}/index.c COMMAND ${generate} index ${messag
 
 add_library(broker STATIC ${sources} ${messages}/index.c)
 target_link_libraries(broker PUBLIC PkgConfig::BROKER_LIBS)
+if(MIRRORSIM_COVERAGE)
+  # The optimiser would merge lines. What drives the broker stays optimised.
+  target_compile_options(broker PRIVATE --coverage -O0)
+  target_compile_definitions(broker INTERFACE MIRRORSIM_COVERAGE)
+  target_link_options(broker INTERFACE --coverage)
+endif()
 
 file(GLOB host_sources CONFIGURE_DEPENDS host/*.c)
 add_library(broker_host STATIC ${host_sources})

@@ -9,6 +9,9 @@
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
+#ifdef MIRRORSIM_COVERAGE
+#include <gcov.h>
+#endif
 
 #include "broker/base/memory.h"
 #include "broker/base/text.h"
@@ -61,6 +64,9 @@ static _Noreturn void serve(const struct pool_plan *plan, int socket) {
     buffer_free(&line);
     json_decref(reply);
   }
+#ifdef MIRRORSIM_COVERAGE
+  __gcov_dump();
+#endif
   _exit(0);
 }
 
@@ -98,7 +104,11 @@ static error_code start_worker(struct pool *pool, struct worker *worker, struct 
 /* Returns its status from waitpid(), which is its own if it was already dying. */
 static int end_worker(struct worker *worker) {
   int status = 0;
-  kill(worker->pid, SIGKILL);
+#ifdef MIRRORSIM_COVERAGE
+  /* An idle worker is left to end by itself, which saves its counters. */
+  if (worker->is_busy || shutdown(worker->socket, SHUT_RDWR) < 0)
+#endif
+    kill(worker->pid, SIGKILL);
   while (waitpid(worker->pid, &status, 0) < 0 && errno == EINTR)
     continue;
   close(worker->socket);
