@@ -16,7 +16,7 @@ char *explanation_verdict(const json_t *explanation) {
   const json_t *from = json_object_get(certain, "from"), *to = json_object_get(certain, "to");
   double from_time = json_number_at(from, "time"), to_time = json_number_at(to, "time");
   double runs = json_number_at(to, "runs");
-  if (json_number_at(explanation, "runs") <= 1 && json_number_at(from, "runs") == 0 && to_time > 0)
+  if (json_array_size(json_object_get(explanation, "points")) == 1 && runs == 0)
     return text_copy("No moment was sampled in the time given, so nothing is known.");
   if (from_time == to_time)
     return text_format("The failure was certain from %s: every fork failed in the same way.",

@@ -164,11 +164,13 @@ void explanation_render_page(const json_t *explanation, struct buffer *page) {
          "<p class=\"quiet\">%s</p>\n",
          title, verdict, jump ? jump : "", json_text_at(violation, "checker"),
          phrase_of_time(violation).text, json_text_at(violation, "message"), method);
-  add_plot(explanation, verdict, page);
-  add_moments(json_object_get(explanation, "certain"), "Where it became certain", page);
-  if (jump)
-    add_moments(json_object_get(explanation, "jump"), "Where its chance rose most", page);
-  add_points(json_object_get(explanation, "points"), page);
+  if (json_array_size(json_object_get(explanation, "points")) > 1) {
+    add_plot(explanation, verdict, page);
+    add_moments(json_object_get(explanation, "certain"), "Where it became certain", page);
+    if (jump)
+      add_moments(json_object_get(explanation, "jump"), "Where its chance rose most", page);
+    add_points(json_object_get(explanation, "points"), page);
+  }
   page_end(page);
   free(title);
   free(verdict);

@@ -53,6 +53,14 @@ static void quote_large_numbers(struct buffer *text, struct buffer *quoted) {
   }
 }
 
+/* A cut within a word, a character or an escape is reported as a mistake in it. */
+static bool is_cut_short(struct bytes text, const json_error_t *syntax) {
+  enum { LONGEST_CHARACTER = 4 };
+  return json_error_code(syntax) == json_error_premature_end_of_input ||
+         (text.data[0] == '{' && (size_t)syntax->position + LONGEST_CHARACTER > text.size &&
+          !memchr(text.data + text.size - min_size(text.size, 2), '}', min_size(text.size, 2)));
+}
+
 static json_t *parse_file(const char *path, struct error *error) {
   struct buffer text = {0}, quoted = {0};
   json_t *json = NULL;
@@ -62,7 +70,7 @@ static json_t *parse_file(const char *path, struct error *error) {
     json = json_loadb(buffer_text(&quoted), quoted.size, JSON_REJECT_DUPLICATES, &syntax);
     if (!json && text.size == 0)
       error_set(error, ERR_INVALID_REQUEST, "%s is empty", path);
-    else if (!json && json_error_code(&syntax) == json_error_premature_end_of_input)
+    else if (!json && is_cut_short(buffer_bytes(&quoted), &syntax))
       error_set(error, ERR_INVALID_REQUEST,
                 "%s is cut short: it ends on line %d, after %zu bytes, and so is not valid JSON",
                 path, syntax.line, text.size);

@@ -6,10 +6,11 @@
 enum { RECORD_OVERHEAD_BYTES = 21 };
 
 void accumulator_init(struct accumulator *accumulator, const struct producer_options *options,
-                      uint64_t seed) {
+                      const struct sim_node *node) {
   *accumulator =
       (struct accumulator){.options = options,
-                           .random = {seed},
+                           .world = node->world,
+                           .random = {env_random(node->env)},
                            .topics = NEW_ARRAY(struct outgoing_topic, options->topics.count)};
   for (size_t i = 0; i < options->topics.count; i++)
     accumulator->topics[i].name = options->topics.items[i];
@@ -82,7 +83,7 @@ void accumulator_learn(struct accumulator *accumulator, struct brokers *brokers)
 static struct outgoing_partition *draw_partition(struct accumulator *accumulator,
                                                  const struct outgoing_topic *topic) {
   size_t count = (size_t)topic->partition_count;
-  size_t first = random_below(&accumulator->random, count);
+  size_t first = random_below(world_choice(accumulator->world, &accumulator->random), count);
   for (size_t i = 0; i < count; i++)
     if (topic->partitions.items[(first + i) % count]->client)
       return topic->partitions.items[(first + i) % count];

@@ -58,6 +58,7 @@ struct outgoing_topic {
 
 struct accumulator {
   const struct producer_options *options;
+  const struct world *world;
   struct random_stream random;
   struct outgoing_topic *topics; /* as in the options */
   int64_t buffered_bytes;
@@ -66,7 +67,7 @@ struct accumulator {
 
 /* `options` is borrowed. */
 void accumulator_init(struct accumulator *accumulator, const struct producer_options *options,
-                      uint64_t seed);
+                      const struct sim_node *node);
 void accumulator_free(struct accumulator *accumulator);
 
 /* Takes in partition counts, topic ids and leaders. */

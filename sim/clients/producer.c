@@ -184,7 +184,7 @@ static void *start_process(struct sim_node *node, struct error *error) {
   sender_open(&process->sender, node, &producer->options, producer->history, run);
   if (producer->transactional_id)
     transactor_open(&process->transactor, &process->sender, &producer->counts);
-  workload_init(&process->workload, &producer->options, producer->history, node->env);
+  workload_init(&process->workload, &producer->options, producer->history, node);
   follow_orders(process, env_now_ms(node->env));
   producer->process = process;
   wake_now(producer);

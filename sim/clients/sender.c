@@ -336,7 +336,7 @@ void sender_open(struct sender *sender, struct sim_node *node,
                             .identity = {NO_PRODUCER_ID, 0},
                             .identity_due_ms = INT64_MIN,
                             .on_progress = on_progress};
-  accumulator_init(&sender->accumulator, options, env_random(node->env));
+  accumulator_init(&sender->accumulator, options, node);
   brokers_open(&sender->brokers,
                &(struct brokers_options){.node = node,
                                          .cluster = options->cluster,

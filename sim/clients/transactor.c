@@ -450,8 +450,10 @@ void transactor_end(struct transactor *transactor,
   enum { STEPS = 1000000 };
   ASSERT(transactor->state == TRANSACTOR_OPEN);
   struct sender *sender = transactor->sender;
-  transactor->will_abort = (double)random_below(&sender->accumulator.random, STEPS) <
-                           transactor->options->abort_share * STEPS;
+  struct random_stream *random =
+      world_choice(sender->accumulator.world, &sender->accumulator.random);
+  transactor->will_abort =
+      (double)random_below(random, STEPS) < transactor->options->abort_share * STEPS;
   transactor->state = TRANSACTOR_COMMITTING;
   if (!offsets || offsets->topics_count == 0)
     return;

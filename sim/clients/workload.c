@@ -6,15 +6,16 @@
 enum { MAX_KEY_BYTES = 16 };
 
 void workload_init(struct workload *workload, const struct producer_options *options,
-                   struct history_client *history, struct env *env) {
+                   struct history_client *history, const struct sim_node *node) {
   size_t size = (size_t)options->value_bytes;
   *workload = (struct workload){
       .options = options,
       .history = history,
-      .random = {env_random(env)},
+      .world = node->world,
+      .random = {env_random(node->env)},
       .value = memory_allocate(size + sizeof(uint64_t)), /* it is filled a word at a time */
       .random_bytes = (size_t)((double)size * (1 - options->compressibility)),
-      .origin_ms = env_now_ms(env),
+      .origin_ms = env_now_ms(node->env),
       .is_blocked = true};
   memset(workload->value, 'x', size);
 }
@@ -35,7 +36,8 @@ void workload_set_rate(struct workload *workload, double records_per_second, int
 /* "key-" and a decimal number, written backwards from the end of `space`. */
 static struct bytes draw_key(struct workload *workload, uint8_t space[MAX_KEY_BYTES]) {
   static const uint8_t PREFIX[] = {'k', 'e', 'y', '-'};
-  uint64_t number = random_below(&workload->random, (uint64_t)workload->options->key_count);
+  uint64_t number = random_below(world_choice(workload->world, &workload->random),
+                                 (uint64_t)workload->options->key_count);
   size_t start = MAX_KEY_BYTES;
   do {
     space[--start] = (uint8_t)('0' + number % 10);
@@ -47,7 +49,7 @@ static struct bytes draw_key(struct workload *workload, uint8_t space[MAX_KEY_BY
 }
 
 static struct bytes draw_value(struct workload *workload) {
-  struct random_stream random = workload->random;
+  struct random_stream random = *world_choice(workload->world, &workload->random);
   uint8_t *value = workload->value;
   for (size_t at = HISTORY_STAMP_BYTES, end = workload->random_bytes; at < end;
        at += sizeof(uint64_t)) {

@@ -9,6 +9,7 @@
 struct workload {
   const struct producer_options *options;
   struct history_client *history;
+  const struct world *world;
   struct random_stream random;
   uint8_t *value;
   size_t random_bytes; /* of a value */
@@ -21,7 +22,7 @@ struct workload {
 
 /* It starts paused. `options` is borrowed. */
 void workload_init(struct workload *workload, const struct producer_options *options,
-                   struct history_client *history, struct env *env);
+                   struct history_client *history, const struct sim_node *node);
 void workload_free(struct workload *workload);
 
 void workload_set_rate(struct workload *workload, double records_per_second, int64_t now_ms);
