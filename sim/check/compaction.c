@@ -8,8 +8,8 @@
 #include "sim/check/checkers.h"
 #include "sim/check/policy.h"
 
-/* Between any two nodes' wall clocks, with room to spare. */
-enum { CLOCK_SKEW_MS = 100 };
+/* For the rounding of two clocks' readings. */
+enum { ROUNDING_MS = 2 };
 
 /* A log's batches, and the last offset of each key among those that count. */
 struct log_view {
@@ -87,7 +87,10 @@ static int64_t last_offset_of(struct comparison *comparison, struct log_view *vi
 /* ---- What may go. Each gives what is wrong, or NULL ---- */
 
 static bool is_younger(const struct comparison *comparison, int64_t timestamp, int64_t age_ms) {
-  return age_ms > 0 && comparison->wall_ms + CLOCK_SKEW_MS - timestamp < age_ms;
+  if (age_ms <= 0 || comparison->wall_ms - timestamp >= age_ms)
+    return false;
+  int64_t spread_ms = world_clock_spread_us(comparison->checks->world) / MILLISECOND_US;
+  return comparison->wall_ms + spread_ms + ROUNDING_MS - timestamp < age_ms;
 }
 
 static const char *judge_tombstone(struct comparison *comparison, const struct record *record) {

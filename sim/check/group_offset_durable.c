@@ -50,8 +50,8 @@ static bool may_be_synced(struct checks *checks, const struct offset_register *h
 }
 
 /* Whether the offset that was just deleted had stood for the whole retention time. */
-static bool may_have_expired(const struct offset_register *held) {
-  enum { DEFAULT_MINUTES = 7 * 24 * 60, SLACK_PERCENT = 2 }; /* for clocks, and the commit's wait */
+static bool may_have_expired(struct checks *checks, const struct offset_register *held) {
+  enum { DEFAULT_MINUTES = 7 * 24 * 60, SLACK_PERCENT = 2 }; /* for the commit's wait */
   const struct shadow_replica *leader = held->log->leader;
   const char *setting =
       leader ? properties_get(&leader->node->properties, "offsets.retention.minutes") : NULL;
@@ -59,7 +59,8 @@ static bool may_have_expired(const struct offset_register *held) {
   if (setting)
     text_to_i64(setting, &minutes);
   const struct offset_version *now = offset_register_now(held);
-  return now->since_us - now[-1].since_us >= minutes * 60 * SECOND_US / 100 * (100 - SLACK_PERCENT);
+  int64_t age_us = now->since_us - now[-1].since_us + world_clock_spread_us(checks->world);
+  return age_us >= minutes * 60 * SECOND_US / 100 * (100 - SLACK_PERCENT);
 }
 
 static bool has_members(struct checks *checks, const struct offset_register *held) {
@@ -77,7 +78,8 @@ static const char *why_not_to_store(struct checks *checks, const struct offset_r
   if (was_sent(held, value))
     return NULL;
   if (value == NO_GROUP_OFFSET)
-    return history_deletions(checks->history, cluster, held->topic) > 0 || may_have_expired(held)
+    return history_deletions(checks->history, cluster, held->topic) > 0 ||
+                   may_have_expired(checks, held)
                ? NULL
                : "nobody deleted it or its topic, and it had not expired";
   if (!may_be_synced(checks, held, value))

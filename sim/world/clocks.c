@@ -38,8 +38,24 @@ static void stretch_timers(struct machine *machine, double factor) {
   free(entries.items);
 }
 
+/* A clock is furthest off just before it changes its course, or now. */
+static void note_wall_error(const struct machine *machine) {
+  struct world *world = machine->node.world;
+  int64_t error_us = machine->wall_offset_us + machine->wall_drift_us + clock_gain_us(machine) -
+                     WORLD_START_WALL_MS * MILLISECOND_US;
+  world->most_behind_us = max_i64(world->most_behind_us, -error_us);
+  world->most_ahead_us = max_i64(world->most_ahead_us, error_us);
+}
+
+int64_t world_clock_spread_us(struct world *world) {
+  for (size_t i = 0; i < world->nodes.count; i++)
+    note_wall_error(machine_of(world->nodes.items[i]));
+  return world->most_behind_us + world->most_ahead_us;
+}
+
 void sim_node_add_drift(struct sim_node *node, int64_t ppm) {
   struct machine *machine = machine_of(node);
+  note_wall_error(machine);
   int64_t gain_us = clock_gain_us(machine);
   double old_speed = 1 + gain_rate(machine);
   machine->drift_ppm += ppm;
@@ -50,5 +66,6 @@ void sim_node_add_drift(struct sim_node *node, int64_t ppm) {
 }
 
 void sim_node_step_clock(struct sim_node *node, int64_t by_us) {
+  note_wall_error(machine_of(node));
   machine_of(node)->wall_offset_us += by_us;
 }

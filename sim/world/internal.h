@@ -73,6 +73,8 @@ struct world {
   uint32_t message_observers;
   uint32_t step_observers;
 
+  int64_t most_behind_us, most_ahead_us; /* that any wall clock is known to have been */
+
   char *planted_bug;
   struct perturbation_state *perturbations; /* by site */
   bool forbids_perturbations;

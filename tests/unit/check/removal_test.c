@@ -70,6 +70,27 @@ static void a_tombstone_must_last_its_time(void **state) {
   rig_expect_violation(rig, "compaction-keeps-last", "before delete.retention.ms");
 }
 
+static void remove_tombstone_after_a_clock_was_back(struct rig *rig, int64_t by_ms) {
+  set(rig, "cleanup.policy", "compact");
+  set(rig, "delete.retention.ms", "5000");
+  struct rig_batch batch = write_keys(rig, 4);
+  struct sim_node *node = sim_cluster_node(rig->a.cluster, 1);
+  sim_node_step_clock(node, -by_ms * MILLISECOND_US);
+  compact(rig, &batch, A_LAST | TOMBSTONE_OF_B);
+  sim_node_step_clock(node, by_ms * MILLISECOND_US);
+  compact(rig, &batch, A_LAST);
+}
+
+static void a_clock_that_was_back_shortens_a_tombstones_time(void **state) {
+  remove_tombstone_after_a_clock_was_back(*state, 5000);
+  rig_expect_clean(*state);
+}
+
+static void it_does_so_only_by_its_error(void **state) {
+  remove_tombstone_after_a_clock_was_back(*state, 4000);
+  rig_expect_violation(*state, "compaction-keeps-last", "before delete.retention.ms");
+}
+
 static void only_compacted_topics_may_be_compacted(void **state) {
   struct rig *rig = *state;
   struct rig_batch batch = write_keys(rig, 3);
@@ -117,6 +138,8 @@ int main(void) {
       RIG_TEST(a_keys_last_value_must_stay),
       RIG_TEST(a_tombstone_must_outlast_its_keys_values),
       RIG_TEST(a_tombstone_must_last_its_time),
+      RIG_TEST(a_clock_that_was_back_shortens_a_tombstones_time),
+      RIG_TEST(it_does_so_only_by_its_error),
       RIG_TEST(only_compacted_topics_may_be_compacted),
       RIG_TEST(the_start_rises_only_as_far_as_retention_or_the_operator_allows),
       RIG_TEST(one_brokers_retention_is_not_anothers),
