@@ -8,7 +8,7 @@ SETUP = """local faults = require "mirrorsim.faults"
 local a = sim.cluster("A", { brokers = 4, controllers = 3, config = {
   ["broker.session.timeout.ms"] = "2s", ["broker.heartbeat.interval.ms"] = "500ms",
   ["replica.lag.time.max.ms"] = "2s" } })
-a:create_topic "t"
+a:create_topic("t", { partitions = 2 })
 local producer = sim.producer { cluster = a, topic = "t", rate = 3 }
 """
 
@@ -25,19 +25,19 @@ class AimedChaosTest(CommandTest):
             with self.subTest(kind):
                 faults = self.schedule_of(
                     f'sim.sleep(2) faults.chaos {{ aim = "anywhere", only = "{kind}", '
-                    'duration = 15 }')
+                    'targets = a:brokers(), duration = 40 }')
                 self.assertEqual({fault["kind"] for fault in faults}, {kind})
 
     def test_each_aim_strikes_and_all_heals_at_the_end(self):
         for aim in ("anywhere", "replicas", "rejoins", "outages", "cascades", "quorum", "requests",
-                    "elections", "transitions"):
+                    "elections", "transitions", "clients", "weather", "coups"):
             with self.subTest(aim):
                 faults = self.schedule_of(f"""
                     local began = sim.now()
                     sim.spawn(function()
                       for i = 1, 12 do sim.sleep(1) pcall(a.create_topic, a, "u" .. i) end
                     end)
-                    faults.chaos {{ aim = "{aim}", duration = 25 }}
+                    faults.chaos {{ aim = "{aim}", duration = 25, clients = true }}
                     sim.expect_equal(math.floor(sim.now() - began + 0.5), 25, "its length")
                     sim.sleep(30)""")
                 self.assertTrue(faults)
@@ -49,6 +49,12 @@ class AimedChaosTest(CommandTest):
         self.assertTrue(self.schedule_of(
             'sim.spawn(function() sim.sleep(9) for i = 1, 9 do a:create_topic("u" .. i) end end) '
             + chaos))
+
+    def test_borders_lie_between_clusters(self):
+        faults = self.schedule_of('sim.cluster("B", { brokers = 1 }) '
+                                  'faults.chaos { aim = "borders", duration = 10 }')
+        sides = {(fault["nodes"][0][0], fault["others"][0][0]) for fault in faults}
+        self.assertEqual(sides, {("A", "B"), ("B", "A")})
 
     def test_healing_or_settling_ends_it(self):
         for ending in ("chaos:heal()", "faults.heal()", "sim.settle()"):

@@ -1,5 +1,6 @@
--- Aimed chaos. Each cluster gets plots in three lanes: one plot at a time that drives it somewhere,
--- one that lies in wait, and one against its clients. Which come, and when, depends on the seed.
+-- Aimed chaos. Each cluster gets plots in lanes, one at a time in each: a plot that drives it
+-- somewhere, one that lies in wait, one against its clients, and a lasting fault. Which plots come,
+-- and when, depends on the seed alone.
 local Plot = require "mirrorsim.aim.plot"
 local ambushes = require "mirrorsim.aim.ambushes"
 local blows = require "mirrorsim.aim.blows"
@@ -18,6 +19,7 @@ local aim = {}
 ---@field run fun(plot: Plot, seconds: number)
 ---@field shortest number
 ---@field longest number
+---@field needs string? a kind of fault, without which it is not drawn
 
 ---@type table<string, Aim>
 aim.PLOTS = {
@@ -26,17 +28,21 @@ aim.PLOTS = {
   rejoins = { run = partitions.rejoins, shortest = 15, longest = 25 },
   outages = { run = partitions.outages, shortest = 12, longest = 35 },
   cascades = { run = partitions.cascades, shortest = 12, longest = 25 },
+  coups = { run = partitions.coups, shortest = 8, longest = 20, needs = "unclean_election" },
   quorum = { run = quorum.voters, shortest = 10, longest = 25 },
   elections = { run = ambushes.elections, shortest = 8, longest = 20 },
   transitions = { run = ambushes.transitions, shortest = 10, longest = 25 },
   requests = { run = requests.of_anyone, shortest = 10, longest = 25 },
   clients = { run = requests.of_clients, shortest = 15, longest = 35 },
+  weather = { run = ambushes.weather, shortest = 3, longest = 20 },
+  borders = { run = ambushes.borders, shortest = 1, longest = 12, needs = "partition" },
 }
 
 local LANES = {
-  { anywhere = 4, replicas = 6, rejoins = 2, outages = 2, cascades = 1, quorum = 2 },
+  { anywhere = 4, replicas = 6, rejoins = 2, outages = 2, cascades = 1, coups = 6, quorum = 2 },
   { elections = 1, transitions = 2, requests = 3 },
   { clients = 1 },
+  { weather = 2, borders = 1 },
 }
 
 aim.KINDS = blows.ANY
@@ -46,9 +52,14 @@ aim.KINDS = blows.ANY
 ---@param weights table<string, integer>
 ---@param spec AimSpec
 local function run_lane(campaign, cluster, weights, spec)
+  local allowed = {}
+  for name in pairs(spec.aims) do
+    local kind = aim.PLOTS[name].needs
+    allowed[name] = not kind or spec.kinds[kind]
+  end
   tasks.sleep(draw.scale(0.01, 2))
   while native.is_fault_active(campaign.group) do
-    local chosen = aim.PLOTS[draw.weighted(weights, spec.aims) or false]
+    local chosen = aim.PLOTS[draw.weighted(weights, allowed) or false]
     if not chosen then
       return
     end

@@ -32,6 +32,7 @@ local function draw_config(dice, is_compacted)
     config["compression.type"] = dice:pick { "uncompressed", "gzip", "lz4" }
   end
   config["message.timestamp.type"] = dice:one_in(10) and "LogAppendTime" or nil
+  config["unclean.leader.election.enable"] = world.features.unclean_leaders
   return config
 end
 

@@ -11,17 +11,18 @@ local KINDS = {
   partition = 60, isolate = 85, bridge = 40, ring = 40, flap = 40, slow_link = 60,
   reset_connections = 90, hold_message = 90, delay_message = 70, drop_response = 90,
   stall_replica = 90, elect = 90, unclean_election = 70,
-  slow_disk = 50, disk_full = 25, disk_errors = 25, failing_sync = 25, corrupt = 25,
+  slow_disk = 50, disk_full = 25, disk_errors = 25, failing_sync = 25, corrupt = 40,
   clock_jump = 25, clock_drift = 25,
 }
 
 local AIMS = {
   anywhere = 70, replicas = 70, rejoins = 50, outages = 50, cascades = 50, quorum = 50,
-  elections = 40, transitions = 60, requests = 70, clients = 60,
+  coups = 80, weather = 40, borders = 35,
+  elections = 40, transitions = 60, requests = 70, clients = 70,
 }
 
 -- The percentage of seeds that go beyond what Kafka promises to survive.
-local RECKLESS = 15
+local RECKLESS = 18
 
 local options
 
@@ -44,9 +45,10 @@ function nemesis.draw(world)
     only = draw_subset(KINDS, "crash"),
     aim = draw_subset(AIMS, "anywhere"),
     survivable = dice:between(1, 100) > RECKLESS,
-    clients = not dice:one_in(5),
+    clients = not dice:one_in(10),
     intensity = dice:pick { 0.6, 1, 1, 1, 1.5 },
   }
+  world.features.unclean_leaders = not options.survivable and dice:one_in(3) or nil
   world.note("Faults: %s", options)
 end
 

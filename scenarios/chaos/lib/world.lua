@@ -90,7 +90,7 @@ local FEATURES = {
   small_fetches = 35,
   throttles = 15,
   tiny_segments = 50,
-  transactions = 50,
+  transactions = 60,
   unclean_mirrors = 30,
   weak_acks = 10,
 }

@@ -14,7 +14,8 @@ end
 ---@param plot Plot
 function ambushes.anywhere(plot)
   while plot:is_on() do
-    local victims = plot:targets_in(not draw.chance(0.25) and plot.cluster)
+    local servers, clients = plot:targets_in(plot.cluster), plot:targets_in(false)
+    local victims = #clients > 0 and (#servers == 0 or draw.chance(0.25)) and clients or servers
     if draw.chance(0.08) then
       local kind = draw.weighted(blows.SUDDEN, plot.campaign.kinds) or "crash"
       local duration = draw_duration()
@@ -27,6 +28,22 @@ function ambushes.anywhere(plot)
     end
     plot:sleep(draw.chance(0.3) and draw.scale(0.001, 0.5) or draw.between(1.0, 5.0))
   end
+end
+
+--- One fault that lasts, under which the other plots go on.
+---@param plot Plot
+function ambushes.weather(plot)
+  blows.strike(plot, blows.LINGERING, draw.one_of(plot:targets_in(plot.cluster)))
+end
+
+--- The cluster is cut off from another, so that a mirror between them falls behind or misses news.
+---@param plot Plot
+function ambushes.borders(plot)
+  local abroad = {}
+  for _, node in ipairs(plot.campaign.targets) do
+    abroad[#abroad + 1] = node.cluster ~= plot.cluster and node.cluster or nil
+  end
+  blows.sever(plot, draw.one_of(abroad))
 end
 
 -- ---- Moments ----

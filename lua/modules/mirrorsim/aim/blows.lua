@@ -30,6 +30,12 @@ blows.OUT = { shutdown = 6, crash = 4, power_loss = 2, pause = 1, isolate = 2 }
 --- Those that take data. A crash stands in where the data cannot be spared.
 blows.LOSSY = { power_loss = 6, torn_write = 3, wipe = 3, crash = 1 }
 
+--- Those under which a cluster mostly works on. Slowness widens the windows of other plots.
+blows.LINGERING = {
+  slow_link = 8, slow_disk = 5, flap = 1, bridge = 1, ring = 1, clock_jump = 2, clock_drift = 2,
+  disk_errors = 2, failing_sync = 1, disk_full = 1, corrupt = 4,
+}
+
 ---@param list Node[]
 ---@return integer[]
 local function indexes_of(list)
@@ -114,6 +120,16 @@ function KINDS.partition(plot, node)
     near, far = far, near
   end
   return native.partition_network(near, far, draw.chance(0.4))
+end
+
+--- Stalls the traffic between the plot's cluster and another.
+---@param plot Plot
+---@param other Cluster?
+function blows.sever(plot, other)
+  if other and plot.campaign.kinds.partition then
+    local near, far = indexes_of(plot:targets_in(plot.cluster)), indexes_of(plot:targets_in(other))
+    plot:own(native.partition_network(near, far, draw.chance(0.3)))
+  end
 end
 
 function KINDS.flap(plot, node)
@@ -259,17 +275,16 @@ KINDS.corrupt = on_a_replica(function(_, node, place)
 end)
 
 --- It takes its own time, so it is the chaos's and outlives the plot. Internal topics are spared.
-function KINDS.unclean_election(plot, node)
-  local places = {}
-  for _, hosted in ipairs(node.cluster and tolerance.hosted_by(node) or {}) do
-    local is_fit = hosted.topic:sub(1, 2) ~= "__"
-    for _, replica in ipairs(plot:roles(hosted).replicas) do
-      is_fit = is_fit and plot:may_hit(replica)
-    end
-    places[#places + 1] = is_fit and hosted or nil
+---@param plot Plot
+---@param node Node?
+---@param place Spot
+---@return integer?
+function blows.usurp(plot, node, place)
+  local is_fit = may_strike(plot, "unclean_election", node) and not Plot.is_internal(place.topic)
+  for _, replica in ipairs(plot:roles(place).replicas) do
+    is_fit = is_fit and plot:may_hit(replica)
   end
-  local place = draw.one_of(places)
-  if not place then
+  if not (node and is_fit) then
     return nil
   end
   -- It fails while another is under way.
@@ -280,6 +295,8 @@ function KINDS.unclean_election(plot, node)
   end
   return has_begun and native.fault_group() or nil
 end
+
+KINDS.unclean_election = on_a_replica(blows.usurp)
 
 -- ---- Striking ----
 

@@ -168,4 +168,13 @@ function partitions.cascades(plot)
   end
 end
 
+--- An unclean election takes back records that others have already read or mirrored.
+---@param plot Plot
+function partitions.coups(plot)
+  local place = plot:busy_partition(true)
+  if place then
+    blows.usurp(plot, draw.one_of(plot:roles(place).followers), place)
+  end
+end
+
 return partitions

@@ -208,13 +208,20 @@ function Plot:roles(place)
   return roles
 end
 
+---@param topic string
+---@return boolean
+function Plot.is_internal(topic)
+  return topic:sub(1, 2) == "__"
+end
+
 --- A partition that is being written to, since an idle one has nothing to lose. A slow topic is as
 --- likely as a fast one, and so is a coordinator's.
+---@param spares_internal boolean?
 ---@return Spot?
-function Plot:busy_partition()
+function Plot:busy_partition(spares_internal)
   local topics, places = {}, {}
   self:at({ "high_watermark" }, 1, function(event)
-    if not places[event.topic] then
+    if not (places[event.topic] or spares_internal and Plot.is_internal(event.topic)) then
       table.insert(topics, event.topic)
     end
     places[event.topic] = { topic = event.topic, partition = event.partition }
