@@ -161,6 +161,7 @@ void model_add_topic(struct checks *checks, const struct sim_cluster *cluster,
   topic->id = topic->lineage = *event->topic_id;
   topic->earlier = earlier;
   topic->created_after = ledger_end(shadow->metadata);
+  topic->created_us = world_now_us(checks->world);
   topic->holds_group_offsets = text_equal(topic->name, OFFSETS_TOPIC);
   topic->last_write_us = NEVER_US;
   if (earlier)

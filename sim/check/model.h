@@ -192,6 +192,7 @@ struct shadow_topic {
   const struct topic_view *view; /* NULL for the metadata log */
   struct shadow_topic *earlier;  /* of the same name */
   int64_t created_after;         /* the end of the committed metadata before its creation */
+  int64_t created_us;
   bool is_deleted;
   bool holds_group_offsets;
   VECTOR(struct shadow_partition *) partitions;

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "sim/check/checkers.h"
+#include "sim/check/offset_registers.h"
 #include "sim/check/reading.h"
 #include "sim/check/standings.h"
 
@@ -71,6 +72,30 @@ static bool mirror_settled(const struct shadow_partition *partition, struct buff
                PLACE_OF(partition), ledger_end(partition), ledger_end(mirroring->source));
 }
 
+/* A commit that names its topic can land after that was deleted and created again. Whoever resumes
+ * from it takes the new topic's lower epochs for stale metadata, as Kafka's consumer does. */
+static bool awaits_epoch_of_namesake(struct checks *checks, const char *group,
+                                     const struct shadow_partition *partition) {
+  const struct shadow_topic *topic = partition->topic;
+  int32_t reached = -1;
+  for (const struct shadow_topic *deleted = topic->earlier; deleted; deleted = deleted->earlier) {
+    const struct shadow_partition *earlier = model_partition_at(deleted, partition->index);
+    if (earlier && !uuid_equal(deleted->lineage, topic->lineage))
+      reached = max_i32(reached, earlier->epoch);
+  }
+  if (reached <= partition->epoch)
+    return false;
+  const struct offset_register *held =
+      offset_register_of(checks, topic->cluster, group, topic->name, partition->index);
+  for (size_t i = 0; i < held->versions.count; i++) {
+    const struct offset_version *version = &held->versions.items[i];
+    if (version->since_us >= topic->created_us && partition->epoch < version->record_epoch &&
+        version->record_epoch <= reached)
+      return true;
+  }
+  return false;
+}
+
 static bool group_settled(struct checks *checks, const struct history_client *client,
                           struct buffer *what) {
   HASH_EACH (struct history_topic, subscribed, client->topics) {
@@ -81,7 +106,8 @@ static bool group_settled(struct checks *checks, const struct history_client *cl
       /* Whatever transactions are open by now may hang. */
       int64_t end =
           client->is_read_committed ? standings_last_stable(partition) : ledger_end(partition);
-      if (owed < end && !txn_atomic_holds_offset(checks, client))
+      if (owed < end && !txn_atomic_holds_offset(checks, client) &&
+          !awaits_epoch_of_namesake(checks, client->name, partition))
         return amiss(
             what, PLACE ": group %s has not processed offset %" PRId64 ", of %" PRId64 " (unseen)",
             PLACE_OF(partition), client->name, owed, ledger_end(partition));

@@ -189,10 +189,40 @@ static void slow_group_passes_only_while_it_advances(void **state) {
   expect_stuck(rig, "group slow has not processed offset 1");
 }
 
+/* The first topic reaches epoch 2. Its namesake has a record, and the group a commit of `epoch`. */
+static void commit_after_recreation(struct rig *rig, int32_t epoch) {
+  bring_up(&rig->a);
+  rig_elect(&rig->a, 2, "123", false);
+  rig_elect(&rig->a, 1, "123", false);
+  rig_recreate_topic(&rig->a);
+  rig_write(&rig->a);
+  history_client_stopped(rig->producer);
+  history_client_flushed(rig->producer);
+  struct rig_log other = rig_create_topic(rig, rig->b.cluster, "other");
+  bring_up(&other);
+  struct history_client *group = rig_client(rig, ROLE_CONSUMER, "billing", rig->a.cluster);
+  struct rig_log offsets = rig_create_topic(rig, rig->a.cluster, "__consumer_offsets");
+  offsets.offset_epoch = epoch;
+  history_commit_sent(group, &(struct history_offset){.group = "billing", .topic = "orders"});
+  rig_store_offset(&offsets, "billing", 0, -1);
+}
+
+static void group_may_await_an_epoch_of_a_deleted_namesake(void **state) {
+  commit_after_recreation(*state, 2);
+  expect_settled(*state);
+}
+
+static void group_may_not_await_an_epoch_that_no_namesake_reached(void **state) {
+  commit_after_recreation(*state, 3);
+  expect_stuck(*state, "group billing has not processed offset 0");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       RIG_TEST(converged_run_passes),
       RIG_TEST(node_that_stays_down_fires),
+      RIG_TEST(group_may_await_an_epoch_of_a_deleted_namesake),
+      RIG_TEST(group_may_not_await_an_epoch_that_no_namesake_reached),
       RIG_TEST(replica_outside_the_isr_fires),
       RIG_TEST(uncommitted_tail_fires),
       RIG_TEST(mirror_that_stays_behind_fires),

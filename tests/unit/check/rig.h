@@ -25,6 +25,7 @@ struct rig_log {
   const char *isr;
   int64_t end;                    /* where rig_replicate() puts the next batch */
   struct batch_options stored_as; /* of the batches that rig_store_offset() writes */
+  int32_t offset_epoch;           /* the leader epoch that it gives each offset */
 };
 
 struct rig {
