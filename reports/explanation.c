@@ -8,9 +8,6 @@
 
 enum { BAR_COLUMNS = 40 };
 
-/* A smaller rise between two points may well be chance. */
-#define NOTABLE_RISE 0.4
-
 char *explanation_verdict(const json_t *explanation) {
   const json_t *certain = json_object_get(explanation, "certain");
   const json_t *from = json_object_get(certain, "from"), *to = json_object_get(certain, "to");
@@ -39,7 +36,7 @@ char *explanation_jump(const json_t *explanation) {
   const json_t *jump = json_object_get(explanation, "jump");
   const json_t *from = json_object_get(jump, "from"), *to = json_object_get(jump, "to");
   double before = json_number_at(from, "probability"), after = json_number_at(to, "probability");
-  if (after - before < NOTABLE_RISE || json_equal(jump, json_object_get(explanation, "certain")))
+  if (json_is_null(jump) || json_equal(jump, json_object_get(explanation, "certain")))
     return NULL;
   return text_format("Its chance rose most between %.3f s and %.3f s, from %.0f%% to %.0f%%.",
                      json_number_at(from, "time"), json_number_at(to, "time"), 100 * before,
@@ -48,7 +45,7 @@ char *explanation_jump(const json_t *explanation) {
 
 char *explanation_method(const json_t *explanation) {
   return text_format(
-      "A fork is the same run up to a moment, with %s from there on. This took %s.%s",
+      "A fork is the same run up to a moment, with %s from there on.\nThis took %s.%s",
       json_is_true(json_object_get(explanation, "same_faults"))
           ? "the same draws of faults and new timing"
           : "new randomness",

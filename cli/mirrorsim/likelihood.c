@@ -1,13 +1,14 @@
 #include "cli/mirrorsim/likelihood.h"
 
+#include <math.h>
 #include <stdio.h>
 
 #include "broker/base/text.h"
 #include "cli/mirrorsim/trial_facts.h"
 
 #define RESOLUTION_US (5 * MILLISECOND_US)
-/* A smaller rise between two points may well be chance. */
-#define NOTABLE_RISE 0.4
+/* In standard errors. Among so many points, a smaller rise may well be chance. */
+#define NOTABLE_RISE 2.5
 
 /* A few forks in a row also fail at a chance of 80%, so certainty needs more samples. */
 enum { GRID_POINTS = 8, CERTAINTY_FACTOR = 3 };
@@ -27,15 +28,22 @@ size_t likelihood_certain(const struct likelihood *likelihood) {
   return first;
 }
 
+/* From the point before, or 0 if that is not notable. */
 static double rise_at(const struct likelihood *likelihood, size_t index) {
-  const struct fork_point *points = likelihood->points.items;
-  return index > 0 ? fork_share(points[index]) - fork_share(points[index - 1]) : 0;
+  struct fork_point before = likelihood->points.items[index - 1];
+  struct fork_point after = likelihood->points.items[index];
+  double rise = fork_share(after) - fork_share(before);
+  double runs = (double)before.runs, later_runs = after.runs > 0 ? (double)after.runs : runs;
+  double pooled =
+      (fork_share(before) * runs + fork_share(after) * later_runs) / (runs + later_runs);
+  double error = sqrt(pooled * (1 - pooled) * (1 / runs + 1 / later_runs));
+  return rise > NOTABLE_RISE * error ? rise : 0;
 }
 
 size_t likelihood_jump(const struct likelihood *likelihood) {
   size_t highest = 0;
   for (size_t i = 1; i < likelihood->points.count; i++)
-    if (rise_at(likelihood, i) > rise_at(likelihood, highest))
+    if (rise_at(likelihood, i) > (highest > 0 ? rise_at(likelihood, highest) : 0))
       highest = i;
   return highest;
 }
@@ -104,8 +112,7 @@ static bool confirm(struct search *search, size_t index) {
 /* False if there is nothing left to find out. */
 static bool refine(struct search *search) {
   const struct likelihood *likelihood = &search->likelihood;
-  size_t jump = likelihood_jump(likelihood);
-  bool has_split = rise_at(likelihood, jump) >= NOTABLE_RISE && split_before(search, jump);
+  bool has_split = split_before(search, likelihood_jump(likelihood));
   size_t certain = likelihood_certain(likelihood);
   return split_before(search, certain) || confirm(search, certain) || has_split;
 }

@@ -27,7 +27,7 @@ struct likelihood likelihood_measure(struct trials *trials, const struct trial *
 /* The first point from which on every fork failed. */
 size_t likelihood_certain(const struct likelihood *likelihood);
 
-/* The point that is highest above the one before it; 0 if none is. */
+/* The point that is highest above the one before it; 0 if none is by more than chance. */
 size_t likelihood_jump(const struct likelihood *likelihood);
 
 static inline double fork_share(struct fork_point point) {

@@ -39,10 +39,13 @@ static bool is_genuine(const struct shrinker *shrinker, const struct trial *cand
 static bool try_cut(const struct pass *pass, struct trial cut, int64_t from_us) {
   struct shrinker *shrinker = pass->shrinker;
   size_t count = trials_spent(shrinker->trials) < pass->until_spent ? pass->tries : 0;
+  /* None of these cuts is worth a run that is longer than the original. */
+  int64_t latest_us =
+      max_i64(shrinker->original_us + SECOND_US, trial_violation_us(&shrinker->best));
   struct trial *candidates = NEW_ARRAY(struct trial, pass->tries);
   for (size_t i = 0; i < count; i++) {
     candidates[i] = trial_of(&cut.inputs);
-    candidates[i].give_up_us = cut.give_up_us;
+    candidates[i].give_up_us = min_i64(cut.give_up_us, latest_us);
     if (i > 0)
       shrinker_vary(shrinker, &candidates[i], i, from_us);
   }
@@ -187,9 +190,9 @@ static void heal_sooner(const struct pass *pass) {
 void shrink_rest(struct shrinker *shrinker, size_t tries, double until_spent) {
   const struct pass pass = {shrinker, tries, until_spent};
   settle_sooner(&pass);
+  hurry(&pass);
   drop_clients(&pass);
   drop_perturbations(&pass);
   drop_partitions(&pass);
-  hurry(&pass);
   heal_sooner(&pass);
 }

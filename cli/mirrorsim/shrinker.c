@@ -6,15 +6,17 @@
 #include "cli/mirrorsim/trial_facts.h"
 #include "reports/wording.h"
 
-/* How much later than the best run a candidate may fail. The rest of the script is not run. */
-#define GRACE_US (15 * SECOND_US)
+/* A candidate may fail this much later than the best run, and a tenth. The rest is not run. */
+#define GRACE_US (5 * SECOND_US)
+
+enum { FEWEST_TRIES = 3, MOST_TRIES = 24, LUCK_SAMPLES = 12 };
 
 /* More time goes into faults only while more than these are left. */
 enum { FEW_FAULTS = 3, MAX_PATIENCE = 4 };
 
 struct trial shrinker_candidate(const struct shrinker *shrinker) {
   struct trial candidate = trial_of(&shrinker->best.inputs);
-  candidate.give_up_us = trial_violation_us(&shrinker->best) + GRACE_US;
+  candidate.give_up_us = trial_violation_us(&shrinker->best) * 11 / 10 + GRACE_US;
   return candidate;
 }
 
@@ -76,20 +78,37 @@ static size_t fault_count(const struct shrinker *shrinker) {
   return json_array_size(shrinker_faults(shrinker));
 }
 
+/* How often to try a cut that moves all timing, so that luck is seldom why it is refused. */
+static size_t tries_needed(struct shrinker *shrinker) {
+  struct trial samples[LUCK_SAMPLES];
+  for (size_t i = 0; i < LUCK_SAMPLES; i++) {
+    samples[i] = shrinker_candidate(shrinker);
+    shrinker_vary(shrinker, &samples[i], i, 0);
+  }
+  trials_run_all(shrinker->trials, samples, LUCK_SAMPLES);
+  shrinker->salt_count += LUCK_SAMPLES;
+  size_t alike_count = 0;
+  for (size_t i = 0; i < LUCK_SAMPLES; i++) {
+    alike_count += samples[i].fails_alike;
+    trial_free(&samples[i]);
+  }
+  return max_size(FEWEST_TRIES, MOST_TRIES / max_size(alike_count, 1));
+}
+
 /* Faults come first, but never take the whole budget. Each other cut changes what they need. */
 struct trial shrink(struct trials *trials, const struct trial *original) {
-  struct shrinker shrinker = {.trials = trials};
+  struct shrinker shrinker = {.trials = trials, .original_us = trial_violation_us(original)};
   begin(&shrinker, original);
   shrink_families(&shrinker, 0.35);
   shrink_faults(&shrinker, 1, 0.65);
-  shrink_rest(&shrinker, 3, 0.8);
-  shrink_faults(&shrinker, 1, 0.9);
-  shrink_rest(&shrinker, 6, 1);
-  size_t count = fault_count(&shrinker);
+  shrink_rest(&shrinker, FEWEST_TRIES, 0.75);
+  shrink_faults(&shrinker, 1, 0.85);
   for (int patience = 2; patience <= MAX_PATIENCE && fault_count(&shrinker) > FEW_FAULTS;
        patience *= 2)
-    shrink_faults(&shrinker, patience, 1);
-  if (fault_count(&shrinker) < count)
-    shrink_rest(&shrinker, 3, 1);
+    shrink_faults(&shrinker, patience, 0.85);
+  shrink_rest(&shrinker, tries_needed(&shrinker), 1);
+  /* Runs are cheaper by now, and what the failure needs may have changed. */
+  if (fault_count(&shrinker) > FEW_FAULTS)
+    shrink_faults(&shrinker, 1, 1);
   return shrinker.best;
 }

@@ -6,6 +6,7 @@
 struct shrinker {
   struct trials *trials;
   struct trial best;   /* the smallest so far; it has run, and keeps only the faults that it had */
+  int64_t original_us; /* when the original failed */
   uint32_t salt_count; /* used up so far */
 };
 

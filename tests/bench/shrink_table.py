@@ -45,7 +45,10 @@ def find_failure(options, bug, folder):
     """The replay file of the first seed that fails with the bug and passes without it."""
     first, last = options.first_seed, options.first_seed + SEEDS_A_SEARCH - 1
     while first <= last and mirrorsim(options, "chaos", "--bug", bug, "--fail-fast", "--jobs", 1,
-                                      "--seeds", f"{first}..{last}", "--out", folder)[0]:
+                                      "--seeds", f"{first}..{last}", "--out", folder,
+                                      statuses=(0, 1, 2))[0]:
+        if not (folder / "summary.json").exists():
+            sys.exit(f"{bug}: the sweep cannot run; is it one of `mirrorsim bugs`?")
         [failure] = read_json(folder / "summary.json")["failures"]
         if needs_the_bug(options, folder / failure["replay"], folder / "sound"):
             return folder / failure["replay"]
