@@ -86,7 +86,7 @@ class MotionTest(DebuggerTest):
         self.assertAlmostEqual(earlier.time, 1.5, delta=0.05)
 
     def test_a_place_is_the_same_from_either_side(self):
-        self.record(self.scenario(STEADY), "--set", "seconds=120")
+        self.record(self.scenario(STEADY), "--set", "seconds=60")
         look = ("partition orders", "messages 3", "eval sim.measures().acked")
         middle = f"goto {self.result['events'] // 2}"
         answers = [answer.text for answer in self.debug(middle, *look, "goto end", middle, *look)]

@@ -103,7 +103,8 @@ struct line_editor *line_editor_open(word_source words, void *context) {
   el_set(editor->edit, EL_SIGNAL, 1);
   el_set(editor->edit, EL_PROMPT, give_prompt);
   el_set(editor->edit, EL_HIST, history, editor->history);
-  el_set(editor->edit, EL_ADDFN, "complete-word", "Complete a word", complete);
+  /* The narrow el_set() would leak its copies of the texts. */
+  el_wset(editor->edit, EL_ADDFN, L"complete-word", L"Complete a word", complete);
   el_set(editor->edit, EL_BIND, "^I", "complete-word", NULL);
   el_set(editor->edit, EL_BIND, "^R", "em-inc-search-prev", NULL);
   el_source(editor->edit, NULL);
