@@ -94,6 +94,7 @@ struct group {
   bool is_in_initial_delay; /* the next two count only then */
   bool grew_in_delay;
   int64_t delay_left_ms;
+  bool is_unassigned; /* its record names no leader: it was converted, and owes a rebalance */
   bool is_emptiness_unstored;    /* counts only while it is empty */
   int32_t assignments_in_flight; /* written, and not known to be committed */
   int32_t assigned_generation;   /* of the last of those */

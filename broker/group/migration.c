@@ -229,15 +229,13 @@ error_code migration_downgrade(struct group *group, const struct modern_member *
   HASH_EACH (struct modern_member, member, group->modern.members)
     if (member != leaver)
       value.members[value.members_count++] = as_classic(member, value.protocol, arena);
-  value.leader = value.members->member_id;
+  /* It names no leader, so that the next coordinator too knows to rebalance. */
   modern_add_group_tombstones(group);
   group_records_add_classic(shard, group_id, &value);
   error_code code = shard_write(shard->shard);
   if (code != ERR_NONE)
     return code;
   ENV_PROBE(shard->service->env, "group-downgraded-live");
-  group = group_find(shard, group_id);
-  rebalance_resume(group);
-  rebalance_begin(group, "only classic members are left");
+  rebalance_resume(group_find(shard, group_id));
   return ERR_NONE;
 }

@@ -513,6 +513,8 @@ void rebalance_expel(struct member *member, const char *reason) {
 void rebalance_resume(struct group *group) {
   HASH_EACH (struct member, member, group->members)
     rebalance_note_alive(member);
+  if (group->members && group->is_unassigned)
+    rebalance_begin(group, "only classic members are left");
 }
 
 void rebalance_abandon(struct group *group, error_code error) {

@@ -145,6 +145,7 @@ static void restore_membership(struct group *group, const struct group_metadata_
     restore_member(group, &value->members[i]);
   struct member *leader = value->leader ? member_find(group->members, value->leader) : NULL;
   group->leader = leader ? leader : group->members;
+  group->is_unassigned = !value->leader;
   group->state = group->members ? GROUP_STABLE : GROUP_EMPTY;
 }
 
