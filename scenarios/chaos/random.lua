@@ -4,6 +4,7 @@
 local sim = require "mirrorsim"
 local access = require "lib.access"
 local apps = require "lib.apps"
+local audits = require "lib.audits"
 local chores = require "lib.chores"
 local mirror_actions = require "lib.mirror_actions"
 local mirrors = require "lib.mirrors"
@@ -46,7 +47,8 @@ local faults = sim.spawn(function()
   world.is_calm = true
   sim.phase "Calm"
 end)
-in_parallel({ mirror_actions.walk, chores.walk, traffic.walk, onlookers.watch }, world.apps)
+in_parallel({ mirror_actions.walk, chores.walk, traffic.walk, onlookers.watch, audits.watch },
+  world.apps)
 faults:join()
 
 if #world.mirrors > 0 then
@@ -56,4 +58,8 @@ if #world.mirrors > 0 then
   in_parallel({ mirrors.repair }, world.apps)
   sim.settle()
   in_parallel({ mirrors.expect_copies }, world.apps)
+end
+if world.features.audits then
+  sim.settle()
+  in_parallel({ audits.expect_times_indexed }, world.apps)
 end

@@ -23,6 +23,7 @@ local FETCH_BYTES = 1 << 20
 ---@field key string?
 ---@field value string?
 ---@field epoch integer the leader epoch of its batch
+---@field timestamp integer? in milliseconds since 1970, if they were asked for
 
 local PRODUCE_OPTIONS = {
   acks = check.acks,
@@ -197,19 +198,31 @@ local function consume(place, isolation)
   return records
 end
 
+---@param records Record[]
+---@param keeps_timestamps boolean?
+---@return Record[]
+local function trimmed(records, keeps_timestamps)
+  for _, record in ipairs(keeps_timestamps and {} or records) do
+    record.timestamp = nil
+  end
+  return records
+end
+
 --- Every data record that a consumer would get. With `replica`, all that lie on that broker's disk,
 --- committed or not, and at once.
 ---@param topic string
 ---@param partition integer
----@param options { isolation: Isolation?, replica: Node|integer|nil }?
+---@param options { isolation: Isolation?, replica: Node|integer|nil, timestamps: boolean? }?
 ---@return Record[]
 function Cluster:read(topic, partition, options)
   local place = place_of(self, "read", topic, partition)
-  local checks = { isolation = check.isolation, replica = nodes.check_broker(self) }
+  local checks =
+    { isolation = check.isolation, replica = nodes.check_broker(self), timestamps = check.flag }
   local checked = check.options(options, "read", checks)
   local is_committed_only = checked.isolation == "read_committed"
   if not checked.replica then
-    return consume(place, is_committed_only and READ_COMMITTED or READ_UNCOMMITTED)
+    local isolation = is_committed_only and READ_COMMITTED or READ_UNCOMMITTED
+    return trimmed(consume(place, isolation), checked.timestamps)
   elseif is_committed_only then
     errors.raise "read: 'replica' shows a disk as it is, so it cannot be read_committed"
   end
@@ -217,7 +230,19 @@ function Cluster:read(topic, partition, options)
   if not records then
     errors.raise("read: %s holds no replica of %s-%d", checked.replica.name, topic, partition)
   end
-  return records --[=[@as Record[]]=]
+  return trimmed(records --[=[@as Record[]]=], checked.timestamps)
+end
+
+--- The offset of the first record or marker with at least that timestamp, or nil if there is none.
+---@param topic string
+---@param partition integer
+---@param timestamp integer in milliseconds since 1970
+---@return integer?
+function Cluster:offset_at(topic, partition, timestamp)
+  local place = place_of(self, "offset_at", topic, partition)
+  timestamp = check.integer(0, math.maxinteger)(timestamp, "offset_at: the timestamp")
+  local offset = list_offset(place, timestamp, READ_UNCOMMITTED)
+  return offset >= 0 and offset or nil
 end
 
 --- What the leader tells a consumer that asks where a leader epoch ends: the newest epoch up to

@@ -29,6 +29,35 @@ function Cluster:groups()
   return found
 end
 
+---@class GroupDescription: GroupSummary
+---@field clients string[] the members' client ids, sorted
+
+--- As its coordinator describes it, or nil if there is no such group.
+---@param group string
+---@return GroupDescription?
+function Cluster:describe_group(group)
+  check.name(group, "describe_group: the group")
+  local requests = { { "classic", "DescribeGroups", { groups = { group } } } }
+  if self.version == "current" then
+    table.insert(requests, 1, { "consumer", "ConsumerGroupDescribe", { group_ids = { group } } })
+  end
+  for _, each in ipairs(requests) do
+    local response, failure =
+      admin.try(self, { api = each[2], body = each[3], route = { group = group } })
+    local found = response and response.groups[1]
+    if failure and failure.code ~= "GROUP_ID_NOT_FOUND" then
+      admin.raise("describe_group", failure)
+    elseif found and found.group_state ~= "Dead" then
+      local clients = {}
+      for i, member in ipairs(found.members) do
+        clients[i] = member.client_id
+      end
+      table.sort(clients)
+      return { type = each[1], state = found.group_state, clients = clients }
+    end
+  end
+end
+
 --- Sends a request that deletes these offsets, and tells the checkers.
 ---@param cluster Cluster
 ---@param what string the call

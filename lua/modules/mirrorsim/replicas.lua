@@ -38,6 +38,14 @@ local function reassignment(topic, partition, ids)
   return { api = "AlterPartitionReassignments", body = body }
 end
 
+--- Has the controller forget a broker, which loses its place in every ISR. If it is running, it
+--- registers again as a broker that may have lost its data.
+---@param broker Node|integer
+function Cluster:unregister(broker)
+  local id = nodes.check_broker(self)(broker, "unregister: the broker").id
+  admin.call(self, "unregister", { api = "UnregisterBroker", body = { broker_id = id } })
+end
+
 ---@class Reassignment
 ---@field topic string
 ---@field partition integer

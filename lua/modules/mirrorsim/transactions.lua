@@ -239,4 +239,41 @@ function Transaction:abort(options)
   finish(self, "abort", options)
 end
 
+---@class TransactionDescription
+---@field state string Kafka's name for it, such as "Ongoing"
+---@field producer_id integer
+---@field producer_epoch integer
+---@field partitions string[] as "orders-0", sorted
+
+--- As its coordinator describes the transactional id, or nil if it knows none such.
+---@param id string
+---@return TransactionDescription?
+function Cluster:describe_transaction(id)
+  check.name(id, "describe_transaction: the id")
+  local response, failure = admin.try(self, {
+    api = "DescribeTransactions",
+    body = { transactional_ids = { id } },
+    route = { transactional_id = id },
+  })
+  if failure and failure.code ~= "TRANSACTIONAL_ID_NOT_FOUND" then
+    admin.raise("describe_transaction", failure)
+  end
+  if not response then
+    return nil
+  end
+  local found, partitions = response.transaction_states[1], {}
+  for _, topic in ipairs(found.topics) do
+    for _, index in ipairs(topic.partitions) do
+      table.insert(partitions, topic.topic .. "-" .. index)
+    end
+  end
+  table.sort(partitions)
+  return {
+    state = found.transaction_state,
+    producer_id = found.producer_id,
+    producer_epoch = found.producer_epoch,
+    partitions = partitions,
+  }
+end
+
 return Cluster

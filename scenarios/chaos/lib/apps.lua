@@ -119,7 +119,9 @@ function apps.create(topic, dice)
   local function was_beaten()
     return world.features.auto_creation or apps.has_namesake(topic) or topic.home ~= home
   end
-  walk.attempt({ TOPIC_ALREADY_EXISTS = was_beaten }, home.create_topic, home, topic.name, options)
+  local refusals = { TOPIC_ALREADY_EXISTS = was_beaten }
+  refusals.INVALID_REPLICATION_FACTOR = world.may_lack_broker(home)
+  walk.attempt(refusals, home.create_topic, home, topic.name, options)
 end
 
 ---Keeps other actions that claim the topic away from it during the call.

@@ -28,7 +28,8 @@ local function reassign(cluster, name, dice)
   local count = dice:one_in(5) and dice:between(shape.replicas, shape.brokers) or shape.replicas
   local brokers = dice:some(cluster:brokers(), count)
   world.note("Reassign %s-%s to %s", name, partition, brokers)
-  cluster:reassign(name, partition, brokers, { wait = false })
+  walk.attempt({ INVALID_REPLICA_ASSIGNMENT = world.may_lack_broker(cluster) },
+    cluster.reassign, cluster, name, partition, brokers, { wait = false })
   if dice:one_in(3) then
     sim.sleep(dice:seconds(0, dice:pick { 0.01, 3 }))
     world.note("Cancel the reassignment of %s-%s on %s", name, partition, cluster)
@@ -49,8 +50,9 @@ local function elect(cluster, name, dice)
   end))
   if to then
     world.note("Have %s lead %s-%s", to, name, partition)
-    walk.attempt({ REASSIGNMENT_IN_PROGRESS = true }, faults.elect, cluster, name, partition,
-      { to = to })
+    local refusals = { REASSIGNMENT_IN_PROGRESS = true }
+    refusals.INVALID_REPLICA_ASSIGNMENT = world.may_lack_broker(cluster)
+    walk.attempt(refusals, faults.elect, cluster, name, partition, { to = to })
   end
 end
 
@@ -202,6 +204,26 @@ ACTIONS.throttle_topic = on_topic({ weight = 4, percent = 100, needs = "throttle
     world.note("Alter %s on %s: %s", topic, cluster, config)
     cluster:alter_topic(topic.name, config)
   end)
+
+-- By mistake, and only where the others suffice for a new topic.
+-- A repeat of the request finds it gone.
+ACTIONS.unregister = {
+  weight = 2,
+  percent = 25,
+  options = function(app)
+    return world.select(clusters_of(app), function(cluster)
+      local shape = world.shape[cluster]
+      return cluster.version == "current" and shape.brokers > shape.replicas
+        and not shape.has_unregistered
+    end)
+  end,
+  run = function(_, cluster, dice)
+    local broker = dice:pick(cluster:brokers())
+    world.note("Unregister %s", broker)
+    world.shape[cluster].has_unregistered = true
+    walk.attempt({ BROKER_ID_NOT_REGISTERED = true }, cluster.unregister, cluster, broker)
+  end,
+}
 
 ACTIONS.change_acl = on_cluster("access_control", access.change_guest)
 

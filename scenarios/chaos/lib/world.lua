@@ -12,6 +12,7 @@ local dice_for = require "lib.dice"
 ---@field session number broker.session.timeout.ms, in seconds
 ---@field lag number replica.lag.time.max.ms, in seconds
 ---@field config table
+---@field has_unregistered boolean? a broker
 
 ---@class Topic
 ---@field name string
@@ -75,6 +76,7 @@ local world = {
 -- The percentage of seeds that have each. A seed that lacks most goes deep into the rest.
 local FEATURES = {
   access_control = 10,
+  audits = 25,
   auto_creation = 15,
   compaction = 35,
   early_snapshots = 50,
@@ -158,6 +160,12 @@ end
 ---@param item any which is in it
 function world.remove(list, item)
   table.remove(list, assert(world.index_of(list, item)))
+end
+
+---@param cluster Cluster
+---@return fun(): boolean? # whether its controller may have been without a broker's registration
+function world.may_lack_broker(cluster)
+  return function() return world.shape[cluster].has_unregistered end
 end
 
 ---@param named { name: string }[]
