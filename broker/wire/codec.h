@@ -82,6 +82,7 @@ struct wire_api {
   bool is_internal;      /* advertised only to our own clients */
   const struct wire_type *request;
   const struct wire_type *response;
+  int16_t throttle_offset; /* of throttle_time_ms in the response's struct, or -1 */
 };
 
 /* Every API in the schema, ending with NULL. */

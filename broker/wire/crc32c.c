@@ -15,13 +15,28 @@ static uint64_t word_at(const uint8_t *place) {
   return word;
 }
 
+__attribute__((target("sse4.2"))) static uint64_t add_16_bytes(uint64_t crc, const uint8_t *at) {
+  return _mm_crc32_u64(_mm_crc32_u64(crc, word_at(at)), word_at(at + 8));
+}
+
 __attribute__((target("sse4.2"))) static uint32_t crc_of_short(struct bytes bytes) {
   const uint8_t *at = bytes.data;
   uint64_t crc = UINT32_MAX;
-#pragma GCC unroll 8
-  for (size_t words = bytes.size / 8; words > 0; words--, at += 8)
+  for (size_t chunks = bytes.size / 32; chunks > 0; chunks--, at += 32)
+    crc = add_16_bytes(add_16_bytes(crc, at), at + 16);
+  if (bytes.size & 16) {
+    crc = add_16_bytes(crc, at);
+    at += 16;
+  }
+  if (bytes.size & 8) {
     crc = _mm_crc32_u64(crc, word_at(at));
-  for (size_t left = bytes.size % 8; left > 0; left--)
+    at += 8;
+  }
+  if (bytes.size & 4) {
+    crc = _mm_crc32_u32((uint32_t)crc, __builtin_bswap32((uint32_t)load_i32(at)));
+    at += 4;
+  }
+  for (size_t left = bytes.size & 3; left > 0; left--)
     crc = _mm_crc32_u8((uint32_t)crc, *at++);
   return ~(uint32_t)crc;
 }

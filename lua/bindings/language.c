@@ -48,6 +48,31 @@ static int native_metafield(lua_State *lua) {
   return luaL_getmetafield(lua, 1, luaL_checkstring(lua, 2)) != LUA_TNIL;
 }
 
+/* Of the table on top of the stack. */
+static bool holds_nonzero(lua_State *lua, int key, int depth) {
+  enum { MAX_DEPTH = 100 };
+  if (depth > MAX_DEPTH)
+    sandbox_raise(lua, "a table is nested too deeply");
+  luaL_checkstack(lua, 3, NULL);
+  for (lua_pushnil(lua); lua_next(lua, -2); lua_pop(lua, 1)) {
+    if (lua_istable(lua, -1) ? holds_nonzero(lua, key, depth + 1)
+                             : lua_rawequal(lua, -2, key) && lua_tointeger(lua, -1) != 0) {
+      lua_pop(lua, 2);
+      return true;
+    }
+  }
+  return false;
+}
+
+/* The answer does not depend on the order of keys, so it saves sorting them. */
+static int native_holds_nonzero(lua_State *lua) {
+  luaL_checktype(lua, 1, LUA_TTABLE);
+  luaL_checkstring(lua, 2);
+  lua_pushvalue(lua, 1);
+  lua_pushboolean(lua, holds_nonzero(lua, 2, 0));
+  return 1;
+}
+
 static int native_where(lua_State *lua) {
   lua_pushstring(lua, sandbox_where(lua).text);
   return 1;
@@ -61,6 +86,7 @@ const luaL_Reg language_functions[] = {
     {"next", traversal_next},
     {"serial", native_serial},
     {"metafield", native_metafield},
+    {"holds_nonzero", native_holds_nonzero},
     {"where", native_where},
     {0},
 };

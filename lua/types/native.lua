@@ -55,6 +55,7 @@
 ---@field next function in the same order
 ---@field serial fun(value: any): integer stands in for an address
 ---@field metafield fun(value: any, name: string): any
+---@field holds_nonzero fun(t: table, key: string): boolean under that key, at any depth
 ---@field where fun(): string the scenario's running line, as FILE:LINE
 --- run.c
 ---@field now fun(): integer

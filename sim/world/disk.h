@@ -4,6 +4,9 @@
 
 #include "sim/world/node.h"
 
+/* Contents of at least this capacity lie outside the heap. */
+enum { DISK_MAPPED_BYTES = 256 << 10 };
+
 /* A file or a directory. Read-only, except for `user`. */
 struct sim_file {
   char *name; /* without the path */

@@ -17,7 +17,7 @@ void inode_release(struct inode *inode) {
   free(inode->entries.items);
   inode_forget_rot(inode, 0);
   buffer_free(&inode->truncated);
-  buffer_free(&inode->file.contents);
+  inode_free_contents(inode);
   free(inode->file.name);
   free(inode);
 }

@@ -57,8 +57,31 @@ static void copy_part(struct bytes source, size_t *skip, uint8_t **into, size_t 
   *size -= count;
 }
 
+static uint8_t *copy_to(uint8_t *into, struct bytes source) {
+  return source.size > 0 ? mempcpy(into, source.data, source.size) : into;
+}
+
+static void read_whole_packet(const struct packet *packet, uint8_t *into) {
+  struct bytes rest = buffer_bytes(&packet->buffer);
+  for (size_t i = 0, position = 0; i < packet->slices.count; i++) {
+    const struct packet_slice *item = &packet->slices.items[i];
+    if (item->after > position) {
+      into = copy_to(into, (struct bytes){rest.data, item->after - position});
+      rest = bytes_skip(rest, item->after - position);
+    }
+    position = item->after;
+    if (item->slice.size > 0)
+      into = copy_to(into, storage_slice_bytes(item->slice));
+  }
+  copy_to(into, rest);
+}
+
 /* Reads `size` bytes of the packet, with its slices spliced in, after the first `skip`. */
 static void read_packet(const struct packet *packet, size_t skip, uint8_t *into, size_t size) {
+  if (LIKELY(size == packet_size(packet))) {
+    read_whole_packet(packet, into);
+    return;
+  }
   size_t position = 0;
   for (size_t i = 0; i < packet->slices.count && size > 0; i++) {
     const struct packet_slice *item = &packet->slices.items[i];

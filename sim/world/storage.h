@@ -151,6 +151,7 @@ void inode_mark_durable(struct inode *inode, size_t size);
 /* The file's bytes from `position` on are gone or replaced, and any flips with them. */
 void inode_forget_rot(struct inode *inode, size_t position);
 void inode_write_back_if_due(struct inode *inode, int64_t now_us);
+void inode_free_contents(struct inode *inode);
 
 const char *storage_error(struct env *env);
 error_code storage_open(struct env *env, const char *path, enum env_open_mode mode,

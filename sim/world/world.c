@@ -106,7 +106,9 @@ static enum world_status step_within(struct world *world, int64_t limit_us) {
   const struct timer_heap_entry *first = timer_heap_first(&world->queue);
   if (!first || first->due > limit_us)
     return take_status(world, WORLD_IDLE);
-  run_watches_before(world, first->due);
+  const struct timer_heap_entry *watch = timer_heap_first(&world->watches);
+  if (UNLIKELY(watch && watch->due < first->due))
+    run_watches_before(world, first->due);
   if (!world->is_stopping && timer_heap_first(&world->queue))
     run_event(world);
   return take_status(world, WORLD_RUNNING);

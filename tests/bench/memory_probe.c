@@ -30,11 +30,15 @@ static long long freed_since(long long *level) {
   return before - *level;
 }
 
-static long long stored_bytes(const struct sim_file *file) {
-  long long bytes = (long long)file->contents.capacity;
+struct stored {
+  long long on_heap, mapped;
+};
+
+static void add_stored(const struct sim_file *file, struct stored *stored) {
+  size_t capacity = file->contents.capacity;
+  *(capacity < DISK_MAPPED_BYTES ? &stored->on_heap : &stored->mapped) += (long long)capacity;
   for (size_t i = 0; i < disk_entry_count(file); i++)
-    bytes += stored_bytes(disk_entry(file, i));
-  return bytes;
+    add_stored(disk_entry(file, i), stored);
 }
 
 static void take_apart(struct scenario_run *run) {
@@ -46,20 +50,20 @@ static void take_apart(struct scenario_run *run) {
   checks_free(run->checks);
   history_free(history);
   long long checkers = freed_since(&level);
-  long long disks = 0;
+  struct stored disks = {0};
   int running = 0;
   for (size_t i = 0; i < nodes.count; i++) {
     if (!nodes.items[i]->cluster)
       continue;
     running += nodes.items[i]->state == NODE_UP;
     sim_node_crash(nodes.items[i]);
-    disks += stored_bytes(disk_find(nodes.items[i], "/"));
+    add_stored(disk_find(nodes.items[i], "/"), &disks);
   }
   long long brokers = freed_since(&level);
-  printf("{\"seconds\": %.3f, \"records\": %lld, \"running\": %d, \"total\": %lld, "
+  printf("{\"seconds\": %.3f, \"records\": %lld, \"running\": %d, \"heap\": %lld, "
          "\"disks\": %lld, \"checkers\": %lld, \"brokers\": %lld, \"rest\": %lld}\n",
-         (double)world_now_us(run->world) / SECOND_US, records, running, total, disks, checkers,
-         brokers, level - disks);
+         (double)world_now_us(run->world) / SECOND_US, records, running, total,
+         disks.on_heap + disks.mapped, checkers, brokers, level - disks.on_heap);
 }
 
 static void sample(void *context) {

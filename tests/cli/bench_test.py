@@ -42,7 +42,7 @@ class BenchTest(CommandTest):
         output = subprocess.run([BIN / "memory-probe", scenario, "10000", "Now", "size", "2000"],
                                 check=True, capture_output=True, text=True).stdout
         _, before, after = map(json.loads, output.splitlines())
-        if after["total"] == 0:
+        if after["heap"] == 0:
             self.skipTest("this build does not allocate with the C library")
         stored = 3 * 2000 * (after["records"] - before["records"])
         self.assertGreater(stored, 5_000_000)

@@ -94,11 +94,18 @@ function declarations.type(emit, struct)
 end
 
 ---@param emit Emit
+---@param schema Schema
 ---@param api Api
-function declarations.api(emit, api)
+function declarations.api(emit, schema, api)
+  local throttle_offset = "-1"
+  for _, field in ipairs(schema.by_name[api.c_name .. "_response"].fields) do
+    if field.name == "throttle_time_ms" and field.type == "i32" then
+      throttle_offset = ("offsetof(struct %s_response, throttle_time_ms)"):format(api.c_name)
+    end
+  end
   emit('const struct wire_api %s_api = {"%s", %d, %d, %d, %d, %d, %s,', api.c_name, api.name,
     api.key, api.min, api.max, api.advertised_from, api.flexible, api.internal)
-  emit("  &%s_request_type, &%s_response_type};", api.c_name, api.c_name)
+  emit("  &%s_request_type, &%s_response_type, %s};", api.c_name, api.c_name, throttle_offset)
 end
 
 ---@param emit Emit

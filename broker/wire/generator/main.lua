@@ -31,7 +31,7 @@ local function generate_messages(schema, out)
       declarations.type(emit, struct)
     end
     for _, api in ipairs(schema.apis) do
-      declarations.api(emit, api)
+      declarations.api(emit, schema, api)
     end
   end)
 end

@@ -54,6 +54,9 @@ end
 ---@param response table
 ---@return Failure?
 local function failure_in(response)
+  if not native.holds_nonzero(response, "error_code") then
+    return nil
+  end
   local code = response.error_code or 0
   local found = code ~= 0 and failure_of(code, response.error_message) or nil
   for _, part in pairs(response) do

@@ -30,9 +30,20 @@ local function text_of(value)
 end
 
 ---@param template string
+---@return boolean
+local function may_show_address(template, ...)
+  for i = 1, select("#", ...) do
+    if ADDRESSED[type((select(i, ...)))] then
+      return true
+    end
+  end
+  return template:find "%%[-+ #%d.]*p" ~= nil
+end
+
+---@param template string
 ---@return string
 local function format(template, ...)
-  if type(template) ~= "string" then
+  if type(template) ~= "string" or not may_show_address(template, ...) then
     return raw.format(template, ...)
   end
   local arguments, taken = table.pack(...), 0

@@ -51,6 +51,9 @@ local function weight_of(api)
   return api == "Produce" and 15 or (api == "Fetch" or api:find "Heartbeat$") and 3 or 6
 end
 
+---@type table<string, integer> what weight_of() has said
+local api_weights = {}
+
 --- One of the routes into the cluster. A rare API is as likely as a frequent one.
 ---@param cluster Cluster
 ---@param accepts fun(from: Node, to: Node): boolean
@@ -60,7 +63,10 @@ function traffic.draw_route(cluster, accepts)
   for _, route in ipairs(native.routes(cluster._index, native.now() - LATELY_US)) do
     local api, from, to = route.api, nodes.at(route.from), nodes.at(route.to)
     if accepts(from, to) then
-      routes[api], weights[api] = routes[api] or {}, weights[api] or weight_of(api)
+      if not routes[api] then
+        api_weights[api] = api_weights[api] or weight_of(api)
+        routes[api], weights[api] = {}, api_weights[api]
+      end
       table.insert(routes[api], { api = api, from = from, to = to })
     end
   end

@@ -76,6 +76,28 @@ static void files_behave_as_env_says(void **state) {
   world_free(world);
 }
 
+static void a_large_file_keeps_its_bytes_as_it_grows_and_through_a_power_loss(void **state) {
+  struct buffer text = {0};
+  for (int i = 0; text.size < 3 * (size_t)DISK_MAPPED_BYTES; i++)
+    buffer_printf(&text, "%d,", i);
+  size_t undone_truncations = 0;
+  for (uint64_t seed = 0; seed < 10; seed++) {
+    begin(seed);
+    struct env_file *file = durable_file("/data/f", "");
+    size_t step = seed == 0 ? text.size : 1000 * seed;
+    for (size_t at = 0; at < text.size; at += step)
+      env_file_append(env, file, (struct bytes){text.data + at, min_size(step, text.size - at)});
+    assert_true(holds("/data/f", buffer_text(&text)));
+    env_file_sync_now(env, file);
+    env_file_truncate(env, file, 2);
+    cycle_power();
+    undone_truncations += holds("/data/f", buffer_text(&text));
+    world_free(world);
+  }
+  assert_true(undone_truncations > 0);
+  buffer_free(&text);
+}
+
 static void a_crash_keeps_the_cache_and_age_makes_it_durable(void **state) {
   for (uint64_t seed = 0; seed < SEEDS; seed++) {
     begin(seed);
@@ -299,6 +321,7 @@ static void a_data_folder_is_exported(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(files_behave_as_env_says),
+      cmocka_unit_test(a_large_file_keeps_its_bytes_as_it_grows_and_through_a_power_loss),
       cmocka_unit_test(a_crash_keeps_the_cache_and_age_makes_it_durable),
       cmocka_unit_test(a_power_loss_tears_only_what_was_not_synced),
       cmocka_unit_test(an_unfinished_sync_promises_nothing),
