@@ -43,6 +43,15 @@ static bool was_renumbered_in_another_history(const struct shadow_partition *par
   return false;
 }
 
+/* A partition that had forgotten the producer refused it, so it numbered the batch afresh. A
+ * stalled copy under the old number was then taken, as one of any sequence is. */
+static bool was_renumbered_when_forgotten(const struct shadow_partition *partition,
+                                          const struct history_batch *sent,
+                                          const struct stored_batch *second) {
+  const struct stored_batch *first = batch_list_at(&partition->ledger, sent->fate.offset);
+  return first->fingerprint != second->fingerprint && has_forgotten(partition, sent);
+}
+
 static bool may_be_late(const struct history_batch *sent) {
   return sent->outcome == OUTCOME_FAILED || sent->fate.was_overtaken;
 }
@@ -93,7 +102,8 @@ void idempotent_order_on_commit(struct checks *checks, const struct shadow_parti
   int64_t offset = batch->base_offset;
   if (sent->producer_id != NO_PRODUCER_ID) {
     if (is_remembered(partition, sent)) {
-      if (!was_renumbered_in_another_history(partition, sent, batch))
+      if (!was_renumbered_in_another_history(partition, sent, batch) &&
+          !was_renumbered_when_forgotten(partition, sent, batch))
         checks_violated(checks, CHECKER_IDEMPOTENT_ORDER,
                         PLACE ": one batch of %s is stored twice, at offsets %" PRId64
                               " and %" PRId64 " (duplicate)",

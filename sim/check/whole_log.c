@@ -52,12 +52,38 @@ static void fill(struct shadow_replica *replica, int64_t to_offset) {
   fill_from(replica, &partition->mirroring.source->ledger, to_offset);
 }
 
+static bool precedes(const struct dropped_batch *dropped, int64_t from_offset) {
+  return dropped[0].stored.base_offset >= from_offset &&
+         stored_end(&dropped[0].stored) <= dropped[1].stored.base_offset &&
+         dropped[0].stored.fingerprint == dropped[1].previous_fingerprint;
+}
+
+/* The source can drop a history while a fetched batch of it is on its way. The gap before that
+ * batch is then of the same history. */
+static void fill_before(struct shadow_replica *replica, const struct stored_batch *next) {
+  const struct shadow_partition *source =
+      replica->partition ? replica->partition->mirroring.source : NULL;
+  int64_t end = batch_list_end(&replica->batches);
+  const struct dropped_batch *last =
+      source && end < next->base_offset && !batch_list_match(&source->ledger, next)
+          ? ledger_find_dropped(source, next)
+          : NULL;
+  const struct dropped_batch *first = last;
+  while (first && first > source->dropped.items && precedes(first - 1, end) &&
+         may_be_absent(replica, &first[-1].stored))
+    first--;
+  fill(replica, first ? first->stored.base_offset : next->base_offset);
+  for (; first != last; first++) {
+    *VECTOR_PUSH(&replica->batches) = first->stored;
+    replica->batches.items[replica->batches.count - 1].position = NOT_ON_DISK;
+  }
+}
+
 void whole_log_extend(struct shadow_replica *replica, size_t first_on_disk) {
   for (size_t i = first_on_disk; i < replica->on_disk.count; i++) {
     struct stored_batch batch = replica->on_disk.items[i];
     if (UNLIKELY(stored_end(&batch) <= replica->start_offset))
       continue;
-    fill(replica, batch.base_offset);
     batch.position = (uint32_t)i;
     const struct archived_batch *original =
         UNLIKELY(replica->checks->archive != NULL) && replica->partition
@@ -67,6 +93,7 @@ void whole_log_extend(struct shadow_replica *replica, size_t first_on_disk) {
       batch = original->stored;
       batch.position = NOT_ON_DISK;
     }
+    fill_before(replica, &batch);
     *VECTOR_PUSH(&replica->batches) = batch;
   }
   fill(replica, replica->start_offset);

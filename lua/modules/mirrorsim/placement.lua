@@ -37,6 +37,8 @@ function placement.retries(cluster, replicas)
   return function(failure)
     local lacked_brokers = was_short or not all_brokers_serve(cluster, true)
     was_short = not all_brokers_serve(cluster, true)
+    -- They may have come and gone while the request was on its way.
+    lacked_brokers = lacked_brokers or failure.message == "all brokers are fenced"
     local is_placement = failure.code:find "^INVALID_REPLICA"
     return is_placement and lacked_brokers and replicas <= #cluster._brokers or nil
   end

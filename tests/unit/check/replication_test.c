@@ -400,6 +400,27 @@ static void renumbered_duplicate_passes_when_an_unclean_election_revives_the_fir
   rig_expect_clean(rig);
 }
 
+static void store_under_two_numbers(struct rig *rig, bool is_forgotten) {
+  rig_write(&rig->a);
+  if (is_forgotten)
+    rig_recreate_topic(&rig->a);
+  struct rig_batch batch = rig_send(rig, rig->producer, -1);
+  rig_replicate(&rig->a, &batch);
+  batch_set_producer(batch.bytes, 7, 1, 0);
+  history_batch_resealed(batch.sent, batch.bytes);
+  rig_replicate(&rig->a, &batch);
+}
+
+static void renumbered_duplicate_passes_once_the_producer_is_forgotten(void **state) {
+  store_under_two_numbers(*state, true);
+  rig_expect_clean(*state);
+}
+
+static void renumbered_duplicate_fires_while_the_producer_is_known(void **state) {
+  store_under_two_numbers(*state, false);
+  rig_expect_violation(*state, "idempotent-order", "twice, at offsets 2 and 4");
+}
+
 static void store_second_first(struct rig *rig, bool gives_up) {
   struct rig_batch first = rig_send(rig, rig->producer, -1);
   struct rig_batch second = rig_send(rig, rig->producer, -1);
@@ -481,6 +502,8 @@ int main(void) {
       RIG_TEST(duplicate_of_a_plain_producer_passes),
       RIG_TEST(duplicate_under_another_producer_epoch_fires),
       RIG_TEST(renumbered_duplicate_passes_when_an_unclean_election_revives_the_first),
+      RIG_TEST(renumbered_duplicate_passes_once_the_producer_is_forgotten),
+      RIG_TEST(renumbered_duplicate_fires_while_the_producer_is_known),
       RIG_TEST(overtaking_a_failed_batch_passes),
       RIG_TEST(overtaking_an_open_batch_fires),
       RIG_TEST(overtaking_passes_once_the_producer_is_lawfully_forgotten),
