@@ -31,6 +31,7 @@ struct assigned_partition {
   bool has_no_id;          /* metadata showed the topic without one, as before Kafka 2.8 */
   struct uuid assigned_id; /* of the topic; zero under the classic protocol, which goes by names */
   enum assigned_state state;
+  bool is_untried;     /* no fetch from the committed offset has succeeded yet */
   bool is_asked_about; /* in the OffsetFetch that is under way */
   struct position fetched;
   struct position processed; /* what a commit stores; NO_OFFSET until it has a position */

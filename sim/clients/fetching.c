@@ -150,6 +150,7 @@ static void validate_position(struct assigned_partition *partition, struct clien
 static void take_answer(struct assigned_partition *partition,
                         const struct fetch_response_partition *answer) {
   struct consumer *consumer = partition->consumer;
+  partition->is_untried &= answer->error_code != ERR_NONE;
   if (answer->error_code == ERR_OFFSET_OUT_OF_RANGE) {
     ENV_PROBE(consumer->env, "consumer-out-of-range");
     consumer->status->out_of_range_count++;
@@ -271,12 +272,13 @@ static void learn_topic_id(struct assigned_partition *partition, struct uuid top
   if (uuid_equal(partition->item.topic_id, topic_id))
     return;
   interrupt(partition);
-  /* The offsets and epochs of a topic that was deleted say nothing of its namesake. */
+  /* The offsets and epochs of a topic that was deleted say nothing of its namesake. But a
+   * committed offset that was never used may be the namesake's, which the coordinator knows. */
   if (!uuid_is_zero(partition->item.topic_id) && partition->state != AWAITING_COMMITTED) {
     processing_abandon(partition);
     move_to(partition, (struct position){NO_OFFSET, NO_EPOCH});
     partition->newest_epoch = NO_EPOCH;
-    partition->state = AWAITING_RESET;
+    partition->state = partition->is_untried ? AWAITING_COMMITTED : AWAITING_RESET;
   }
   partition->item.topic_id = topic_id;
   partition->leader_epoch = NO_EPOCH;
@@ -334,6 +336,7 @@ void fetching_begin(struct assigned_partition *partition) {
 void fetching_seek(struct assigned_partition *partition, struct position committed) {
   move_to(partition, committed);
   partition->newest_epoch = committed.epoch;
+  partition->is_untried = true;
   partition->state = committed.offset < 0 ? AWAITING_RESET : AWAITING_VALIDATION;
   learn_leader(partition);
 }
