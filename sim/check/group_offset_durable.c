@@ -49,9 +49,10 @@ static bool may_be_synced(struct checks *checks, const struct offset_register *h
   return false;
 }
 
-/* Whether the offset that was just deleted had stood for the whole retention time. */
+/* Whether the offset that was just deleted had stood for the whole retention time. That runs from
+ * its writing, which a stalled log or an open transaction can put long before it took effect. */
 static bool may_have_expired(struct checks *checks, const struct offset_register *held) {
-  enum { DEFAULT_MINUTES = 7 * 24 * 60, SLACK_PERCENT = 2 }; /* for the commit's wait */
+  enum { DEFAULT_MINUTES = 7 * 24 * 60 };
   const struct shadow_replica *leader = held->log->leader;
   const char *setting =
       leader ? properties_get(&leader->node->properties, "offsets.retention.minutes") : NULL;
@@ -59,8 +60,9 @@ static bool may_have_expired(struct checks *checks, const struct offset_register
   if (setting)
     text_to_i64(setting, &minutes);
   const struct offset_version *now = offset_register_now(held);
-  int64_t age_us = now->since_us - now[-1].since_us + world_clock_spread_us(checks->world);
-  return age_us >= minutes * 60 * SECOND_US / 100 * (100 - SLACK_PERCENT);
+  int64_t written_us = (now[-1].written_ms - WORLD_START_WALL_MS) * MILLISECOND_US;
+  int64_t age_us = now->since_us - written_us + world_clock_spread_us(checks->world);
+  return written_us >= -world_clock_spread_us(checks->world) && age_us >= minutes * 60 * SECOND_US;
 }
 
 static bool has_members(struct checks *checks, const struct offset_register *held) {

@@ -84,6 +84,7 @@ static struct offset_register *decode(struct checks *checks, const struct sim_cl
       decode_value(&offset_commit_value_type, record->value, arena);
   if (value) {
     version->value = value->offset;
+    version->written_ms = value->commit_timestamp;
     version->record_epoch = value->leader_epoch;
     version->committed_in_epoch = value->committed_in_epoch;
   }
@@ -107,9 +108,12 @@ static void take_in(struct checks *checks, const struct shadow_partition *log, c
   struct codecs codecs = {0};
   struct record_reader reader = record_reader_of(batch, &codecs);
   for (struct record record; record_next(&reader, &record);) {
-    struct offset_version version = {
-        NO_GROUP_OFFSET, world_now_us(checks->world), effect_offset,
-        record.offset,   .committed_in_epoch = -1,    .is_dropped = !visit};
+    struct offset_version version = {NO_GROUP_OFFSET,
+                                     world_now_us(checks->world),
+                                     .log_offset = effect_offset,
+                                     .record_offset = record.offset,
+                                     .committed_in_epoch = -1,
+                                     .is_dropped = !visit};
     struct offset_register *held = decode(checks, log->topic->cluster, &record, &arena, &version);
     /* A transaction does not undo a commit that lies later in the log. */
     if (!held || (visit && offset_register_now(held)->record_offset > record.offset))

@@ -43,6 +43,28 @@ static void fetching_the_last_commit_passes(void **state) {
   rig_expect_clean(rig);
 }
 
+/* The commit takes effect an hour after it was written. */
+static void expire_after(struct rig *rig, int64_t age_s) {
+  struct group_rig group = group_at(rig, rig->a.cluster);
+  group.offsets.offset_written_ms = WORLD_START_WALL_MS;
+  rig_wait(rig, INT64_C(3600) * 1000);
+  commit(&group, 2, true);
+  rig_wait(rig, (age_s - 3600) * 1000);
+  rig_store_offset(&group.offsets, "billing", -1, 0);
+}
+
+enum { WEEK_S = 7 * 24 * 3600 };
+
+static void retention_runs_from_the_writing(void **state) {
+  expire_after(*state, WEEK_S);
+  rig_expect_clean(*state);
+}
+
+static void expiring_a_second_early_fires(void **state) {
+  expire_after(*state, WEEK_S - 1);
+  rig_expect_violation(*state, "group-offset-durable", "had not expired");
+}
+
 static void fetching_an_earlier_commit_fires(void **state) {
   struct rig *rig = *state;
   struct group_rig group = group_at(rig, rig->a.cluster);
@@ -262,6 +284,8 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       RIG_TEST(fetching_the_last_commit_passes),
       RIG_TEST(fetching_an_earlier_commit_fires),
+      RIG_TEST(retention_runs_from_the_writing),
+      RIG_TEST(expiring_a_second_early_fires),
       RIG_TEST(fetch_may_miss_a_concurrent_commit),
       RIG_TEST(ack_of_a_commit_that_is_not_stored_fires),
       RIG_TEST(deposed_coordinator_may_answer_its_last_state_only),

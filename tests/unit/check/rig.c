@@ -290,6 +290,8 @@ static void store(struct rig_log *offsets, struct typed key, struct typed value)
   struct buffer encoded[2] = {0};
   for (int i = 0; i < 2; i++) {
     struct typed part = i == 0 ? key : value;
+    if (!part.message) /* a tombstone */
+      continue;
     buffer_put_i16(&encoded[i], part.prefix);
     wire_encode(part.type, part.version, part.message, &encoded[i]);
   }
@@ -306,9 +308,10 @@ void rig_store_offset(struct rig_log *offsets, const char *group, int64_t offset
                       int32_t committed_in_epoch) {
   struct offset_commit_key key = {group, "orders", 0};
   struct offset_commit_value value = {offset, offsets->offset_epoch,
+                                      .commit_timestamp = offsets->offset_written_ms,
                                       .committed_in_epoch = committed_in_epoch};
   store(offsets, (struct typed){1, 0, &offset_commit_key_type, &key},
-        (struct typed){4, 4, &offset_commit_value_type, &value});
+        (struct typed){4, 4, &offset_commit_value_type, offset < 0 ? NULL : &value});
 }
 
 void rig_store_members(struct rig_log *offsets, const char *group, int32_t count) {

@@ -24,6 +24,7 @@ struct rig_log {
   int32_t leader;
   const char *isr;
   int64_t end;                    /* where rig_replicate() puts the next batch */
+  int64_t offset_written_ms;      /* the commit time that rig_store_offset() gives */
   struct batch_options stored_as; /* of the batches that rig_store_offset() writes */
   int32_t offset_epoch;           /* the leader epoch that it gives each offset */
 };
