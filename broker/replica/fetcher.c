@@ -4,7 +4,7 @@
 #include "broker/net/client.h"
 #include "broker/replica/fetch_key.h"
 
-enum { SESSION_ERROR_BACKOFF_MS = 50 };
+enum { SESSION_ERROR_BACKOFF_MS = 50, LEAST_WINDOW_BYTES = 16 << 10 };
 
 struct fetcher {
   struct env *env;
@@ -16,6 +16,8 @@ struct fetcher {
   struct env_timer next_fetch;
   int64_t sent_ms; /* this and the next by the wall clock */
   int64_t answered_ms;
+  int64_t asked_ms;      /* as sent_ms, by the monotonic clock */
+  int32_t window_bytes;  /* options.max_bytes, or less after a timeout */
   int32_t awaited_count; /* of targets that are to return before the next fetch */
   bool is_delivering;
   bool goes_by_name;
@@ -29,6 +31,7 @@ struct fetcher *fetcher_new(struct env *env, const struct address *address,
   struct fetcher *fetcher = NEW(struct fetcher);
   fetcher->env = env;
   fetcher->options = *options;
+  fetcher->window_bytes = options->max_bytes;
   fetcher->client_id = text_copy(options->client_id);
   fetcher->client = client_new_as(env, address, fetcher->client_id, options->credentials);
   if (options->setup_timeout_ms > 0)
@@ -122,6 +125,22 @@ static void note_response(struct fetcher *fetcher, const struct fetch_response *
     rate_limit_charge(fetcher->options.limit, records_size(response));
 }
 
+/* A response that a thin link cannot carry within the timeout would be asked for again for ever. So
+ * a timeout narrows the window, and a full response that comes promptly widens it. */
+static void adjust_window(struct fetcher *fetcher, const struct reply *reply) {
+  const struct fetcher_options *options = &fetcher->options;
+  int64_t window_bytes = fetcher->window_bytes;
+  if (reply->error == ERR_REQUEST_TIMED_OUT) {
+    ENV_PROBE(fetcher->env, "fetcher.window-narrowed");
+    window_bytes = max_i64(window_bytes / 4, LEAST_WINDOW_BYTES);
+  } else if (window_bytes < options->max_bytes && reply->response &&
+             (int64_t)records_size(reply->response) >= window_bytes / 2 &&
+             env_now_ms(fetcher->env) - fetcher->asked_ms < options->timeout_ms / 4) {
+    window_bytes *= 2;
+  }
+  fetcher->window_bytes = (int32_t)min_i64(window_bytes, options->max_bytes);
+}
+
 static void drop_targets(struct fetcher *fetcher, const char *reason) {
   /* Counted first, since a callback may add its target again. */
   for (size_t count = fetch_session_client_count(fetcher->session); count > 0; count--) {
@@ -141,6 +160,7 @@ static void on_reply(void *context, const struct reply *reply) {
   fetcher->goes_by_name = reply->version < FIRST_FETCH_WITH_TOPIC_IDS;
   if (response && fetcher->options.answer_count)
     ++*fetcher->options.answer_count;
+  adjust_window(fetcher, reply);
   fetcher->is_delivering = true;
   if (!response)
     drop_targets(fetcher, reply->reason);
@@ -174,13 +194,15 @@ static void send_fetch(void *context) {
     return;
   }
   int32_t portion_bytes = options->limit ? rate_limit_portion_bytes(options->limit) : INT32_MAX;
+  portion_bytes = min_i32(portion_bytes, fetcher->window_bytes);
   fetcher->sent_ms = env_wall_ms(fetcher->env);
+  fetcher->asked_ms = env_now_ms(fetcher->env);
   struct fetch_request request = {
       .replica_id = options->replica_id,
       .replica_state = {options->replica_id, options->replica_epoch ? *options->replica_epoch : -1},
       .max_wait_ms = options->max_wait_ms,
       .min_bytes = min_i32(options->min_bytes, portion_bytes),
-      .max_bytes = min_i32(options->max_bytes, portion_bytes),
+      .max_bytes = portion_bytes,
   };
   if (fetcher->needs_new_session || ENV_PERTURB(fetcher->env, "fetcher.new-session", 30))
     fetch_session_client_accept(fetcher->session, NULL);

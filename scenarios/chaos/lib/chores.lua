@@ -173,11 +173,13 @@ local TOPIC_CHANGES = {
 }
 
 ACTIONS.alter_topic = on_topic({ weight = 2, percent = 40, is_for_home = true },
-  function(cluster, topic, dice)
+  function(cluster, topic, dice, app)
     local change = dice:pick(TOPIC_CHANGES)
     local config = { [change[1]] = change[dice:between(2, #change)] }
     world.note("Alter %s on %s: %s", topic, cluster, config)
-    cluster:alter_topic(topic.name, config)
+    -- A mirror that is started meanwhile sets its source's value, which hides this one.
+    walk.attempt({ REQUEST_TIMED_OUT = function() return app.started[cluster] end },
+      cluster.alter_topic, cluster, topic.name, config)
   end)
 
 local THROTTLES = { "follower", "leader", "mirror" }
