@@ -22,6 +22,7 @@ static void on_shard_loaded(void *state) {
   shard->is_loaded = true;
   HASH_EACH (struct group, group, shard->groups) {
     rebalance_resume(group);
+    rebalance_note_topics(group);
     reconcile_resume(group);
   }
   removal_delete_orphans(shard);
@@ -86,12 +87,31 @@ static bool may_have_deleted_topic(const struct image *image, const struct image
   return changes->everything;
 }
 
+/* A topic that grows has a change of its last partition. */
+static bool may_have_added_partition(const struct image *image,
+                                     const struct image_changes *changes) {
+  for (size_t i = 0; i < changes->topics.count; i++) {
+    const struct topic_change *change = &changes->topics.items[i];
+    const struct image_topic *topic = image_topic_by_id(image, change->topic_id);
+    if (topic &&
+        (change->partition == WHOLE_TOPIC || change->partition == topic->partition_count - 1))
+      return true;
+  }
+  return changes->everything;
+}
+
 void groups_apply_changes(struct groups *groups, const struct image_changes *changes) {
   groups->topics_version += changes->everything || changes->topics.count > 0;
-  if (!may_have_deleted_topic(groups->image, changes))
-    return;
-  for (struct shard *shard = NULL; (shard = coordinator_next_shard(groups->coordinator, shard));)
-    removal_delete_orphans(shard_state(shard));
+  bool has_deleted = may_have_deleted_topic(groups->image, changes);
+  bool has_added = may_have_added_partition(groups->image, changes);
+  for (struct shard *shard = NULL; (has_deleted || has_added) &&
+                                   (shard = coordinator_next_shard(groups->coordinator, shard));) {
+    struct group_shard *state = shard_state(shard);
+    if (has_deleted)
+      removal_delete_orphans(state);
+    HASH_EACH (struct group, group, state->groups)
+      rebalance_note_topics(group);
+  }
 }
 
 const struct route group_routes[] = {

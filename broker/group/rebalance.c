@@ -498,6 +498,19 @@ void rebalance_replace(struct member *member, const char *new_id, struct request
     rebalance_begin(group, "a static member joined again");
 }
 
+/* Before KIP-814, a static leader's new process is not told that it leads, so it never watches the
+ * topics (KAFKA-13435). */
+void rebalance_note_topics(struct group *group) {
+  if (group->state != GROUP_STABLE || !group->leader || !group->leader->instance_id)
+    return;
+  struct arena arena = {0};
+  if (has_missed_partitions(group->leader, &arena)) {
+    ENV_PROBE(group->env, "static-leader-told-of-partitions");
+    rebalance_begin(group, "its topics have partitions that nobody reads");
+  }
+  arena_free(&arena);
+}
+
 void rebalance_expel(struct member *member, const char *reason) {
   struct group *group = member->group;
   if (member_find(group->invited, member->id)) {

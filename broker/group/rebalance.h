@@ -29,6 +29,9 @@ void rebalance_note_alive(struct member *member);
  * would bring the members back. Fails as shard_write() does, and then keeps trying. */
 error_code rebalance_store_emptiness(struct group *group);
 
+/* To be called when topics may have gained partitions. */
+void rebalance_note_topics(struct group *group);
+
 /* Starts the sessions of a group that was loaded or converted, and any rebalance that it owes. */
 void rebalance_resume(struct group *group);
 
