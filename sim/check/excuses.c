@@ -11,6 +11,14 @@ static void add_rewrite(struct checks *checks, struct shadow_partition *partitio
 
 /* ---- Unclean elections ---- */
 
+/* The fault goes by the topic's name, and outlasts a deletion. So the first of that name counts. */
+static struct unclean_elections *permits_of(struct shadow_partition *partition) {
+  for (struct shadow_topic *same = partition->topic->earlier; same; same = same->earlier)
+    if (model_partition_at(same, partition->index))
+      partition = model_partition_at(same, partition->index);
+  return &partition->unclean;
+}
+
 void excuses_on_fault(struct checks *checks, const struct fault_report *fault) {
   if (fault->kind != FAULT_UNCLEAN_ELECTION)
     return;
@@ -18,7 +26,7 @@ void excuses_on_fault(struct checks *checks, const struct fault_report *fault) {
       model_partition_named(checks, fault->cluster, fault->topic, fault->partition);
   if (!partition)
     return;
-  struct unclean_elections *unclean = &partition->unclean;
+  struct unclean_elections *unclean = permits_of(partition);
   if (fault->healed_us < 0) {
     unclean->running_faults++;
   } else if (unclean->running_faults > 0) {
@@ -29,12 +37,13 @@ void excuses_on_fault(struct checks *checks, const struct fault_report *fault) {
 }
 
 static bool take_permit(struct checks *checks, struct shadow_partition *partition) {
-  if (partition->unclean.running_faults > 0 ||
+  struct unclean_elections *unclean = permits_of(partition);
+  if (unclean->running_faults > 0 ||
       model_is_enabled(checks, partition->topic, "unclean.leader.election.enable"))
     return true;
-  if (partition->unclean.late_permits == 0)
+  if (unclean->late_permits == 0)
     return false;
-  partition->unclean.late_permits--;
+  unclean->late_permits--;
   return true;
 }
 

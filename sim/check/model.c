@@ -262,11 +262,17 @@ const struct partition_view *model_decided(const struct shadow_partition *partit
   return index < view->partitions.count ? &view->partitions.items[index] : &undecided;
 }
 
+static const char *config_of(const struct checks *checks, const struct shadow_topic *topic,
+                             const char *key) {
+  const char *text = history_config_at_deletion(checks->history, topic->cluster, topic->name,
+                                                topic->created_us, key);
+  return text ? text : history_config(checks->history, topic->cluster, topic->name, key);
+}
+
 int32_t model_min_isr(struct checks *checks, const struct shadow_partition *partition) {
   struct shadow_topic *topic = partition->topic;
   if (UNLIKELY(topic->settings_version != checks->history->settings_version)) {
-    const char *text =
-        history_config(checks->history, topic->cluster, topic->name, "min.insync.replicas");
+    const char *text = config_of(checks, topic, "min.insync.replicas");
     int64_t value;
     bool is_set = text && text_to_i64(text, &value) && value > 0;
     topic->min_isr = is_set ? (int32_t)min_i64(value, MAX_REPLICAS) : 1;
@@ -277,7 +283,7 @@ int32_t model_min_isr(struct checks *checks, const struct shadow_partition *part
 
 bool model_is_enabled(const struct checks *checks, const struct shadow_topic *topic,
                       const char *key) {
-  const char *text = history_config(checks->history, topic->cluster, topic->name, key);
+  const char *text = config_of(checks, topic, key);
   return text && strcasecmp(text, "true") == 0;
 }
 

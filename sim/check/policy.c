@@ -10,8 +10,10 @@ enum { MINUTE_MS = 60000, HOUR_MS = 60 * MINUTE_MS };
 
 static const char *text_of(const struct checks *checks, const struct shadow_topic *topic,
                            int32_t broker, const char *key, const char *broker_key) {
-  const char *text =
-      history_broker_config(checks->history, topic->cluster, broker, topic->name, key);
+  const char *text = history_config_at_deletion(checks->history, topic->cluster, topic->name,
+                                                topic->created_us, key);
+  if (!text)
+    text = history_broker_config(checks->history, topic->cluster, broker, topic->name, key);
   return text ? text
               : history_broker_config(checks->history, topic->cluster, broker, NULL, broker_key);
 }

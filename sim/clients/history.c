@@ -27,8 +27,10 @@ void history_free(struct history *history) {
     properties_free(&history->mirrors.items[i]->config);
     properties_free(&history->mirrors.items[i]->paused_topics);
   }
-  for (size_t i = 0; i < history->settings.count; i++)
+  for (size_t i = 0; i < history->settings.count; i++) {
     properties_free(&history->settings.items[i].config);
+    properties_free(&history->settings.items[i].deleted_config);
+  }
   free(history->clients.items);
   free(history->mirrors.items);
   free(history->settings.items);
@@ -372,9 +374,20 @@ void history_copy_configs(struct history *history, const struct history_mirror *
 void history_topic_deletion(struct history *history, struct sim_cluster *cluster,
                             const char *topic) {
   struct history_setting *setting = setting_of(history, cluster, topic);
-  properties_free(&setting->config);
+  properties_free(&setting->deleted_config);
+  setting->deleted_config = setting->config;
   setting->config = (struct properties){0};
+  setting->deletion_us = world_now_us(history->world);
   setting->deletions++;
+}
+
+const char *history_config_at_deletion(const struct history *history,
+                                       const struct sim_cluster *cluster, const char *topic,
+                                       int64_t created_us, const char *key) {
+  const struct history_setting *setting = find_setting(history, cluster, topic);
+  return setting && setting->deletion_us >= created_us
+             ? properties_get(&setting->deleted_config, key)
+             : NULL;
 }
 
 int32_t history_deletions(const struct history *history, const struct sim_cluster *cluster,

@@ -153,6 +153,8 @@ struct history_setting {
   const char *topic; /* NULL for the whole cluster; ":ID" for one broker */
   struct properties config;
   int32_t deletions;
+  int64_t deletion_us;              /* when the last was asked for */
+  struct properties deleted_config; /* as it was then */
 };
 
 /* Each is told after the history has taken it in. */
@@ -234,6 +236,12 @@ void history_copy_configs(struct history *history, const struct history_mirror *
 /* How often the operator has asked to delete a topic of this name. */
 int32_t history_deletions(const struct history *history, const struct sim_cluster *cluster,
                           const char *topic);
+
+/* A topic keeps its configs until its deletion takes effect. NULL unless that has been asked for
+ * since `created_us`, and the topic had this key. */
+const char *history_config_at_deletion(const struct history *history,
+                                       const struct sim_cluster *cluster, const char *topic,
+                                       int64_t created_us, const char *key);
 
 /* The latest of this name that has been started, or NULL. */
 const struct history_mirror *history_find_mirror(const struct history *history,

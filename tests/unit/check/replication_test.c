@@ -169,6 +169,29 @@ static void the_next_leader_is_held_to_that_commit(void **state) {
   rig_expect_violation(rig, "acked-durable", "which leads");
 }
 
+static void elect_by_config(struct rig *rig) {
+  leave_node_3_behind(rig);
+  rig_elect(&rig->a, 3, "3", true);
+}
+
+static void topic_allows_unclean_elections_until_it_is_gone(void **state) {
+  struct rig *rig = *state;
+  history_config_set(rig->history, rig->a.cluster, "orders", "unclean.leader.election.enable",
+                     "true");
+  history_topic_deletion(rig->history, rig->a.cluster, "orders");
+  elect_by_config(rig);
+  rig_expect_clean(rig);
+}
+
+static void its_namesake_does_not_allow_them(void **state) {
+  struct rig *rig = *state;
+  history_config_set(rig->history, rig->a.cluster, "orders", "unclean.leader.election.enable",
+                     "true");
+  rig_recreate_topic(&rig->a);
+  elect_by_config(rig);
+  rig_expect_violation(rig, "acked-durable", "which leads");
+}
+
 static void one_power_loss_excuses_nothing(void **state) {
   struct rig *rig = *state;
   leave_node_3_behind(rig);
@@ -479,6 +502,8 @@ int main(void) {
       RIG_TEST(deposed_leader_may_commit_what_its_successor_holds),
       RIG_TEST(deposed_leader_may_commit_what_its_successor_lost_to_power),
       RIG_TEST(the_next_leader_is_held_to_that_commit),
+      RIG_TEST(topic_allows_unclean_elections_until_it_is_gone),
+      RIG_TEST(its_namesake_does_not_allow_them),
       RIG_TEST(one_power_loss_excuses_nothing),
       RIG_TEST(two_power_losses_excuse_what_they_took),
       RIG_TEST(two_power_losses_excuse_no_more_than_they_took),

@@ -106,6 +106,7 @@ static void delete_topic(const struct rig_log *log) {
 
 void rig_recreate_topic(struct rig_log *log) {
   delete_topic(log);
+  rig_wait(log->rig, 1);
   *log = rig_create_topic(log->rig, log->cluster, log->topic);
 }
 
