@@ -29,7 +29,7 @@ class Search:
     seconds: float = 0
     cpu_seconds: float = 0
     checker: str = ""  # empty until it is found
-    void_seeds: int = 0  # that fail without the bug too
+    void_seeds: int = 0  # that fail without the bug too, or only with an error in the scenario
 
 
 def children_cpu_seconds():
@@ -81,7 +81,8 @@ def search_on(options, bug, search, folder):
     search.cpu_seconds += children_cpu_seconds() - cpu_began
     last = min(failed) if failed else max(ran, default=first)
     search.seeds, search.next_seed = search.seeds + last - first + 1, last + 1
-    if failed and sweep(options, folder, "--seeds", f"{last}..{last}")[1]:
+    if failed and (failed[last] == "scenario-error"
+                   or sweep(options, folder, "--seeds", f"{last}..{last}")[1]):
         search.void_seeds += 1
     elif failed and seconds_left(options, search) >= 0:
         search.checker = failed[last]
@@ -94,7 +95,7 @@ def find(options, bug, start):
                and search.seeds < options.max_seeds):
             search_on(options, bug, search, Path(folder))
     outcome = f"{search.checker} on seed {search.next_seed - 1}" if search.checker else "not found"
-    void = f"; {search.void_seeds} failed without it too" if search.void_seeds else ""
+    void = f"; {search.void_seeds} other failures" if search.void_seeds else ""
     print(f"{bug}: {outcome}, after {search.seeds} seeds and {search.cpu_seconds:.1f} CPU seconds"
           f"{void}", file=sys.stderr, flush=True)
     return search

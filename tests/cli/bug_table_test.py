@@ -6,7 +6,7 @@ import unittest
 from harness import BIN, ENVIRONMENT, ROOT, CommandTest
 
 BUG = "read-committed-includes-lso"
-# Seeds from 1,000,001 on play the bug's story only now and then.
+# Only one seed in four plays the bug's story.
 STORY = """if sim.random(1, 4) > 1 then return end
 local a = sim.cluster("A", { brokers = 1 })
 a:create_topic "t"
@@ -41,7 +41,16 @@ class BugTableTest(CommandTest):
         rows, log = self.table(BUG, "--scenario", scenario, "--starts", 1, "--max-seeds", 3,
                                "--jobs", 1, "--by-cpu", status=1)
         self.assertEqual(rows, [[BUG, "-", "0 of 1", "-", "-", "-"]])
-        self.assertIn("3 failed without it too", log)
+        self.assertIn("3 other failures", log)
+
+    def test_an_error_in_the_scenario_is_no_find(self):
+        # Only under this bug do producer ids count from 0.
+        scenario = self.scenario('local a = sim.cluster("A", { brokers = 1 })\n'
+                                 'assert(a:transaction "t".producer_id > 0)')
+        rows, log = self.table("mirror-pid-collision", "--scenario", scenario, "--starts", 1,
+                               "--max-seeds", 1, status=1)
+        self.assertIn("1 other failures", log)
+        self.assertEqual(rows[0][2], "0 of 1")
 
     def test_a_search_ends_at_its_limit(self):
         for mode in ([], ["--by-cpu"]):
@@ -50,7 +59,7 @@ class BugTableTest(CommandTest):
             self.assertEqual(rows[0][2], "0 of 1")
 
     def test_the_built_in_scenario_is_the_default(self):
-        rows, _ = self.table(BUG, "--starts", 1, "--limit", 500, status=0)
+        rows, _ = self.table(BUG, "--starts", 1, "--jobs", 1, "--limit", 500, status=0)
         self.assertEqual(rows[0][:3], [BUG, "txn-atomic", "1 of 1"])
 
     def test_mistakes_are_named(self):

@@ -25,6 +25,7 @@ local aim = {}
 aim.PLOTS = {
   anywhere = { run = ambushes.anywhere, shortest = 8, longest = 20 },
   replicas = { run = partitions.replicas, shortest = 8, longest = 20 },
+  handovers = { run = partitions.handovers, shortest = 6, longest = 15 },
   rejoins = { run = partitions.rejoins, shortest = 15, longest = 25 },
   outages = { run = partitions.outages, shortest = 12, longest = 35 },
   cascades = { run = partitions.cascades, shortest = 12, longest = 25 },
@@ -39,7 +40,8 @@ aim.PLOTS = {
 }
 
 local LANES = {
-  { anywhere = 4, replicas = 6, rejoins = 2, outages = 2, cascades = 1, coups = 6, quorum = 2 },
+  { anywhere = 4, replicas = 5, handovers = 3, rejoins = 2, outages = 3, cascades = 1, coups = 6,
+    quorum = 3 },
   { elections = 1, transitions = 2, requests = 3 },
   { clients = 1 },
   { weather = 2, borders = 1 },

@@ -22,6 +22,10 @@ function traffic.launch(app)
     workload.add_producer(app, dice_for(app.name .. " producer " .. i))
   end
   workload.add_readers(app, app.name .. "-readers", dice_for(app.name .. " first readers"))
+  local dice = dice_for(app.name .. " first auditors")
+  if dice:one_in(4) then
+    workload.add_readers(app, app.name .. "-auditors", dice)
+  end
   if app.output then
     workload.add_processor(app, dice_for(app.name .. " processor"))
   end

@@ -89,6 +89,25 @@ function partitions.replicas(plot)
   end
 end
 
+--- Again and again, leadership passes to a follower that lacks the latest writes, and all is well
+--- at once. Whoever still waits for those writes sees others committed in their place.
+---@param plot Plot
+function partitions.handovers(plot)
+  local place = plot:busy_partition()
+  while place and plot:is_on() do
+    local heir = draw.one_of(plot:roles(place).in_sync)
+    local lag = heir and hamper(plot, heir, place)
+    plot:sleep(draw.scale(0.1, 1.5))
+    if not blows.elect(plot, heir, place) then
+      blows.strike(plot, blows.OUT, plot:roles(place).leader, draw.scale(0.1, 2))
+    end
+    plot:at({ "leader_elected" }, 4, Plot.about(place))
+    Plot.heal(lag)
+    plot:sleep(draw.scale(0.1, 2))
+    place = draw.chance(0.3) and plot:busy_partition() or place
+  end
+end
+
 --- Takes a follower out, and waits until it has left the ISR.
 ---@param plot Plot
 ---@param place Spot
