@@ -259,7 +259,8 @@ static void advance(struct assigned_partition *partition) {
     brokers_refresh(&partition->consumer->brokers);
   else if (partition->state == AWAITING_RESET)
     reset_position(partition, client);
-  else if (partition->state == AWAITING_VALIDATION && partition->fetched.epoch != NO_EPOCH)
+  else if (partition->state == AWAITING_VALIDATION && partition->fetched.epoch != NO_EPOCH &&
+           partition->leader_epoch != NO_EPOCH) /* Kafka 2.0 tells none, and cannot be asked */
     validate_position(partition, client);
   else
     join_session(partition, client);

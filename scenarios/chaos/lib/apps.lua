@@ -70,7 +70,7 @@ local function draw_app(name, home)
   for i = 1, dice_for(name):pick { 1, 1, 2 } do
     app.inputs[i] = draw_topic(app, tostring(i))
   end
-  if world.features.processor and home.version ~= "2.1" then
+  if world.features.processor and not world.is_ancient(home) then
     app.output = draw_topic(app, "out")
   end
   table.insert(world.apps, app)
@@ -104,7 +104,7 @@ end
 ---@param topic Topic
 ---@return boolean
 function apps.may_delete(cluster, topic)
-  return cluster.version ~= "2.1" or not topic.is_trimmed
+  return not world.is_ancient(cluster) or not topic.is_trimmed
 end
 
 ---@param topic Topic

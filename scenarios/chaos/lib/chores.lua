@@ -147,7 +147,7 @@ ACTIONS.add_partitions = on_topic({ weight = 2, percent = 40, is_for_home = true
 
 ACTIONS.delete_records = on_topic({ weight = 2, percent = 25, is_for_home = true },
   function(cluster, topic, dice, app)
-    if topic.compacted or (topic.was_deleted and cluster.version == "2.1") then
+    if topic.compacted or (topic.was_deleted and world.is_ancient(cluster)) then
       return -- Kafka refuses the one, and for the other see apps.may_delete
     end
     local partition = draw_partition(cluster, topic.name, dice)

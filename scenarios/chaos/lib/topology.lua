@@ -118,7 +118,7 @@ local function draw_cluster(name, count)
     config = config,
   }
   if name == "A" and count > 1 and world.features.old_source then
-    options.version = dice:pick { "2.1", "2.8", "3.9" }
+    options.version = dice:pick { "2.0", "2.1", "2.8", "3.9" }
   end
   world.note("Cluster %s: %s", name, options)
   local cluster = sim.cluster(name, options)

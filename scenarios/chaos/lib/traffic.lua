@@ -58,7 +58,7 @@ local GROUP_REFUSALS =
 ---@param dice Dice
 local function forget(app, group, cluster, dice)
   local topic = dice:pick(app.topics)
-  if dice:one_in(2) or cluster.version == "2.1" then
+  if dice:one_in(2) or world.is_ancient(cluster) then
     world.note("Delete the group %s on %s", group, cluster)
     walk.attempt(GROUP_REFUSALS, cluster.delete_group, cluster, group)
   elseif apps.has(cluster, topic) and not topic.is_claimed then

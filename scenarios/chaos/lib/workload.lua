@@ -46,7 +46,7 @@ local function add_membership(app, dice, group, options)
   -- Classic members must share an assignor. Those of KIP-848 can join either kind.
   local classic = dice_for(group .. " assignor"):pick { "eager", "cooperative" }
   options.protocol = dice:one_in(3) and version == "current" and "consumer" or classic
-  options.static = dice:one_in(5) and version ~= "2.1" or nil
+  options.static = dice:one_in(5) and not world.is_ancient(app.home) or nil
   options.rebalance_timeout = dice:pick { "5s", "20s" }
   if options.protocol == "consumer" then
     options.assignor = dice:pick { "uniform", "range" }

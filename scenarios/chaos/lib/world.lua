@@ -108,6 +108,13 @@ function world.draw_features()
   sim.note("Features: " .. table.concat(names, ", "))
 end
 
+---Whether it plays a release without topic ids, static members or exactly-once processing.
+---@param cluster Cluster
+---@return boolean
+function world.is_ancient(cluster)
+  return cluster.version == "2.0" or cluster.version == "2.1"
+end
+
 ---@param value any
 ---@return string
 local function show(value)
