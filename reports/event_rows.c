@@ -161,7 +161,8 @@ static size_t count_tiers(struct selection *selection) {
  * partitions go first, since the page could not draw one that lacks some of its changes. */
 static void select_rows(struct selection *selection) {
   size_t longest_note = count_tiers(selection), room = MAX_ROWS;
-  while (selection->windows[TIER_PARTITIONS].total > MAX_ROWS * 2 / 3 && selection->stride < 1024) {
+  while (selection->windows[TIER_PARTITIONS].total > MAX_ROWS - MAX_ROWS / 10 &&
+         selection->stride < 1024) {
     selection->stride *= 2;
     count_tiers(selection);
   }
@@ -205,5 +206,6 @@ void event_rows_add(json_t *recording, const struct scenario_run *run) {
   }
   json_object_set_new(recording, "rows", rows);
   json_object_set_new(recording, "places", places);
+  json_object_set_new(recording, "last_place", json_of_text(trace_present_place(run->trace)));
   json_object_set_new(recording, "thinning", json_of_thinning(&selection));
 }

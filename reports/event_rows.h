@@ -4,7 +4,7 @@
 #include "lua/scenario.h"
 #include "reports/json.h"
 
-/* Sets "rows", "places" and "thinning"; page/model.js has their form. */
+/* Sets "rows", "places", "last_place" and "thinning"; page/model.js has their form. */
 void event_rows_add(json_t *recording, const struct scenario_run *run);
 
 json_t *event_fields(const struct event *event);

@@ -39,9 +39,12 @@ static json_t *json_of_nodes(struct sim_nodes nodes) {
 
 static json_t *json_of_faults(const struct faults *faults) {
   json_t *schedule = fault_schedule(faults);
-  for (size_t i = 0; i < faults_count(faults); i++)
-    json_object_set_new(json_array_get(schedule, i), "one_way",
-                        json_boolean(faults_report(faults, i)->one_way));
+  for (size_t i = 0; i < faults_count(faults); i++) {
+    const struct fault_report *fault = faults_report(faults, i);
+    json_object_update_new(json_array_get(schedule, i),
+                           json_pack("{s:b, s:s}", "one_way", fault->one_way, "meaning",
+                                     fault_info(fault->kind)->meaning));
+  }
   return schedule;
 }
 

@@ -16,6 +16,9 @@ static const size_t KEPT[WEIGHT_COUNT] = {
 /* The chain of causes is followed through the last CHAIN_EVENTS events. */
 enum { CHAIN_EVENTS = 20000, MAX_CHAIN_HOPS = 100, MAX_CHAIN_MESSAGES = 6 };
 
+/* A message that took long says when it was sent, if that was within the last TIMED_EVENTS. */
+enum { TIMED_EVENTS = 1 << 20, SLOW_DELIVERY_US = 500000 };
+
 static const char IGNORED_APIS[] =
     "ApiVersions,Metadata,DescribeTopicPartitions,DescribeCluster,SaslHandshake,SaslAuthenticate,"
     "FindCoordinator,Heartbeat,BrokerHeartbeat";
@@ -36,6 +39,8 @@ struct sequence {
   json_t *positions;  /* the last fetch offsets and high watermarks */
   json_t *bystanders; /* the latest messages about other things, which the chain may pass through */
   uint64_t causes[CHAIN_EVENTS];
+  int64_t times_us[TIMED_EVENTS];
+  uint64_t last_delivery; /* the latest event that brought a message */
 };
 
 struct sequence *sequence_create(const struct world *world, const struct subject *subject,
@@ -124,7 +129,8 @@ static bool is_key(struct sequence *sequence, const struct sim_message *message,
     return crosses(sequence, text_format("%s %s", message->from->name, message->to->name),
                    number_at(fields, "fetch_offset"));
   if (json_object_get(fields, "committed_offset") && subject->group)
-    return touches(subject, number_at(fields, "committed_offset"),
+    return text_equal(json_text_at(fields, "group_id"), subject->group) &&
+           touches(subject, number_at(fields, "committed_offset"),
                    number_at(fields, "committed_offset"));
   if (message->is_request || json_object_get(fields, "error_code"))
     return false;
@@ -189,6 +195,12 @@ static json_t *step_of_message(struct sequence *sequence, const struct sim_messa
       step_create(sequence, message->to, decoded->api->name, message_fields(decoded, filter));
   json_object_set_new(step, "from", json_of_text(message->from->name));
   json_object_set_new(step, "request", json_boolean(message->is_request));
+  /* Messages that arrive together have the cause of the first. */
+  uint64_t number = world_event_number(sequence->world), cause = world_event_cause(sequence->world);
+  int64_t sent_us = sequence->times_us[cause % TIMED_EVENTS];
+  if (number != sequence->last_delivery && number - cause < TIMED_EVENTS &&
+      world_now_us(sequence->world) - sent_us >= SLOW_DELIVERY_US)
+    json_object_set_new(step, "sent", json_of_time(sent_us));
   return step;
 }
 
@@ -216,10 +228,8 @@ static void weigh_message(struct sequence *sequence, const struct sim_message *m
   keep(sequence, step, weight);
 }
 
-void sequence_on_message(struct sequence *sequence, const struct sim_message *message,
+static void take_message(struct sequence *sequence, const struct sim_message *message,
                          const struct decoded_message *decoded) {
-  if (!decoded->body || text_list_has(IGNORED_APIS, decoded->api->name))
-    return;
   char key[48];
   (void)snprintf(key, sizeof key, "%" PRIu64 " %d", message->connection, decoded->correlation_id);
   json_t *request =
@@ -246,6 +256,13 @@ void sequence_on_message(struct sequence *sequence, const struct sim_message *me
   json_decref(request);
 }
 
+void sequence_on_message(struct sequence *sequence, const struct sim_message *message,
+                         const struct decoded_message *decoded) {
+  if (decoded->body && !text_list_has(IGNORED_APIS, decoded->api->name))
+    take_message(sequence, message, decoded);
+  sequence->last_delivery = world_event_number(sequence->world);
+}
+
 /* ---- Events ---- */
 
 static bool is_event_about_subject(const struct subject *subject, const struct sim_node *node,
@@ -254,6 +271,10 @@ static bool is_event_about_subject(const struct subject *subject, const struct s
   bool is_here = is_of_cluster(node, subject->cluster);
   if (!subject->topic)
     return info->level > LEVEL_TRACE && (!subject->node || text_equal(node->name, subject->node));
+  if (event->type == EVENT_COORDINATOR_STATE)
+    return is_here &&
+           (text_equal(event->topic, "__consumer_offsets") ? subject->group != NULL
+                                                           : subject->is_about_transactions);
   if (info->fields & FIELD_PARTITION)
     return subject_covers(subject, node->cluster ? node->cluster->name : NULL, event->topic,
                           event->partition);
@@ -280,9 +301,14 @@ static enum weight weight_of_event(struct sequence *sequence, const struct sim_n
     return touches(subject, event->offset, event->previous - 1) ? KEY : NOTABLE;
   case EVENT_MARKER_WRITTEN:
     return touches(subject, event->offset, event->offset) ? KEY : ROUTINE;
-  case EVENT_LEADER_ELECTED:
-  case EVENT_LOG_RECOVERED:
   case EVENT_MIRROR_JOINT:
+    return touches(subject, 0, max_i64(event->offset, event->previous) - 1) ? KEY : NOTABLE;
+  case EVENT_CONSUMER_ASSIGNED:
+  case EVENT_CONSUMER_RELEASED:
+    return text_equal(event->group, subject->group) ? NOTABLE : ROUTINE;
+  case EVENT_LOG_RECOVERED:
+    return event->offset <= subject->last_offset ? KEY : NOTABLE;
+  case EVENT_LEADER_ELECTED:
   case EVENT_TOPIC_DELETED:
   case EVENT_FATAL:
     return KEY;
@@ -314,6 +340,7 @@ void sequence_on_mishap(struct sequence *sequence, const struct sim_node *node, 
 
 void sequence_on_step(struct sequence *sequence) {
   uint64_t number = world_event_number(sequence->world);
+  sequence->times_us[number % TIMED_EVENTS] = world_now_us(sequence->world);
   if (is_in_chain_window(sequence, number))
     sequence->causes[number % CHAIN_EVENTS] = world_event_cause(sequence->world);
 }

@@ -49,6 +49,16 @@ foreach(kind cli interop)
   endforeach()
 endforeach()
 
+# The reports in headless Chromium. Sanitizers add nothing to that. Debian's Selenium is installed
+# for Debian's Python, which need not be the first on the PATH.
+if(NOT MIRRORSIM_SANITIZE)
+  find_program(BROWSER_PYTHON python3 HINTS /usr/bin)
+  add_test(NAME browser COMMAND ${BROWSER_PYTHON} -B -m unittest discover --pattern *_test.py
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/browser)
+  set_tests_properties(browser PROPERTIES LABELS browser TIMEOUT 600
+                       ENVIRONMENT MIRRORSIM_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+endif()
+
 # These need what interop/install.sh fetches, so they run only with `ctest -C clients`.
 file(GLOB client_tests CONFIGURE_DEPENDS interop/clients/*_test.py)
 foreach(script ${client_tests})

@@ -9,7 +9,7 @@ import { formatOffsets, formatTime, joined } from "./words.js";
  * What evidence.c writes. `first` and `last` are the offsets concerned, or -1.
  * @typedef {{violation: number, cluster: string | null, topic: string | null, partition: number,
  *   first: number, last: number, records: import("./records.js").RecordTable | null,
- *   steps: import("./sequence.js").Step[]}} Case
+ *   steps: import("./steps.js").Step[]}} Case
  */
 
 /**
@@ -17,7 +17,7 @@ import { formatOffsets, formatTime, joined } from "./words.js";
  * @param {Case} evidence
  */
 function caseBody(view, evidence) {
-  const { cluster, topic, partition, first, last, records } = evidence;
+  const { cluster, topic, partition, first, records } = evidence;
   /** @param {number} time */
   const goTo = (time) => {
     view.goTo(time, topic ? { partition: partitionKey(cluster, topic, partition) } : {});
@@ -27,7 +27,7 @@ function caseBody(view, evidence) {
   const table = !records || records.rows.length === 0 ? [] : [
     html("h3", {}, first < 0 ? "The end of the log " : "The records concerned ",
       quiet("as they stood just after the violation; in a row, one letter is one batch")),
-    drawRecords(records, first, last),
+    drawRecords(records, evidence),
   ];
   return [...table, html("h3", {}, "How it came about"), ...drawSequence(view, evidence, goTo)];
 }

@@ -74,7 +74,7 @@ function drawChart(model, axis, chart) {
   const { ticks, share } = scaleOf(chart, isClipped ? 2 * usual : highest);
   /** @param {number} value */
   const y = (value) => CHART_BOTTOM - Math.min(share(value), 1.2) * (CHART_BOTTOM - CHART_TOP);
-  const peak = svg("text", { x: axis.right, y: 10, class: "tick end" },
+  const peak = svg("text", { x: axis.right, y: 10, class: "tick end peak" },
     isClipped ? `off the scale: up to ${chart.format(highest)}` : "");
   const scale = ticks.flatMap((value) => [
     svg("line", { x1: axis.left, x2: axis.right, y1: y(value), y2: y(value), class: "grid" }),

@@ -47,10 +47,10 @@ export function button(label, onClick, attributes = {}) {
 /**
  * @param {string} label
  * @param {(isChecked: boolean) => void} onChange
+ * @param {Attributes} attributes
  */
-export function checkbox(label, onChange, isChecked = false) {
-  const input = html("input", { type: "checkbox" });
-  input.checked = isChecked;
+export function tickBox(label, onChange, attributes = { type: "checkbox" }) {
+  const input = html("input", attributes);
   input.addEventListener("change", () => onChange(input.checked));
   return html("label", {}, input, ` ${label}`);
 }

@@ -10,7 +10,7 @@ import { faultOutcome } from "./words.js";
  * @typedef {Look & {start: number, end: number}} Span
  * @typedef {Look & {time: number}} Mark
  * @typedef {{label: string, spans: Span[], marks: Mark[]}} Lane its spans never overlap
- * @typedef {{phases: Lane, faults: Lane[], nodes: Map<string, Lane>,
+ * @typedef {{phases: Lane, notes: Lane[], faults: Lane[], nodes: Map<string, Lane>,
  *   controllers: Map<string, Lane>, mirrors: Map<string, Lane>}} Lanes
  */
 
@@ -177,9 +177,10 @@ function faultLanes(faults) {
     const lane = free ?? { label: "", spans: [], marks: [] };
     if (!free) lanes.push(lane);
     const label = `${fault.description} (${faultOutcome(fault)})`;
+    const detail = `${label}\n${fault.meaning}`;
     const style = fault.hits > 0 ? "fault" : "miss";
     if (healed === time) lane.marks.push({ style: "fault", label, time });
-    else lane.spans.push({ style, label, start: time, end: healed ?? Infinity });
+    else lane.spans.push({ style, label, detail, start: time, end: healed ?? Infinity });
   }
   return lanes;
 }
@@ -203,7 +204,8 @@ export function buildLanes({ entries, recording, clusters }) {
   /** @param {string} name */
   const faultsOn = (name) => recording.faults.filter(({ nodes }) => nodes.includes(name));
   return {
-    phases: { label: "Phase", spans: phases, marks: notes },
+    phases: { label: "Phase", spans: phases, marks: [] },
+    notes: notes.length > 0 ? [{ label: "", spans: [], marks: notes }] : [],
     faults: faultLanes(recording.faults),
     nodes: new Map(recording.nodes.map((node) =>
       [node.name, nodeLane(node, byNode.get(node.name) ?? [], faultsOn(node.name))])),

@@ -8,20 +8,22 @@ import { groupBy, latestAt } from "./lists.js";
  *   time, event number, node's index or -1, type, fields, place's number
  * @typedef {{name: string, cluster: string | null, id: number, broker: boolean}} SimNode
  * @typedef {{kind: string, description: string, time: number, healed: number | null,
- *   nodes: string[], others: string[], one_way: boolean, hits: number, hit_unit: string}} Fault
+ *   nodes: string[], others: string[], one_way: boolean, hits: number, hit_unit: string,
+ *   meaning: string}} Fault
  * @typedef {(number | null)[]} Samples
  * @typedef {{kind: string, name: string, records: Samples, seconds: Samples}} Series
  * @typedef {{name: string, records: number[], mean: Samples, worst: Samples}} Traffic
  * @typedef {{stride: number, tiers: {name: string, kept: number, total: number}[]}} Thinning
  * @typedef {{nodes: SimNode[], faults: Fault[], rows: Row[], places: Record<string, number>,
- *   thinning: Thinning, mirrors: {name: string, source: string | null, destination: string}[],
+ *   last_place: string | null, thinning: Thinning,
+ *   mirrors: {name: string, source: string | null, destination: string}[],
  *   lag: {interval: number, total: number, series: Series[]},
  *   traffic: {interval: number, clusters: Traffic[]},
  *   logs: {resolution: number, total: number, partitions: import("./logs.js").Family[]},
  *   files: {name: string, text: string}[], cases: import("./cases.js").Case[]}} Recording
  * @typedef {{checker: string, time: number, event: number, message: string}} Violation
- * @typedef {{result: {sim_seconds: number, violations: Violation[], error: string | null},
- *   recording: Recording}} Data
+ * @typedef {{result: {sim_seconds: number, events: number, violations: Violation[],
+ *   error: string | null}, recording: Recording}} Data
  */
 
 /**
@@ -76,7 +78,8 @@ function entriesOf({ result, recording }) {
     return { time, number, node: name, cluster, type, fields, place: places[place] };
   });
   for (const { time, event, checker, message } of result.violations) {
-    const place = placeIn(message) || (latestAt(entries, time)?.place ?? "");
+    const endedThere = event === result.events ? recording.last_place : null;
+    const place = placeIn(message) || (endedThere ?? latestAt(entries, time)?.place ?? "");
     const after = entries.findIndex((entry) => entry.number > event);
     entries.splice(after < 0 ? entries.length : after, 0, {
       time, number: event, node: null, cluster: null, type: "violation", place,

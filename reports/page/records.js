@@ -29,9 +29,10 @@ function originOf({ writer, sent, acked, ...batch }) {
  * Each batch of the row gets a letter, so that two that look alike are told apart.
  * @param {RecordTable["rows"][number]} row
  * @param {Column[]} columns
- * @param {boolean} isConcerned
+ * @param {import("./cases.js").Case} subject
  */
-function recordRow({ offset, cells }, columns, isConcerned) {
+function recordRows({ offset, cells }, columns, subject) {
+  const isConcerned = subject.first <= offset && offset <= subject.last;
   /** @type {Map<string, Cell>} */
   const batches = new Map();
   for (const cell of cells) if (cell) batches.set(cell.id, { ...batches.get(cell.id), ...cell });
@@ -41,10 +42,12 @@ function recordRow({ offset, cells }, columns, isConcerned) {
     String.fromCharCode("a".charCodeAt(0) + ids.indexOf(id)));
   /** @type {(cell: Cell | null, index: number) => Element} */
   const cellOf = (cell, index) => {
-    const { node, end } = columns[index];
+    const { node, end, cluster, leads, in_sync: isInSync } = columns[index];
     const style = node ? "" : "ledger";
     if (!cell) {
-      return html("td", { class: style }, html("span", { class: isConcerned ? "alarm" : "quiet" },
+      const isAmiss = isConcerned && batches.size > 0 && cluster === subject.cluster &&
+        (leads || isInSync);
+      return html("td", { class: style }, html("span", { class: isAmiss ? "alarm" : "quiet" },
         "nothing"), html("div", { class: "quiet" }, `ends at ${end}`));
     }
     const record = formatRecord(node ? cell : batches.get(cell.id) ?? {});
@@ -55,20 +58,18 @@ function recordRow({ offset, cells }, columns, isConcerned) {
   };
   const origins = [...batches.values()].filter(originOf)
     .map((batch) => html("div", {}, tag(batch), " ", quiet(originOf(batch))));
-  return html("tr", { class: isConcerned ? "concerned" : "" },
-    html("th", { scope: "row" }, `${isConcerned ? "▶ " : ""}${offset}`), ...cells.map(cellOf),
-    html("td", { class: "origins" }, ...origins));
+  return html("tbody", { class: isConcerned ? "concerned" : "" },
+    html("tr", {}, html("th", { scope: "row", rowspan: 2 }, `${isConcerned ? "▶ " : ""}${offset}`),
+      ...cells.map(cellOf)),
+    html("tr", {}, html("td", { class: "origins", colspan: columns.length }, ...origins)));
 }
 
 /**
  * @param {RecordTable} table
- * @param {number} first the offsets concerned
- * @param {number} last
+ * @param {import("./cases.js").Case} subject
  */
-export function drawRecords({ columns, rows }, first, last) {
+export function drawRecords({ columns, rows }, subject) {
   return html("div", { class: "scroll", tabindex: 0 }, html("table", { class: "records" },
-    html("thead", {}, html("tr", {}, html("th", {}, "Offset"), ...columns.map(columnHeading),
-      html("th", {}, "Where each came from"))),
-    html("tbody", {}, ...rows.map((row) =>
-      recordRow(row, columns, first <= row.offset && row.offset <= last)))));
+    html("thead", {}, html("tr", {}, html("th", {}, "Offset"), ...columns.map(columnHeading))),
+    ...rows.map((row) => recordRows(row, columns, subject))));
 }

@@ -38,7 +38,7 @@ function trafficCharts({ interval, clusters }) {
       (width * interval));
   return [{
     title: "Throughput",
-    meaning: "records acknowledged in the last second",
+    meaning: "records acknowledged a second",
     lines: used.map(({ name, records }) => sampledLine(name, rates(records), interval)),
     format: (value) => `${formatNumber(Math.round(value * 10) / 10)}/s`,
     floor: 4,

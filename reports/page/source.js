@@ -54,6 +54,7 @@ export function createSource(view) {
   view.watch(["cursor", "line"], () =>
     showPlace(view.sight.line || (latestAt(placed, view.sight.cursor)?.place ?? "")));
   return html("section", { id: "scenario" },
-    html("h2", {}, "Scenario ", quiet("➤ is where it stood; a line's number lists its events")),
-    html("div", { class: "controls" }, choice), listing);
+    html("h2", {}, "Scenario ", quiet("➤ is that event's line")),
+    html("div", { class: "controls" }, choice, quiet("A line's number lists its events.")),
+    listing);
 }

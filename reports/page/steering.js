@@ -63,7 +63,7 @@ function actionsOf(view) {
 function drawRuler(view, phases, axis) {
   /** @param {number} time */
   const isVisible = (time) => axis.from <= time && time <= axis.to;
-  const hasPhases = phases.spans.length + phases.marks.length > 0;
+  const hasPhases = phases.spans.length > 0;
   return svg("svg", { width: axis.width, height: hasPhases ? 41 : 22, "aria-hidden": "true" },
     ...axis.ticks.map((time) => svg("text",
       { x: Math.min(axis.x(time), axis.width - 20), y: 15, class: "tick middle" }, `${time} s`)),

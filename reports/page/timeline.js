@@ -30,7 +30,7 @@ function drawSpan({ start, end, style, label, detail }, axis, y) {
   const until = end === Infinity ? "the end" : formatTime(end);
   const parts = [svg("rect",
     { x, y: y + 1, width, height: LANE_HEIGHT - 2, rx: 2, class: `span ${style}` },
-    svg("title", {}, `${detail ?? label}: from ${formatTime(start)} to ${until}`))];
+    svg("title", {}, `${detail ?? label}\nFrom ${formatTime(start)} to ${until}`))];
   const text = label.length <= 4 && width > 28 ? label : fitted(label, width - 6);
   if (text) parts.push(svg("text", { x: x + 4, y: y + 13.5, class: `on-${style}` }, text));
   return parts;
@@ -115,10 +115,11 @@ function laneGroups(view, lanes) {
   /** @param {import("./model.js").SimNode[]} nodes */
   const lanesOf = (nodes) => nodes.flatMap(({ name }) => lanes.nodes.get(name) ?? []);
   return [
-    groupOf("Faults", lanes.faults, "and what each hit; ▼ marks one that takes no time"),
+    groupOf("Notes", lanes.notes),
+    groupOf("Faults", lanes.faults, "a hollow one hit nothing; ▼ took no time"),
     groupOf("Mirrors", [...lanes.mirrors.values()]),
     ...[...view.model.clusters].flatMap(([name, nodes]) =>
-      [groupOf(`Nodes of ${name}`, lanesOf(nodes), "an unlabelled bar is a healthy node"),
+      [groupOf(`Nodes of ${name}`, lanesOf(nodes), "solid frame: down; dashed: under a fault"),
         leaderGroup(view, lanes, name)]),
     groupOf("Clients", lanesOf(view.model.clients)),
   ].filter(({ count }) => count > 0);

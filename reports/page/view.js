@@ -10,6 +10,7 @@ import { partitionKey } from "./model.js";
  */
 
 const SHORTEST_RANGE = 0.001;
+const STOP_SECONDS = 30; // The partitions of one stop finish about this close together.
 const ADDRESS_DELAY_MS = 200; // Browsers limit how often the address may change.
 
 /**
@@ -18,8 +19,10 @@ const ADDRESS_DELAY_MS = 200; // Browsers limit how often the address may change
  * @returns {Sight}
  */
 function firstSight({ duration, violations, entries, partitions, recording }) {
-  const stop = entries.find(({ type, fields }) =>
+  const stops = entries.filter(({ type, fields }) =>
     type === "mirror_state" && fields.to === "STOPPED");
+  const stop = stops.filter(({ time, fields }) =>
+    fields.mirror === stops[0].fields.mirror && time < stops[0].time + STOP_SECONDS).pop();
   const cursor = violations[0]?.time ?? stop?.time ?? duration;
   const subject = recording.cases.find(({ topic }) => topic);
   // A run goes on after a violation, often for minutes in which nothing happens.
@@ -29,7 +32,7 @@ function firstSight({ duration, violations, entries, partitions, recording }) {
     to: isEarly ? cursor * 1.25 : duration,
     cursor,
     partition: subject?.topic ? partitionKey(subject.cluster, subject.topic, subject.partition)
-      : [...partitions.keys()][0] ?? "",
+      : [...partitions.values()].find(({ decisions }) => decisions.size > 0)?.key ?? "",
     search: "",
     line: "",
   };

@@ -3,6 +3,7 @@ import { nodeName } from "./model.js";
 
 /** @typedef {import("./model.js").Fields} Fields */
 
+const MAX_BARE_FIELDS = 180; // characters, of a message that has no sentence
 const NUMBER_FORMAT = new Intl.NumberFormat("en-US", { maximumFractionDigits: 3 });
 
 /** @param {number} number */
@@ -30,10 +31,15 @@ export function formatDuration(seconds) {
 export const formatOffsets = (first, last) =>
   (first >= last ? `offset ${first}` : `offsets ${first}–${last}`);
 
+/** @type {(value: unknown) => string} */
+const formatValue = (value) => {
+  if (Array.isArray(value)) return `[${value.map(formatValue).join(",")}]`;
+  return value instanceof Object ? `{${formatFields(value)}}` : String(value);
+};
+
 /** @param {Fields} fields */
 export function formatFields(fields) {
-  return Object.entries(fields).map(([name, value]) =>
-    `${name}=${typeof value === "string" ? value : JSON.stringify(value)}`).join(" ");
+  return Object.entries(fields).map(([name, value]) => `${name}=${formatValue(value)}`).join(" ");
 }
 
 /** @param {import("./model.js").Fault} fault */
@@ -100,8 +106,8 @@ const EVENT_SENTENCES = {
   mirror_state: (f) =>
     `mirror ${f.mirror} is ${f.to}; its log ends at ${f.offset}${because(f)}`,
   mirror_step: (f) => `mirror ${f.mirror} takes the step ${f.to}`,
-  mirror_joint: (f) => `mirror ${f.mirror} takes its log, which ends at ${f.previous}, to equal ` +
-    `the source's below offset ${f.offset}${because(f)}`,
+  mirror_joint: (f) => `mirror ${f.mirror} decides that its log equals the source's below ` +
+    `offset ${f.offset}; its log ends at ${f.previous}${because(f)}`,
   mirror_epoch_bumped: (f) =>
     `mirror ${f.mirror} raises the leader epoch from ${f.previous} to ${f.epoch}${because(f)}`,
   partition_access: (f) => `mirror ${f.mirror} makes it ${f.to}`,
@@ -111,11 +117,17 @@ const EVENT_SENTENCES = {
   quorum_state: (f, cluster) => `is ${f.to} in quorum epoch ${f.epoch}` +
     (f.leader >= 0 ? `, led by ${nodeName(cluster, f.leader)}` : ""),
   group_state: (f) => `group ${f.group} is ${f.to} in generation ${f.epoch}${because(f)}`,
+  consumer_assigned: (f) => `takes it up for group ${f.group} in ${f.from}, in epoch ${f.epoch}`,
+  consumer_released: (f) => `gives it up${because(f)}`,
+  coordinator_state: (f) => `its coordinator is ${f.to}, in leader epoch ${f.epoch}`,
   transaction_state: (f) =>
     `transaction ${f.transactional_id} is ${f.to} in producer epoch ${f.epoch}${because(f)}`,
   topic_created: (f) => `creates topic ${f.topic} with id ${f.topic_id}`,
   topic_deleted: (f) => `deletes topic ${f.topic} with id ${f.topic_id}`,
 };
+
+/** @type {(type: string, fields: Fields) => boolean} */
+export const hasSentence = (type, fields) => "text" in fields || type in EVENT_SENTENCES;
 
 /**
  * What happened, without the node and the partition.
@@ -134,19 +146,27 @@ function describeRest(fields) {
     Object.entries(fields).filter(([name]) => !named.includes(name))));
 }
 
+/**
+ * The first record of each batch, unless it is a generated one.
+ * @param {Fields[]} batches
+ */
+function readableIn(batches) {
+  return batches.filter(({ value }) => typeof value !== "number").map(formatRecord).join(" ");
+}
+
 /** @param {Fields[]} batches */
 function describeFetched(batches) {
   if (batches.length === 0) return "no records";
   const [first, last] = [batches[0], batches[batches.length - 1]];
   const epochs = first.epoch === last.epoch ? first.epoch : `${first.epoch} to ${last.epoch}`;
-  const contents = batches.map(formatRecord).filter((text) => text && !text.startsWith("("));
-  return `${formatOffsets(first.first, last.last)} of epoch ${epochs} ${contents.join(" ")}`.trim();
+  return `${formatOffsets(first.first, last.last)} of epoch ${epochs} ${readableIn(batches)}`
+    .trim();
 }
 
 /** @type {Record<string, (fields: Fields, cluster: string | null) => string>} */
 const MESSAGE_SENTENCES = {
   "Produce request": (f) => joined(...[...f.records].map((batch) => joined(
-    `${formatMany(batch.last - batch.first + 1, "record")} ${formatRecord(batch)}`.trim(),
+    `${formatMany(batch.last - batch.first + 1, "record")} ${readableIn([batch])}`.trim(),
     formatProducer(batch))), `acks=${f.acks < 0 ? "all" : f.acks}`),
   "Produce response": (f) => `acknowledged at offset ${f.base_offset}`,
   "Fetch request": (f) => joined(`from offset ${f.fetch_offset}`,
@@ -158,6 +178,7 @@ const MESSAGE_SENTENCES = {
     `high watermark ${f.high_watermark}`,
     f.last_stable_offset < f.high_watermark && `last stable offset ${f.last_stable_offset}`,
     f.aborted_transactions && `aborted ${f.aborted_transactions}`),
+  "OffsetCommit request": (f) => `offset ${f.committed_offset} for group ${f.group_id}`,
   "OffsetForLeaderEpoch request": (f) => `where does epoch ${f.leader_epoch} end?`,
   "OffsetForLeaderEpoch response": (f) =>
     `epoch ${f.leader_epoch ?? -1} ends at offset ${f.end_offset ?? -1}`,
@@ -176,5 +197,6 @@ export function describeMessage(api, isRequest, fields, cluster) {
   if (fields.error_code) return joined(fields.error_code, fields.error_message);
   const sentence = MESSAGE_SENTENCES[`${api} ${isRequest ? "request" : "response"}`];
   const text = "topic" in fields ? sentence?.(fields, cluster) : undefined;
-  return text ?? (describeRest(fields) || "OK");
+  const rest = describeRest(fields) || "OK";
+  return text ?? (rest.length > MAX_BARE_FIELDS ? `${rest.slice(0, MAX_BARE_FIELDS)}…` : rest);
 }

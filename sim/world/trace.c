@@ -14,7 +14,7 @@ struct trace {
   const char *latest_place; /* the entries share it while the scenario stands still */
 };
 
-static const char *present_place(struct trace *trace) {
+const char *trace_present_place(struct trace *trace) {
   trace->place.size = 0;
   if (trace->locate)
     trace->locate(trace->locate_context, &trace->place);
@@ -31,7 +31,7 @@ static struct trace_entry *add(struct trace *trace, enum trace_kind kind, struct
                                 .time_us = world_now_us(trace->world),
                                 .event_number = world_event_number(trace->world),
                                 .cause = world_event_cause(trace->world),
-                                .place = present_place(trace),
+                                .place = trace_present_place(trace),
                                 .node = node};
   return entry;
 }

@@ -38,6 +38,9 @@ void trace_free(struct trace *trace);
 void trace_locate_with(struct trace *trace, void (*locate)(void *context, struct buffer *place),
                        void *context);
 
+/* The place that an entry would get now, or NULL. */
+const char *trace_present_place(struct trace *trace);
+
 /* These three take NULL for a run that is not recorded. The text is copied. */
 void trace_phase(struct trace *trace, const char *name);
 void trace_note(struct trace *trace, const char *text);

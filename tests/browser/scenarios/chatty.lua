@@ -1,0 +1,13 @@
+-- More notes and more appends than a report keeps.
+local sim = require "mirrorsim"
+
+local a = sim.cluster("A", { brokers = 3 })
+a:create_topic("orders", { assignment = { { 1, 2, 3 } } })
+for _ = 1, 3000 do
+  sim.note(("word "):rep(400))
+end
+for _ = 1, 20000 do
+  a:produce("orders", 0, { { value = "one" } }, { idempotent = false })
+end
+sim.note "the last word"
+sim.expect(false, "enough")
