@@ -43,7 +43,7 @@ static const char *topic_in(const struct path *path, struct level level) {
     const struct wire_field *field = &level.type->fields[i];
     bool is_name = field->kind == WIRE_STRING;
     if ((!is_name && field->kind != WIRE_UUID) || field->is_array || !is_in_version(path, field) ||
-        !text_list_has(TOPIC_FIELDS, field->name))
+        !has_word(TOPIC_FIELDS, field->name))
       continue;
     const void *value = wire_field_items(field, level.values).first;
     return is_name ? *(const char *const *)value
@@ -55,7 +55,7 @@ static const char *topic_in(const struct path *path, struct level level) {
 
 static bool takes_partition_in(struct path *path, const struct wire_field *field,
                                struct wire_items items) {
-  if (field->kind != WIRE_I32 || !text_list_has(PARTITION_FIELDS, field->name))
+  if (field->kind != WIRE_I32 || !has_word(PARTITION_FIELDS, field->name))
     return false;
   for (int32_t i = 0; i < items.count; i++) {
     memcpy(&path->partition, items.first + (size_t)i * field->item_size, sizeof path->partition);
@@ -81,7 +81,7 @@ static bool find(struct path *path, struct level level, const char *topic) {
       return true;
     }
     if (field->kind != WIRE_STRUCT || !field->is_array || items.count <= 0 ||
-        text_list_has(ROUTINE_FIELDS, field->name))
+        has_word(ROUTINE_FIELDS, field->name))
       continue;
     for (int32_t j = 0; j < items.count; j++)
       if (find(path, (struct level){field->type, items.first + (size_t)j * field->item_size},
@@ -186,10 +186,10 @@ static void add_level(const struct path *path, size_t depth, json_t *fields) {
   const struct wire_type *below = depth + 1 < path->depth ? path->levels[depth + 1].type : NULL;
   for (size_t i = 0; i < level.type->field_count; i++) {
     const struct wire_field *field = &level.type->fields[i];
-    bool is_of_path = path->topic && (text_list_has(TOPIC_FIELDS, field->name) ||
-                                      text_list_has(PARTITION_FIELDS, field->name) ||
-                                      (below && field->type == below));
-    if (is_of_path || !is_in_version(path, field) || text_list_has(ROUTINE_FIELDS, field->name) ||
+    bool is_of_path =
+        path->topic && (has_word(TOPIC_FIELDS, field->name) ||
+                        has_word(PARTITION_FIELDS, field->name) || (below && field->type == below));
+    if (is_of_path || !is_in_version(path, field) || has_word(ROUTINE_FIELDS, field->name) ||
         is_secret(field->name) || text_ends_with(field->name, "value"))
       continue;
     json_t *value = json_of_field(path, field, level.values);

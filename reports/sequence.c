@@ -184,8 +184,8 @@ static bool is_about_subject(const struct sequence *sequence, const struct sim_m
       !is_of_cluster(message->to, subject->cluster))
     return false;
   return message_names_partition(decoded, &sequence->filter) ||
-         (subject->is_about_transactions && text_list_has(TRANSACTION_APIS, api)) ||
-         (!text_list_has(ROUTINE_APIS, api) && is_about_group(subject, decoded));
+         (subject->is_about_transactions && has_word(TRANSACTION_APIS, api)) ||
+         (!has_word(ROUTINE_APIS, api) && is_about_group(subject, decoded));
 }
 
 static json_t *step_of_message(struct sequence *sequence, const struct sim_message *message,
@@ -212,8 +212,8 @@ static bool is_in_chain_window(const struct sequence *sequence, uint64_t event_n
 static void weigh_message(struct sequence *sequence, const struct sim_message *message,
                           json_t *step, json_t *request) {
   const json_t *fields = json_object_get(step, "fields");
-  bool is_routine = text_list_has(ROUTINE_APIS, json_text_at(step, "type")) &&
-                    !json_object_get(fields, "error_code");
+  bool is_routine =
+      has_word(ROUTINE_APIS, json_text_at(step, "type")) && !json_object_get(fields, "error_code");
   enum weight weight = is_key(sequence, message, fields, request) ? KEY
                        : is_routine                               ? ROUTINE
                                                                   : NOTABLE;
@@ -258,7 +258,7 @@ static void take_message(struct sequence *sequence, const struct sim_message *me
 
 void sequence_on_message(struct sequence *sequence, const struct sim_message *message,
                          const struct decoded_message *decoded) {
-  if (decoded->body && !text_list_has(IGNORED_APIS, decoded->api->name))
+  if (decoded->body && !has_word(IGNORED_APIS, decoded->api->name))
     take_message(sequence, message, decoded);
   sequence->last_delivery = world_event_number(sequence->world);
 }

@@ -19,9 +19,9 @@ static bool is_in_name(char character) {
   return isalnum((uint8_t)character) || character == '-' || character == '_';
 }
 
-static bool names(const char *message, const char *name) {
-  for (const char *at = *name ? strstr(message, name) : NULL; at; at = strstr(at + 1, name))
-    if ((at == message || !is_in_name(at[-1])) && !is_in_name(at[strlen(name)]))
+bool has_word(const char *text, const char *word) {
+  for (const char *at = *word ? strstr(text, word) : NULL; at; at = strstr(at + 1, word))
+    if ((at == text || !is_in_name(at[-1])) && !is_in_name(at[strlen(word)]))
       return true;
   return false;
 }
@@ -32,7 +32,7 @@ bool subject_is_of_violation(const struct scenario_run *run, const char *topic, 
   char *name = text_format("%s-%d", topic, partition);
   bool is_named = false;
   for (size_t i = 0; i < run->violations.count; i++)
-    is_named |= names(run->violations.items[i].message, name);
+    is_named |= has_word(run->violations.items[i].message, name);
   free(name);
   return is_named;
 }
@@ -41,7 +41,7 @@ static const struct shadow_partition *partition_named(const struct checks *check
                                                       const char *message) {
   for (size_t i = 0; i < checks->partitions.count; i++) {
     char *place = text_format(PLACE, PLACE_OF(checks->partitions.items[i]));
-    bool is_named = names(message, place);
+    bool is_named = has_word(message, place);
     free(place);
     if (is_named)
       return checks->partitions.items[i];
@@ -87,12 +87,12 @@ static void read_names(struct subject *subject, const struct scenario_run *run,
   const struct history *history = run->checks->history;
   for (size_t i = 0; i < history->clients.count; i++) {
     const struct history_client *client = history->clients.items[i];
-    if (client->role == ROLE_CONSUMER && names(message, client->name))
+    if (client->role == ROLE_CONSUMER && has_word(message, client->name))
       subject->group = client->name;
   }
   struct sim_nodes nodes = world_nodes(run->world);
   for (size_t i = 0; i < nodes.count; i++)
-    if (names(message, nodes.items[i]->name))
+    if (has_word(message, nodes.items[i]->name))
       subject->node = nodes.items[i]->name;
 }
 

@@ -33,3 +33,6 @@ bool subject_covers(const struct subject *subject, const char *cluster, const ch
 
 /* Internal topics of different clusters share only their names. */
 bool topic_is_own_to_cluster(const char *topic);
+
+/* Whether the text, which may be a list, has the word as a whole: "A-10" does not have "A-1". */
+bool has_word(const char *text, const char *word);

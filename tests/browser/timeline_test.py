@@ -199,5 +199,7 @@ class WholePageTest(DrillTest):
         self.open(report_of(SCENARIOS / "chatty.lua", status=1))
         self.assertRegex(self.text("#thinning"), r"[\d,]+ of 3,001 notes are kept")
         self.assertIn("logs grow in steps of", self.text("#thinning"))
-        self.assertEqual(self.text("#logs").count("ends at 20000"), 3)
+        # The second run, which is not thinned, saw the leader's log end at the same offset.
+        last_offset = int(self.texts(".records th[scope=row]")[-1])
+        self.assertRegex(self.text("#logs"), f"A-1 .*ends at {last_offset + 1},")
         self.assertIn("the last word", self.text("#event-list"))

@@ -6,8 +6,7 @@ a:create_topic("orders", { assignment = { { 1, 2, 3 } } })
 for _ = 1, 3000 do
   sim.note(("word "):rep(400))
 end
-for _ = 1, 20000 do
-  a:produce("orders", 0, { { value = "one" } }, { idempotent = false })
-end
+sim.producer { cluster = a, topic = "orders", rate = 1000, linger = 0 }
+sim.sleep "20s"
 sim.note "the last word"
 sim.expect(false, "enough")
