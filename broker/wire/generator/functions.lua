@@ -141,8 +141,9 @@ local function emit_run(emit, run, access)
   emit(opening, table.concat(sizes, " + "))
   for _, field in ipairs(run) do
     local kind = FIXED[field.type]
+    local template = access == "put" and kind.put or kind.get
     emit("    if (%s) { %s; at += %d; }", is_present(field),
-      statement({ struct = kind[access] }, field), kind.size)
+      statement({ struct = template }, field), kind.size)
   end
   emit "  } }"
 end
