@@ -43,13 +43,13 @@ static void fill(struct shadow_replica *replica, int64_t to_offset) {
       !partition->topic->view)
     return;
   fill_from(replica, &partition->ledger, to_offset);
-  if (!partition->mirroring.source)
-    return;
-  /* What a follower copies may be uncommitted here, and no longer the source's. */
+  /* What a follower copies may be uncommitted here: a mirror's, or what an unclean election has
+   * brought back. */
   const struct shadow_replica *leader = partition->leader;
   if (leader && leader != replica && !replica->leads && replica->epoch == leader->epoch)
     fill_from(replica, &leader->batches, to_offset);
-  fill_from(replica, &partition->mirroring.source->ledger, to_offset);
+  if (partition->mirroring.source)
+    fill_from(replica, &partition->mirroring.source->ledger, to_offset);
 }
 
 static bool precedes(const struct dropped_batch *dropped, int64_t from_offset) {
