@@ -23,10 +23,23 @@ function Cluster:delete_records(topic, partition, before)
   end
   native.tell_records_deletion(self._index, topic, partition, before)
   local partitions = { { partition_index = partition, offset = before } }
+  -- A deposed leader refuses what its successor has committed, so only the real one is believed.
+  local is_doubted, asked_leader = false, nil
   return admin.call(self, "delete_records", {
     api = "DeleteRecords",
     body = { topics = { { name = topic, partitions = partitions } }, timeout_ms = admin.WAIT_MS },
-    route = { topic = topic, partition = partition },
+    route = function()
+      asked_leader = is_doubted and self:leader(topic, partition) or nil
+      return asked_leader and { broker = asked_leader.id }
+        or { topic = topic, partition = partition }
+    end,
+    retries = function(failure)
+      if failure.code == "OFFSET_OUT_OF_RANGE" and not asked_leader then
+        is_doubted = true
+        return true
+      end
+      return nil
+    end,
   }).topics[1].partitions[1].low_watermark
 end
 
