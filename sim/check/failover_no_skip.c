@@ -37,6 +37,13 @@ static bool is_reused(const struct shadow_partition *partition, int64_t offset, 
   return false;
 }
 
+/* A mirror copies the outcome that a lost marker has given a batch where it was written. */
+static bool may_have_changed_outcome(const struct shadow_partition *partition,
+                                     const struct stored_batch *batch) {
+  const struct stored_batch *held = partition ? batch_list_match(&partition->ledger, batch) : NULL;
+  return held && may_have_lost_marker(partition, (size_t)(held - partition->ledger.items));
+}
+
 /* The record must be one that a client sent. */
 static bool may_be_skipped(const struct checks *checks, const struct reading_group *group,
                            const struct shadow_partition *partition,
@@ -44,7 +51,7 @@ static bool may_be_skipped(const struct checks *checks, const struct reading_gro
   const struct shadow_partition *origin = ledger_commit_of(partition, batch)->sent->fate.origin;
   return was_jumped_over(group, partition, offset) ||
          removal_explains(checks, partition, batch, offset) ||
-         may_have_lost_marker(partition, (size_t)(batch - partition->ledger.items)) ||
+         may_have_changed_outcome(partition, batch) || may_have_changed_outcome(origin, batch) ||
          (origin && is_reused(origin, offset, batch->epoch));
 }
 

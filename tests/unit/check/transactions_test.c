@@ -185,6 +185,42 @@ static void lost_marker_excuses_only_what_it_decided(void **state) {
   rig_expect_violation(rig, "txn-atomic", "(G1a)");
 }
 
+static void resume_on_the_copy(struct rig_log *offsets, int64_t offset) {
+  struct rig *rig = offsets->rig;
+  struct history_client *group = rig_client(rig, ROLE_CONSUMER, "billing", rig->b.cluster);
+  struct history_offset commit = {"billing", "orders", 0, offset, 1, world_now_us(rig->world)};
+  history_commit_sent(group, &commit);
+  rig_store_offset(offsets, "billing", offset, 0);
+  history_commit_fetched(group, &commit);
+}
+
+static void lost_marker_excuses_the_same_skip_on_a_mirror(void **state) {
+  struct rig *rig = *state;
+  rig_start_mirror(rig);
+  struct rig_log offsets = rig_create_topic(rig, rig->b.cluster, "__consumer_offsets");
+  struct history_transaction *first = begin(rig);
+  struct rig_batch batches[4] = {write_in(first, &rig->a)};
+  end(first, false);
+  rig_set_isr(&rig->a, "12");
+  mark(&rig->a, false);
+  rig_elect_uncleanly(&rig->a, 3);
+  rig->a.end = RIG_RECORDS;
+  struct history_transaction *second = begin(rig);
+  end(second, true);
+  batches[1] = mark(&rig->a, true);
+  struct history_transaction *third = begin(rig);
+  batches[2] = write_in(third, &rig->a);
+  end(third, true);
+  batches[3] = mark(&rig->a, true);
+  rig_elect(&rig->b, 1, "123", false);
+  for (int i = 0; i < 4; i++)
+    rig_mirror(&rig->b, &batches[i]);
+  resume_on_the_copy(&offsets, 3);
+  rig_expect_clean(rig);
+  resume_on_the_copy(&offsets, 6);
+  rig_expect_violation(rig, "failover-no-skip", "never processed offsets 3 to 4");
+}
+
 static void coordinators_loss_excuses_only_earlier_transactions(void **state) {
   struct rig *rig = *state;
   struct rig_log states = rig_create_topic(rig, rig->a.cluster, "__transaction_state");
@@ -505,6 +541,7 @@ int main(void) {
       RIG_TEST(unanswered_commit_excuses_no_abort),
       RIG_TEST(version_2_has_no_such_excuse),
       RIG_TEST(lost_marker_excuses_only_what_it_decided),
+      RIG_TEST(lost_marker_excuses_the_same_skip_on_a_mirror),
       RIG_TEST(coordinators_loss_excuses_only_earlier_transactions),
       RIG_TEST(failover_tears_a_transaction_lawfully),
       RIG_TEST(showing_an_open_batch_fires),
