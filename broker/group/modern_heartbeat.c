@@ -192,11 +192,19 @@ static error_code stay(struct heartbeat *beat) {
   struct partition_set before = {0};
   if (known)
     before = partition_set_union(before, known->current.assigned, arena);
+  int32_t left_epoch = known && !report.replaced && body->member_epoch == JOINING_EPOCH
+                           ? known->current.epoch
+                           : JOINING_EPOCH;
   code = reconcile(beat->shard, &report);
-  if (code == ERR_NONE)
-    answer(beat, modern_member_find(group_find(beat->shard, body->group_id), report.member_id),
-           before);
-  return code;
+  if (code != ERR_NONE)
+    return code;
+  const struct modern_member *member =
+      modern_member_find(group_find(beat->shard, body->group_id), report.member_id);
+  /* As in Kafka, a join gives up all. If it was a late copy, its sender has yet to hear of that. */
+  if (left_epoch > JOINING_EPOCH && member->current.epoch > left_epoch)
+    group_report_fenced(member->group, member->id, left_epoch, "it joined again");
+  answer(beat, member, before);
+  return ERR_NONE;
 }
 
 static error_code leave(struct heartbeat *beat, const struct group *group) {
