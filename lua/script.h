@@ -34,6 +34,8 @@ struct script {
   struct world_observer observer;
   int listeners[EVENT_TYPE_COUNT]; /* references to functions; 0 for none */
   int request_listener;            /* likewise */
+  int file_listener;
+  struct world_observer file_observer;
 
   bool expects[CHECKER_COUNT];
   struct admin *admins;

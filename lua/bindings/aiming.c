@@ -100,6 +100,51 @@ static int native_await_request(lua_State *lua) {
   return 0;
 }
 
+/* ---- Files ---- */
+
+struct file_step {
+  struct script *script;
+  const struct sim_node *node;
+  const struct disk_change *change;
+};
+
+static void call_file_listener(void *context) {
+  static const char *const names[] = {[DISK_CREATED] = "created",
+                                      [DISK_TRUNCATED] = "truncated",
+                                      [DISK_RENAMED] = "renamed",
+                                      [DISK_REMOVED] = "removed"};
+  const struct file_step *step = context;
+  lua_State *lua = step->script->sandbox.state;
+  lua_rawgeti(lua, LUA_REGISTRYINDEX, step->script->file_listener);
+  lua_pushinteger(lua, (lua_Integer)step->node->index);
+  lua_pushstring(lua, names[step->change->kind]);
+  lua_pushstring(lua, step->change->file->name);
+  task_run(task_create(lua, 3));
+}
+
+static void on_disk(void *context, struct sim_node *node, const struct disk_change *change) {
+  struct script *script = context;
+  if (change->kind == DISK_APPENDED || change->kind == DISK_TORN || change->by_power_loss ||
+      !script->file_listener || node->state != NODE_UP)
+    return;
+  sandbox_enter(&script->sandbox, call_file_listener, &(struct file_step){script, node, change});
+  if (script->sandbox.has_ended)
+    world_stop(script->run->world);
+}
+
+static int native_listen_to_files(lua_State *lua) {
+  struct script *script = script_of(lua);
+  if (script->file_listener)
+    luaL_unref(lua, LUA_REGISTRYINDEX, script->file_listener);
+  lua_settop(lua, 1);
+  script->file_listener = lua_isfunction(lua, 1) ? luaL_ref(lua, LUA_REGISTRYINDEX) : 0;
+  if (!script->file_observer.context) {
+    script->file_observer = (struct world_observer){.context = script, .on_disk = on_disk};
+    world_observe(script->run->world, &script->file_observer);
+  }
+  return 0;
+}
+
 const luaL_Reg aiming_functions[] = {
     {"fault_group", native_fault_group},
     {"add_to_group", native_add_to_group},
@@ -107,5 +152,6 @@ const luaL_Reg aiming_functions[] = {
     {"watch_traffic", native_watch_traffic},
     {"routes", native_routes},
     {"await_request", native_await_request},
+    {"listen_to_files", native_listen_to_files},
     {0},
 };

@@ -182,6 +182,7 @@
 ---@field min_isr fun(cluster: integer, topic: string): integer as the scenario has set it
 ---@field watch_traffic fun(listener: fun(route: RouteFacts)) only the first call counts
 ---@field routes fun(cluster: integer, since: integer): RouteFacts[] of the requests to its nodes
+---@field listen_to_files fun(listener: fun(node: integer, change: string, file: string)?)
 ---@field await_request fun(api: string, from: integer, to: integer) the listener hears of the next
 local native = {}
 

@@ -30,7 +30,8 @@ class AimedChaosTest(CommandTest):
 
     def test_each_aim_strikes_and_all_heals_at_the_end(self):
         for aim in ("anywhere", "replicas", "rejoins", "outages", "cascades", "quorum", "requests",
-                    "elections", "transitions", "clients", "weather", "coups", "handovers"):
+                    "elections", "transitions", "clients", "weather", "coups", "handovers",
+                    "files"):
             with self.subTest(aim):
                 faults = self.schedule_of(f"""
                     local began = sim.now()

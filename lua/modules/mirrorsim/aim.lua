@@ -33,6 +33,7 @@ aim.PLOTS = {
   quorum = { run = quorum.voters, shortest = 10, longest = 25 },
   elections = { run = ambushes.elections, shortest = 8, longest = 20 },
   transitions = { run = ambushes.transitions, shortest = 10, longest = 25 },
+  files = { run = ambushes.files, shortest = 8, longest = 20 },
   requests = { run = requests.of_anyone, shortest = 10, longest = 25 },
   clients = { run = requests.of_clients, shortest = 15, longest = 35 },
   weather = { run = ambushes.weather, shortest = 3, longest = 20 },
@@ -42,7 +43,7 @@ aim.PLOTS = {
 local LANES = {
   { anywhere = 4, replicas = 5, handovers = 3, rejoins = 2, outages = 3, cascades = 1, coups = 6,
     quorum = 3 },
-  { elections = 1, transitions = 2, requests = 3 },
+  { elections = 1, transitions = 3, files = 2, requests = 3 },
   { clients = 1 },
   { weather = 2, borders = 1 },
 }

@@ -18,7 +18,8 @@ local KINDS = {
 local AIMS = {
   anywhere = 70, replicas = 70, handovers = 60, rejoins = 50, outages = 50, cascades = 50,
   coups = 80, quorum = 50,
-  elections = 40, transitions = 60, requests = 70, clients = 70, weather = 40, borders = 35,
+  elections = 40, transitions = 60, files = 40, requests = 70,
+  clients = 70, weather = 40, borders = 35,
 }
 
 -- The percentage of seeds that go beyond what Kafka promises to survive.

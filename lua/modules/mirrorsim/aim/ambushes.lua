@@ -64,12 +64,12 @@ local TRANSITIONS = {
 
 --- The chance falls with each sighting, so that frequent moments do not crowd out the rare ones.
 ---@param plot Plot
----@param event Event
+---@param moment string
 ---@return boolean
-local function is_novel(plot, event)
-  local sightings, key = plot.campaign.sightings, event.name .. (event.to or "")
-  sightings[key] = (sightings[key] or 1) + 1
-  return draw.chance(1 / sightings[key])
+local function is_novel(plot, moment)
+  local sightings = plot.campaign.sightings
+  sightings[moment] = (sightings[moment] or 1) + 1
+  return draw.chance(1 / sightings[moment])
 end
 
 --- Mostly the node in which it happens, or else one whose help it needs.
@@ -98,7 +98,9 @@ local function lie_in_wait(plot, names)
     blows.strike(plot, weights, victim, draw_duration())
   end
   while plot:is_on() do
-    local has_struck = plot:at(names, 5, function(event) return is_novel(plot, event) end, strike)
+    local has_struck = plot:at(names, 5, function(event)
+      return is_novel(plot, event.name .. (event.to or ""))
+    end, strike)
     while has_struck and draw.chance(0.4) do
       local consequences = draw.one_of { names, ELECTIONS }
       has_struck = plot:at(consequences, 12, function() return draw.chance(0.3) end, strike)
@@ -119,6 +121,25 @@ function ambushes.transitions(plot)
     table.move(family, 1, draw.chance(0.6) and #family or 0, #names + 1, names)
   end
   lie_in_wait(plot, names)
+end
+
+--- A node dies amid a change to its files: a roll, a swap, a truncation, a checkpoint, or the
+--- recovery from its last death.
+---@param plot Plot
+function ambushes.files(plot)
+  local function strike(node)
+    local seconds = draw.scale(0.02, 2)
+    blows.strike(plot, { crash = 1 }, node, seconds)
+    if draw.chance(0.5) then
+      plot:sleep(0) -- a disk cannot lose power within a call to it
+      blows.strike(plot, { power_loss = 2, torn_write = 1 }, node, seconds)
+    end
+  end
+  while plot:is_on() do
+    if plot:at_file(5, function(moment) return is_novel(plot, moment) end, strike) then
+      plot:sleep(draw.chance(0.3) and 0.01 or draw.between(2.0, 8.0))
+    end
+  end
 end
 
 return ambushes

@@ -2,6 +2,7 @@
 -- all that it injected heals. Nothing that it waits for need happen, and any fault may be skipped.
 local draw = require "mirrorsim.aim.draw"
 local events = require "mirrorsim.events"
+local files = require "mirrorsim.aim.files"
 local native = require "mirrorsim.native"
 local traffic = require "mirrorsim.aim.traffic"
 local units = require "mirrorsim.units"
@@ -135,6 +136,28 @@ function Plot:at_request(route, seconds, act)
       end
     end)
   end)
+end
+
+--- Likewise for a change to a file of one of the cluster's targets.
+---@param seconds number
+---@param accepts fun(moment: string): boolean
+---@param act fun(node: Node)
+---@return boolean
+function Plot:at_file(seconds, accepts, act)
+  local cancel
+  local has_come = self:_block(seconds, function(finish, is_waiting)
+    cancel = files.watch(function(node, moment)
+      local is_ours = node.cluster == self.cluster and self:may_hit(node)
+      if is_ours and is_waiting() and accepts(moment) then
+        finish()
+        act(node)
+      end
+    end)
+  end)
+  if cancel then
+    cancel()
+  end
+  return has_come
 end
 
 --- Waits until the fault has held, delayed or dropped something.
