@@ -30,6 +30,10 @@ static void on_joint(struct checks *checks, struct shadow_replica *leader,
                      const struct event *event) {
   mirror_faithful_on_joint(checks, leader);
   removal_on_joint(leader, event->offset);
+  /* An empty log may have gone over to its source's history, and need never claim anything more. */
+  if (leader == leader->partition->leader && leader->leads && leader->on_disk.count == 0 &&
+      model_agreed_offset(leader) < ledger_end(leader->partition))
+    ledger_on_claim(checks, leader, leader->high_watermark);
 }
 
 static void on_partition_event(struct checks *checks, struct sim_node *node,

@@ -91,8 +91,9 @@ function mirrors.start(app, link, topic)
   local destination = link.destination
   world.note("Start %s for %s", link, topic or "all topics")
   link.is_running, app.started[destination] = true, true
-  link.stopped = topic and link.stopped or {}
-  link.stopped[topic or false] = nil
+  for _, each in ipairs(topic and { topic } or app.topics) do
+    link.stopped[each] = nil
+  end
   if not world.index_of(app.holders, destination) then
     table.insert(app.holders, destination)
   end
