@@ -19,10 +19,10 @@ char *explanation_verdict(const json_t *explanation) {
     return text_format("The failure was certain from %s: every fork failed in the same way.",
                        to_time == 0 ? "the start" : "the first moment that was sampled");
   if (runs == 0)
-    return text_format("The failure was not certain until it happened, at %.3f s: %.0f of %.0f "
-                       "forks at %.3f s failed.",
-                       to_time, json_number_at(from, "failed"), json_number_at(from, "runs"),
-                       from_time);
+    return text_format(
+        "The failure became certain between %.3f s, where %.0f of %.0f forks failed, "
+        "and %.3f s, where it showed.",
+        from_time, json_number_at(from, "failed"), json_number_at(from, "runs"), to_time);
   return text_format(
       "The failure became certain between %.3f s and %.3f s, %s before it showed: %.0f of %.0f "
       "forks failed at the first, and all %.0f at the second.",
@@ -44,15 +44,16 @@ char *explanation_jump(const json_t *explanation) {
 }
 
 char *explanation_method(const json_t *explanation) {
-  return text_format(
-      "A fork is the same run up to a moment, with %s from there on.\nThis took %s.%s",
-      json_is_true(json_object_get(explanation, "same_faults"))
-          ? "the same draws of faults and new timing"
-          : "new randomness",
-      phrase_of_many(json_number_at(explanation, "runs"), "run").text,
-      json_is_true(json_object_get(explanation, "complete"))
-          ? ""
-          : " The search was cut short: more time (--for) would narrow it down.");
+  return text_format("A fork is the same run up to a moment, with %s from there on.\nIt has until "
+                     "%.1f s to fail. This took %s.%s",
+                     json_is_true(json_object_get(explanation, "same_faults"))
+                         ? "the same draws of faults and new timing"
+                         : "new randomness",
+                     json_number_at(explanation, "horizon"),
+                     phrase_of_many(json_number_at(explanation, "runs"), "run").text,
+                     json_is_true(json_object_get(explanation, "complete"))
+                         ? ""
+                         : "\nThe search was cut short: more time (--for) would narrow it down.");
 }
 
 char *explanation_moment(const json_t *moment) {

@@ -13,6 +13,8 @@
 
 #define EXPLANATION_FILE "explain.json"
 #define PAGE_FILE "explain.html"
+#define CONTEXT_US (500 * MILLISECOND_US)
+#define SHORT_STRETCH_US (50 * MILLISECOND_US)
 
 enum { DEFAULT_SAMPLES = 10, MAX_SAMPLES = 10000, MOMENTS_BEFORE = 8, MOMENTS_AFTER = 4 };
 
@@ -43,7 +45,7 @@ static bool is_kind(const json_t *moment, const char *kind) {
 }
 
 /* The last things to happen up to `to_us`, and the faults that follow. A fault may be drawn some
- * time before it strikes. Within the stretch, debug events count too. */
+ * time before it strikes. Within a short stretch, debug events count too. */
 static json_t *moments_around(const struct trial *original, int64_t from_us, int64_t to_us) {
   const json_t *all = json_object_get(original->facts, "moments");
   json_t *chosen = json_array();
@@ -54,7 +56,10 @@ static json_t *moments_around(const struct trial *original, int64_t from_us, int
     bool is_fault = is_kind(moment, "fault") || is_kind(moment, "healed");
     if (time_us > trial_violation_us(original))
       break;
-    if (time_us > to_us ? !is_fault : time_us <= from_us && is_kind(moment, "detail"))
+    bool wants_detail = time_us > from_us && to_us - from_us <= SHORT_STRETCH_US;
+    if (time_us > to_us ? !is_fault : !wants_detail && is_kind(moment, "detail"))
+      continue;
+    if (!is_fault && time_us < from_us - CONTEXT_US)
       continue;
     json_array_append(chosen, moment);
     after_count += time_us > to_us;
@@ -85,11 +90,12 @@ static json_t *explanation_of(const struct trials *trials, const struct trial *o
   for (size_t i = 0; i < likelihood->points.count; i++)
     json_array_append_new(points, json_of_point(likelihood->points.items[i]));
   size_t certain = likelihood_certain(likelihood), jump = likelihood_jump(likelihood);
-  return json_pack("{s:i, s:o, s:o, s:O, s:b, s:I, s:b, s:o, s:o, s:o, s:O}", "format",
+  return json_pack("{s:i, s:o, s:o, s:O, s:o, s:b, s:I, s:b, s:o, s:o, s:o, s:O}", "format",
                    REPORT_FORMAT, "scenario", json_of_text(original->inputs.source->name), "seed",
                    json_of_seed(original->inputs.seed), "violation", trial_violation(original),
-                   "same_faults", !plan.redraws_choices, "runs", (json_int_t)trials->run_count,
-                   "complete", likelihood->is_complete, "points", points, "certain",
+                   "horizon", json_of_time(likelihood->horizon_us), "same_faults",
+                   !plan.redraws_choices, "runs", (json_int_t)trials->run_count, "complete",
+                   likelihood->is_complete, "points", points, "certain",
                    json_of_stretch(original, likelihood, certain), "jump",
                    jump > 0 ? json_of_stretch(original, likelihood, jump) : json_null(), "faults",
                    json_object_get(original->facts, "faults"));

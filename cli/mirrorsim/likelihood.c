@@ -6,6 +6,7 @@
 #include "broker/base/text.h"
 #include "cli/mirrorsim/trial_facts.h"
 
+#define GRACE_US (10 * SECOND_US)
 #define RESOLUTION_US (5 * MILLISECOND_US)
 /* In standard errors. Among so many points, a smaller rise may well be chance. */
 #define NOTABLE_RISE 2.5
@@ -69,6 +70,7 @@ static void sample(struct search *search, int64_t time_us) {
   struct trial *forks = NEW_ARRAY(struct trial, count);
   for (size_t i = 0; i < count; i++) {
     forks[i] = trial_of(&search->original->inputs);
+    forks[i].give_up_us = search->likelihood.horizon_us;
     struct run_edits *edits = &forks[i].inputs.edits;
     text_replace(&edits->stop_at, search->trials->checker);
     /* Downwards, as the salts that shrinking left in the file count upwards. */
@@ -124,6 +126,7 @@ struct likelihood likelihood_measure(struct trials *trials, const struct trial *
   struct search search = {trials, original, .plan = plan};
   int64_t end_us = trial_violation_us(original);
   point_at(&search.likelihood, end_us);
+  search.likelihood.horizon_us = end_us + end_us / 4 + GRACE_US;
   /* Settling can wait for ten minutes in which nothing more is decided. */
   int64_t settling_us = time_us_at(original->facts, "settling");
   int64_t span_us = settling_us > 0 ? min_i64(end_us, settling_us + settling_us / 4) : end_us;

@@ -11,7 +11,8 @@ struct fork_point {
 
 struct likelihood {
   VECTOR(struct fork_point) points; /* in order of time; the last is the failure's own moment */
-  bool is_complete;                 /* false if the budget ended the search */
+  int64_t horizon_us; /* a fork that has not failed by then has escaped this failure */
+  bool is_complete;   /* false if the budget ended the search */
 };
 
 struct fork_plan {

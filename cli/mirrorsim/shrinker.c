@@ -9,7 +9,7 @@
 /* A candidate may fail this much later than the best run, and a tenth. The rest is not run. */
 #define GRACE_US (5 * SECOND_US)
 
-enum { FEWEST_TRIES = 3, MOST_TRIES = 24, LUCK_SAMPLES = 12 };
+enum { FEWEST_TRIES = 3, MOST_TRIES = 24, LUCK_SAMPLES = 4 };
 
 /* More time goes into faults only while more than these are left. */
 enum { FEW_FAULTS = 3, MAX_PATIENCE = 4 };
@@ -78,8 +78,8 @@ static size_t fault_count(const struct shrinker *shrinker) {
   return json_array_size(shrinker_faults(shrinker));
 }
 
-/* How often to try a cut that moves all timing, so that luck is seldom why it is refused. */
-static size_t tries_needed(struct shrinker *shrinker) {
+/* How many of a few runs with new timing fail alike. */
+static size_t sample_luck(struct shrinker *shrinker) {
   struct trial samples[LUCK_SAMPLES];
   for (size_t i = 0; i < LUCK_SAMPLES; i++) {
     samples[i] = shrinker_candidate(shrinker);
@@ -92,6 +92,15 @@ static size_t tries_needed(struct shrinker *shrinker) {
     alike_count += samples[i].fails_alike;
     trial_free(&samples[i]);
   }
+  return alike_count;
+}
+
+/* How often to try a cut that moves all timing, so that luck is seldom why it is refused. */
+static size_t tries_needed(struct shrinker *shrinker) {
+  size_t alike_count = sample_luck(shrinker);
+  if (alike_count == LUCK_SAMPLES)
+    return FEWEST_TRIES;
+  alike_count += sample_luck(shrinker) + sample_luck(shrinker);
   return max_size(FEWEST_TRIES, MOST_TRIES / max_size(alike_count, 1));
 }
 

@@ -1,10 +1,11 @@
 #include "cli/mirrorsim/story.h"
 
+#include <ctype.h>
+
 #include "broker/base/text.h"
 #include "cli/mirrorsim/terminal.h"
-#include "reports/wording.h"
 
-enum { MAX_NOTES = 12 };
+enum { MAX_NOTES = 8, NOTE_CHARACTERS = 76 };
 
 static size_t fault_count(const struct trial *trial) {
   return json_array_size(json_object_get(trial->facts, "faults"));
@@ -65,18 +66,46 @@ static void print_silent_faults(const json_t *faults, size_t *next, double until
   }
 }
 
-static size_t count_notes(const json_t *moments) {
+static bool names(const char *text, const char *name) {
+  for (const char *at = text; *name && (at = strstr(at, name)); at++)
+    if (!isalnum((unsigned char)at[strlen(name)]))
+      return true;
+  return false;
+}
+
+/* The script still tells of the clients that were left out. */
+static bool is_telling_note(const struct trial *shrunk, const json_t *moment) {
+  if (!text_equal(json_text_at(moment, "kind"), "note"))
+    return false;
+  const json_t *clients = json_object_get(shrunk->facts, "clients");
+  for (uint32_t id = 1; id <= json_array_size(clients); id++)
+    if (id_list_has(&shrunk->inputs.skipped_clients, id) &&
+        names(json_text_at(moment, "text"), json_string_value(json_array_get(clients, id - 1))))
+      return false;
+  return true;
+}
+
+static size_t count_notes(const struct trial *shrunk, const json_t *moments) {
   size_t count = 0;
   for (size_t i = 0; i < json_array_size(moments); i++)
-    count += text_equal(json_text_at(json_array_get(moments, i), "kind"), "note");
+    count += is_telling_note(shrunk, json_array_get(moments, i));
   return count;
+}
+
+/* The report has it in full. */
+static void print_note(double time, const char *text) {
+  size_t size = 0;
+  for (size_t i = 0; i < NOTE_CHARACTERS && text[size] && text[size] != '\n'; i++)
+    size += max_size(1, utf8_character_size(bytes_of_text(text + size)));
+  terminal_print(stdout, "%10.3f s  note: %.*s%s\n", time, (int)size, text,
+                 text[size] ? "..." : "");
 }
 
 static void print_moments(const struct trial *shrunk) {
   const json_t *moments = json_object_get(shrunk->facts, "moments");
   const json_t *faults = json_object_get(shrunk->facts, "faults");
   const json_t *violation = trial_violation(shrunk);
-  size_t notes_left = count_notes(moments), next_fault = 0;
+  size_t notes_left = count_notes(shrunk, moments), next_fault = 0;
   for (size_t i = 0; i < json_array_size(moments); i++) {
     const json_t *moment = json_array_get(moments, i);
     const char *kind = json_text_at(moment, "kind"), *text = json_text_at(moment, "text");
@@ -88,8 +117,8 @@ static void print_moments(const struct trial *shrunk) {
       print_line(time, "healed: ", text);
     else if (text_equal(kind, "phase"))
       print_line(time, "phase: ", text);
-    else if (text_equal(kind, "note") && notes_left-- <= MAX_NOTES)
-      print_line(time, "note: ", text);
+    else if (is_telling_note(shrunk, moment) && notes_left-- <= MAX_NOTES)
+      print_note(time, text);
   }
   print_silent_faults(faults, &next_fault, json_number_at(violation, "time"));
   terminal_print(stdout, "%10.3f s  FAILS %s: %s\n\n", json_number_at(violation, "time"),

@@ -93,7 +93,7 @@ def main():
     with tempfile.TemporaryDirectory(prefix="mirrorsim-shrink-") as scratch:
         rows = [measure(options, bug, (options.out or Path(scratch)) / bug) for bug in options.bugs]
     median, longest = statistics.median(row[0] for row in rows), max(row[1] for row in rows)
-    print(f"\nThe median has {median:g} faults left. The longest took {longest:.0f} CPU seconds.")
+    print(f"\nMedian of the faults left: {median:g}. Most CPU seconds: {longest:.0f}.")
     return 0 if median <= WANTED_MEDIAN and longest <= WANTED_CPU_SECONDS else 1
 
 

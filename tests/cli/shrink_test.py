@@ -12,6 +12,8 @@ NOISY = FAULTS + """local a = sim.cluster("A", { brokers = 3 })
 a:create_topic("t", { partitions = 4 })
 sim.producer { cluster = a, topic = "t", rate = 1 }
 sim.consumer_group("g", { cluster = a, topic = "t" })
+sim.note "producer-1 is running"
+sim.note(("é"):rep(200))
 for i = 1, 12 do
   sim.sleep "3s"
   if i == 6 or i == 8 then
@@ -45,6 +47,8 @@ class ShrinkTest(CommandTest):
         self.assertEqual(sorted(replay["skip_clients"]), [1, 2])
         self.assertEqual(replay["edits"]["partitions"], {"t": 1})
         self.assertRegex(story, r"(?s)Faults +8 +2\n.*FAULT crash A-1.*FAULT crash A-2.*one is up")
+        self.assertNotIn("producer-1", story)
+        self.assertRegex(story, r"note: é{76}\.\.\.\n")
         again = self.result_of("replay", "small/replay.json", out="again", status=1)
         self.assertTrue(again["replay"]["digest_matches"])
         [after] = again["violations"]
@@ -58,8 +62,8 @@ class ShrinkTest(CommandTest):
             faults.slow_disk(a)
             faults.crash(a)
             if not a:broker(1):is_up() then """ + STUCK + " end"
-        self.fail_with(body, "--hang-after", "200ms")
-        story, replay = self.shrink("--hang-after", "200ms", "--jobs", 1)
+        self.fail_with(body, "--hang-after", "150ms")
+        story, replay = self.shrink("--hang-after", "150ms", "--jobs", 1)
         self.assertEqual(self.descriptions(replay), ["crash A"])
         self.assertIn("FAILS hang", story)
 
