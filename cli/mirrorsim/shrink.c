@@ -38,6 +38,7 @@ static void print_outcome(const struct trials *trials, const struct trial *origi
     printf("The search was cut short. Shrinking the result again may take it further.\n");
   putchar('\n');
   story_print(original, shrunk);
+  fflush(stdout);
 }
 
 /* Runs it in this process, for its files. */
