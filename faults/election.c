@@ -87,6 +87,7 @@ static void on_reply(void *context, const struct reply *reply) {
 
 static void ask_for_election(struct election *election) {
   struct fault_report *report = &election->fault->report;
+  report->has_asked = true;
   if (!election->client) {
     struct address address;
     address_set(&address, election->favourite->host, SIM_BROKER_PORT);

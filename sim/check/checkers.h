@@ -37,8 +37,8 @@ void offsets_monotonic_on_answer(struct checks *checks, const struct history_cli
 /* ---- idempotent-order ---- */
 
 /* Before the batch enters the ledger, and its fate is noted. */
-void idempotent_order_on_commit(struct checks *checks, const struct shadow_partition *partition,
-                                struct history_batch *sent, const struct stored_batch *batch);
+void idempotent_order_on_commit(struct checks *checks, const struct shadow_replica *leader,
+                                size_t index, struct history_batch *sent);
 
 /* ---- group-offset-durable ---- */
 

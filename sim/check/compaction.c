@@ -7,6 +7,7 @@
 #include "sim/check/archive.h"
 #include "sim/check/checkers.h"
 #include "sim/check/policy.h"
+#include "sim/world/clocks.h"
 
 /* For the rounding of two clocks' readings. */
 enum { ROUNDING_MS = 2 };
@@ -23,7 +24,6 @@ struct comparison {
   struct checks *checks;
   struct shadow_replica *replica;
   struct cleanup_policy policy;
-  int64_t wall_ms;
   struct log_view before;
   VECTOR(struct log_view) afterwards; /* this replica's first, then the others' */
   struct codecs old_codecs, new_codecs, view_codecs;
@@ -86,11 +86,29 @@ static int64_t last_offset_of(struct comparison *comparison, struct log_view *vi
 
 /* ---- What may go. Each gives what is wrong, or NULL ---- */
 
-static bool is_younger(const struct comparison *comparison, int64_t timestamp, int64_t age_ms) {
-  if (age_ms <= 0 || comparison->wall_ms - timestamp >= age_ms)
-    return false;
-  int64_t spread_ms = world_clock_spread_us(comparison->checks->world) / MILLISECOND_US;
-  return comparison->wall_ms + spread_ms + ROUNDING_MS - timestamp < age_ms;
+/* What the cleaner's clock has shown since the record can first have been cleaned. */
+static struct wall_range readings_since(const struct comparison *comparison,
+                                        const struct record *record) {
+  const struct shadow_partition *partition = comparison->replica->partition;
+  const struct stored_batch *batch = batch_list_at(&partition->ledger, record->offset);
+  int64_t since_ms = batch ? ledger_commit_of(partition, batch)->committed_us / MILLISECOND_US : 0;
+  /* A batch that was lost and came back has been committed before. */
+  if (record->offset < partition->dropped_end)
+    since_ms = min_i64(since_ms, max_i64(record->timestamp, 0) - WORLD_START_WALL_MS);
+  return sim_node_wall_range(comparison->replica->node, max_i64(since_ms, 0) * MILLISECOND_US);
+}
+
+static bool is_within_lag(const struct comparison *comparison, const struct record *record) {
+  int64_t lag_ms = comparison->policy.min_lag_ms;
+  return lag_ms > 0 &&
+         readings_since(comparison, record).greatest_ms + ROUNDING_MS - record->timestamp < lag_ms;
+}
+
+/* One pass stamps the batch by the cleaner's clock, and a later one goes by that stamp. */
+static bool is_within_retention(const struct comparison *comparison, const struct record *record) {
+  struct wall_range wall = readings_since(comparison, record);
+  return wall.greatest_ms + ROUNDING_MS - min_i64(record->timestamp, wall.least_ms) <
+         comparison->policy.delete_retention_ms;
 }
 
 static const char *judge_tombstone(struct comparison *comparison, const struct record *record) {
@@ -100,7 +118,7 @@ static const char *judge_tombstone(struct comparison *comparison, const struct r
       return i == 0 ? "a tombstone, and kept an older value of its key"
                     : "a tombstone that a replica with an older value of its key has yet to copy";
   }
-  if (is_younger(comparison, record->timestamp, comparison->policy.delete_retention_ms))
+  if (is_within_retention(comparison, record))
     return "a tombstone before delete.retention.ms had passed";
   return NULL;
 }
@@ -110,8 +128,7 @@ static const char *judge_record(struct comparison *comparison, size_t index,
   enum control_type outcome = outcome_of(&comparison->before, index);
   if (outcome == CONTROL_NONE)
     return "a record of an open transaction";
-  if (!is_gone_elsewhere &&
-      is_younger(comparison, record->timestamp, comparison->policy.min_lag_ms))
+  if (!is_gone_elsewhere && is_within_lag(comparison, record))
     return "a record before min.compaction.lag.ms had passed";
   if (outcome == CONTROL_ABORT || !record->key.data ||
       last_offset_of(comparison, &comparison->before, record->key) > record->offset)
@@ -152,7 +169,7 @@ static const char *judge_marker(struct comparison *comparison, size_t index,
     if (needs_marker(&comparison->afterwards.items[i], marker, floor))
       return i == 0 ? "a marker, and kept records of its transaction"
                     : "a marker that a replica with records of its transaction has yet to copy";
-  if (is_younger(comparison, record->timestamp, comparison->policy.delete_retention_ms))
+  if (is_within_retention(comparison, record))
     return "a marker before delete.retention.ms had passed";
   return NULL;
 }
@@ -273,7 +290,7 @@ static int64_t view_afterwards(struct comparison *comparison, struct bytes run, 
 void compaction_on_replacement(struct checks *checks, struct shadow_replica *replica,
                                int64_t base_offset, int64_t end_offset, struct bytes replacement) {
   struct comparison comparison = {checks, replica, policy_of(checks, replica),
-                                  env_wall_ms(replica->node->env), .before.replica = replica};
+                                  .before.replica = replica};
   log_view_add(&comparison.before, 0, INT64_MAX);
   end_offset = view_afterwards(&comparison, replacement, base_offset, end_offset);
   compare(&comparison, replacement, base_offset, end_offset);

@@ -32,7 +32,8 @@ void excuses_on_fault(struct checks *checks, const struct fault_report *fault) {
   } else if (unclean->running_faults > 0) {
     unclean->running_faults--;
     int32_t leader = model_decided(partition)->leader;
-    unclean->late_permits += fault->nodes.count == 0 || fault->nodes.items[0]->id != leader;
+    unclean->late_permits +=
+        fault->has_asked && (fault->nodes.count == 0 || fault->nodes.items[0]->id != leader);
   }
 }
 

@@ -5,6 +5,7 @@
 
 #include "sim/check/checkers.h"
 #include "sim/check/offset_registers.h"
+#include "sim/world/clocks.h"
 
 static struct offset_register *register_for(struct checks *checks,
                                             const struct history_client *client,
@@ -51,7 +52,7 @@ static bool may_be_synced(struct checks *checks, const struct offset_register *h
 
 /* Whether the offset that was just deleted had stood for the whole retention time. That runs from
  * its writing, which a stalled log or an open transaction can put long before it took effect. */
-static bool may_have_expired(struct checks *checks, const struct offset_register *held) {
+static bool may_have_expired(const struct offset_register *held) {
   enum { DEFAULT_MINUTES = 7 * 24 * 60 };
   const struct shadow_replica *leader = held->log->leader;
   const char *setting =
@@ -59,10 +60,20 @@ static bool may_have_expired(struct checks *checks, const struct offset_register
   int64_t minutes = DEFAULT_MINUTES;
   if (setting)
     text_to_i64(setting, &minutes);
-  const struct offset_version *now = offset_register_now(held);
-  int64_t written_us = (now[-1].written_ms - WORLD_START_WALL_MS) * MILLISECOND_US;
-  int64_t age_us = now->since_us - written_us + world_clock_spread_us(checks->world);
-  return written_us >= -world_clock_spread_us(checks->world) && age_us >= minutes * 60 * SECOND_US;
+  const struct offset_version *deleted = offset_register_now(held) - 1;
+  int64_t since_us =
+      min_i64(deleted->since_us, (deleted->written_ms - WORLD_START_WALL_MS) * MILLISECOND_US);
+  bool is_plausible = false;
+  int64_t age_ms = 0;
+  /* Any of them can have been the coordinator. One renews the offsets of a topic that is mirrored,
+   * by a clock that may be behind. */
+  for (size_t i = 0; i < held->log->replicas.count; i++) {
+    struct sim_node *node = held->log->replicas.items[i]->node;
+    struct wall_range wall = sim_node_wall_range(node, since_us);
+    is_plausible |= deleted->written_ms >= sim_node_wall_range(node, 0).least_ms;
+    age_ms = max_i64(age_ms, wall.greatest_ms - min_i64(deleted->written_ms, wall.least_ms));
+  }
+  return is_plausible && age_ms >= minutes * 60 * 1000;
 }
 
 static bool has_members(struct checks *checks, const struct offset_register *held) {
@@ -80,8 +91,7 @@ static const char *why_not_to_store(struct checks *checks, const struct offset_r
   if (was_sent(held, value))
     return NULL;
   if (value == NO_GROUP_OFFSET)
-    return history_deletions(checks->history, cluster, held->topic) > 0 ||
-                   may_have_expired(checks, held)
+    return history_deletions(checks->history, cluster, held->topic) > 0 || may_have_expired(held)
                ? NULL
                : "nobody deleted it or its topic, and it had not expired";
   if (!may_be_synced(checks, held, value))
@@ -178,17 +188,31 @@ static int64_t oldest_state_us(const struct offset_register *held,
   return oldest_us;
 }
 
-void group_offset_durable_on_answer(struct checks *checks, const struct history_client *client,
-                                    const struct history_offset *answer) {
-  const struct offset_register *held = register_for(checks, client, answer);
-  const struct shadow_partition *partition =
-      model_partition_named(checks, client->cluster, answer->topic, answer->partition);
+/* Of the versions that the answer can stand for, the one with the highest epoch; or NULL. */
+static const struct offset_version *find_told(const struct offset_register *held,
+                                              const struct shadow_partition *partition,
+                                              const struct history_offset *answer) {
+  const struct offset_version *told = NULL;
   for (size_t i = version_before(held, oldest_state_us(held, answer)); i < held->versions.count;
        i++) {
     const struct offset_version *version = &held->versions.items[i];
-    if (version->value == answer->offset || is_clamp(partition, version, answer->offset))
-      return;
+    if ((version->value == answer->offset || is_clamp(partition, version, answer->offset)) &&
+        (!told || told->record_epoch <= version->record_epoch))
+      told = version;
   }
+  return told;
+}
+
+void group_offset_durable_on_answer(struct checks *checks, const struct history_client *client,
+                                    const struct history_offset *answer) {
+  struct offset_register *held = register_for(checks, client, answer);
+  const struct shadow_partition *partition =
+      model_partition_named(checks, client->cluster, answer->topic, answer->partition);
+  const struct offset_version *told = find_told(held, partition, answer);
+  if (client->role == ROLE_CONSUMER)
+    held->resumed_version = told ? (size_t)(told - held->versions.items) : 0;
+  if (told)
+    return;
   if (answer->offset == NO_GROUP_OFFSET &&
       history_deletions(checks->history, client->cluster, answer->topic) > 0)
     return;

@@ -3,6 +3,7 @@
 
 #include "broker/wire/batch.h"
 #include "sim/check/checkers.h"
+#include "sim/check/shadow_disk.h"
 
 /* Whether the partition holds the batch, and no mirror's stop has reset its producers since, nor
  * has a replica begun afresh above it. */
@@ -43,13 +44,32 @@ static bool was_renumbered_in_another_history(const struct shadow_partition *par
   return false;
 }
 
+/* Whether the batch at this index has a later number than each copy before it. A broker must
+ * refuse an earlier one, and recognise the same. */
+static bool is_numbered_afresh(const struct shadow_replica *leader, size_t index,
+                               const struct history_batch *sent) {
+  const struct shadow_partition *partition = leader->partition;
+  const uint8_t *bytes = shadow_batch_bytes(leader, index);
+  for (size_t i = 0; i < partition->ledger.count; i++) {
+    const struct stored_batch *copy = &partition->ledger.items[i];
+    if (partition->commits.items[i].sent != sent || copy->base_offset < sent->fate.offset)
+      continue;
+    const struct stored_batch *held = batch_list_match(&leader->batches, copy);
+    const uint8_t *earlier =
+        held ? shadow_batch_bytes(leader, (size_t)(held - leader->batches.items)) : NULL;
+    if (copy->fingerprint == leader->batches.items[index].fingerprint ||
+        (earlier && batch_producer_id(earlier) == batch_producer_id(bytes) &&
+         batch_producer_epoch(earlier) >= batch_producer_epoch(bytes)))
+      return false;
+  }
+  return true;
+}
+
 /* A partition that had forgotten the producer refused it, so it numbered the batch afresh. A
  * stalled copy under the old number was then taken, as one of any sequence is. */
-static bool was_renumbered_when_forgotten(const struct shadow_partition *partition,
-                                          const struct history_batch *sent,
-                                          const struct stored_batch *second) {
-  const struct stored_batch *first = batch_list_at(&partition->ledger, sent->fate.offset);
-  return first->fingerprint != second->fingerprint && has_forgotten(partition, sent);
+static bool was_renumbered_when_forgotten(const struct shadow_replica *leader, size_t index,
+                                          const struct history_batch *sent) {
+  return has_forgotten(leader->partition, sent) && is_numbered_afresh(leader, index, sent);
 }
 
 static bool may_be_late(const struct history_batch *sent) {
@@ -96,14 +116,16 @@ static void check_order(struct checks *checks, const struct shadow_partition *pa
                     disorder_of(sent, sent->previous));
 }
 
-void idempotent_order_on_commit(struct checks *checks, const struct shadow_partition *partition,
-                                struct history_batch *sent, const struct stored_batch *batch) {
+void idempotent_order_on_commit(struct checks *checks, const struct shadow_replica *leader,
+                                size_t index, struct history_batch *sent) {
+  const struct shadow_partition *partition = leader->partition;
+  const struct stored_batch *batch = &leader->batches.items[index];
   struct history_stream *stream = sent->stream;
   int64_t offset = batch->base_offset;
   if (sent->producer_id != NO_PRODUCER_ID) {
     if (is_remembered(partition, sent)) {
       if (!was_renumbered_in_another_history(partition, sent, batch) &&
-          !was_renumbered_when_forgotten(partition, sent, batch))
+          !was_renumbered_when_forgotten(leader, index, sent))
         checks_violated(checks, CHECKER_IDEMPOTENT_ORDER,
                         PLACE ": one batch of %s is stored twice, at offsets %" PRId64
                               " and %" PRId64 " (duplicate)",

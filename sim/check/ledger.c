@@ -39,10 +39,9 @@ static struct history_batch *find_sent(struct checks *checks, const struct shado
   if (sent || !topic->view || topic_is_internal(topic->name))
     return sent;
   const uint8_t *bytes = shadow_batch_bytes(replica, index);
-  bool may_recompress = checks->history->may_recompress ||
-                        history_config(checks->history, topic->cluster, NULL, "compression.type");
-  return may_recompress && !batch_is_control(bytes) ? find_recompressed(checks, partition, bytes)
-                                                    : NULL;
+  if (batch_is_control(bytes) || !history_may_recompress(checks->history, topic->name))
+    return NULL;
+  return find_recompressed(checks, partition, bytes);
 }
 
 /* Of a batch that is stored twice, the first copy counts: it is the last to be lost. A retry can
@@ -65,7 +64,7 @@ static void commit_batch(struct checks *checks, struct shadow_replica *leader, s
   if (!partition->mirroring.mirror || !mirror_faithful_on_commit(checks, leader, index, &sent)) {
     sent = find_sent(checks, leader, index);
     if (sent && sent->stream->cluster == partition->topic->cluster) {
-      idempotent_order_on_commit(checks, partition, sent, batch);
+      idempotent_order_on_commit(checks, leader, index, sent);
       note_stored(partition, sent, batch->base_offset);
       /* An old source that comes back commits its old tail, and is not written to for all that. */
       partition->topic->last_write_us = max_i64(partition->topic->last_write_us, sent->sent_us);

@@ -45,11 +45,18 @@ static bool may_lack_tombstones(const struct shadow_replica *leader, int64_t ret
   return env_wall_ms(leader->node->env) - batch_max_timestamp(last) > retention_ms;
 }
 
-/* Without a shared id, only a shared record shows that the source's topic is the same one. */
+/* Without a shared id, only a shared record shows that the source's topic is the same one. An
+ * aligned log needs no such proof of what its source has merely deleted or compacted away. */
 static bool may_be_another_topic(const struct checks *checks, const struct shadow_replica *leader) {
   const struct shadow_partition *partition = leader->partition;
-  return !uuid_equal(partition->topic->id, partition->mirroring.source->topic->id) &&
-         leader->on_disk.count > 0 && provable_end(checks, leader) == 0;
+  const struct shadow_partition *source = partition->mirroring.source;
+  const struct batch_list *held = &leader->batches;
+  if (uuid_equal(partition->topic->id, source->topic->id) || leader->on_disk.count == 0)
+    return false;
+  bool is_continued = partition->mirroring.is_aligned && !source->topic->is_deleted &&
+                      held->count > 0 &&
+                      batch_list_match(&source->ledger, &held->items[held->count - 1]);
+  return !is_continued && provable_end(checks, leader) == 0;
 }
 
 bool mirror_cleaning_allows_rebuild(struct checks *checks, const struct shadow_replica *leader) {

@@ -25,6 +25,7 @@ struct offset_register {
   const struct shadow_partition *log;     /* where it is stored; NULL until it is */
   VECTOR(struct offset_version) versions; /* by time; it begins with NO_GROUP_OFFSET */
   VECTOR(int64_t) sent;                   /* what clients have tried to commit */
+  size_t resumed_version;                 /* that a member of the group was last told */
   struct buffer key;
   UT_hash_handle hh;
 };

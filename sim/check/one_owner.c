@@ -22,10 +22,17 @@ struct fencing {
   UT_hash_handle hh;
 };
 
+/* Later epochs of the group are assigned from at least this much metadata. */
+struct milestone {
+  int32_t epoch;
+  int64_t metadata_end;
+};
+
 /* One that its coordinator has reconciled, as it does only under KIP-848. */
 struct modern_group {
   const struct sim_cluster *cluster;
   char *name;
+  VECTOR(struct milestone) milestones;
 };
 
 struct ownership {
@@ -71,22 +78,39 @@ static bool may_be_forgotten(const struct checks *checks, const struct holding *
   return false;
 }
 
-static const struct modern_group *find_modern(const struct ownership *ownership,
-                                              const char *cluster, const char *name) {
+static struct modern_group *find_modern(const struct ownership *ownership, const char *cluster,
+                                        const char *name) {
   for (size_t i = 0; i < ownership->modern_groups.count; i++) {
-    const struct modern_group *group = &ownership->modern_groups.items[i];
+    struct modern_group *group = &ownership->modern_groups.items[i];
     if (text_equal(group->name, name) && text_equal(group->cluster->name, cluster))
       return group;
   }
   return NULL;
 }
 
-static void on_group_state(struct ownership *ownership, const struct sim_node *node,
+static void on_group_state(struct checks *checks, const struct sim_node *node,
                            const struct event *event) {
-  if (text_equal(event->to, "Reconciling") &&
-      !find_modern(ownership, node->cluster->name, event->group))
-    *VECTOR_PUSH(&ownership->modern_groups) =
-        (struct modern_group){node->cluster, text_copy(event->group)};
+  struct modern_group *group = find_modern(checks->ownership, node->cluster->name, event->group);
+  if (!group && text_equal(event->to, "Reconciling")) {
+    group = VECTOR_PUSH(&checks->ownership->modern_groups);
+    *group = (struct modern_group){node->cluster, .name = text_copy(event->group)};
+  }
+  if (group)
+    *VECTOR_PUSH(&group->milestones) =
+        (struct milestone){event->epoch, model_node(checks, node)->metadata_committed};
+}
+
+/* Whether what a member got in this epoch, by id or by name, can be of an earlier topic. */
+static bool may_be_of_deleted(const struct modern_group *group, const struct shadow_topic *latest,
+                              struct uuid topic_id, int32_t epoch) {
+  if (!uuid_is_zero(topic_id))
+    return !uuid_equal(topic_id, latest->id);
+  for (size_t i = 0; i < group->milestones.count; i++) {
+    const struct milestone *milestone = &group->milestones.items[i];
+    if (milestone->metadata_end > latest->created_after && milestone->epoch < epoch)
+      return false;
+  }
+  return true;
 }
 
 /* Under KIP-848 a coordinator hands out partitions by topic id, so those of a topic that replaces
@@ -97,7 +121,9 @@ static bool may_be_namesakes(struct checks *checks, const struct holding *rival,
   if (!group || (!uuid_is_zero(rival->topic_id) && !uuid_is_zero(*event->topic_id)))
     return false;
   const struct shadow_topic *topic = model_topic_named(checks, group->cluster, rival->topic);
-  return topic && topic->earlier;
+  return topic && topic->earlier &&
+         (may_be_of_deleted(group, topic, rival->topic_id, rival->epoch) ||
+          may_be_of_deleted(group, topic, *event->topic_id, event->epoch));
 }
 
 static void check_rival(struct checks *checks, const struct holding *rival,
@@ -166,7 +192,7 @@ void one_owner_on_event(struct checks *checks, const struct sim_node *node,
   else if (event->type == EVENT_CONSUMER_RELEASED)
     on_released(checks->ownership, node, event);
   else if (event->type == EVENT_GROUP_STATE)
-    on_group_state(checks->ownership, node, event);
+    on_group_state(checks, node, event);
   else
     on_fenced(checks->ownership, event);
 }
@@ -183,8 +209,10 @@ void one_owner_free(struct checks *checks) {
   for (size_t i = 0; i < ownership->holdings.count; i++)
     free_holding(&ownership->holdings.items[i]);
   free(ownership->holdings.items);
-  for (size_t i = 0; i < ownership->modern_groups.count; i++)
+  for (size_t i = 0; i < ownership->modern_groups.count; i++) {
     free(ownership->modern_groups.items[i].name);
+    free(ownership->modern_groups.items[i].milestones.items);
+  }
   free(ownership->modern_groups.items);
   HASH_RELEASE(struct fencing, ownership->fencings, free_fencing);
   free(ownership);

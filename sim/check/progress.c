@@ -87,13 +87,9 @@ static bool awaits_epoch_of_namesake(struct checks *checks, const char *group,
     return false;
   const struct offset_register *held =
       offset_register_of(checks, topic->cluster, group, topic->name, partition->index);
-  for (size_t i = 0; i < held->versions.count; i++) {
-    const struct offset_version *version = &held->versions.items[i];
-    if (version->since_us >= topic->created_us && partition->epoch < version->record_epoch &&
-        version->record_epoch <= reached)
-      return true;
-  }
-  return false;
+  const struct offset_version *resumed = &held->versions.items[held->resumed_version];
+  return resumed->since_us >= topic->created_us && partition->epoch < resumed->record_epoch &&
+         resumed->record_epoch <= reached;
 }
 
 static bool group_settled(struct checks *checks, const struct history_client *client,

@@ -323,9 +323,20 @@ static struct history_setting *setting_of(struct history *history,
 
 void history_config_set(struct history *history, struct sim_cluster *cluster, const char *topic,
                         const char *key, const char *value) {
-  properties_set(&setting_of(history, cluster, topic)->config, key, value);
+  struct history_setting *setting = setting_of(history, cluster, topic);
+  properties_set(&setting->config, key, value);
+  setting->has_had_codec |= text_equal(key, "compression.type");
   history->settings_version++;
-  history->may_recompress |= text_equal(key, "compression.type");
+}
+
+bool history_may_recompress(const struct history *history, const char *topic) {
+  for (size_t i = 0; i < history->settings.count; i++) {
+    const struct history_setting *setting = &history->settings.items[i];
+    if (setting->has_had_codec &&
+        (!setting->topic || setting->topic[0] == ':' || text_equal(setting->topic, topic)))
+      return true;
+  }
+  return false;
 }
 
 const char *history_config(const struct history *history, const struct sim_cluster *cluster,

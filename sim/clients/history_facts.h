@@ -152,6 +152,7 @@ struct history_setting {
   const struct sim_cluster *cluster;
   const char *topic; /* NULL for the whole cluster; ":ID" for one broker */
   struct properties config;
+  bool has_had_codec; /* a compression.type, at any time */
   int32_t deletions;
   int64_t deletion_us;              /* when the last was asked for */
   struct properties deleted_config; /* as it was then */
@@ -202,7 +203,6 @@ struct history {
   VECTOR(struct history_mirror *) mirrors;
   VECTOR(struct history_setting) settings;
   uint32_t settings_version; /* from 1; it rises with each change of a config */
-  bool may_recompress;       /* some topic has had a compression.type, which mirrors pass on */
   int64_t record_count;
   struct history_batch *first_acked;
   struct history_batch *last_acked;
@@ -236,6 +236,9 @@ void history_copy_configs(struct history *history, const struct history_mirror *
 /* How often the operator has asked to delete a topic of this name. */
 int32_t history_deletions(const struct history *history, const struct sim_cluster *cluster,
                           const char *topic);
+
+/* Whether a compression.type has ever applied to a topic of this name. Mirrors pass it on. */
+bool history_may_recompress(const struct history *history, const char *topic);
 
 /* A topic keeps its configs until its deletion takes effect. NULL unless that has been asked for
  * since `created_us`, and the topic had this key. */

@@ -1,4 +1,6 @@
 /* Clocks that jump, or run fast or slow. */
+#include "sim/world/clocks.h"
+
 #include "sim/world/internal.h"
 
 enum { MILLION = 1000000 };
@@ -38,34 +40,59 @@ static void stretch_timers(struct machine *machine, double factor) {
   free(entries.items);
 }
 
-/* A clock is furthest off just before it changes its course, or now. */
-static void note_wall_error(const struct machine *machine) {
-  struct world *world = machine->node.world;
-  int64_t error_us = machine->wall_offset_us + machine->wall_drift_us + clock_gain_us(machine) -
-                     WORLD_START_WALL_MS * MILLISECOND_US;
-  world->most_behind_us = max_i64(world->most_behind_us, -error_us);
-  world->most_ahead_us = max_i64(world->most_ahead_us, error_us);
+static int64_t wall_us(const struct machine *machine) {
+  return machine->node.world->now_us + machine->wall_offset_us + machine->wall_drift_us +
+         clock_gain_us(machine);
 }
 
-int64_t world_clock_spread_us(struct world *world) {
-  for (size_t i = 0; i < world->nodes.count; i++)
-    note_wall_error(machine_of(world->nodes.items[i]));
-  return world->most_behind_us + world->most_ahead_us;
+static void note_turn(struct machine *machine, int64_t before_us) {
+  *VECTOR_PUSH(&machine->clock_turns) =
+      (struct clock_turn){machine->node.world->now_us, before_us, wall_us(machine)};
+}
+
+/* Between two turns the clock runs evenly, and before the first at the true speed. */
+static int64_t reading_between(const struct clock_turn *last, const struct clock_turn *next,
+                               int64_t time_us) {
+  double speed =
+      last ? (double)(next->before_us - last->after_us) / (double)(next->time_us - last->time_us)
+           : 1;
+  return next->before_us - (int64_t)(speed * (double)(next->time_us - time_us));
+}
+
+struct wall_range sim_node_wall_range(struct sim_node *node, int64_t since_us) {
+  const struct machine *machine = machine_of(node);
+  struct clock_turn now = {node->world->now_us, wall_us(machine), wall_us(machine)};
+  since_us = min_i64(since_us, now.time_us);
+  const struct clock_turn *next = &now;
+  int64_t least_us = now.after_us;
+  int64_t greatest_us = now.after_us;
+  size_t count = machine->clock_turns.count;
+  for (; count > 0 && machine->clock_turns.items[count - 1].time_us >= since_us; count--) {
+    next = &machine->clock_turns.items[count - 1];
+    least_us = min_i64(least_us, next->after_us);
+    greatest_us = max_i64(greatest_us, next->before_us);
+  }
+  const struct clock_turn *last = count > 0 ? &machine->clock_turns.items[count - 1] : NULL;
+  least_us = min_i64(least_us, reading_between(last, next, since_us));
+  return (struct wall_range){least_us / MILLISECOND_US, greatest_us / MILLISECOND_US};
 }
 
 void sim_node_add_drift(struct sim_node *node, int64_t ppm) {
   struct machine *machine = machine_of(node);
-  note_wall_error(machine);
+  int64_t before_us = wall_us(machine);
   int64_t gain_us = clock_gain_us(machine);
   double old_speed = 1 + gain_rate(machine);
   machine->drift_ppm += ppm;
   machine->drift_since_us = node->world->now_us;
   machine->monotonic_offset_us += gain_us;
   machine->wall_drift_us = machine->drift_ppm == 0 ? 0 : machine->wall_drift_us + gain_us;
+  note_turn(machine, before_us);
   stretch_timers(machine, old_speed / (1 + gain_rate(machine)));
 }
 
 void sim_node_step_clock(struct sim_node *node, int64_t by_us) {
-  note_wall_error(machine_of(node));
-  machine_of(node)->wall_offset_us += by_us;
+  struct machine *machine = machine_of(node);
+  int64_t before_us = wall_us(machine);
+  machine->wall_offset_us += by_us;
+  note_turn(machine, before_us);
 }

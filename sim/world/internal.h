@@ -5,6 +5,12 @@
 #include "broker/base/timer_heap.h"
 #include "sim/world/observer.h"
 
+/* A wall clock was stepped, or changed its speed. */
+struct clock_turn {
+  int64_t time_us;
+  int64_t before_us, after_us; /* its readings */
+};
+
 /* A node, with all that only the world may touch. */
 struct machine {
   struct env env;
@@ -20,6 +26,7 @@ struct machine {
   int64_t drift_ppm;
   int64_t drift_since_us;
   int64_t wall_drift_us; /* gained before then */
+  VECTOR(struct clock_turn) clock_turns;
   int32_t pause_count;
 
   struct disk *disk;
@@ -72,8 +79,6 @@ struct world {
   uint32_t notifying;                              /* how many notifications are under way */
   uint32_t message_observers;
   uint32_t step_observers;
-
-  int64_t most_behind_us, most_ahead_us; /* that any wall clock is known to have been */
 
   char *planted_bug;
   struct perturbation_state *perturbations; /* by site */

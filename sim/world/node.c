@@ -264,6 +264,7 @@ static void machine_free(struct machine *machine) {
   free(machine->node.name);
   free(machine->node.host);
   free(machine->site);
+  free(machine->clock_turns.items);
   free(machine);
 }
 

@@ -95,6 +95,7 @@ struct fault_report {
   /* What it has really done so far, such as 3 "messages delayed". */
   uint64_t hits;
   const char *hit_unit;
+  bool has_asked; /* an election has sent its request, which may be served after the fault */
   /* Only for a fault on one partition. */
   struct sim_cluster *cluster;
   const char *topic;

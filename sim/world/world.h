@@ -81,10 +81,6 @@ int64_t world_now_us(const struct world *world);
 uint64_t world_event_number(const struct world *world);
 uint64_t world_event_cause(const struct world *world);
 
-/* How far the wall clocks have been behind at the most, plus how far ahead. An age that is taken
- * from any two of their readings is wrong by no more. */
-int64_t world_clock_spread_us(struct world *world);
-
 /* A hash of every timer, delivery and disk write so far. */
 uint64_t world_digest(const struct world *world);
 

@@ -46,7 +46,7 @@ static void fetching_the_last_commit_passes(void **state) {
 /* The commit takes effect an hour after it was written. */
 static void expire_after(struct rig *rig, int64_t age_s) {
   struct group_rig group = group_at(rig, rig->a.cluster);
-  group.offsets.offset_written_ms = WORLD_START_WALL_MS;
+  group.offsets.offset_written_ms = env_wall_ms(sim_cluster_node(rig->a.cluster, 1)->env);
   rig_wait(rig, INT64_C(3600) * 1000);
   commit(&group, 2, true);
   rig_wait(rig, (age_s - 3600) * 1000);
@@ -280,6 +280,26 @@ static void deletion_excuses_only_the_offsets_that_are_reused(void **state) {
   rig_expect_violation(rig, "failover-no-skip", "never processed offsets 2 to 3");
 }
 
+static void expire_with_a_clock_ahead_on(struct rig *rig, struct sim_cluster *cluster) {
+  struct group_rig group = group_at(rig, rig->a.cluster);
+  group.offsets.offset_written_ms = env_wall_ms(sim_cluster_node(rig->a.cluster, 1)->env);
+  commit(&group, 2, true);
+  sim_node_step_clock(sim_cluster_node(cluster, 1), WEEK_S * SECOND_US);
+  rig_store_offset(&group.offsets, "billing", -1, 0);
+}
+
+static void a_coordinators_clock_may_hasten_the_expiry(void **state) {
+  struct rig *rig = *state;
+  expire_with_a_clock_ahead_on(rig, rig->a.cluster);
+  rig_expect_clean(rig);
+}
+
+static void another_clusters_clock_may_not(void **state) {
+  struct rig *rig = *state;
+  expire_with_a_clock_ahead_on(rig, rig->b.cluster);
+  rig_expect_violation(rig, "group-offset-durable", "had not expired");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       RIG_TEST(fetching_the_last_commit_passes),
@@ -304,6 +324,8 @@ int main(void) {
       RIG_TEST(deletion_excuses_only_the_offsets_that_are_reused),
       RIG_TEST(starting_at_the_latest_offset_skips_nothing),
       RIG_TEST(lawful_loss_excuses_only_the_offsets_that_are_reused),
+      RIG_TEST(a_coordinators_clock_may_hasten_the_expiry),
+      RIG_TEST(another_clusters_clock_may_not),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

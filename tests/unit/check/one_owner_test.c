@@ -74,6 +74,26 @@ static void in_a_classic_group_a_name_has_one_owner(void **state) {
   rig_expect_violation(*state, "one-owner", "y took it");
 }
 
+/* The coordinator knows the new topic by epoch 2. */
+static void take_namesakes_in(struct rig *rig, int32_t first_epoch, int32_t second_epoch) {
+  rig_recreate_topic(&rig->a);
+  rig_publish_topic(&rig->a);
+  rig_emit(&rig->a, 1,
+           (struct event){EVENT_GROUP_STATE, .group = "billing", .epoch = 2, .to = "Reconciling"});
+  tell(consumer_named(rig, "x"), EVENT_CONSUMER_ASSIGNED, first_epoch);
+  tell(consumer_named(rig, "y"), EVENT_CONSUMER_ASSIGNED, second_epoch);
+}
+
+static void an_assignment_of_the_deleted_topic_may_arrive_late(void **state) {
+  take_namesakes_in(*state, 3, 1);
+  rig_expect_clean(*state);
+}
+
+static void two_assignments_of_the_new_topic_fire(void **state) {
+  take_namesakes_in(*state, 3, 4);
+  rig_expect_violation(*state, "one-owner", "y took it");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       RIG_TEST(two_owners_fire),
@@ -82,6 +102,8 @@ int main(void) {
       RIG_TEST(in_a_classic_group_a_name_has_one_owner),
       RIG_TEST(a_release_a_crash_or_a_fence_frees_the_partition),
       RIG_TEST(a_fence_does_not_excuse_later_epochs),
+      RIG_TEST(an_assignment_of_the_deleted_topic_may_arrive_late),
+      RIG_TEST(two_assignments_of_the_new_topic_fire),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

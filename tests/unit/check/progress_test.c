@@ -1,5 +1,7 @@
 #include "tests/unit/check/rig.h"
 
+#include "broker/log/small_file.h"
+
 static void bring_up(const struct rig_log *log) {
   rig_emit(log, 1, (struct event){EVENT_CONTROLLER_ACTIVE, .epoch = 1});
   for (int32_t id = 1; id <= 3; id++)
@@ -190,7 +192,7 @@ static void slow_group_passes_only_while_it_advances(void **state) {
 }
 
 /* The first topic reaches epoch 2. Its namesake has a record, and the group a commit of `epoch`. */
-static void commit_after_recreation(struct rig *rig, int32_t epoch) {
+static struct history_client *commit_after_recreation(struct rig *rig, int32_t epoch) {
   bring_up(&rig->a);
   rig_elect(&rig->a, 2, "123", false);
   rig_elect(&rig->a, 1, "123", false);
@@ -205,16 +207,60 @@ static void commit_after_recreation(struct rig *rig, int32_t epoch) {
   offsets.offset_epoch = epoch;
   history_commit_sent(group, &(struct history_offset){.group = "billing", .topic = "orders"});
   rig_store_offset(&offsets, "billing", 0, -1);
+  return group;
+}
+
+static void resume(struct rig *rig, struct history_client *group) {
+  rig_wait(rig, 1);
+  history_commit_fetched(
+      group, &(struct history_offset){"billing", "orders", 0, 0, 1, world_now_us(rig->world)});
 }
 
 static void group_may_await_an_epoch_of_a_deleted_namesake(void **state) {
-  commit_after_recreation(*state, 2);
+  resume(*state, commit_after_recreation(*state, 2));
   expect_settled(*state);
 }
 
 static void group_may_not_await_an_epoch_that_no_namesake_reached(void **state) {
-  commit_after_recreation(*state, 3);
+  resume(*state, commit_after_recreation(*state, 3));
   expect_stuck(*state, "group billing has not processed offset 0");
+}
+
+static void group_may_not_await_an_epoch_that_it_was_never_told(void **state) {
+  commit_after_recreation(*state, 2);
+  expect_stuck(*state, "group billing has not processed offset 0");
+}
+
+/* B matches the topic by name, and fails for want of a shared record once A has deleted all. */
+static void fail_as_another_topic(struct rig *rig, bool is_aligned) {
+  rig->a.cluster->release = KAFKA_2_1;
+  rig->b = rig_create_topic(rig, rig->b.cluster, "orders");
+  rig_begin_alignment(&rig->b, &rig->a);
+  bring_up(&rig->a);
+  bring_up(&rig->b);
+  struct rig_batch batch = rig_write(&rig->a);
+  rig_mirror(&rig->b, &batch);
+  if (is_aligned)
+    rig_mirror_state(&rig->b, "MIRRORING");
+  history_client_stopped(rig->producer);
+  history_client_flushed(rig->producer);
+  checks_note_deletion(rig->checks, rig->a.cluster, "orders", 0, RIG_RECORDS);
+  small_file_write_unsynced(sim_cluster_node(rig->a.cluster, 1)->env,
+                            SIM_DATA_DIRECTORY "/orders-0", "00000000000000000002.start",
+                            (struct bytes){0}, NULL);
+  rig_emit(&rig->b, 1,
+           (struct event){EVENT_MIRROR_STATE, .epoch = rig->b.epoch, .to = "FAILED",
+                          .reason = "copy afresh"});
+}
+
+static void log_with_nothing_to_compare_may_fail_at_alignment(void **state) {
+  fail_as_another_topic(*state, false);
+  expect_settled(*state);
+}
+
+static void aligned_log_may_not_fail_for_its_sources_retention(void **state) {
+  fail_as_another_topic(*state, true);
+  expect_stuck(*state, "B orders-0 is FAILED");
 }
 
 int main(void) {
@@ -239,6 +285,9 @@ int main(void) {
       RIG_TEST(producer_that_cannot_flush_fires),
       RIG_TEST(group_must_process_everything),
       RIG_TEST(slow_group_passes_only_while_it_advances),
+      RIG_TEST(group_may_not_await_an_epoch_that_it_was_never_told),
+      RIG_TEST(log_with_nothing_to_compare_may_fail_at_alignment),
+      RIG_TEST(aligned_log_may_not_fail_for_its_sources_retention),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -133,6 +133,46 @@ static void one_brokers_retention_is_not_anothers(void **state) {
   rig_expect_violation(rig, "acked-durable", "deleted offsets 2 to 3");
 }
 
+static void go_wrong_for_a_moment(struct rig *rig, int32_t id, int64_t by_ms) {
+  struct sim_node *node = sim_cluster_node(rig->a.cluster, id);
+  sim_node_step_clock(node, by_ms * MILLISECOND_US);
+  sim_node_step_clock(node, -by_ms * MILLISECOND_US);
+  rig_wait(rig, 100);
+}
+
+static void a_clock_that_was_wrong_earlier_or_elsewhere_excuses_nothing(void **state) {
+  struct rig *rig = *state;
+  set(rig, "cleanup.policy", "compact");
+  go_wrong_for_a_moment(rig, 1, DAY_MS);
+  go_wrong_for_a_moment(rig, 1, -DAY_MS);
+  struct rig_batch batch = write_keys(rig, 4);
+  go_wrong_for_a_moment(rig, 2, DAY_MS);
+  compact(rig, &batch, A_LAST);
+  rig_expect_violation(rig, "compaction-keeps-last", "before delete.retention.ms");
+}
+
+/* The clock gains half a second in each. */
+static void remove_tombstone_after_a_drift(struct rig *rig, int64_t duration_ms) {
+  set(rig, "cleanup.policy", "compact");
+  set(rig, "delete.retention.ms", "3000");
+  struct sim_node *node = sim_cluster_node(rig->a.cluster, 1);
+  sim_node_add_drift(node, 500000);
+  rig_wait(rig, 10000);
+  struct rig_batch batch = write_keys(rig, 4);
+  rig_wait(rig, duration_ms);
+  compact(rig, &batch, A_LAST);
+}
+
+static void a_fast_clock_shortens_a_tombstones_time(void **state) {
+  remove_tombstone_after_a_drift(*state, 2000);
+  rig_expect_clean(*state);
+}
+
+static void it_does_so_only_by_what_it_gains_meanwhile(void **state) {
+  remove_tombstone_after_a_drift(*state, 1900);
+  rig_expect_violation(*state, "compaction-keeps-last", "before delete.retention.ms");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       RIG_TEST(a_keys_last_value_must_stay),
@@ -143,6 +183,9 @@ int main(void) {
       RIG_TEST(only_compacted_topics_may_be_compacted),
       RIG_TEST(the_start_rises_only_as_far_as_retention_or_the_operator_allows),
       RIG_TEST(one_brokers_retention_is_not_anothers),
+      RIG_TEST(a_clock_that_was_wrong_earlier_or_elsewhere_excuses_nothing),
+      RIG_TEST(a_fast_clock_shortens_a_tombstones_time),
+      RIG_TEST(it_does_so_only_by_what_it_gains_meanwhile),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,5 @@
 /* acked-durable, replicas-agree, offsets-monotonic and idempotent-order, and their excuses. */
+#include "sim/world/observer.h"
 #include "tests/unit/check/rig.h"
 
 /* ---- acked-durable ---- */
@@ -484,6 +485,74 @@ static void overtaking_fires_after_a_loss_that_leaves_the_producer_known(void **
   rig_expect_violation(rig, "idempotent-order", "at offset 2 is stored ahead");
 }
 
+/* The partition has forgotten the producer, and takes the batch once in each of these epochs. */
+static void store_in_epochs(struct rig *rig, const char *epochs) {
+  rig_write(&rig->a);
+  rig_recreate_topic(&rig->a);
+  struct rig_batch batch = rig_send(rig, rig->producer, -1);
+  for (; *epochs; epochs++) {
+    batch_set_producer(batch.bytes, 7, (int16_t)(*epochs - '0'), 0);
+    history_batch_resealed(batch.sent, batch.bytes);
+    rig_replicate(&rig->a, &batch);
+  }
+}
+
+static void old_number_after_the_new_fires(void **state) {
+  store_in_epochs(*state, "21");
+  rig_expect_violation(*state, "idempotent-order", "twice, at offsets 0 and 2");
+}
+
+static void repeat_of_the_new_number_fires(void **state) {
+  store_in_epochs(*state, "122");
+  rig_expect_violation(*state, "idempotent-order", "twice, at offsets 0 and 4");
+}
+
+/* A fault gives up, the topic is created again, and only then comes an unclean election. */
+static void elect_after_a_fault(struct rig *rig, bool has_asked) {
+  struct fault_report fault = {.kind = FAULT_UNCLEAN_ELECTION,
+                               .healed_us = -1,
+                               .has_asked = has_asked,
+                               .cluster = rig->a.cluster,
+                               .topic = "orders"};
+  world_report_fault(rig->world, &fault);
+  fault.healed_us = 0;
+  world_report_fault(rig->world, &fault);
+  rig_recreate_topic(&rig->a);
+  leave_node_3_behind(rig);
+  rig_elect(&rig->a, 3, "3", true);
+}
+
+static void request_for_an_unclean_election_may_be_served_late(void **state) {
+  elect_after_a_fault(*state, true);
+  rig_expect_clean(*state);
+}
+
+static void fault_that_never_asked_permits_no_election(void **state) {
+  elect_after_a_fault(*state, false);
+  rig_expect_violation(*state, "acked-durable", "which leads");
+}
+
+static void recompress_with_a_codec_on(struct rig *rig, const char *topic) {
+  history_config_set(rig->history, rig->b.cluster, topic, "compression.type", "lz4");
+  struct rig_batch batch = rig_send(rig, rig->producer, -1);
+  struct codecs codecs = {0};
+  struct rig_batch stored =
+      rig_batch_of(batch_recompress(&rig->builder, batch.bytes, COMPRESSION_LZ4, 0, &codecs));
+  codecs_free(&codecs);
+  rig_replicate(&rig->a, &stored);
+  history_batch_acked(batch.sent, 0);
+}
+
+static void topic_with_a_codec_on_any_cluster_may_recompress(void **state) {
+  recompress_with_a_codec_on(*state, "orders");
+  rig_expect_clean(*state);
+}
+
+static void another_topic_may_not_recompress(void **state) {
+  recompress_with_a_codec_on(*state, "clicks");
+  rig_expect_violation(*state, "acked-durable", "never committed");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       RIG_TEST(ack_after_commit_passes),
@@ -533,6 +602,12 @@ int main(void) {
       RIG_TEST(overtaking_an_open_batch_fires),
       RIG_TEST(overtaking_passes_once_the_producer_is_lawfully_forgotten),
       RIG_TEST(overtaking_fires_after_a_loss_that_leaves_the_producer_known),
+      RIG_TEST(old_number_after_the_new_fires),
+      RIG_TEST(repeat_of_the_new_number_fires),
+      RIG_TEST(request_for_an_unclean_election_may_be_served_late),
+      RIG_TEST(fault_that_never_asked_permits_no_election),
+      RIG_TEST(topic_with_a_codec_on_any_cluster_may_recompress),
+      RIG_TEST(another_topic_may_not_recompress),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -137,6 +137,7 @@ void rig_elect_uncleanly(struct rig_log *log, int32_t leader) {
   struct fault_report fault = {.kind = FAULT_UNCLEAN_ELECTION,
                                .healed_us = -1,
                                .nodes = {&favoured, 1},
+                               .has_asked = true,
                                .cluster = log->cluster,
                                .topic = log->topic};
   world_report_fault(log->rig->world, &fault);
@@ -351,13 +352,8 @@ void rig_start_mirror(struct rig *rig) {
   rig_mirror_state(&rig->b, "MIRRORING");
 }
 
-void rig_copy_afresh(struct rig_log *log, const struct rig_log *source) {
+void rig_publish_topic(const struct rig_log *log) {
   struct rig *rig = log->rig;
-  delete_topic(log);
-  log->epoch = -1;
-  rig_emit(log, 1, (struct event){.type = EVENT_TOPIC_CREATED});
-
-  /* The brokers learn of it from the metadata log. */
   struct rig_log metadata = {rig, log->cluster, .topic = "__cluster_metadata"};
   batch_builder_begin(&rig->builder, (struct batch_options){0});
   batch_builder_add(&rig->builder, 0, (struct bytes){0}, bytes_of_text(log->topic));
@@ -365,7 +361,13 @@ void rig_copy_afresh(struct rig_log *log, const struct rig_log *source) {
   rig_append(&metadata, "12", &record, 0);
   for (int32_t node = 1; node <= 2; node++)
     rig_emit(log, node, (struct event){EVENT_METADATA_COMMITTED, .offset = 1});
+}
 
+void rig_copy_afresh(struct rig_log *log, const struct rig_log *source) {
+  delete_topic(log);
+  log->epoch = -1;
+  rig_emit(log, 1, (struct event){.type = EVENT_TOPIC_CREATED});
+  rig_publish_topic(log);
   rig_elect(log, 1, "12", false);
   rig_begin_alignment(log, source);
   rig_cut(log, 0);

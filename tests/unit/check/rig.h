@@ -66,6 +66,9 @@ struct rig_log rig_create_topic(struct rig *rig, struct sim_cluster *cluster, co
 /* The operator deletes the topic, and creates another of its name. */
 void rig_recreate_topic(struct rig_log *log);
 
+/* Nodes 1 and 2 learn of the latest topic from the metadata log. Once a cluster. */
+void rig_publish_topic(const struct rig_log *log);
+
 /* An empty topic of the same id. */
 struct rig_log rig_create_copy(const struct rig_log *original, struct sim_cluster *cluster);
 
