@@ -42,14 +42,18 @@ bool checks_read_replica(struct checks *checks, const struct sim_node *node, con
   if (!replica)
     return false;
   struct codecs codecs = {0};
-  for (size_t i = 0; i < replica->on_disk.count; i++) {
-    const uint8_t *batch = shadow_disk_bytes(replica, i);
-    if (batch_is_control(batch) || batch_base_offset(batch) >= limit_offset)
-      continue;
-    struct record_reader reader = record_reader_of(batch, &codecs);
-    for (struct record record; record_next(&reader, &record) && record.offset < limit_offset;)
-      if (record.offset >= replica->start_offset)
-        visit(context, &record, batch_leader_epoch(batch));
+  int64_t end = 0;
+  for (size_t i = 0; i < replica->segments.count; i++) {
+    struct bytes run = shadow_segment_batches(replica->segments.items[i]);
+    for (const uint8_t *batch; (batch = batch_next(&run)) && batch_base_offset(batch) >= end;) {
+      end = batch_next_offset(batch);
+      if (batch_is_control(batch) || batch_base_offset(batch) >= limit_offset)
+        continue;
+      struct record_reader reader = record_reader_of(batch, &codecs);
+      for (struct record record; record_next(&reader, &record) && record.offset < limit_offset;)
+        if (record.offset >= replica->start_offset)
+          visit(context, &record, batch_leader_epoch(batch));
+    }
   }
   codecs_free(&codecs);
   return true;

@@ -251,3 +251,12 @@ const uint8_t *shadow_batch_bytes(const struct shadow_replica *replica, size_t i
 int64_t shadow_snapshot_end(const struct shadow_replica *replica) {
   return greatest_named(replica, ".checkpoint");
 }
+
+struct bytes shadow_segment_batches(const struct shadow_segment *segment) {
+  struct bytes contents = disk_as_written(segment->file);
+  char *marker = text_format("%.*s.swap", OFFSET_DIGITS, segment->file->name);
+  if (contents.size > segment->parsed_bytes && !find_file(segment->replica, marker))
+    contents.size = segment->parsed_bytes;
+  free(marker);
+  return contents;
+}

@@ -22,3 +22,7 @@ const uint8_t *shadow_batch_bytes(const struct shadow_replica *replica, size_t i
 
 /* Where the newest snapshot in the replica's folder ends, or 0. */
 int64_t shadow_snapshot_end(const struct shadow_replica *replica);
+
+/* The segment's batches. In the middle of a cleaner's swap they reach over the next segments, which
+ * are then as good as removed. */
+struct bytes shadow_segment_batches(const struct shadow_segment *segment);

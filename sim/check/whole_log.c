@@ -58,18 +58,25 @@ static bool precedes(const struct dropped_batch *dropped, int64_t from_offset) {
          dropped[0].stored.fingerprint == dropped[1].previous_fingerprint;
 }
 
-/* The source can drop a history while a fetched batch of it is on its way. The gap before that
- * batch is then of the same history. */
+/* `partition` may be NULL. */
+static const struct dropped_batch *find_abandoned(const struct shadow_partition *partition,
+                                                  const struct stored_batch *batch) {
+  return partition && !batch_list_match(&partition->ledger, batch)
+             ? ledger_find_dropped(partition, batch)
+             : NULL;
+}
+
+/* The gap before a batch of a dropped history is of the same history. A mirror's source can drop
+ * one while the batch is on its way, and an unclean election one that a replica goes on cleaning.
+ */
 static void fill_before(struct shadow_replica *replica, const struct stored_batch *next) {
-  const struct shadow_partition *source =
-      replica->partition ? replica->partition->mirroring.source : NULL;
   int64_t end = batch_list_end(&replica->batches);
-  const struct dropped_batch *last =
-      source && end < next->base_offset && !batch_list_match(&source->ledger, next)
-          ? ledger_find_dropped(source, next)
-          : NULL;
+  const struct shadow_partition *keeper = end < next->base_offset ? replica->partition : NULL;
+  if (keeper && keeper->mirroring.source)
+    keeper = keeper->mirroring.source;
+  const struct dropped_batch *last = find_abandoned(keeper, next);
   const struct dropped_batch *first = last;
-  while (first && first > source->dropped.items && precedes(first - 1, end) &&
+  while (first && first > keeper->dropped.items && precedes(first - 1, end) &&
          may_be_absent(replica, &first[-1].stored))
     first--;
   fill(replica, first ? first->stored.base_offset : next->base_offset);
