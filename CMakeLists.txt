@@ -3,6 +3,7 @@ project(mirrorsim VERSION 0.1.0 LANGUAGES C)
 
 option(MIRRORSIM_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(MIRRORSIM_COVERAGE "Count the lines of the broker that run, for gcov" OFF)
+option(MIRRORSIM_LTO "Optimise the simulator across files, which makes each link of it slow" OFF)
 option(MIRRORSIM_WERROR "Treat warnings as errors" OFF)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -25,6 +26,13 @@ endif()
 if(MIRRORSIM_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
+endif()
+if(MIRRORSIM_LTO AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+  # The objects also hold plain code, which all other programs link. With GCC's own limit on growth,
+  # the budget for inlining is spent before the paths of a message have had their share.
+  add_compile_options(-flto -ffat-lto-objects --param=inline-unit-growth=100
+                      --param=max-inline-insns-auto=40)
+  add_link_options($<IF:$<STREQUAL:$<TARGET_PROPERTY:NAME>,mirrorsim>,-flto=auto,-fno-lto>)
 endif()
 include_directories(${CMAKE_SOURCE_DIR} ${GENERATED})
 

@@ -12,7 +12,9 @@ add_program(mirrorsim reports scenario_lua)
 # A run is mostly small allocations. The sanitizers bring their own allocator.
 find_library(MIMALLOC mimalloc)
 if(MIMALLOC AND NOT MIRRORSIM_SANITIZE)
-  target_link_libraries(mirrorsim PRIVATE ${MIMALLOC})
+  # Under link-time optimisation the linker sees no call of malloc, and would drop the library.
+  target_link_libraries(mirrorsim PRIVATE -Wl,--push-state,--no-as-needed ${MIMALLOC}
+                        -Wl,--pop-state)
 endif()
 add_subdirectory(mirrorsim/debugger)
 add_program(mirror-broker broker_host)

@@ -127,9 +127,10 @@ def catch_up():
                                  outage=f"{seconds}s", rate=rate)
         return max(sample["brokers"] for sample in samples)
 
-    small, large = peak_of_brokers(25), peak_of_brokers(100)
-    yield Row("Heap of the six brokers as they catch up on 100 MiB", large / MIB, "MiB")
-    yield Row("The same, over that for a quarter of the backlog", large / small, "x", at_most=1.2)
+    # A replica remembers where its last 128 batches lie. With less, that table is still growing.
+    small, large = peak_of_brokers(100), peak_of_brokers(200)
+    yield Row("Heap of the six brokers as they catch up on 200 MiB", large / MIB, "MiB")
+    yield Row("The same, over that for half the backlog", large / small, "x", at_most=1.1)
 
 
 BENCHMARKS = [instructions, steady, sweep, length, brokers, partitions, failover, day, fleet,

@@ -27,8 +27,9 @@ COMPILERS_DATA = re.compile(r"__odr_asan|__gcov")
 
 def symbols():
     """Yields the object file, name and section of each symbol."""
-    table = subprocess.run(["nm", "--format=sysv", "--print-file-name", LIBRARY], check=True,
-                           capture_output=True, text=True).stdout
+    # The target makes nm read the plain code, and not the table for link-time optimisation.
+    table = subprocess.run(["nm", "--target=elf64-little", "--format=sysv", "--print-file-name",
+                            LIBRARY], check=True, capture_output=True, text=True).stdout
     for columns in (line.split("|") for line in table.splitlines() if "|" in line):
         *_, member, name = columns[0].strip().split(":")
         yield member, name, columns[-1].strip()
