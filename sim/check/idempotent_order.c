@@ -66,10 +66,18 @@ static bool is_numbered_afresh(const struct shadow_replica *leader, size_t index
 }
 
 /* A partition that had forgotten the producer refused it, so it numbered the batch afresh. A
- * stalled copy under the old number was then taken, as one of any sequence is. */
+ * stalled copy under the old number was then taken, as one of any sequence is. The batches that
+ * were unanswered at that time shared its fate, and say nothing of what the partition knew. */
 static bool was_renumbered_when_forgotten(const struct shadow_replica *leader, size_t index,
                                           const struct history_batch *sent) {
-  return has_forgotten(leader->partition, sent) && is_numbered_afresh(leader, index, sent);
+  const struct shadow_partition *partition = leader->partition;
+  const struct stored_batch *first = batch_list_at(&partition->ledger, sent->fate.offset);
+  int64_t stored_us = ledger_commit_of(partition, first)->committed_us;
+  const struct history_batch *oldest = sent;
+  while (oldest->previous && is_remembered(partition, oldest->previous) &&
+         (oldest->previous->outcome != OUTCOME_ACKED || oldest->previous->acked_us > stored_us))
+    oldest = oldest->previous;
+  return has_forgotten(partition, oldest) && is_numbered_afresh(leader, index, sent);
 }
 
 static bool may_be_late(const struct history_batch *sent) {

@@ -119,6 +119,25 @@ bool take_reused_epoch(struct checks *checks, struct history_batch *sent, int64_
   return true;
 }
 
+bool has_joined_forgotten(struct checks *checks, const struct shadow_partition *partition,
+                          size_t index) {
+  const struct standing *own = standing_at(partition, index);
+  const struct shadow_partition *log = coordinators_log(checks, own->transaction);
+  if (LIKELY(!log || log->rewrites.count == 0) || own->transaction->spec.flow != FLOW_VERSION_2)
+    return false;
+  for (size_t i = index; i-- > 0;) {
+    const struct standing *earlier = standing_at(partition, i);
+    if (earlier->state == BATCH_PLAIN || earlier->producer_id != own->producer_id)
+      continue;
+    if (earlier->marker_offset != own->marker_offset)
+      return false;
+    if (earlier->transaction && earlier->transaction != own->transaction)
+      return share_epoch(earlier->transaction, own->transaction) &&
+             may_be_forgotten(checks, earlier->transaction);
+  }
+  return false;
+}
+
 static bool take_unanswered(const struct history_transaction *hit,
                             enum transaction_request request) {
   for (struct history_transaction *earlier = hit->previous; earlier; earlier = earlier->previous) {

@@ -25,6 +25,12 @@ bool may_be_forgotten(struct checks *checks, const struct history_transaction *t
  * batch as lost and returns true. */
 bool take_reused_epoch(struct checks *checks, struct history_batch *sent, int64_t offset);
 
+/* Under KIP-890 a partition that has such an epoch open does not tell the coordinator of the new
+ * transaction, and so gets no marker for it. Whether the batch at this index, now decided, joined
+ * a forgotten transaction in that way. */
+bool has_joined_forgotten(struct checks *checks, const struct shadow_partition *partition,
+                          size_t index);
+
 /* Whether a marker of the transaction can be the work of an earlier one's EndTxn that got no answer
  * (KAFKA-17754). Only the older flow allows that, and each such request explains one transaction.
  */

@@ -65,7 +65,7 @@ static void take_verdict(struct checks *checks, const struct shadow_partition *p
   /* A mirror copies what was judged at its source, and aborts what is open when it stops. */
   bool is_mirrors = partition->mirroring.mirror &&
                     (!is_commit || fate->may_be_torn || fate->verdicts[true].partition);
-  if (may_have_lost_marker(partition, index))
+  if (may_have_lost_marker(partition, index) || has_joined_forgotten(checks, partition, index))
     fate->may_be_torn = true;
   else if (!standing->is_late && !is_mirrors && !fate->verdicts[is_commit].partition)
     fate->verdicts[is_commit] = (struct transaction_verdict){

@@ -428,11 +428,14 @@ static void store_under_two_numbers(struct rig *rig, bool is_forgotten) {
   rig_write(&rig->a);
   if (is_forgotten)
     rig_recreate_topic(&rig->a);
-  struct rig_batch batch = rig_send(rig, rig->producer, -1);
-  rig_replicate(&rig->a, &batch);
-  batch_set_producer(batch.bytes, 7, 1, 0);
-  history_batch_resealed(batch.sent, batch.bytes);
-  rig_replicate(&rig->a, &batch);
+  struct rig_batch batches[] = {rig_send(rig, rig->producer, -1), rig_send(rig, rig->producer, -1)};
+  for (size_t i = 0; i < COUNT_OF(batches); i++)
+    rig_replicate(&rig->a, &batches[i]);
+  for (size_t i = 0; i < COUNT_OF(batches); i++) {
+    batch_set_producer(batches[i].bytes, 7, 1, (int32_t)i * RIG_RECORDS);
+    history_batch_resealed(batches[i].sent, batches[i].bytes);
+    rig_replicate(&rig->a, &batches[i]);
+  }
 }
 
 static void renumbered_duplicate_passes_once_the_producer_is_forgotten(void **state) {
@@ -441,8 +444,10 @@ static void renumbered_duplicate_passes_once_the_producer_is_forgotten(void **st
 }
 
 static void renumbered_duplicate_fires_while_the_producer_is_known(void **state) {
-  store_under_two_numbers(*state, false);
-  rig_expect_violation(*state, "idempotent-order", "twice, at offsets 2 and 4");
+  struct rig *rig = *state;
+  store_under_two_numbers(rig, false);
+  rig_expect_violation(rig, "idempotent-order", "twice, at offsets 2 and 6");
+  assert_non_null(strstr(checks_violation(rig->checks, 1)->message, "at offsets 4 and 8"));
 }
 
 static void store_second_first(struct rig *rig, bool gives_up) {
