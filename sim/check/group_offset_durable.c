@@ -76,6 +76,22 @@ static bool may_have_expired(const struct offset_register *held) {
   return is_plausible && age_ms >= minutes * 60 * 1000;
 }
 
+/* A deletion takes the offsets of its own topic, and not those of a successor. A copy that was made
+ * again has the id of the deleted one, so that its offsets cannot be told apart. */
+static bool went_with_topic(struct checks *checks, const struct sim_cluster *cluster,
+                            const struct offset_register *held,
+                            const struct offset_version *version) {
+  if (history_deletions(checks->history, cluster, held->topic) == 0)
+    return false;
+  const struct shadow_topic *topic = model_topic_by_id(checks, cluster, &version->topic_id);
+  if (!topic || topic->is_deleted)
+    return true;
+  for (const struct shadow_topic *earlier = topic->earlier; earlier; earlier = earlier->earlier)
+    if (uuid_equal(earlier->id, topic->id))
+      return true;
+  return false;
+}
+
 static bool has_members(struct checks *checks, const struct offset_register *held) {
   HASH_EACH (struct offset_register, other,
              model_cluster(checks, held->log->topic->cluster)->offsets)
@@ -91,7 +107,8 @@ static const char *why_not_to_store(struct checks *checks, const struct offset_r
   if (was_sent(held, value))
     return NULL;
   if (value == NO_GROUP_OFFSET)
-    return history_deletions(checks->history, cluster, held->topic) > 0 || may_have_expired(held)
+    return went_with_topic(checks, cluster, held, offset_register_now(held) - 1) ||
+                   may_have_expired(held)
                ? NULL
                : "nobody deleted it or its topic, and it had not expired";
   if (!may_be_synced(checks, held, value))
@@ -213,9 +230,10 @@ void group_offset_durable_on_answer(struct checks *checks, const struct history_
     held->resumed_version = told ? (size_t)(told - held->versions.items) : 0;
   if (told)
     return;
-  if (answer->offset == NO_GROUP_OFFSET &&
-      history_deletions(checks->history, client->cluster, answer->topic) > 0)
-    return;
+  for (size_t i = version_before(held, oldest_state_us(held, answer));
+       answer->offset == NO_GROUP_OFFSET && i < held->versions.count; i++)
+    if (went_with_topic(checks, client->cluster, held, &held->versions.items[i]))
+      return;
   checks_violated(checks, CHECKER_GROUP_OFFSET_DURABLE,
                   PLACE ": broker %d answered that group %s is at offset %" PRId64
                         ", but it had committed %" PRId64,

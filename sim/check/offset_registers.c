@@ -84,6 +84,7 @@ static struct offset_register *decode(struct checks *checks, const struct sim_cl
       decode_value(&offset_commit_value_type, record->value, arena);
   if (value) {
     version->value = value->offset;
+    version->topic_id = value->topic_id;
     version->written_ms = value->commit_timestamp;
     version->record_epoch = value->leader_epoch;
     version->committed_in_epoch = value->committed_in_epoch;

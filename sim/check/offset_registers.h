@@ -8,8 +8,9 @@ enum { NO_GROUP_OFFSET = -1 };
 struct offset_version {
   int64_t value;
   int64_t since_us;
-  int64_t written_ms; /* by the coordinator's wall clock; 0 unless it is an offset */
-  int64_t log_offset; /* of its record, or of the marker that committed it */
+  struct uuid topic_id; /* zero unless it is an offset */
+  int64_t written_ms;   /* by the coordinator's wall clock; 0 unless it is an offset */
+  int64_t log_offset;   /* of its record, or of the marker that committed it */
   int64_t record_offset;
   int32_t committed_in_epoch; /* the leader epoch that the group's partition had then, or -1 */
   int32_t record_epoch;       /* of the record before it, as the group gave it, or -1 */

@@ -300,6 +300,35 @@ static void another_clusters_clock_may_not(void **state) {
   rig_expect_violation(rig, "group-offset-durable", "had not expired");
 }
 
+static void offsets_go_with_their_topic(void **state) {
+  struct rig *rig = *state;
+  struct group_rig group = group_at(rig, rig->a.cluster);
+  commit(&group, 2, true);
+  rig_recreate_topic(&rig->a);
+  fetch(&group, 1, -1);
+  rig_store_offset(&group.offsets, "billing", -1, 0);
+  rig_expect_clean(rig);
+}
+
+static struct group_rig commit_to_a_successor(struct rig *rig) {
+  struct group_rig group = group_at(rig, rig->a.cluster);
+  rig_recreate_topic(&rig->a);
+  commit(&group, 2, true);
+  return group;
+}
+
+static void deleting_the_offset_of_a_successor_fires(void **state) {
+  struct group_rig group = commit_to_a_successor(*state);
+  rig_store_offset(&group.offsets, "billing", -1, 0);
+  rig_expect_violation(*state, "group-offset-durable", "nobody deleted it");
+}
+
+static void hiding_the_offset_of_a_successor_fires(void **state) {
+  struct group_rig group = commit_to_a_successor(*state);
+  fetch(&group, 1, -1);
+  rig_expect_violation(*state, "group-offset-durable", "but it had committed 2");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       RIG_TEST(fetching_the_last_commit_passes),
@@ -326,6 +355,9 @@ int main(void) {
       RIG_TEST(lawful_loss_excuses_only_the_offsets_that_are_reused),
       RIG_TEST(a_coordinators_clock_may_hasten_the_expiry),
       RIG_TEST(another_clusters_clock_may_not),
+      RIG_TEST(offsets_go_with_their_topic),
+      RIG_TEST(deleting_the_offset_of_a_successor_fires),
+      RIG_TEST(hiding_the_offset_of_a_successor_fires),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -309,9 +309,9 @@ static void store(struct rig_log *offsets, struct typed key, struct typed value)
 void rig_store_offset(struct rig_log *offsets, const char *group, int64_t offset,
                       int32_t committed_in_epoch) {
   struct offset_commit_key key = {group, "orders", 0};
-  struct offset_commit_value value = {offset, offsets->offset_epoch,
-                                      .commit_timestamp = offsets->offset_written_ms,
-                                      .committed_in_epoch = committed_in_epoch};
+  struct offset_commit_value value = {
+      offset, offsets->offset_epoch, .commit_timestamp = offsets->offset_written_ms,
+      .topic_id = offsets->rig->a.id, .committed_in_epoch = committed_in_epoch};
   store(offsets, (struct typed){1, 0, &offset_commit_key_type, &key},
         (struct typed){4, 4, &offset_commit_value_type, offset < 0 ? NULL : &value});
 }
