@@ -81,13 +81,36 @@ static int64_t first_shared(const struct history_input *first, const struct hist
   return overlaps && text_equal(first->group->name, second->group->name) ? from_offset : -1;
 }
 
+static bool holds_input(const struct shadow_topic *topic, const struct history_input *input) {
+  const struct shadow_partition *partition =
+      model_partition_at(topic, input->batch->stream->partition);
+  return partition && ledger_holds(partition, input->batch, input->base_offset);
+}
+
+/* A retry can land in the successor of a topic that had stored the batch, and each copy is an
+ * input. Where both have one offset, only their number tells them apart. */
+static bool are_of_namesakes(struct checks *checks, const struct history_input *first,
+                             const struct history_input *second) {
+  for (const struct history_input *use = first->next_use; use; use = use->next_use)
+    if (use->base_offset == second->base_offset && first_shared(use, second) >= 0)
+      return false;
+  const struct shadow_topic *later =
+      model_topic_named(checks, second->transaction->cluster, second->batch->stream->topic);
+  for (; later; later = later->earlier)
+    for (const struct shadow_topic *deleted = later->earlier; deleted; deleted = deleted->earlier)
+      if (!uuid_equal(deleted->lineage, later->lineage) && holds_input(deleted, first) &&
+          holds_input(later, second))
+        return true;
+  return false;
+}
+
 static void take_input(struct checks *checks, struct history_input *input) {
   struct history_batch *batch = input->batch;
   for (const struct history_input *use = batch->fate.uses; use; use = use->next_use) {
     int64_t offset = first_shared(use, input);
     if (offset < 0)
       continue;
-    if (!may_repeat(checks, use, input))
+    if (!are_of_namesakes(checks, use, input) && !may_repeat(checks, use, input))
       checks_violated(checks, CHECKER_EXACTLY_ONCE,
                       PLACE ": %s committed the output for offset %" PRId64
                             ", as %s had done before (duplicate)",

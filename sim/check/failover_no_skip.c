@@ -25,7 +25,7 @@ static bool is_reused(const struct shadow_partition *partition, int64_t offset, 
   for (const struct shadow_topic *deleted = partition->topic->earlier; deleted;
        deleted = deleted->earlier) {
     const struct shadow_partition *earlier = model_partition_at(deleted, partition->index);
-    if (earlier && offset < ledger_end(earlier))
+    if (earlier && offset < max_i64(ledger_end(earlier), earlier->dropped_end))
       return true;
   }
   for (size_t i = 0; i < partition->rewrites.count; i++) {
@@ -80,6 +80,18 @@ static void pass_to(struct checks *checks, struct reading_group *group,
                     PLACE_OF(partition), group->name, offset, first_unlawful, last_unlawful);
 }
 
+/* Where a topic was deleted, a mirror may have made it again, with other outcomes for the
+ * transactions that were open. */
+static const struct shadow_partition *read_from(struct checks *checks,
+                                                const struct history_client *client,
+                                                const struct shadow_partition *origin) {
+  const struct shadow_topic *latest =
+      origin->topic->is_deleted ? model_topic_by_id(checks, client->cluster, &origin->topic->id)
+                                : NULL;
+  return latest ? model_partition_at(latest, origin->index)
+                : model_counterpart(checks, origin, client->cluster);
+}
+
 void failover_no_skip_on_processed(struct checks *checks, const struct history_client *client,
                                    const struct history_batch *sent, int64_t base_offset,
                                    int64_t from_offset, int64_t to_offset) {
@@ -93,7 +105,7 @@ void failover_no_skip_on_processed(struct checks *checks, const struct history_c
     marks[i] |= MARK_PROCESSED;
   }
   const struct shadow_partition *partition =
-      sent->fate.origin ? model_counterpart(checks, sent->fate.origin, client->cluster) : NULL;
+      sent->fate.origin ? read_from(checks, client, sent->fate.origin) : NULL;
   /* What finishes out of order passes nothing: a skip shows where the group resumes. */
   if (client->is_out_of_order || !partition || !ledger_holds(partition, sent, base_offset))
     return;

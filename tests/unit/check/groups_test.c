@@ -329,6 +329,19 @@ static void hiding_the_offset_of_a_successor_fires(void **state) {
   rig_expect_violation(*state, "group-offset-durable", "but it had committed 2");
 }
 
+static void offsets_that_the_deleted_topic_had_lost_are_reused_too(void **state) {
+  struct rig *rig = *state;
+  rig_set_isr(&rig->a, "12");
+  rig_write(&rig->a);
+  rig_elect_uncleanly(&rig->a, 3);
+  rig_recreate_topic(&rig->a);
+  struct rig_batch batch;
+  for (int i = 0; i < 3; i++)
+    batch = rig_write(&rig->a);
+  rig_process(rig_client(rig, ROLE_CONSUMER, "billing", rig->a.cluster), &batch);
+  rig_expect_violation(rig, "failover-no-skip", "never processed offsets 2 to 3");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       RIG_TEST(fetching_the_last_commit_passes),
@@ -358,6 +371,7 @@ int main(void) {
       RIG_TEST(offsets_go_with_their_topic),
       RIG_TEST(deleting_the_offset_of_a_successor_fires),
       RIG_TEST(hiding_the_offset_of_a_successor_fires),
+      RIG_TEST(offsets_that_the_deleted_topic_had_lost_are_reused_too),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

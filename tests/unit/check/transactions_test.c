@@ -530,6 +530,48 @@ static void resuming_beyond_an_aborted_input_fires(void **state) {
   rig_expect_violation(rig, "failover-no-skip", "(poll-skip)");
 }
 
+static void each_copy_in_two_namesakes_is_processed_once(void **state) {
+  struct rig *rig = *state;
+  struct history_client *group = reader(rig);
+  struct rig_log output = rig_create_topic(rig, rig->a.cluster, "invoices");
+  struct rig_batch input = rig_send(rig, rig->producer, -1);
+  rig_replicate(&rig->a, &input);
+  process(group, &input, &output, true);
+  rig_recreate_topic(&rig->a);
+  rig_replicate(&rig->a, &input);
+  process(group, &input, &output, true);
+  rig_expect_clean(rig);
+  process(group, &input, &output, true);
+  rig_expect_violation(rig, "exactly-once", "(duplicate)");
+}
+
+/* A later transaction gets the epoch of a forgotten one, is committed, and meets an abort. */
+static void abort_in_a_reused_epoch(struct rig *rig, bool is_still_open) {
+  struct rig_log states = rig_create_topic(rig, rig->a.cluster, "__transaction_state");
+  write_in(begin_as(rig->producer, FLOW_VERSION_2), &rig->a);
+  rig_set_isr(&states, "12");
+  rig_store_members(&states, "any record", 0);
+  rig_elect_uncleanly(&states, 3);
+  rig_enter_epoch(&states, 1);
+  if (!is_still_open)
+    mark_in_epoch(&rig->a, false, EPOCH + 1);
+  rig_wait(rig, 1);
+  struct history_transaction *later = begin_as(rig->producer, FLOW_VERSION_2);
+  write_in(later, &rig->a);
+  end(later, true);
+  mark_in_epoch(&rig->a, false, EPOCH + 1);
+}
+
+static void joining_a_forgotten_transaction_shares_its_fate(void **state) {
+  abort_in_a_reused_epoch(*state, true);
+  rig_expect_clean(*state);
+}
+
+static void following_a_forgotten_transaction_does_not(void **state) {
+  abort_in_a_reused_epoch(*state, false);
+  rig_expect_violation(*state, "txn-atomic", "(lost-write)");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       RIG_TEST(commits_and_aborts_pass),
@@ -562,6 +604,9 @@ int main(void) {
       RIG_TEST(one_unanswered_request_excuses_one_late_offset),
       RIG_TEST(loss_of_fetched_input_excuses_one_repeat),
       RIG_TEST(loss_of_unfetched_input_excuses_none),
+      RIG_TEST(each_copy_in_two_namesakes_is_processed_once),
+      RIG_TEST(joining_a_forgotten_transaction_shares_its_fate),
+      RIG_TEST(following_a_forgotten_transaction_does_not),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
