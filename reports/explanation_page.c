@@ -8,11 +8,11 @@
 #include "reports/markup.h"
 #include "reports/page.h"
 
-enum { WIDTH = 900, HEIGHT = 300, LEFT = 50, RIGHT = 880, TOP = 30, BOTTOM = 230, FAULTS_Y = 278 };
+enum { WIDTH = 900, HEIGHT = 300, LEFT = 80, RIGHT = 860, TOP = 40, BOTTOM = 230, FAULTS_Y = 286 };
 
 static const char STYLE[] =
     "<style>\n"
-    ".likelihood { display: block; width: 100%; min-width: 640px; height: auto; }\n"
+    ".likelihood { display: block; width: 100%; height: auto; }\n"
     ".likelihood text { fill: var(--quiet); font-size: 13px; }\n"
     ".likelihood .grid { stroke: var(--rule); }\n"
     ".likelihood .doubt { stroke: var(--quiet); opacity: 0.5; }\n"
@@ -21,6 +21,7 @@ static const char STYLE[] =
     ".likelihood .strike { fill: var(--line-1); }\n"
     ".likelihood .certain { stroke: var(--fail); stroke-width: 2; stroke-dasharray: 6 4; }\n"
     ".likelihood .label { fill: var(--fail); font-weight: bold; }\n"
+    "@media (max-width: 700px) { .likelihood text { font-size: 24px; } }\n"
     "</style>\n";
 
 struct plot {
@@ -50,10 +51,10 @@ static void add_axes(const struct plot *plot) {
                   LEFT - 8, y + 4, percent);
   }
   double step = pow(10, floor(log10(plot->end_seconds / 2)));
-  step *= plot->end_seconds / step > 10 ? 2 : 1;
+  step *= plot->end_seconds / step > 14 ? 5 : plot->end_seconds / step > 7 ? 2 : 1;
   for (int i = 0; i * step <= plot->end_seconds; i++)
     buffer_printf(plot->page, "<text x=\"%.1f\" y=\"%d\" text-anchor=\"middle\">%g s</text>\n",
-                  LEFT + (RIGHT - LEFT) * i * step / plot->end_seconds, BOTTOM + 20, i * step);
+                  LEFT + (RIGHT - LEFT) * i * step / plot->end_seconds, BOTTOM + 26, i * step);
 }
 
 static void add_curve(const struct plot *plot, const json_t *points) {
@@ -95,7 +96,7 @@ static void add_plot(const json_t *explanation, const char *verdict, struct buff
   double end_seconds = json_number_at(json_object_get(explanation, "violation"), "time");
   struct plot plot = {page, fmax(end_seconds, 0.001)};
   markup(page,
-         "<h2>Share of forks that fail in the same way</h2>\n<div class=\"scroll\">"
+         "<h2>Share of forks that fail in the same way</h2>\n"
          "<svg class=\"likelihood\" role=\"img\" aria-label=\"%s\" ",
          verdict);
   buffer_printf(page, "viewBox=\"0 0 %d %d\">\n", WIDTH, HEIGHT);
@@ -103,15 +104,16 @@ static void add_plot(const json_t *explanation, const char *verdict, struct buff
   double x = x_of(&plot, certain);
   add_line(page, "certain", x, TOP - 10, x, BOTTOM);
   buffer_printf(page,
-                "<text class=\"label\" x=\"%.1f\" y=\"%d\" text-anchor=\"%s\">certain at %.3f s"
+                "<text class=\"label\" x=\"%.1f\" y=\"%d\" text-anchor=\"%s\">certain by %.3f s"
                 "</text>\n",
                 x, TOP - 15, x > WIDTH / 2.0 ? "end" : "start", json_number_at(certain, "time"));
   add_curve(&plot, json_object_get(explanation, "points"));
   add_faults(&plot, json_object_get(explanation, "faults"));
-  markup(page,
-         "</svg></div>\n<p class=\"quiet\">The axis ends at the failure. A thin bar is a "
-         "share's 95%s confidence interval. Point at a dot or a fault to read it.</p>\n",
-         "%");
+  buffer_printf(
+      page,
+      "</svg>\n<p class=\"quiet\">The axis ends at the failure. Only the dots were measured, and "
+      "a thin bar is a dot's 95%% confidence interval. Point at a dot or a fault to read "
+      "it.</p>\n");
 }
 
 static struct phrase phrase_of_time(const json_t *timed) {
@@ -130,7 +132,7 @@ static void add_moments(const json_t *stretch, const char *title, struct buffer 
     char *text = explanation_moment(moment);
     markup(page, "<tr><td>%s</td>", explanation_side(stretch, moment));
     page_number(page, phrase_of_time(moment));
-    page_number(page, phrase_of_count(json_number_at(moment, "event")));
+    page_number(page, phrase_of_event(moment));
     markup(page, "<td class=\"message\">%s</td></tr>\n", text);
     free(text);
   }

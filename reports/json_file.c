@@ -61,7 +61,7 @@ static bool is_cut_short(struct bytes text, const json_error_t *syntax) {
           !memchr(text.data + text.size - min_size(text.size, 2), '}', min_size(text.size, 2)));
 }
 
-static json_t *parse_file(const char *path, struct error *error) {
+static json_t *parse_file(const char *path, const char *kind, struct error *error) {
   struct buffer text = {0}, quoted = {0};
   json_t *json = NULL;
   if (!file_read(path, &text, error)) {
@@ -75,7 +75,8 @@ static json_t *parse_file(const char *path, struct error *error) {
                 "%s is cut short: it ends on line %d, after %zu bytes, and so is not valid JSON",
                 path, syntax.line, text.size);
     else if (!json)
-      error_set(error, ERR_INVALID_REQUEST, "%s is damaged: line %d is not valid JSON (%s)", path,
+      error_set(error, ERR_INVALID_REQUEST,
+                "%s is damaged or is not %s: line %d is not valid JSON (%s)", path, kind,
                 syntax.line, syntax.text);
   }
   buffer_free(&text);
@@ -84,7 +85,7 @@ static json_t *parse_file(const char *path, struct error *error) {
 }
 
 json_t *json_read_document(const char *path, const char *kind, struct error *error) {
-  json_t *document = parse_file(path, error);
+  json_t *document = parse_file(path, kind, error);
   json_int_t format = json_integer_value(json_object_get(document, "format"));
   if (!document || (format >= 1 && format <= REPORT_FORMAT))
     return document;

@@ -1,6 +1,7 @@
 #include "reports/log_history.h"
 
 #include "broker/base/text.h"
+#include "reports/naming.h"
 #include "reports/subject.h"
 #include "sim/check/model.h"
 

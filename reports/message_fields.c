@@ -4,7 +4,7 @@
 #include "broker/base/text.h"
 #include "broker/wire/batch.h"
 #include "reports/batch_json.h"
-#include "reports/subject.h"
+#include "reports/naming.h"
 
 enum { MAX_DEPTH = 6, MAX_BATCHES = 4, MAX_TEXT_BYTES = 240 };
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "reports/batch_json.h"
+#include "reports/naming.h"
 #include "sim/check/shadow_disk.h"
 #include "sim/check/whole_log.h"
 

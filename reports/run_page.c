@@ -64,8 +64,7 @@ static void render_violations(const json_t *violations, struct buffer *page) {
                   json_number_at(violation, "time"));
     markup(page, "%s</a></td><th>%s</th><td class=\"message\">%s<div class=\"quiet\">Event %s.",
            phrase_of_seconds(json_number_at(violation, "time")).text, checker,
-           json_text_at(violation, "message"),
-           phrase_of_count(json_number_at(violation, "event")).text);
+           json_text_at(violation, "message"), phrase_of_event(violation).text);
     if (promise_of(checker))
       markup(page, " The rule: %s", promise_of(checker));
     markup(page, "</div></td></tr>\n");

@@ -6,6 +6,7 @@
 #include "broker/metadata/topic_name.h"
 #include "broker/wire/compression.h"
 #include "reports/event_rows.h"
+#include "reports/naming.h"
 
 /* A key step stores, acknowledges, commits or removes the offsets concerned, or elects a leader. A
  * notable one is an error, a fault or a change of state. */
@@ -256,9 +257,16 @@ static void take_message(struct sequence *sequence, const struct sim_message *me
   json_decref(request);
 }
 
+/* With no partition to follow, only the latest fetches are shown, and they are most of a run. */
+static bool is_early_fetch(const struct sequence *sequence, const struct decoded_message *decoded) {
+  return !sequence->subject->topic && text_equal(decoded->api->name, "Fetch") &&
+         !is_in_chain_window(sequence, world_event_number(sequence->world));
+}
+
 void sequence_on_message(struct sequence *sequence, const struct sim_message *message,
                          const struct decoded_message *decoded) {
-  if (decoded->body && !has_word(IGNORED_APIS, decoded->api->name))
+  if (decoded->body && !is_early_fetch(sequence, decoded) &&
+      !has_word(IGNORED_APIS, decoded->api->name))
     take_message(sequence, message, decoded);
   sequence->last_delivery = world_event_number(sequence->world);
 }

@@ -3,27 +3,13 @@
 #include <ctype.h>
 
 #include "broker/base/text.h"
+#include "reports/naming.h"
 #include "sim/check/model.h"
-
-bool topic_is_own_to_cluster(const char *topic) {
-  return text_starts_with(topic, "__");
-}
 
 bool subject_covers(const struct subject *subject, const char *cluster, const char *topic,
                     int32_t partition) {
   return subject->topic && partition == subject->partition && text_equal(topic, subject->topic) &&
          (!topic_is_own_to_cluster(topic) || text_equal(cluster, subject->cluster));
-}
-
-static bool is_in_name(char character) {
-  return isalnum((uint8_t)character) || character == '-' || character == '_';
-}
-
-bool has_word(const char *text, const char *word) {
-  for (const char *at = *word ? strstr(text, word) : NULL; at; at = strstr(at + 1, word))
-    if ((at == text || !is_in_name(at[-1])) && !is_in_name(at[strlen(word)]))
-      return true;
-  return false;
 }
 
 bool subject_is_of_violation(const struct scenario_run *run, const char *topic, int32_t partition) {
@@ -37,16 +23,23 @@ bool subject_is_of_violation(const struct scenario_run *run, const char *topic, 
   return is_named;
 }
 
+/* The one that the message names first. A scenario's own message may leave out the cluster. */
 static const struct shadow_partition *partition_named(const struct checks *checks,
-                                                      const char *message) {
+                                                      const char *message, bool needs_cluster) {
+  const struct shadow_partition *first = NULL;
+  const char *first_at = NULL;
   for (size_t i = 0; i < checks->partitions.count; i++) {
-    char *place = text_format(PLACE, PLACE_OF(checks->partitions.items[i]));
-    bool is_named = has_word(message, place);
-    free(place);
-    if (is_named)
-      return checks->partitions.items[i];
+    const struct shadow_partition *partition = checks->partitions.items[i];
+    char *name = needs_cluster ? text_format(PLACE, PLACE_OF(partition))
+                               : text_format("%s-%d", partition->topic->name, partition->index);
+    const char *at = find_word(message, name);
+    free(name);
+    if (at && (!first || at < first_at)) {
+      first = partition;
+      first_at = at;
+    }
   }
-  return NULL;
+  return first;
 }
 
 /* NULL unless the scenario has just one, in however many clusters. */
@@ -63,22 +56,37 @@ static const struct shadow_partition *only_partition(const struct checks *checks
   return only;
 }
 
-static void take_offset(struct subject *subject, const char *digits, char **end) {
-  int64_t offset = min_i64(strtoll(digits, end, 10), INT64_MAX / 2);
+/* Returns what follows the digits. */
+static const char *take_offset(struct subject *subject, const char *digits) {
+  char *end;
+  int64_t offset = min_i64(strtoll(digits, &end, 10), INT64_MAX / 2);
   subject->first_offset =
       subject->first_offset < 0 ? offset : min_i64(subject->first_offset, offset);
   subject->last_offset = max_i64(subject->last_offset, offset);
+  return end;
 }
 
+/* NULL unless the text begins with these words and then a digit. */
+static const char *digits_after(const char *text, const char *words) {
+  return text_starts_with(text, words) && isdigit((uint8_t)text[strlen(words)])
+             ? text + strlen(words)
+             : NULL;
+}
+
+/* Other numbers in a message are epochs, ids, counts and seconds. */
 static void read_offsets(struct subject *subject, const char *message) {
-  for (char *at = strstr(message, "offset"); at; at = strstr(at, "offset")) {
-    at += strlen("offset");
-    at += *at == 's';
-    if (at[0] != ' ' || !isdigit((uint8_t)at[1]))
-      continue;
-    take_offset(subject, at, &at);
-    if (text_starts_with(at, " to ") && isdigit((uint8_t)at[strlen(" to ")]))
-      take_offset(subject, at + strlen(" to "), &at);
+  static const char *const LEADS[] = {"offset ",        "offsets ",      "back from ",
+                                      "but from ",      "became ",       "was given ",
+                                      "next, and not ", "committed is ", "had committed "};
+  for (const char *at = message; *at; at++) {
+    for (size_t i = 0; i < COUNT_OF(LEADS); i++) {
+      const char *digits = digits_after(at, LEADS[i]);
+      if (!digits)
+        continue;
+      const char *rest = take_offset(subject, digits);
+      if ((digits = digits_after(rest, " to ")) || (digits = digits_after(rest, " and ")))
+        take_offset(subject, digits);
+    }
   }
 }
 
@@ -109,7 +117,9 @@ static struct subject subject_of(const struct scenario_run *run, const json_t *v
                                text_equal(checker, "exactly-once"),
   };
   read_names(&subject, run, message);
-  const struct shadow_partition *partition = partition_named(run->checks, message);
+  const struct shadow_partition *partition = partition_named(run->checks, message, true);
+  if (!partition)
+    partition = partition_named(run->checks, message, false);
   if (partition)
     read_offsets(&subject, message);
   else if (may_guess && !subject.node)

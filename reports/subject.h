@@ -1,5 +1,5 @@
-/* What a violation is about, read from its message. The checkers all name a partition as
- * "CLUSTER TOPIC-N" and offsets as "offset N" or "offsets N to M", and so may a scenario. */
+/* What a violation is about, read from its message. The checkers name a partition as
+ * "CLUSTER TOPIC-N" and offsets mostly as "offset N" or "offsets N to M", and so may a scenario. */
 #pragma once
 
 #include "lua/scenario.h"
@@ -30,9 +30,3 @@ bool subject_is_of_violation(const struct scenario_run *run, const char *topic, 
 /* Whether this is the subject's partition, or its namesake in a cluster that may mirror it. */
 bool subject_covers(const struct subject *subject, const char *cluster, const char *topic,
                     int32_t partition);
-
-/* Internal topics of different clusters share only their names. */
-bool topic_is_own_to_cluster(const char *topic);
-
-/* Whether the text, which may be a list, has the word as a whole: "A-10" does not have "A-1". */
-bool has_word(const char *text, const char *word);

@@ -29,6 +29,12 @@ struct phrase phrase_of_count(double count) {
   return phrase;
 }
 
+struct phrase phrase_of_event(const json_t *holder) {
+  struct phrase phrase;
+  (void)snprintf(phrase.text, sizeof phrase.text, "%.0f", json_number_at(holder, "event"));
+  return phrase;
+}
+
 struct phrase phrase_of_many(double count, const char *noun) {
   struct phrase phrase = phrase_of_count(count);
   size_t size = strlen(phrase.text);

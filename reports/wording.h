@@ -10,6 +10,9 @@ struct phrase {
 /* Such as "12,345". */
 struct phrase phrase_of_count(double count);
 
+/* The "event" of a violation or the like, with no commas: as `goto` and --gdb take it. */
+struct phrase phrase_of_event(const json_t *holder);
+
 /* Such as "1 run" or "2 runs". */
 struct phrase phrase_of_many(double count, const char *noun);
 

@@ -32,6 +32,13 @@ target_link_libraries(cli_guard_test PRIVATE test_helpers)
 add_test(NAME cli_guard_test COMMAND cli_guard_test)
 set_tests_properties(cli_guard_test PROPERTIES LABELS cli TIMEOUT 300)
 
+# For assertion_test.py. It has the program's name, in a folder of its own.
+add_executable(asserting_mirrorsim cli/asserting_broker.c $<TARGET_OBJECTS:mirrorsim>)
+set_target_properties(asserting_mirrorsim PROPERTIES OUTPUT_NAME mirrorsim
+                      RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests/asserting)
+target_link_libraries(asserting_mirrorsim PRIVATE reports PkgConfig::DEBUGGER_LIBS)
+target_link_options(asserting_mirrorsim PRIVATE -Wl,--wrap=log_append_as_leader)
+
 # Each NAME_test.sh or NAME_test.py runs the built programs, which it finds in $MIRRORSIM_BIN.
 # It exits with 77 to say that it was skipped.
 find_program(PYTHON_PROGRAM python3)

@@ -1,5 +1,6 @@
 #include "cli/mirrorsim/arguments.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <sched.h>
 
@@ -169,4 +170,14 @@ void command_add_word(struct buffer *command, const char *word) {
     else
       buffer_put(command, word, 1);
   buffer_printf(command, "%s", quote);
+}
+
+struct buffer command_of(const char *name, const char *path) {
+  struct buffer command = {0};
+  char *operand = text_format("%s%s", *path == '-' ? "./" : "", path);
+  command_add_word(&command, program_invocation_name);
+  command_add_word(&command, name);
+  command_add_word(&command, operand);
+  free(operand);
+  return command;
 }

@@ -15,7 +15,6 @@
 #include "reports/recording.h"
 #include "reports/result.h"
 #include "reports/run_page.h"
-#include "sim/world/disk.h"
 
 struct execution {
   const struct execution_plan *plan;
@@ -64,7 +63,7 @@ static json_t *result_of_death(const struct run_inputs *inputs, const char *comm
 /* The files first say that the process died, so they are true even if it dies without a word. */
 static error_code prepare_folder(const struct execution_plan *plan, const char *command,
                                  struct error *error) {
-  if (make_real_directories(plan->folder, error))
+  if (folder_prepare(plan->folder, error))
     return error->code;
   run_files_remove(plan->folder);
   json_t *result = result_of_death(plan->inputs, command, "the process ended before the run did");
@@ -185,9 +184,7 @@ static char *reproducing_command(const struct execution_plan *plan) {
   if (plan->command || !plan->folder)
     return text_copy(plan->command);
   char *path = path_join(plan->folder, REPLAY_FILE);
-  struct buffer command = {0};
-  buffer_printf(&command, "mirrorsim replay");
-  command_add_word(&command, path);
+  struct buffer command = command_of("replay", path);
   free(path);
   return buffer_text(&command);
 }

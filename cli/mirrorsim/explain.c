@@ -9,7 +9,6 @@
 #include "cli/mirrorsim/terminal.h"
 #include "cli/mirrorsim/trial_facts.h"
 #include "reports/explanation.h"
-#include "sim/world/disk.h"
 
 #define EXPLANATION_FILE "explain.json"
 #define PAGE_FILE "explain.html"
@@ -140,7 +139,7 @@ static int perform_explain(const struct arguments *arguments, struct error *erro
       !replay_read(arguments->operands.items[0], &replay, error) &&
       !trials_begin(&trials, arguments, &replay, &original, error)) {
     char *folder = arguments_folder(arguments, &replay.inputs, "-explained");
-    if (!make_real_directories(folder, error))
+    if (!folder_prepare(folder, error))
       explain_into(&trials, &original, plan, folder, error);
     free(folder);
   }

@@ -23,6 +23,21 @@ bool is_same_file(const char *path, const char *other_path) {
          one.st_ino == other.st_ino;
 }
 
+error_code folder_prepare(const char *folder, struct error *error) {
+  if (make_real_directories(folder, error))
+    return error->code;
+  char *probe = path_join(folder, "XXXXXX");
+  int descriptor = mkstemp(probe);
+  if (descriptor < 0) {
+    error_set(error, ERR_KAFKA_STORAGE_ERROR, "cannot write in %s: %s", folder, strerror(errno));
+  } else {
+    close(descriptor);
+    unlink(probe);
+  }
+  free(probe);
+  return error->code;
+}
+
 static bool write_whole(const char *path, struct bytes contents) {
   FILE *stream = fopen(path, "wb");
   if (!stream)

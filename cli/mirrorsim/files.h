@@ -15,6 +15,9 @@
 /* The caller frees it. */
 char *path_join(const char *folder, const char *name);
 
+/* Makes it, and fails now if files cannot be written there, rather than after a long search. */
+error_code folder_prepare(const char *folder, struct error *error);
+
 /* Replaces the file in one step, so that no reader sees half of it, and frees `contents`. */
 error_code file_write(const char *folder, const char *name, struct buffer *contents,
                       struct error *error);

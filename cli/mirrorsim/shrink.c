@@ -11,7 +11,6 @@
 #include "cli/mirrorsim/story.h"
 #include "cli/mirrorsim/terminal.h"
 #include "reports/wording.h"
-#include "sim/world/disk.h"
 
 static const struct option_spec OPTIONS[] = {
     {"--out", "DIR", "Where result.json, replay.json and report.html go (a folder in out/)"},
@@ -26,7 +25,7 @@ static error_code check_folder(const char *folder, const char *path, struct erro
   free(target);
   return is_same
              ? MISUSE(error, "--out %s would replace %s itself: name another folder", folder, path)
-             : make_real_directories(folder, error);
+             : folder_prepare(folder, error);
 }
 
 static void print_outcome(const struct trials *trials, const struct trial *original,

@@ -13,7 +13,6 @@
 #include "cli/mirrorsim/terminal.h"
 #include "cli/mirrorsim/tracing.h"
 #include "reports/result.h"
-#include "sim/world/disk.h"
 
 // clang-format off
 #define SHARED_OPTIONS \
@@ -61,7 +60,7 @@ static error_code complete_plan(const struct arguments *arguments, struct execut
     return MISUSE(error, "--pcap would write over %s", arguments->operands.items[0]);
   if (arguments_seconds(arguments, "--hang-after", &plan->hang_seconds, error))
     return error->code;
-  return plan->data_folder ? make_real_directories(plan->data_folder, error) : ERR_NONE;
+  return plan->data_folder ? folder_prepare(plan->data_folder, error) : ERR_NONE;
 }
 
 static int print_outcome(const struct execution_plan *plan, const json_t *result,
@@ -102,11 +101,7 @@ static int perform_plan(const struct arguments *arguments, struct execution_plan
 }
 
 static char *run_command(const char *path, const struct run_inputs *inputs) {
-  struct buffer command = {0};
-  char *operand = text_format("%s%s", *path == '-' ? "./" : "", path);
-  buffer_printf(&command, "mirrorsim run");
-  command_add_word(&command, operand);
-  free(operand);
+  struct buffer command = command_of("run", path);
   buffer_printf(&command, " --seed %" PRIu64, inputs->seed);
   for (size_t i = 0; i < inputs->overrides.count; i++) {
     const struct property *override = &inputs->overrides.items[i];
@@ -137,8 +132,8 @@ static int perform_run(const struct arguments *arguments, struct error *error) {
 }
 
 static bool asks_for_output(const struct arguments *arguments) {
-  static const char *const OPTIONS[] = {"--out", "--dump-data", "--pcap", "--trace",
-                                        "--trace-level"};
+  static const char *const OPTIONS[] = {"--out",        "--dump-data", "--pcap",
+                                        "--pcap-exact", "--trace",     "--trace-level"};
   for (size_t i = 0; i < COUNT_OF(OPTIONS); i++)
     if (arguments_value(arguments, OPTIONS[i]))
       return true;

@@ -65,12 +65,11 @@ static int perform_new(const struct arguments *arguments, struct error *error) {
   const char *path = arguments->operands.items[0];
   if (make_parent(path, error) || write_starter(path, error))
     return EXIT_MISUSED;
-  struct buffer word = {0};
-  command_add_word(&word, path);
-  const char *operand = buffer_text(&word);
-  terminal_print(stdout, "Wrote %s. Try:\n  mirrorsim run %s\n  mirrorsim chaos %s --seeds 1..50\n",
-                 path, operand, operand);
-  buffer_free(&word);
+  struct buffer run = command_of("run", path), chaos = command_of("chaos", path);
+  terminal_print(stdout, "Wrote %s. Try:\n  %s\n  %s --seeds 1..50\n", path, buffer_text(&run),
+                 buffer_text(&chaos));
+  buffer_free(&run);
+  buffer_free(&chaos);
   return EXIT_PASSED;
 }
 

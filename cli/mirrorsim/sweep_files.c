@@ -11,19 +11,17 @@
 #include "reports/junit.h"
 #include "reports/run_list.h"
 #include "reports/sweep_page.h"
-#include "sim/world/disk.h"
 
 error_code sweep_files_prepare(const char *folder, struct error *error) {
   char *path = path_join(folder, SUMMARY_FILE);
   unlink(path);
   free(path);
-  return make_real_directories(folder, error);
+  return folder_prepare(folder, error);
 }
 
 static json_t *json_of_command(char **words) {
   struct buffer command = {0};
-  command_add_word(&command, "mirrorsim");
-  for (words++; *words; words++)
+  for (; *words; words++)
     command_add_word(&command, *words);
   json_t *json = json_of_text(buffer_text(&command));
   buffer_free(&command);

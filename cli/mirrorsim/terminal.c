@@ -130,10 +130,9 @@ void terminal_print_result(const json_t *result) {
 }
 
 static void print_failure(const json_t *failure, const char *folder) {
-  struct buffer command = {0};
   char *replay = path_join(folder, json_text_at(failure, "replay"));
-  command_add_word(&command, replay);
-  terminal_print(stdout, "\n%s in %s of %s, first on seed %s%s\n  %s\n  mirrorsim replay %s\n",
+  struct buffer command = command_of("replay", replay);
+  terminal_print(stdout, "\n%s in %s of %s, first on seed %s%s\n  %s\n  %s\n",
                  json_text_at(failure, "checker"),
                  phrase_of_many(json_number_at(failure, "count"), "run").text,
                  json_text_at(failure, "scenario"), phrase_of_seed(failure).text,

@@ -44,8 +44,8 @@ function isBrief({ key, chain, index, time, type, fields }, violatedAt) {
 }
 
 /**
- * The key steps, with the last election before the first that touches the offsets, and the ends
- * and starts of the nodes that take part in them.
+ * The key steps, with the last election before the first that touches the offsets. From there on
+ * also the changes of the ISR, and the ends and starts of the nodes that take part.
  * @param {Step[]} steps
  * @param {(step: Step) => boolean} isInCluster
  */
@@ -56,8 +56,11 @@ function keySteps(steps, isInCluster) {
   const first = Math.max(0, key.findIndex((step) => !elects(step)) - 1);
   const chosen = new Set(key.slice(first));
   const players = new Set([...chosen].flatMap(({ from, node }) => [from, node]));
-  return steps.filter((step) => chosen.has(step) ||
-    (step.type.startsWith("node_") && players.has(step.node) && step.order > key[first].order));
+  /** @param {Step} step */
+  const isSetting = (step) => (step.type.startsWith("node_") && players.has(step.node)) ||
+    (step.type.startsWith("isr_") && isInCluster(step));
+  const since = key[first]?.order ?? Infinity;
+  return steps.filter((step) => chosen.has(step) || (isSetting(step) && step.order > since));
 }
 
 /**

@@ -32,6 +32,18 @@ class CauseTest(PageTest):
                               "A-1 sets its high watermark to 2", "Violation"], steps)
         self.assertNotIn("A-3 → A-1 Fetch from offset 2", "\n".join(steps))
 
+    def test_the_key_steps_have_the_changes_of_the_isr(self):
+        self.open(report_of_bug("isr-join-below-epoch-start"))
+        self.click(".case[open] label:nth-of-type(1) input")
+        self.assertRegex(self.texts(STEPS)[-2], r"expands the ISR to .*A-3")
+
+    def test_an_events_number_can_be_pasted(self):
+        report = report_of(SCENARIOS / "chatty.lua", status=1)
+        self.open(report)
+        event = json_beside(report)["violations"][0]["event"]
+        self.assertGreater(event, 999)
+        self.assertIn(f"Event {event}.", self.text("td.message"))
+
     def test_a_failback_trusts_an_offset(self):
         self.open(report_of_bug("failback-trusts-offset"))
         self.assert_in_order(["B-1 Fetch reply offsets 0–1 of epoch 0 “shared” “mirrored”",
@@ -106,6 +118,14 @@ class MarkupTest(PageTest):
         self.assert_is_text(".time-area title", "phase", "note")
         self.assert_is_text("main > p", "param")
         self.assertIn("</script><img", self.text("#source"))
+
+    def test_an_explanation_which_also_fits_a_narrow_screen(self):
+        replay = report_of(SCENARIOS / "markup.lua", status=1).with_name("replay.json")
+        out = output_of("explain", replay, "--samples", 1, "--for", "9m", status=0)
+        self.open(out / "explain.html", width=360)
+        self.assert_is_text("p", "expectation")
+        self.assertLessEqual(self.find("svg").size["width"], 360)
+        self.assertEqual(self.browser.execute_script("return document.body.scrollWidth"), 360)
 
     def test_a_sweep(self):
         self.open(output_of("chaos", SCENARIOS / "markup.lua", "--seeds", "1..1", status=1)

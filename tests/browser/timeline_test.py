@@ -203,3 +203,13 @@ class WholePageTest(DrillTest):
         last_offset = int(self.texts(".records th[scope=row]")[-1])
         self.assertRegex(self.text("#logs"), f"A-1 .*ends at {last_offset + 1},")
         self.assertIn("the last word", self.text("#event-list"))
+
+    def test_partitions_are_dropped_but_not_that_of_the_violation(self):
+        report = report_of(SCENARIOS / "wide.lua", status=1)
+        self.assertLess(report.stat().st_size, 20e6)
+        self.open(report, "#search=leader_elected+orders-5098")
+        self.assertRegex(self.text("#thinning"), r"5,00\d of 5,10\d partitions' logs")
+        self.assertRegex(self.text("#thinning"), r"one partition in \d has its leaders")
+        self.assertRegex(self.text("#logs"), r"(?s)A-1 .*ends at 1.*A-2 .*ends at 1")
+        self.assertIn("kept", self.text(".records"))
+        self.assertIn("elects", self.text("#event-list"))

@@ -3,7 +3,7 @@ import json
 import re
 import unittest
 
-from harness import ROOT, CommandTest, read_json
+from harness import ROOT, CommandTest, cases_of, read_json
 
 # The scenarios of the bugs that have none of their own name in scenarios/bugs/.
 ELSEWHERE = {
@@ -69,8 +69,8 @@ class BugsTest(CommandTest):
 
     def violations_with(self, name, scenario, seed):
         """The same seed must pass without the bug."""
-        run = ("run", scenario, "--seed", seed, "--no-report")
-        self.mirrorsim(*run)
+        run = ("run", scenario, "--seed", seed)
+        self.mirrorsim(*run, "--no-report")
         process = self.start(*run, "--bug", name, "--out", "planted")
         _, stderr = process.communicate()
         self.assertIn(process.returncode, (0, 1), stderr)
@@ -86,6 +86,14 @@ class BugsTest(CommandTest):
         first_checker, words = FIRST_VIOLATION.get(name, (checker, ""))
         self.assertEqual(violations[0]["checker"], first_checker)
         self.assertIn(words, violations[0]["message"])
+        self.expect_evidence(violations[0]["message"])
+
+    def expect_evidence(self, message):
+        """The report reads what a violation is about from its message."""
+        case = cases_of(self.folder / "planted")[0]
+        self.assertIn(f"{case['cluster']} {case['topic']}-{case['partition']}", message)
+        self.assertEqual(case["first"] >= 0, "offset" in message, message)
+        self.assertTrue(any(step.get("key") for step in case["steps"]), message)
 
 
 if __name__ == "__main__":

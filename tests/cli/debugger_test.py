@@ -1,4 +1,5 @@
 """replay --debug, through a pipe and at a terminal."""
+import json
 import os
 import pty
 import re
@@ -142,6 +143,25 @@ class ViewTest(DebuggerTest):
         self.assertLess(len(why.text.splitlines()), 50)
         self.assertRegex(partition.text, r"A-1 +down .*e0:0\.\.0\n +A-2 +leader .*\(empty\)")
         self.assertIn("Not healed: crash A-1", status.text)
+
+    def test_why_keeps_to_the_cluster_whose_internal_topic_is_named(self):
+        self.record(self.scenario("""for _, name in ipairs { "A", "B" } do
+  local cluster = sim.cluster(name, { brokers = 1 })
+  cluster:create_topic "t"
+  sim.consumer_group("g", { cluster = cluster, topic = "t" })
+end
+sim.sleep(2)
+sim.expect(false, "A __consumer_offsets-0 is amiss")"""), status=1)
+        history = self.debug("goto violation", "why")[1].text.partition("Before it")[2]
+        self.assertEqual(set(re.findall(r"#\d+ +([AB])-", history)), {"A"})
+
+    def test_the_prompt_says_that_the_file_is_of_another_version(self):
+        self.record(self.scenario(""))
+        replay = read_json(self.folder / "run/replay.json")
+        replay["versions"]["mirrorsim"] = "0.0.1"
+        self.write("run/replay.json", json.dumps(replay))
+        self.assertIn("written with mirrorsim 0.0.1",
+                      self.mirrorsim("replay", "run/replay.json", "--debug").stdout)
 
     def test_partition_tells_where_replicas_diverge(self):
         self.record(ROOT / "scenarios/bugs/truncate_ignores_reply_epoch.lua",

@@ -38,6 +38,7 @@ class ExplainTest(CommandTest):
         self.assertRegex(text, r"within +10\.000 s  note: <b>the die</b> is cast\n"
                                r" +after +15\.000 s  FAULT slow_disk A")
         page = (self.folder / "why/explain.html").read_text()
+        self.assertIn("certain by 10.00", page)
         self.assertEqual(page.count("<circle"), len(explanation["points"]) - 1)
         for markup in ("<b>the die", "<i>spared"):
             self.assertNotIn(markup, page)
@@ -52,7 +53,7 @@ class ExplainTest(CommandTest):
         text, explanation = self.explain("--cpu", "0.001ms")
         self.assertFalse(explanation["complete"])
         self.assertIn("nothing is known", text)
-        self.assertNotIn("certain at", (self.folder / "why/explain.html").read_text())
+        self.assertNotIn("certain by", (self.folder / "why/explain.html").read_text())
 
     def test_what_cannot_be_explained_is_status_2(self):
         self.result_of("run", self.scenario(""))

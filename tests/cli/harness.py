@@ -34,6 +34,12 @@ def read_json(path):
     return json.loads(Path(path).read_text(encoding="utf-8"))
 
 
+def cases_of(folder):
+    """The evidence in a run's report, in the form that reports/page/cases.js gives."""
+    page = (folder / "report.html").read_text(encoding="utf-8")
+    return json.JSONDecoder().raw_decode(page.rpartition('"cases":')[2])[0]
+
+
 class CommandTest(unittest.TestCase):
     """Each test works in an empty folder of its own."""
 

@@ -3,6 +3,7 @@ import json
 import re
 import shlex
 import signal
+import subprocess
 import unittest
 
 from harness import PRELUDE, ROOT, STUCK, CommandTest, read_json
@@ -101,6 +102,25 @@ class RunTest(CommandTest):
         self.assertEqual(result["parameters"], {"word": "a 'b' $c"})
         self.assertEqual(self.result_of(*shlex.split(result["command"])[1:]) | {"cpu_seconds": 0},
                          result | {"cpu_seconds": 0})
+
+    def test_the_printed_command_works_when_pasted_into_a_shell(self):
+        self.result_of("run", self.scenario("sim.expect(false)"), status=1)
+        output = self.mirrorsim("replay", "run/replay.json", "--out", "-é \"it's\"", status=1)
+        command = output.stdout.partition("Reproduce: ")[2].splitlines()[0]
+        pasted = subprocess.run(["/bin/sh", "-c", command], cwd=self.folder, env={"PATH": "/none"},
+                                capture_output=True, encoding="utf-8", check=False)
+        self.assertIn("matches the recorded one", pasted.stdout, pasted.stderr)
+
+    def test_a_folder_that_takes_no_files_is_refused_before_any_search(self):
+        scenario = self.scenario("sim.expect(false)")
+        self.result_of("run", scenario, status=1)
+        for words in (["shrink", "run/replay.json", "--out"],
+                      ["explain", "run/replay.json", "--out"],
+                      ["chaos", scenario, "--out"], ["run", scenario, "--dump-data"]):
+            with self.subTest(words[0]):
+                output = self.mirrorsim(*words, scenario, status=2)
+                self.assertIn(f"cannot write in {scenario}", output.stderr)
+                self.assertEqual(output.stdout, "")
 
     def test_trace_prints_events_in_time(self):
         scenario = self.scenario('sim.phase "Up"\nsim.cluster("A", { brokers = 1 })'

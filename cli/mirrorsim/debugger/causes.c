@@ -8,6 +8,7 @@
 #include "cli/mirrorsim/debugger/fields.h"
 #include "cli/mirrorsim/debugger/names.h"
 #include "cli/mirrorsim/debugger/views.h"
+#include "reports/naming.h"
 
 enum {
   DIRECT_LINKS = 4,
@@ -56,7 +57,7 @@ struct mention {
 
 static void try_mention(void *context, const char *name) {
   struct mention *mention = context;
-  if (!mention->name && text_mentions(mention->text, name))
+  if (!mention->name && has_word(mention->text, name))
     mention->name = text_copy(name);
 }
 
@@ -101,9 +102,25 @@ static struct topic_of_interest interest_of_event(const struct journal *journal,
   return about;
 }
 
+/* The one that a violation names before its partition, or NULL. */
+static const char *cluster_of_violation(const struct inquiry *inquiry) {
+  const struct world *world = inquiry->journal->run->world;
+  const char *cluster = NULL;
+  for (size_t i = 0; i < world_cluster_count(world) && !cluster; i++) {
+    char *place = text_format("%s %s", world_cluster(world, i)->name, inquiry->about.name);
+    if (has_word(inquiry->about.violation, place))
+      cluster = world_cluster(world, i)->name;
+    free(place);
+  }
+  return cluster;
+}
+
 /* The cluster of the event's node, unless a violation or a mirror may bring others into it. */
 static const char *sole_cluster(const struct inquiry *inquiry) {
   const struct journal *journal = inquiry->journal;
+  const struct topic_of_interest *about = &inquiry->about;
+  if (about->violation && about->name && topic_is_own_to_cluster(about->name))
+    return cluster_of_violation(inquiry);
   size_t end = journal_find(journal, inquiry->event + 1);
   for (size_t i = journal_find(journal, inquiry->event); i < end; i++)
     if (journal->entries.items[i].kind == ENTRY_VIOLATION ||
@@ -244,7 +261,7 @@ static bool is_named_by_violation(const struct inquiry *inquiry, const struct en
   bool is_named = false;
   for (size_t i = 0; i < COUNT_OF(NAMING_KEYS) && inquiry->about.violation; i++) {
     char *name = fields_value(&(struct fields){.entry = entry}, NAMING_KEYS[i]);
-    is_named |= name && *name && text_mentions(inquiry->about.violation, name);
+    is_named |= name && *name && has_word(inquiry->about.violation, name);
     free(name);
   }
   return is_named && entry->kind == ENTRY_EVENT && !strstr(entry->text, " partition=");

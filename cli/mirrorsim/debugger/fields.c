@@ -1,10 +1,9 @@
 #include "cli/mirrorsim/debugger/fields.h"
 
-#include <ctype.h>
-
 #include "broker/metadata/topic_name.h"
 #include "cli/mirrorsim/debugger/entry_text.h"
 #include "cli/mirrorsim/debugger/names.h"
+#include "reports/naming.h"
 #include "sim/world/view.h"
 
 void fields_free(struct fields *fields) {
@@ -17,18 +16,6 @@ static const char *text_of(struct fields *fields) {
   if (fields->decoded.size == 0)
     message_text(fields->entry->message, &fields->decoded);
   return buffer_text(&fields->decoded);
-}
-
-static bool is_name_character(char character) {
-  return isalnum((unsigned char)character) || character == '_' || character == '-';
-}
-
-bool text_mentions(const char *text, const char *name) {
-  size_t size = strlen(name);
-  for (const char *found = strstr(text, name); found; found = strstr(found + 1, name))
-    if ((found == text || !is_name_character(found[-1])) && !is_name_character(found[size]))
-      return true;
-  return false;
 }
 
 /* ---- Reading key=value ---- */
@@ -154,7 +141,7 @@ static bool is_of_quorum(const struct entry *entry) {
   for (size_t i = 0; i < COUNT_OF(TYPES); i++)
     if (entry->name == event_info(TYPES[i])->name)
       return true;
-  return text_mentions(entry->text, METADATA_TOPIC);
+  return has_word(entry->text, METADATA_TOPIC);
 }
 
 bool fields_concern(struct fields *fields, const char *subject) {
@@ -162,7 +149,7 @@ bool fields_concern(struct fields *fields, const char *subject) {
   if (involves(fields->entry, false, '=', subject))
     return true;
   if (kind != ENTRY_EVENT && kind != ENTRY_MESSAGE)
-    return text_mentions(text_of(fields), subject);
+    return has_word(text_of(fields), subject);
   if (node_named(fields->world, subject))
     return false;
   if (kind == ENTRY_EVENT && text_equal(subject, METADATA_TOPIC "-0"))

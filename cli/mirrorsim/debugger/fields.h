@@ -23,8 +23,5 @@ bool fields_compare(struct fields *fields, const char *key, char sign, const cha
 /* The first value of this key, without quotes, or NULL. The caller frees it. */
 char *fields_value(struct fields *fields, const char *key);
 
-/* Whether the name stands in the text, and is not a part of a longer one. */
-bool text_mentions(const char *text, const char *name);
-
 /* Of the field at this position in enum event_field. */
 const char *event_field_name(unsigned position);

@@ -6,6 +6,7 @@
 #include "cli/mirrorsim/debugger/entry_text.h"
 #include "cli/mirrorsim/debugger/names.h"
 #include "cli/mirrorsim/debugger/views.h"
+#include "reports/naming.h"
 #include "sim/check/model.h"
 
 enum { MAX_RANGES = 8 };
@@ -161,8 +162,7 @@ static bool print_everywhere(const struct subject *subject, const char *topic, i
             : model_partition_named(run->checks, cluster, topic, index);
     if (!partition)
       continue;
-    /* Each cluster has internal topics of its own. */
-    print_partition(subject->journal, partition, text_starts_with(topic, "__") ? NULL : first);
+    print_partition(subject->journal, partition, topic_is_own_to_cluster(topic) ? NULL : first);
     first = first ? first : reference_of(partition);
     is_found = true;
   }

@@ -81,6 +81,8 @@ int debug_at_prompt(const struct replay *replay, double hang_seconds, struct err
     SAY("Debugging %s, seed %" PRIu64 "%s%s. Try `goto violation` and `why`, or `help`.\n",
         inputs->source->name, inputs->seed, inputs->bug ? ", with the bug " : "",
         inputs->bug ? inputs->bug : "");
+    for (size_t i = 0; i < json_array_size(replay->differences); i++)
+      SAY("%s\n", json_string_value(json_array_get(replay->differences, i)));
     struct line_editor *editor = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO)
                                      ? line_editor_open(visit_words, &session)
                                      : NULL;
