@@ -98,6 +98,15 @@ static const struct history_client *consumer_at(const struct history *history, s
   UNREACHABLE();
 }
 
+/* Only reports ask for a lag, and a verdict must not depend on whether there is one. */
+static int64_t peek_frontier(struct reading_group *group,
+                             const struct shadow_partition *partition) {
+  struct reading_position before = *reading_position_of(group, partition);
+  int64_t frontier = reading_advance(group, partition);
+  *reading_position_of(group, partition) = before;
+  return frontier;
+}
+
 struct lag checks_consumer_lag(struct checks *checks, size_t index) {
   const struct history_client *client = consumer_at(checks->history, index);
   struct lag lag = {client->name, client->cluster, .active = !client->is_stopped};
@@ -106,7 +115,7 @@ struct lag checks_consumer_lag(struct checks *checks, size_t index) {
     const struct shadow_topic *topic = model_topic_named(checks, client->cluster, subscribed->name);
     for (size_t i = 0; topic && !topic->is_deleted && i < topic->partitions.count; i++)
       add_backlog(checks, topic->partitions.items[i],
-                  reading_advance(group, topic->partitions.items[i]), &lag);
+                  peek_frontier(group, topic->partitions.items[i]), &lag);
   }
   return lag;
 }

@@ -1,5 +1,6 @@
 /* group-offset-durable and failover-no-skip, and the measures of a group. */
 #include "sim/check/lag.h"
+#include "sim/check/reading.h"
 #include "tests/unit/check/rig.h"
 
 struct group_rig {
@@ -189,6 +190,18 @@ static void resuming_at_the_stop_passes(void **state) {
   assert_true(rig_measures(rig).skipped == 0 && rig_measures(rig).reprocessed == 0);
 }
 
+static void measuring_the_lag_leaves_the_checker_as_it_was(void **state) {
+  struct rig *rig = *state;
+  fail_over(rig, 10, &(struct rig_batch){0});
+  const struct shadow_partition *copy =
+      model_partition_named(rig->checks, rig->b.cluster, "orders", 0);
+  struct reading_group *group = reading_group_of(rig->checks, "billing");
+  int64_t frontier = reading_position_of(group, copy)->frontier;
+  checks_consumer_lag(rig->checks, 0);
+  assert_int_equal(reading_position_of(group, copy)->frontier, frontier);
+  assert_true(reading_advance(group, copy) > frontier);
+}
+
 static void clamping_a_commit_that_followed_the_stop_fires(void **state) {
   struct group_rig group = fail_over(*state, 20, &(struct rig_batch){0});
   fetch(&group, 1, 2);
@@ -357,6 +370,7 @@ int main(void) {
       RIG_TEST(sync_onto_a_group_with_members_fires),
       RIG_TEST(sync_of_an_offset_that_the_source_never_had_fires),
       RIG_TEST(resuming_at_the_stop_passes),
+      RIG_TEST(measuring_the_lag_leaves_the_checker_as_it_was),
       RIG_TEST(clamping_a_commit_that_followed_the_stop_fires),
       RIG_TEST(resuming_beyond_the_log_fires),
       RIG_TEST(resuming_past_later_writes_fires),
