@@ -101,16 +101,6 @@ struct evidence *evidence_start(const struct scenario_run *run, const struct sub
   return evidence;
 }
 
-void evidence_free(struct evidence *evidence) {
-  world_unobserve(evidence->run->world, &evidence->observer);
-  for (size_t i = 0; i < evidence->count; i++)
-    sequence_free(evidence->sequences[i]);
-  message_reader_free(&evidence->reader);
-  json_decref(evidence->topic_names);
-  json_decref(evidence->cases);
-  free(evidence);
-}
-
 json_t *evidence_json(struct evidence *evidence) {
   close_cases_up_to(evidence, world_event_number(evidence->run->world));
   return json_incref(evidence->cases);

@@ -7,10 +7,9 @@
 struct evidence;
 
 /* `on_complete` is called once the run has passed the last subject's event. The subjects are
- * borrowed. Free it before the run. */
+ * borrowed. It lasts as long as the process, which is one made for this run. */
 struct evidence *evidence_start(const struct scenario_run *run, const struct subject *subjects,
                                 size_t count, void (*on_complete)(void *context), void *context);
-void evidence_free(struct evidence *evidence);
 
 /* One case for each subject whose event the run has reached; page/cases.js has the form. */
 json_t *evidence_json(struct evidence *evidence);

@@ -1,5 +1,6 @@
 #include "reports/result.h"
 
+#include "reports/edits_json.h"
 #include <inttypes.h>
 #include <math.h>
 
@@ -38,12 +39,20 @@ static void set_measures(json_t *result, const struct measures *measures) {
   set(result, "losses", losses);
 }
 
+static bool is_edited(const struct run_inputs *inputs) {
+  json_t *edits = json_of_edits(&inputs->edits);
+  size_t count = json_object_size(edits);
+  json_decref(edits);
+  return count + inputs->skipped_faults.count + inputs->skipped_clients.count > 0;
+}
+
 json_t *result_create(const struct run_inputs *inputs, const char *command) {
   json_t *result = json_pack("{s:i, s:s}", "format", REPORT_FORMAT, "version", MIRRORSIM_VERSION);
   set(result, "scenario", json_of_text(inputs->source->name));
   set(result, "seed", json_of_seed(inputs->seed));
   set(result, "parameters", json_object());
   set(result, "bug", json_of_text(inputs->bug));
+  set(result, "edited", json_boolean(is_edited(inputs)));
   set(result, "command", json_of_text(command));
   set_verdict(result, SCENARIO_PASS, NULL);
   json_object_update_new(result, json_pack("{s:s, s:f, s:f, s:i, s:i, s:i, s:[]}", "digest", "",

@@ -32,6 +32,9 @@ static void render_measures(const json_t *result, struct buffer *page) {
 
 static void render_reproduction(const json_t *result, struct buffer *page) {
   page_command(page, json_text_at(result, "command"));
+  if (json_is_true(json_object_get(result, "edited")))
+    markup(page, "<p id=\"edited\">This run was shrunk or edited: faults, clients or time that its "
+                 "scenario asks for may be left out. Its seed alone gives another run.</p>\n");
   markup(page, "<p class=\"quiet\">Digest %s", json_text_at(result, "digest"));
   if (json_text_at(result, "bug"))
     markup(page, " · planted bug: %s", json_text_at(result, "bug"));

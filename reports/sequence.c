@@ -9,10 +9,11 @@
 #include "reports/naming.h"
 
 /* A key step stores, acknowledges, commits or removes the offsets concerned, or elects a leader. A
- * notable one is an error, a fault or a change of state. */
-enum weight { ROUTINE, NOTABLE, MISHAP, KEY, WEIGHT_COUNT };
+ * notable one is an error or a change of state. Each weight has its own room, so that a storm of
+ * errors does not push out a fault or a change of the ISR. */
+enum weight { ROUTINE, NOTABLE, ISR_CHANGE, MISHAP, KEY, WEIGHT_COUNT };
 static const size_t KEPT[WEIGHT_COUNT] = {
-    [ROUTINE] = 24, [NOTABLE] = 100, [MISHAP] = 40, [KEY] = 60};
+    [ROUTINE] = 24, [NOTABLE] = 100, [ISR_CHANGE] = 20, [MISHAP] = 40, [KEY] = 60};
 
 /* The chain of causes is followed through the last CHAIN_EVENTS events. */
 enum { CHAIN_EVENTS = 20000, MAX_CHAIN_HOPS = 100, MAX_CHAIN_MESSAGES = 6 };
@@ -58,17 +59,6 @@ struct sequence *sequence_create(const struct world *world, const struct subject
   sequence->positions = json_object();
   sequence->bystanders = json_array();
   return sequence;
-}
-
-void sequence_free(struct sequence *sequence) {
-  for (enum weight weight = 0; weight < WEIGHT_COUNT; weight++)
-    json_decref(sequence->kept[weight]);
-  json_decref(sequence->awaited);
-  json_decref(sequence->said);
-  json_decref(sequence->positions);
-  json_decref(sequence->bystanders);
-  codecs_free(&sequence->codecs);
-  free(sequence);
 }
 
 /* ---- Steps ---- */
@@ -316,6 +306,9 @@ static enum weight weight_of_event(struct sequence *sequence, const struct sim_n
     return text_equal(event->group, subject->group) ? NOTABLE : ROUTINE;
   case EVENT_LOG_RECOVERED:
     return event->offset <= subject->last_offset ? KEY : NOTABLE;
+  case EVENT_ISR_SHRANK:
+  case EVENT_ISR_EXPANDED:
+    return ISR_CHANGE;
   case EVENT_LEADER_ELECTED:
   case EVENT_TOPIC_DELETED:
   case EVENT_FATAL:

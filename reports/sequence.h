@@ -7,10 +7,9 @@
 
 struct sequence;
 
-/* `topic_names` is borrowed, and may grow. */
+/* `topic_names` is borrowed, and may grow. It lasts as long as the process. */
 struct sequence *sequence_create(const struct world *world, const struct subject *subject,
                                  const json_t *topic_names);
-void sequence_free(struct sequence *sequence);
 
 /* Tell it everything, in order. */
 void sequence_on_step(struct sequence *sequence);

@@ -108,8 +108,8 @@ static void render_faults(json_t *kinds, struct buffer *page) {
     page_number(page, phrase_of_count(injected));
     page_bar(page, injected, most);
     page_number(page, phrase_of_count(injected - json_number_at(kind, "effective")));
-    markup(page, "<td>%s %s</td></tr>\n", phrase_of_count(json_number_at(kind, "hits")).text,
-           json_text_at(kind, "hit_unit"));
+    markup(page, "<td>%s: %s</td></tr>\n", json_text_at(kind, "hit_unit"),
+           phrase_of_count(json_number_at(kind, "hits")).text);
   }
   page_table_end(page);
 }

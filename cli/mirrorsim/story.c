@@ -1,9 +1,8 @@
 #include "cli/mirrorsim/story.h"
 
-#include <ctype.h>
-
 #include "broker/base/text.h"
 #include "cli/mirrorsim/terminal.h"
+#include "reports/naming.h"
 
 enum { MAX_NOTES = 8, NOTE_CHARACTERS = 76 };
 
@@ -66,13 +65,6 @@ static void print_silent_faults(const json_t *faults, size_t *next, double until
   }
 }
 
-static bool names(const char *text, const char *name) {
-  for (const char *at = text; *name && (at = strstr(at, name)); at++)
-    if (!isalnum((unsigned char)at[strlen(name)]))
-      return true;
-  return false;
-}
-
 /* The script still tells of the clients that were left out. */
 static bool is_telling_note(const struct trial *shrunk, const json_t *moment) {
   if (!text_equal(json_text_at(moment, "kind"), "note"))
@@ -80,7 +72,7 @@ static bool is_telling_note(const struct trial *shrunk, const json_t *moment) {
   const json_t *clients = json_object_get(shrunk->facts, "clients");
   for (uint32_t id = 1; id <= json_array_size(clients); id++)
     if (id_list_has(&shrunk->inputs.skipped_clients, id) &&
-        names(json_text_at(moment, "text"), json_string_value(json_array_get(clients, id - 1))))
+        has_word(json_text_at(moment, "text"), json_string_value(json_array_get(clients, id - 1))))
       return false;
   return true;
 }

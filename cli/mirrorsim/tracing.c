@@ -27,8 +27,9 @@ bool level_named(const char *name, int *level) {
   return false;
 }
 
-static void print_line(int64_t time_us, uint64_t event_number, const char *who, const char *text) {
-  terminal_print(stderr, "%4" PRId64 ".%06" PRId64 " #%-8" PRIu64 " %-12s %s\n",
+void tracing_print_line(FILE *stream, int64_t time_us, uint64_t event_number, const char *who,
+                        const char *text) {
+  terminal_print(stream, "%4" PRId64 ".%06" PRId64 " #%-8" PRIu64 " %-12s %s\n",
                  time_us / SECOND_US, time_us % SECOND_US, event_number, who, text);
 }
 
@@ -37,15 +38,15 @@ void tracing_flush(struct tracing *tracing) {
   for (; tracing->entries_seen < trace_count(trace); tracing->entries_seen++) {
     const struct trace_entry *entry = trace_entry(trace, tracing->entries_seen);
     if (entry->kind == TRACE_PHASE || entry->kind == TRACE_NOTE)
-      print_line(entry->time_us, entry->event_number,
-                 entry->kind == TRACE_PHASE ? "== PHASE" : "== NOTE", entry->text);
+      tracing_print_line(stderr, entry->time_us, entry->event_number,
+                         entry->kind == TRACE_PHASE ? "== PHASE" : "== NOTE", entry->text);
   }
 }
 
 static void print_now(struct tracing *tracing, const char *who, const char *text) {
   const struct world *world = tracing->run->world;
   tracing_flush(tracing);
-  print_line(world_now_us(world), world_event_number(world), who, text);
+  tracing_print_line(stderr, world_now_us(world), world_event_number(world), who, text);
 }
 
 static void on_event(void *context, struct sim_node *node, const struct event *event) {

@@ -56,9 +56,11 @@ function keySteps(steps, isInCluster) {
   const first = Math.max(0, key.findIndex((step) => !elects(step)) - 1);
   const chosen = new Set(key.slice(first));
   const players = new Set([...chosen].flatMap(({ from, node }) => [from, node]));
+  // An election tells the ISR that it leaves.
+  const elections = new Set(key.filter(elects).map(({ number }) => number));
   /** @param {Step} step */
   const isSetting = (step) => (step.type.startsWith("node_") && players.has(step.node)) ||
-    (step.type.startsWith("isr_") && isInCluster(step));
+    (step.type.startsWith("isr_") && isInCluster(step) && !elections.has(step.number));
   const since = key[first]?.order ?? Infinity;
   return steps.filter((step) => chosen.has(step) || (isSetting(step) && step.order > since));
 }

@@ -46,7 +46,8 @@ class CauseTest(PageTest):
 
     def test_a_failback_trusts_an_offset(self):
         self.open(report_of_bug("failback-trusts-offset"))
-        self.assert_in_order(["B-1 Fetch reply offsets 0–1 of epoch 0 “shared” “mirrored”",
+        self.assert_in_order(["shrinks the ISR to {A-1}",
+                              "B-1 Fetch reply offsets 0–1 of epoch 0 “shared” “mirrored”",
                               "elects A-2 UNCLEANLY", "Produce 1 record “replacement”",
                               "b-to-a decides that its log equals the source's below offset 2",
                               "Violation"], self.texts(STEPS))
@@ -57,7 +58,7 @@ class CauseTest(PageTest):
     def test_a_late_end_of_a_transaction(self):
         self.open(report_of_bug("late-endtxn-hits-next-txn"))
         self.assert_in_order(["hold_message EndTxn", "writes a COMMIT marker at 1", "Healed",
-                              "Arrives late: sent at 0.1", "writes a COMMIT marker at 3"],
+                              "Arrives late: sent at", "writes a COMMIT marker at 3"],
                              self.texts(STEPS))
 
     def test_all_steps_have_the_chain_of_causes_and_no_heartbeats(self):

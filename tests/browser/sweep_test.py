@@ -30,9 +30,9 @@ class SweepTest(PageTest):
         self.open(self.page)
         kinds = self.summary["fault_kinds"]
         self.assertEqual(sum(kind["injected"] for kind in kinds.values()), self.summary["faults"])
-        self.assertIn(f"partition 6 0 {kinds['partition']['hits']} deliveries stalled",
+        self.assertIn(f"partition 6 0 deliveries stalled: {kinds['partition']['hits']:,}",
                       self.texts("tr"))
-        self.assertIn("hold_message 6 6 0 deliveries stalled", self.texts("tr"))
+        self.assertIn("hold_message 6 6 deliveries stalled: 0", self.texts("tr"))
         never = self.summary["probes_never_reached"]
         self.assertIn(f"{len(never)} probes never reached", self.texts("summary"))
 

@@ -13,6 +13,7 @@ a:create_topic("t", { partitions = 4 })
 sim.producer { cluster = a, topic = "t", rate = 1 }
 sim.consumer_group("g", { cluster = a, topic = "t" })
 sim.note "producer-1 is running"
+sim.note "nothing yet"
 sim.note(("é"):rep(200))
 for i = 1, 12 do
   sim.sleep "3s"
@@ -48,6 +49,7 @@ class ShrinkTest(CommandTest):
         self.assertEqual(replay["edits"]["partitions"], {"t": 1})
         self.assertRegex(story, r"(?s)Faults +8 +2\n.*FAULT crash A-1.*FAULT crash A-2.*one is up")
         self.assertNotIn("producer-1", story)
+        self.assertIn("note: nothing yet", story)  # though the group "g" is left out
         self.assertRegex(story, r"note: é{76}\.\.\.\n")
         again = self.result_of("replay", "small/replay.json", out="again", status=1)
         self.assertTrue(again["replay"]["digest_matches"])
@@ -55,6 +57,8 @@ class ShrinkTest(CommandTest):
         self.assertEqual(after["message"], before["message"])
         self.assertLess(after["time"], before["time"] / 4)
         self.assertIn("one is up", (self.folder / "small/report.html").read_text())
+        self.assertIn("This run was shrunk", (self.folder / "small/report.html").read_text())
+        self.assertFalse(read_json(self.folder / "run/result.json")["edited"])
         self.assertEqual(self.shrink("--jobs", 3, out="wide")[1], replay)
 
     def test_a_hang_shrinks_too(self):

@@ -4,6 +4,7 @@
 
 #include "cli/mirrorsim/debugger/abridging.h"
 #include "cli/mirrorsim/debugger/symbols.h"
+#include "cli/mirrorsim/tracing.h"
 #include "reports/message_text.h"
 
 enum { MESSAGE_COLUMNS = 240, MAX_ENTRIES_OF_EVENT = 12 };
@@ -26,9 +27,9 @@ void message_text(const struct kept_message *message, struct buffer *text) {
   message_reader_free(&reader);
 }
 
-void print_line(const struct journal *journal, uint64_t event, const char *who, const char *text) {
-  SAY("%11s #%-8" PRIu64 " %-12s %s\n", time_text(journal_time_us(journal, event)).text, event, who,
-      text);
+static void print_line(const struct journal *journal, uint64_t event, const char *who,
+                       const char *text) {
+  tracing_print_line(stdout, journal_time_us(journal, event), event, who, text);
 }
 
 void print_entry(const struct journal *journal, const struct entry *entry) {
@@ -55,7 +56,8 @@ void print_entry(const struct journal *journal, const struct entry *entry) {
   buffer_free(&line);
 }
 
-void step_text(const struct step *step, struct buffer *text) {
+/* Appends what sets a step off, such as "a timer fires". */
+static void step_text(const struct step *step, struct buffer *text) {
   static const char *const PHRASES[] = {
       [STEP_HARNESS] = "the scenario or the simulator acts",
       [STEP_TIMER] = "a timer fires",
