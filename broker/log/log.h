@@ -44,6 +44,10 @@ void log_close(struct log *log);
 /* Closes the log and removes its folder. */
 error_code log_delete(struct log *log, struct error *error);
 
+/* The same for the folder of a log that is not open. No crash leaves a part of it under its name.
+ */
+error_code log_remove_folder(struct env *env, const char *data_directory, const char *path);
+
 void log_configure(struct log *log, struct log_config config);
 
 /* The stored id. If it is not the one given to log_open(), the folder belongs to an earlier topic

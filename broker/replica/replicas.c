@@ -213,7 +213,7 @@ static void remove_stale_folders(struct replicas *replicas) {
       continue;
     ENV_PROBE(replicas->env, "replicas.stale-folder");
     char *path = text_format("%s/%s", directory, names.items[i]);
-    if (env_remove(replicas->env, path))
+    if (log_remove_folder(replicas->env, directory, path))
       env_warn(replicas->env, "cannot remove %s: %s", path, env_file_error(replicas->env));
     free(path);
   }
