@@ -76,7 +76,8 @@ bool mirrored_has_consent(const struct mirrored *mirrored, int64_t offset) {
 void failure_forget(struct mirrored *mirrored) {
   struct failure *failure = &mirrored->failure;
   env_timer_stop(mirrored->context->env, &failure->retry_timer);
-  failure->is_unstored = failure->is_retry_due = failure->has_given_up = false;
+  failure->is_unstored = failure->has_given_up = false;
+  failure->is_retry_due = true; /* a resume can come before the pause was stored, and find FAILED */
   failure->attempt = 0;
   mirrored->copying.interruptions = 0;
 }

@@ -81,7 +81,7 @@ static void on_read(void *context, const struct reply *reply) {
     failure_take_over(mirrored, &mirrored->stored);
   mirrored->missed_offset = mirrored->stored.missed_offset;
   mirrored->missed_end_offset = mirrored->stored.missed_end_offset;
-  mirrored->progress.facts = mirrored->stored.progress;
+  progress_take_over(mirrored, &mirrored->stored);
   mirrored->stored.error_message = NULL;
   mirrored_advance(mirrored);
 }

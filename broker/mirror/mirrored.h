@@ -211,6 +211,7 @@ void verdict_fail_as_longer(struct mirrored *mirrored, bool may_catch_up);
 void verdict_fail_as_stale(struct mirrored *mirrored);
 
 /* progress.c */
+void progress_take_over(struct mirrored *mirrored, const struct mirror_state_value *stored);
 void progress_init(struct mirrored *mirrored);
 void progress_free(struct mirrored *mirrored);
 void progress_configure(struct mirrored *mirrored);

@@ -117,6 +117,16 @@ static void begin_afresh(struct mirrored *mirrored) {
   facts->needs_rebuild = false;
 }
 
+/* The last leader may have been lost between a rebuild and the write that tells of it. */
+void progress_take_over(struct mirrored *mirrored, const struct mirror_state_value *stored) {
+  const struct image_partition_mirror *facts = mirrored_facts(mirrored);
+  mirrored->progress.facts = stored->progress;
+  for (size_t i = 0; i < facts->cuts.count; i++)
+    if (facts->cuts.items[i].offset == 0 &&
+        facts->cuts.items[i].leader_epoch > stored->leader_epoch)
+      mirrored->progress.facts.needs_rebuild = false;
+}
+
 bool progress_admits(struct mirrored *mirrored, struct bytes run) {
   progress_pause(mirrored);
   bool is_at_risk = config_of(mirrored)->compacts && run.size > 0;
