@@ -159,6 +159,15 @@ void leader_note_fetch(struct partition *partition, struct follower_progress *fo
   }
 }
 
+bool leader_isr_has_fetched(const struct partition *partition) {
+  for (int32_t i = 0; i < partition->leading.follower_count; i++) {
+    const struct follower_progress *follower = &partition->leading.followers[i];
+    if (follower->end_offset < 0 && node_list_has(&partition->isr, follower->id))
+      return false;
+  }
+  return true;
+}
+
 bool partition_all_replicas_fetched(const struct partition *partition) {
   for (int32_t i = 0; i < partition->leading.follower_count; i++)
     if (partition->leading.followers[i].end_offset < 0)

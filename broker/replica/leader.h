@@ -18,5 +18,8 @@ struct follower_progress *leader_follower(const struct partition *partition, int
 void leader_note_fetch(struct partition *partition, struct follower_progress *follower,
                        const struct fetch_request_partition *asked, int64_t broker_epoch);
 
+/* Whether the whole ISR has fetched in this epoch, and so holds nothing that this log lacks. */
+bool leader_isr_has_fetched(const struct partition *partition);
+
 /* Where `epoch` ends, for those who check their logs against ours. */
 struct log_epoch_end leader_end_of_epoch(const struct partition *partition, int32_t epoch);

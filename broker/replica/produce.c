@@ -105,6 +105,15 @@ static error_code append(struct produce *produce, const struct write *write, str
   struct log_appended appended;
   error_code code = leader_append(partition, (uint8_t *)write->records.data, &appended, error);
   answer->log_start_offset = log_start_offset(partition->status.log);
+  /* The producer would number the batch afresh, and a replica that still has it under the old
+   * number could be elected and store it twice. */
+  if (code == ERR_OUT_OF_ORDER_SEQUENCE_NUMBER && !batch_is_transactional(write->records.data) &&
+      !leader_isr_has_fetched(partition)) {
+    ENV_PROBE(produce->replicas->env, "produce.gap-not-yet-certain");
+    return error_set(error, ERR_NOT_ENOUGH_REPLICAS,
+                     "The sequence is not the one that is due, but not every in-sync replica has "
+                     "compared its log with the new leader's yet.");
+  }
   if (code)
     return code;
   answer->base_offset = appended.base_offset;
