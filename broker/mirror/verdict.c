@@ -76,10 +76,14 @@ static void fail_until_source_grows(struct mirrored *mirrored, int64_t refused_o
 
 void verdict_fail_as_longer(struct mirrored *mirrored, bool may_catch_up) {
   const struct joint *joint = &mirrored->copying.joint;
-  if (may_catch_up)
-    fail_until_source_grows(mirrored, needs_rebuild(mirrored, joint) ? 0 : joint->offset);
-  else
+  if (!may_catch_up) {
     fail_for_loss(mirrored, "lost", joint->source_end);
+    return;
+  }
+  /* A source that copies its log afresh may have held values whose tombstones were long gone, so it
+   * no longer helps that this log was empty a short while ago. */
+  mirrored->progress.facts.empty_ms = 0;
+  fail_until_source_grows(mirrored, needs_rebuild(mirrored, joint) ? 0 : joint->offset);
 }
 
 static void fail_for_rebuild(struct mirrored *mirrored, const struct joint *joint) {

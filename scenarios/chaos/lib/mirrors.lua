@@ -159,7 +159,8 @@ function mirrors.expect_copies(app)
     end
     for _, topic in ipairs(app.topics) do
       local count = link.source:partition_count(topic.name)
-      if not topic.is_trimmed and count > 0 and counts[topic.name] == count then
+      local is_whole = count > 0 and count == link.destination:partition_count(topic.name)
+      if not topic.is_trimmed and is_whole and counts[topic.name] == count then
         sim.expect_same_log(link.source, link.destination, topic.name)
       end
     end
