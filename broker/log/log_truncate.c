@@ -121,7 +121,12 @@ error_code log_truncate(struct log *log, int64_t offset, struct error *error) {
 error_code log_reset(struct log *log, int64_t offset) {
   const struct folder *folder = &log->folder;
   int64_t previous_start = log->bounds.start_offset;
-  error_code result = drop_segments(log, 0, log_lower_recovery_point(log, 0));
+  error_code result = log_lower_recovery_point(log, 0);
+  /* The marker of a jump over the end moves first, so that no crash takes the end back. */
+  bool jumps = offset > previous_start && offset > log->bounds.end_offset;
+  if (result == ERR_NONE && jumps)
+    result = folder_move_marker(folder, FILE_START_MARKER, previous_start, offset);
+  result = drop_segments(log, 0, result);
   producer_state_clear(&log->producers);
   epoch_cache_free(&log->epochs);
   log_sync_rewind(log, 0, offset);
@@ -132,7 +137,7 @@ error_code log_reset(struct log *log, int64_t offset) {
   /* Under a lower start offset, old segments that came back would pass for the log's head. */
   if (result == ERR_NONE && offset < previous_start)
     result = folder_barrier(folder);
-  if (result == ERR_NONE)
+  if (result == ERR_NONE && !jumps)
     result = folder_move_marker(folder, FILE_START_MARKER, previous_start, offset);
   if (result == ERR_NONE)
     result = segment_create_files(log->active, folder);

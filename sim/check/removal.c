@@ -91,7 +91,7 @@ void removal_on_start(struct checks *checks, struct shadow_replica *replica, int
     archive_add(checks, partition, shadow_disk_bytes(replica, i));
   if (replica->leads && offset > batch_list_end(&replica->batches) && partition->mirroring.mirror)
     note_jump(partition, offset);
-  if (held->count == 0)
+  if (held->count == 0 || offset > batch_list_end(held))
     partition->starts.restarted_at = max_i64(partition->starts.restarted_at, offset);
   partition->starts.greatest = max_i64(partition->starts.greatest, offset);
   if (replica == partition->leader)

@@ -280,6 +280,21 @@ static void a_small_file_reports_failure_after_the_call(void **state) {
   assert_int_equal(result, ERR_KAFKA_STORAGE_ERROR);
 }
 
+static void no_crash_in_a_jump_takes_the_end_back(void **state) {
+  bool has_crashed = true;
+  for (int64_t writes = 1; has_crashed; writes++) {
+    struct log_bench *bench = log_bench_create((struct world_options){.seed = 1});
+    log_bench_copy(bench, 0, 30, 0);
+    log_bench_sync(bench);
+    bench->writes_until_crash = writes;
+    log_restart_at(bench->log, 100, NULL);
+    has_crashed = bench->node->state != NODE_UP;
+    log_bench_restart(bench, STOP_BY_CRASH);
+    assert_int_equal(log_end_offset(bench->log), log_start_offset(bench->log) == 0 ? 30 : 100);
+    log_bench_free(bench);
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       LOG_TEST(the_files_have_kafkas_formats),
@@ -292,6 +307,7 @@ int main(void) {
       LOG_TEST(a_folder_keeps_its_topic_id_until_it_is_deleted),
       LOG_TEST(a_folder_of_kafkas_opens_whole_without_an_id),
       LOG_TEST(batches_of_an_unknown_topic_are_set_aside),
+      cmocka_unit_test(no_crash_in_a_jump_takes_the_end_back),
       LOG_TEST(a_damaged_cut_note_is_an_error),
       LOG_TEST(jobs_can_be_cancelled_and_can_close_the_log),
       LOG_TEST(a_failed_sync_takes_the_log_offline),
