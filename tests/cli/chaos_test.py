@@ -23,6 +23,11 @@ def first_worker(process):
     raise AssertionError("the sweep ended without a worker")
 
 
+def next_finding(process):
+    """On a slow machine, lines of progress come between the findings."""
+    return next((line for line in process.stderr if " a second" not in line), "")
+
+
 class ChaosTest(CommandTest):
     def cases(self, out="sweep"):
         return ElementTree.parse(self.folder / out / "junit.xml").findall(".//testcase")
@@ -134,7 +139,7 @@ class ChaosTest(CommandTest):
 
     def test_an_interrupt_keeps_the_failures_found_so_far(self):
         process = self.start("chaos", self.scenario(DICE), "--for", "1m", "--out", "sweep")
-        self.assertIn("expectation", process.stderr.readline())
+        self.assertIn("expectation", next_finding(process))
         process.send_signal(signal.SIGINT)
         process.send_signal(signal.SIGTERM)
         self.finish(process, 1)
@@ -163,11 +168,11 @@ class ChaosTest(CommandTest):
         """A process reads a module once, so the audit's new process sees another text."""
         self.write("pause.lua", 'require("mirrorsim").sleep(1)')
         self.scenario('require "pause"\nsim.expect(sim.random(1, 3) ~= 1, "has been read")')
-        process = self.start("chaos", "scenario.lua", "--for", "1m", "--jobs", 1, "--out", "sweep")
-        self.assertIn("has been read", process.stderr.readline())
+        process = self.start("chaos", "scenario.lua", "--for", "5m", "--jobs", 1, "--out", "sweep")
+        self.assertIn("has been read", next_finding(process))
         self.write("draft.lua", 'require("mirrorsim").sleep(2)')
         (self.folder / "draft.lua").replace(self.folder / "pause.lua")
-        self.assertIn("determinism: two runs of this seed differ", process.stderr.readline())
+        self.assertIn("determinism: two runs of this seed differ", next_finding(process))
         process.terminate()
         self.finish(process, 1)
         failures = read_json(self.folder / "sweep/summary.json")["failures"]
