@@ -75,6 +75,7 @@ enum batch_state { BATCH_PLAIN, BATCH_OPEN, BATCH_COMMITTED, BATCH_ABORTED };
 struct standing {
   enum batch_state state;
   bool was_reopened; /* a marker that decided it has left the ledger */
+  bool is_unseen;    /* a stop ended it with no marker, since the mirror had none of its records */
   bool is_marker;
   bool is_late;         /* offsets that may have been stored after their transaction's end */
   int32_t opened_epoch; /* the leader epoch since which its transaction has been open here */

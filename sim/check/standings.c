@@ -76,8 +76,12 @@ static void end_unseen_transactions(const struct shadow_replica *leader, int64_t
   for (size_t at = partition->open.count; at-- > 0;) {
     size_t first = partition->open.items[at];
     int64_t producer_id = standing_at(partition, first)->producer_id;
-    if (!has_seen_records(leader, first))
-      decide(partition, (struct transaction_marker){.producer_id = producer_id}, reset_offset);
+    if (has_seen_records(leader, first))
+      continue;
+    decide(partition, (struct transaction_marker){.producer_id = producer_id}, reset_offset);
+    for (size_t i = first; i < partition->ledger.count; i++)
+      standing_at(partition, i)->is_unseen |=
+          standing_at(partition, i)->marker_offset == reset_offset;
   }
 }
 
@@ -106,6 +110,9 @@ void standings_on_drop(struct shadow_partition *partition) {
   for (size_t i = 0; i < partition->ledger.count; i++) {
     struct standing *standing = standing_at(partition, i);
     if (standing->state == BATCH_PLAIN || standing->marker_offset < ledger_end(partition))
+      continue;
+    /* Without the reset its leader still knows nothing of it. Only a source can yet decide it. */
+    if (standing->is_unseen && !partition->mirroring.mirror)
       continue;
     standing->was_reopened |= standing->state != BATCH_OPEN;
     open_batch(partition, i);
