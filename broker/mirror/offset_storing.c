@@ -1,5 +1,7 @@
 /* The source's offsets are read before the local bounds, so that a mirror which keeps up clamps
  * nothing. */
+#include "broker/group/commit_limits.h"
+#include "broker/log/log.h"
 #include "broker/mirror/mirrored.h"
 #include "broker/mirror/offset_steps.h"
 #include "broker/mirror/tail_check.h"
@@ -99,6 +101,17 @@ static void clamp(struct offset_commit_request_partition *commit, const struct b
   commit->committed_leader_epoch = min_i32(commit->committed_leader_epoch, bounds->end_epoch);
 }
 
+/* A commit at the log's start follows no record, but its epoch can have the number of one that a
+ * cut replaced. OffsetFetch would then send the group below the start, and its reset might skip. */
+static void keep_at_start(struct offset_commit_request_partition *commit,
+                          const struct image_partition *partition, const struct bounds *bounds) {
+  struct commit_position position = {commit->committed_offset, commit->committed_leader_epoch};
+  if (position.offset == bounds->start &&
+      commit_within_cuts(position, partition->leader_epoch, &partition->mirror).offset <
+          position.offset)
+    commit->committed_leader_epoch = LOG_NO_EPOCH;
+}
+
 static void commit_group(struct offset_sync *sync, struct synced_group *group) {
   struct offset_commit_request request = offset_commit_request_default;
   request.group_id = group->name;
@@ -113,6 +126,7 @@ static void commit_group(struct offset_sync *sync, struct synced_group *group) {
     sync->outcome.was_clamped |= commit->committed_offset > bounds->end;
     if (!env_planted_bug(sync->task.context->env, "synced-offset-not-clamped"))
       clamp(commit, bounds);
+    keep_at_start(commit, image_partition(topic, commit->partition_index), bounds);
     request.topics[request.topics_count++] = group->topics[i];
   }
   if (request.topics_count > 0)
