@@ -45,7 +45,10 @@ static void prune_cuts(struct mirror_partition_record *record) {
       record->cuts[kept++] = record->cuts[i];
   for (; kept > MAX_KEPT_CUTS; kept--, record->cuts++) {
     struct mirror_partition_record_cut *oldest = record->cuts;
+    int64_t limit = min_i64(oldest[0].offset - oldest[0].reopened_count,
+                            oldest[1].offset - oldest[1].reopened_count);
     oldest[1].offset = min_i64(oldest[0].offset, oldest[1].offset);
+    oldest[1].reopened_count = oldest[1].offset - limit;
     oldest[1].last_epoch = min_i32(oldest[0].last_epoch, oldest[1].last_epoch);
   }
   record->cuts_count = kept;
@@ -76,6 +79,7 @@ cut_of(const struct alter_mirror_partitions_request *asked, int32_t leader_epoch
       .offset = asked->offset,
       .last_epoch = asked->last_epoch,
       .limits_commits = asked->action != CUT_TO_SEAL,
+      .reopened_count = min_i64(max_i64(asked->reopened_count, 0), asked->offset),
       .replaced_offset = asked->replaced_offset,
       .replaced_epochs = asked->replaced_epochs,
       .replaced_epochs_count = min_i32(asked->replaced_epochs_count, MAX_REPLACED_EPOCHS),

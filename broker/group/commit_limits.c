@@ -17,7 +17,7 @@ struct commit_position commit_within_cuts(struct commit_position position,
       continue;
     if (position.offset > cut->offset || position.leader_epoch > cut->last_epoch)
       position.leader_epoch = cut->last_epoch;
-    position.offset = min_i64(position.offset, cut->offset);
+    position.offset = min_i64(position.offset, cut->offset - cut->reopened_count);
   }
   return position;
 }

@@ -63,6 +63,9 @@ struct mirror_cut {
   int32_t last_epoch;
   bool limits_commits; /* group offsets committed in earlier epochs are clamped to it */
   struct replaced_tail replaced;
+  /* It removes a stop's aborts, of transactions that begin this many offsets below it. The source
+   * may commit them, so group offsets are clamped that much lower. */
+  int64_t reopened_count;
 };
 
 /* The epoch's index, or -1. */

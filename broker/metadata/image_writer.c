@@ -86,6 +86,7 @@ mirror_partition_record_of(struct uuid topic_id, int32_t index,
     record.cuts[i] = (struct mirror_partition_record_cut){cut->leader_epoch, cut->offset,
                                                           cut->last_epoch, cut->limits_commits,
                                                           .replaced_offset = cut->replaced.offset};
+    record.cuts[i].reopened_count = cut->reopened_count;
     write_replaced(&record.cuts[i], &cut->replaced, arena);
   }
   return record;

@@ -345,8 +345,9 @@ static const char *apply_mirror_partition(struct image *image, const void *body,
   mirror->cuts.count = 0;
   for (int32_t i = 0; i < record->cuts_count; i++) {
     const struct mirror_partition_record_cut *cut = &record->cuts[i];
-    *VECTOR_PUSH(&mirror->cuts) = (struct mirror_cut){
-        cut->leader_epoch, cut->offset, cut->last_epoch, cut->limits_commits, replaced_by(cut)};
+    *VECTOR_PUSH(&mirror->cuts) =
+        (struct mirror_cut){cut->leader_epoch,   cut->offset,      cut->last_epoch,
+                            cut->limits_commits, replaced_by(cut), cut->reopened_count};
   }
   note_topic(changes, topic->id, record->partition_index);
   return NULL;

@@ -116,10 +116,25 @@ static bool is_beyond_tolerance(const struct shadow_partition *partition,
 /* ---- Recorded cuts ---- */
 
 /* mirror-faithful judges whether the cut was due. The controller may report it twice. */
+/* The abort may also lie in what the leader has not yet committed. */
+static int64_t first_reopened_offset(const struct shadow_partition *partition, int64_t offset) {
+  int64_t leaders_end = partition->leader ? batch_list_end(&partition->leader->batches) : 0;
+  bool cuts_uncommitted = leaders_end > max_i64(offset, ledger_end(partition));
+  for (size_t i = 0, count = batch_list_find(&partition->ledger, offset); i < count; i++) {
+    const struct standing *standing = &partition->commits.items[i].standing;
+    if ((standing->state == BATCH_ABORTED && standing->marker_offset >= offset) ||
+        (standing->state == BATCH_OPEN && cuts_uncommitted))
+      return partition->ledger.items[i].base_offset;
+  }
+  return offset;
+}
+
 void excuses_on_cut(struct checks *checks, struct shadow_partition *partition,
                     const struct event *event) {
   add_rewrite(checks, partition,
-              (struct rewrite){LOSS_FAILBACK_CUT, .epoch = event->epoch, .offset = event->offset});
+              (struct rewrite){LOSS_FAILBACK_CUT, .epoch = event->epoch, .offset = event->offset,
+                               .reopened_count = event->offset -
+                                                 first_reopened_offset(partition, event->offset)});
 }
 
 static bool is_cut(const struct shadow_replica *leader, int64_t offset) {

@@ -179,12 +179,14 @@ static bool follows_cut_record(const struct shadow_partition *partition,
          commit_follows(version, batch_list_at(&partition->ledger, version->value - 1));
 }
 
-/* A cut clamps a commit that was made before it, or of a record that it removed. */
+/* A cut clamps a commit that was made before it, or of a record that it removed. It may go back
+ * into the transactions that it reopens. */
 static bool is_clamp(const struct shadow_partition *partition, const struct offset_version *version,
                      int64_t answer) {
   for (size_t i = 0; partition && i < partition->rewrites.count; i++) {
     const struct rewrite *cut = &partition->rewrites.items[i];
-    if (cut->cause == LOSS_FAILBACK_CUT && cut->offset == answer && answer < version->value &&
+    if (cut->cause == LOSS_FAILBACK_CUT && cut->offset - cut->reopened_count <= answer &&
+        answer <= cut->offset && answer < version->value &&
         (version->committed_in_epoch < cut->epoch || follows_cut_record(partition, version, cut)))
       return true;
   }

@@ -110,6 +110,7 @@ struct rewrite {
   int64_t offset;
   int64_t end_offset; /* how far the abandoned history had been committed */
   int64_t time_us;
+  int64_t reopened_count; /* a cut removes the abort of a batch that lies so far below it */
 };
 
 struct unclean_elections {

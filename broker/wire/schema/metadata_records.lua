@@ -115,6 +115,7 @@ record("MirrorPartitionRecord", [[
       replaced_offset i64 tag=0 -- these three are struct replaced_tail
       replaced_epochs []i32 tag=1
       replaced_ends []i64 tag=2
+      reopened_count i64 tag=3
     pruned_cut_epoch i32 tag=0
     recovery_count i32 tag=1
     consent_offset i64 tag=2

@@ -259,6 +259,7 @@ mirror_api("AlterMirrorPartitions", [[
     replaced_offset i64 tag=0 -- these three are struct replaced_tail
     replaced_epochs []i32 tag=1
     replaced_ends []i64 tag=2
+    reopened_count i64 tag=3 -- as in struct mirror_cut
 ]], "")
 
 -- What mirror coordinators store in __mirror_state.
