@@ -39,7 +39,7 @@ static void the_lowest_of_the_later_cuts_holds(void **state) {
 
 static void a_late_commit_of_a_replaced_record_is_lowered(void **state) {
   (void)state;
-  struct mirror_cut cuts[] = {{20, 60, 3, true, {60, 2, {15, 3}, {100, 70}}},
+  struct mirror_cut cuts[] = {{20, 60, 3, true, .replaced = {60, 2, {15, 3}, {100, 70}}},
                               {30, 50, 2, .limits_commits = true}};
   expect_position((struct commit_position){100, 15}, 25, cuts, 1, 60, 3);
   expect_position((struct commit_position){65, 3}, 25, cuts, 1, 60, 3);
@@ -51,10 +51,20 @@ static void a_late_commit_of_a_replaced_record_is_lowered(void **state) {
   expect_position((struct commit_position){90, -1}, 25, cuts, 1, 90, -1);
 }
 
+static void a_cut_that_reopens_a_transaction_lowers_commits_to_its_start(void **state) {
+  (void)state;
+  struct mirror_cut cut = {20, 60, 3, true, .reopened_count = 10};
+  expect_position((struct commit_position){100, 5}, 19, &cut, 1, 50, 3);
+  expect_position((struct commit_position){55, 3}, 19, &cut, 1, 50, 3);
+  expect_position((struct commit_position){45, 3}, 19, &cut, 1, 45, 3);
+  expect_position((struct commit_position){55, 3}, 20, &cut, 1, 55, 3);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_later_cut_lowers_offset_and_epoch),
       cmocka_unit_test(a_late_commit_of_a_replaced_record_is_lowered),
+      cmocka_unit_test(a_cut_that_reopens_a_transaction_lowers_commits_to_its_start),
       cmocka_unit_test(other_cuts_leave_a_commit_alone),
       cmocka_unit_test(the_lowest_of_the_later_cuts_holds),
   };
