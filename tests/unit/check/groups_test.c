@@ -208,6 +208,12 @@ static void clamping_a_commit_that_followed_the_stop_fires(void **state) {
   rig_expect_violation(*state, "group-offset-durable", "at offset 2, but it had committed 4");
 }
 
+static void clamping_below_a_cut_that_reopens_nothing_fires(void **state) {
+  struct group_rig group = fail_over(*state, 10, &(struct rig_batch){0});
+  fetch(&group, 1, 0);
+  rig_expect_violation(*state, "group-offset-durable", "at offset 0, but it had committed 4");
+}
+
 static void resuming_beyond_the_log_fires(void **state) {
   struct group_rig group = fail_over(*state, 10, &(struct rig_batch){0});
   fetch(&group, 1, 4);
@@ -372,6 +378,7 @@ int main(void) {
       RIG_TEST(resuming_at_the_stop_passes),
       RIG_TEST(measuring_the_lag_leaves_the_checker_as_it_was),
       RIG_TEST(clamping_a_commit_that_followed_the_stop_fires),
+      RIG_TEST(clamping_below_a_cut_that_reopens_nothing_fires),
       RIG_TEST(resuming_beyond_the_log_fires),
       RIG_TEST(resuming_past_later_writes_fires),
       RIG_TEST(reading_a_mirrored_record_again_is_reprocessing),
