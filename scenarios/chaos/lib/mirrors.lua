@@ -143,9 +143,20 @@ function mirrors.repair(app)
       mirrors.resume(link)
     end
     if #link.handle:describe { failed = true } > 0 then
+      link.was_repaired = true
       mirrors.steer(link, "recover")
     end
   end
+end
+
+---@param link Link
+---@return table<string, integer> # how many partitions of each topic are MIRRORING
+local function count_mirroring(link)
+  local counts = {}
+  for _, row in ipairs(link.handle:describe()) do
+    counts[row.topic] = (counts[row.topic] or 0) + (row.state == "MIRRORING" and 1 or 0)
+  end
+  return counts
 end
 
 ---Once all has settled: a topic that is wholly MIRRORING and never lost its oldest records is the
@@ -153,9 +164,13 @@ end
 ---@param app App
 function mirrors.expect_copies(app)
   for _, link in ipairs(mirrors.running(app)) do
-    local counts = {}
-    for _, row in ipairs(link.handle:describe()) do
-      counts[row.topic] = (counts[row.topic] or 0) + (row.state == "MIRRORING" and 1 or 0)
+    local counts = count_mirroring(link)
+    -- A recovery may have begun only since. It is MIRRORING until it has caught up or failed again.
+    if link.was_repaired then
+      sim.settle()
+      for name, count in pairs(count_mirroring(link)) do
+        counts[name] = math.min(counts[name] or 0, count)
+      end
     end
     for _, topic in ipairs(app.topics) do
       local count = link.source:partition_count(topic.name)
