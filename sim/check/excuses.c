@@ -115,7 +115,6 @@ static bool is_beyond_tolerance(const struct shadow_partition *partition,
 
 /* ---- Recorded cuts ---- */
 
-/* mirror-faithful judges whether the cut was due. The controller may report it twice. */
 /* The abort may also lie in what the leader has not yet committed. */
 static int64_t first_reopened_offset(const struct shadow_partition *partition, int64_t offset) {
   int64_t leaders_end = partition->leader ? batch_list_end(&partition->leader->batches) : 0;
@@ -129,6 +128,7 @@ static int64_t first_reopened_offset(const struct shadow_partition *partition, i
   return offset;
 }
 
+/* mirror-faithful judges whether the cut was due. The controller may report it twice. */
 void excuses_on_cut(struct checks *checks, struct shadow_partition *partition,
                     const struct event *event) {
   add_rewrite(checks, partition,
