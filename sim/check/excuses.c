@@ -54,6 +54,9 @@ void excuses_on_election(struct checks *checks, struct shadow_partition *partiti
   if (!text_equal(event->reason, "unclean") || event->epoch <= partition->unclean.epoch ||
       !take_permit(checks, partition))
     return;
+  if (partition->epoch < partition->unclean.epoch)
+    *VECTOR_PUSH(&partition->unclean.earlier) = (struct earlier_election){
+        partition->unclean.epoch, event->epoch, partition->unclean.leader};
   partition->unclean.epoch = event->epoch;
   partition->unclean.leader = event->leader;
   partition->unclean.is_sole_copy = true;
@@ -62,6 +65,12 @@ void excuses_on_election(struct checks *checks, struct shadow_partition *partiti
 /* It may first act in a later epoch than it was elected in. */
 static bool is_unclean_takeover(const struct shadow_replica *leader) {
   const struct shadow_partition *partition = leader->partition;
+  for (size_t i = 0; i < partition->unclean.earlier.count; i++) {
+    const struct earlier_election *election = &partition->unclean.earlier.items[i];
+    if (election->leader == leader->node->id && partition->epoch < election->epoch &&
+        election->epoch <= leader->epoch && leader->epoch < election->until_epoch)
+      return true;
+  }
   return partition->unclean.leader == leader->node->id &&
          partition->epoch < partition->unclean.epoch && partition->unclean.epoch <= leader->epoch;
 }

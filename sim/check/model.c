@@ -24,6 +24,7 @@ static void partition_free(struct shadow_partition *partition) {
   free(partition->open.items);
   free(partition->dropped.items);
   free(partition->rewrites.items);
+  free(partition->unclean.earlier.items);
   free(partition);
 }
 

@@ -113,7 +113,15 @@ struct rewrite {
   int64_t reopened_count; /* a cut removes the abort of a batch that lies so far below it */
 };
 
+/* A permitted unclean election that another followed. Its leader may hear of it only afterwards. */
+struct earlier_election {
+  int32_t epoch;
+  int32_t until_epoch; /* that of the next */
+  int32_t leader;
+};
+
 struct unclean_elections {
+  VECTOR(struct earlier_election) earlier;
   int32_t running_faults;
   int32_t late_permits; /* of faults that gave up, whose request may still be served */
   int32_t epoch;        /* of the latest that was permitted, or -1 */

@@ -193,6 +193,32 @@ static void its_namesake_does_not_allow_them(void **state) {
   rig_expect_violation(rig, "acked-durable", "which leads");
 }
 
+/* Nodes 3 and 2 are elected uncleanly, in epochs 1 and 2, and neither has heard of it yet. */
+static void elect_twice_unheard(struct rig *rig) {
+  history_config_set(rig->history, rig->a.cluster, "orders", "unclean.leader.election.enable",
+                     "true");
+  leave_node_3_behind(rig);
+  rig_elect(&rig->a, 3, "", true);
+  rig_elect(&rig->a, 2, "", true);
+}
+
+static void unclean_leader_may_act_after_the_next_was_elected(void **state) {
+  struct rig *rig = *state;
+  elect_twice_unheard(rig);
+  rig->a.epoch = 1;
+  rig->a.leader = 3;
+  rig->a.isr = "3";
+  rig_enter_epoch(&rig->a, 3);
+  rig_expect_clean(rig);
+}
+
+static void its_election_excuses_no_epoch_after_the_next(void **state) {
+  struct rig *rig = *state;
+  elect_twice_unheard(rig);
+  rig_elect(&rig->a, 3, "3", false);
+  rig_expect_violation(rig, "acked-durable", "which leads");
+}
+
 static void one_power_loss_excuses_nothing(void **state) {
   struct rig *rig = *state;
   leave_node_3_behind(rig);
@@ -578,6 +604,8 @@ int main(void) {
       RIG_TEST(the_next_leader_is_held_to_that_commit),
       RIG_TEST(topic_allows_unclean_elections_until_it_is_gone),
       RIG_TEST(its_namesake_does_not_allow_them),
+      RIG_TEST(unclean_leader_may_act_after_the_next_was_elected),
+      RIG_TEST(its_election_excuses_no_epoch_after_the_next),
       RIG_TEST(one_power_loss_excuses_nothing),
       RIG_TEST(two_power_losses_excuse_what_they_took),
       RIG_TEST(two_power_losses_excuse_no_more_than_they_took),
