@@ -9,12 +9,14 @@ local outage = faults.crash(a)
 story.await_failure(mirror, "source")
 
 sim.perturb("mirror.store-answer-lost", 1)
-sim.spawn(mirror.pause, mirror)
+local pause = sim.spawn(mirror.pause, mirror)
 sim.sleep "1s"
 local resume = sim.spawn(mirror.resume, mirror)
 sim.sleep "1s"
 sim.perturb(false)
 resume:join()
+pause:join()
+mirror:resume() -- changes nothing, but the checkers go by the command that returned last
 
 outage:heal()
 story.write(a, "a", 1)

@@ -6,6 +6,7 @@ local keyed = require "lib.keyed"
 local story = require "lib.story"
 
 local a, b, mirror = story.pair {
+  brokers = { 1, 1 }, -- so that the high watermark stops at each batch
   config = keyed.BROKERS, topic_config = keyed.topic "1h",
   mirror_config = { ["fetch.max.bytes"] = 1 },
 }
