@@ -124,26 +124,52 @@ static bool is_beyond_tolerance(const struct shadow_partition *partition,
 
 /* ---- Recorded cuts ---- */
 
-/* The abort may also lie in what the leader has not yet committed. */
-static int64_t first_reopened_offset(const struct shadow_partition *partition, int64_t offset) {
-  int64_t leaders_end = partition->leader ? batch_list_end(&partition->leader->batches) : 0;
-  bool cuts_uncommitted = leaders_end > max_i64(offset, ledger_end(partition));
-  for (size_t i = 0, count = batch_list_find(&partition->ledger, offset); i < count; i++) {
-    const struct standing *standing = &partition->commits.items[i].standing;
-    if ((standing->state == BATCH_ABORTED && standing->marker_offset >= offset) ||
-        (standing->state == BATCH_OPEN && cuts_uncommitted))
-      return partition->ledger.items[i].base_offset;
+/* Whether an earlier batch of the same transaction has surely opened it here. One that a cleaner
+ * has touched may have been copied empty, and one below the start not at all. */
+static bool was_opened_before(const struct checks *checks, const struct shadow_partition *partition,
+                              size_t index) {
+  const struct standing *own = &partition->commits.items[index].standing;
+  for (size_t i = index; i-- > 0;) {
+    const struct standing *earlier = &partition->commits.items[i].standing;
+    if (earlier->state == BATCH_PLAIN || earlier->producer_id != own->producer_id)
+      continue;
+    if (earlier->marker_offset != own->marker_offset ||
+        partition->ledger.items[i].base_offset < partition->leader->start_offset)
+      return false;
+    if (!archive_find(checks, partition, &partition->ledger.items[i]))
+      return true;
   }
-  return offset;
+  return false;
+}
+
+/* The abort may also lie in what the leader has not yet committed. */
+static void note_reopened(const struct checks *checks, const struct shadow_partition *partition,
+                          struct rewrite *cut) {
+  const struct shadow_replica *leader = partition->leader;
+  if (!leader)
+    return;
+  bool cuts_uncommitted =
+      batch_list_end(&leader->batches) > max_i64(cut->offset, ledger_end(partition));
+  size_t count = batch_list_find(&partition->ledger, cut->offset);
+  for (size_t i = 0; i < count && cut->reopened_count < MAX_REOPENED_STARTS; i++) {
+    const struct standing *standing = &partition->commits.items[i].standing;
+    bool is_reopened =
+        (standing->state == BATCH_ABORTED && standing->marker_offset >= cut->offset) ||
+        (standing->state == BATCH_OPEN && cuts_uncommitted);
+    int64_t start = max_i64(partition->ledger.items[i].base_offset, leader->start_offset);
+    bool is_noted =
+        cut->reopened_count > 0 && cut->reopened_starts[cut->reopened_count - 1] == start;
+    if (is_reopened && !is_noted && !was_opened_before(checks, partition, i))
+      cut->reopened_starts[cut->reopened_count++] = start;
+  }
 }
 
 /* mirror-faithful judges whether the cut was due. The controller may report it twice. */
 void excuses_on_cut(struct checks *checks, struct shadow_partition *partition,
                     const struct event *event) {
-  add_rewrite(checks, partition,
-              (struct rewrite){LOSS_FAILBACK_CUT, .epoch = event->epoch, .offset = event->offset,
-                               .reopened_count = event->offset -
-                                                 first_reopened_offset(partition, event->offset)});
+  struct rewrite cut = {LOSS_FAILBACK_CUT, .epoch = event->epoch, .offset = event->offset};
+  note_reopened(checks, partition, &cut);
+  add_rewrite(checks, partition, cut);
 }
 
 static bool is_cut(const struct shadow_replica *leader, int64_t offset) {

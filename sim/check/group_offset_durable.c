@@ -179,14 +179,19 @@ static bool follows_cut_record(const struct shadow_partition *partition,
          commit_follows(version, batch_list_at(&partition->ledger, version->value - 1));
 }
 
-/* A cut clamps a commit that was made before it, or of a record that it removed. It may go back
- * into the transactions that it reopens. */
+static bool clamps_to(const struct rewrite *cut, int64_t offset) {
+  for (size_t i = 0; i < cut->reopened_count; i++)
+    if (cut->reopened_starts[i] == offset)
+      return true;
+  return cut->offset == offset;
+}
+
+/* A cut clamps a commit that was made before it, or of a record that it removed. */
 static bool is_clamp(const struct shadow_partition *partition, const struct offset_version *version,
                      int64_t answer) {
   for (size_t i = 0; partition && i < partition->rewrites.count; i++) {
     const struct rewrite *cut = &partition->rewrites.items[i];
-    if (cut->cause == LOSS_FAILBACK_CUT && cut->offset - cut->reopened_count <= answer &&
-        answer <= cut->offset && answer < version->value &&
+    if (cut->cause == LOSS_FAILBACK_CUT && clamps_to(cut, answer) && answer < version->value &&
         (version->committed_in_epoch < cut->epoch || follows_cut_record(partition, version, cut)))
       return true;
   }

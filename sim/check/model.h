@@ -102,6 +102,8 @@ struct dropped_batch {
   int64_t dropped_us;
 };
 
+enum { MAX_REOPENED_STARTS = 16 };
+
 /* A point from which a partition's history was lawfully rewritten. */
 struct rewrite {
   enum loss_cause cause; /* LOSS_FAILBACK_CUT for any recorded cut */
@@ -110,7 +112,9 @@ struct rewrite {
   int64_t offset;
   int64_t end_offset; /* how far the abandoned history had been committed */
   int64_t time_us;
-  int64_t reopened_count; /* a cut removes the abort of a batch that lies so far below it */
+  /* Where the transactions begin whose aborts a cut removes, lowest first. */
+  int64_t reopened_starts[MAX_REOPENED_STARTS];
+  size_t reopened_count;
 };
 
 /* A permitted unclean election that another followed. Its leader may hear of it only afterwards. */

@@ -194,6 +194,39 @@ static void resume_on_the_copy(struct rig_log *offsets, int64_t offset) {
   history_commit_fetched(group, &commit);
 }
 
+/* A transaction holds offsets 0 to 3, and a cut at 4 removes its abort. */
+static void clamp_into_a_reopened_transaction(struct rig *rig, int64_t answer) {
+  rig_start_mirror(rig);
+  struct rig_log offsets = rig_create_topic(rig, rig->b.cluster, "__consumer_offsets");
+  struct history_transaction *transaction = begin(rig);
+  for (int i = 0; i < 2; i++) {
+    struct rig_batch batch = write_in(transaction, &rig->a);
+    rig_mirror(&rig->b, &batch);
+  }
+  rig_stop_mirror(&rig->b);
+  mark(&rig->b, false);
+  struct history_client *tool = rig_client(rig, ROLE_SCRIPT, "tool", rig->b.cluster);
+  struct history_offset commit = {"billing", "orders", 0, 6, 1, world_now_us(rig->world)};
+  history_commit_sent(tool, &commit);
+  rig_store_offset(&offsets, "billing", commit.offset, 0);
+  rig_begin_alignment(&rig->b, &rig->a);
+  rig_cut(&rig->b, 4);
+  rig_wait(rig, 1);
+  commit.offset = answer;
+  commit.asked_us = world_now_us(rig->world);
+  history_commit_fetched(tool, &commit);
+}
+
+static void clamp_to_the_start_of_a_reopened_transaction_passes(void **state) {
+  clamp_into_a_reopened_transaction(*state, 0);
+  rig_expect_clean(*state);
+}
+
+static void clamp_to_its_middle_fires(void **state) {
+  clamp_into_a_reopened_transaction(*state, 2);
+  rig_expect_violation(*state, "group-offset-durable", "at offset 2, but it had committed 6");
+}
+
 static void lost_marker_excuses_the_same_skip_on_a_mirror(void **state) {
   struct rig *rig = *state;
   rig_start_mirror(rig);
@@ -583,6 +616,8 @@ int main(void) {
       RIG_TEST(unanswered_commit_excuses_no_abort),
       RIG_TEST(version_2_has_no_such_excuse),
       RIG_TEST(lost_marker_excuses_only_what_it_decided),
+      RIG_TEST(clamp_to_the_start_of_a_reopened_transaction_passes),
+      RIG_TEST(clamp_to_its_middle_fires),
       RIG_TEST(lost_marker_excuses_the_same_skip_on_a_mirror),
       RIG_TEST(coordinators_loss_excuses_only_earlier_transactions),
       RIG_TEST(failover_tears_a_transaction_lawfully),
