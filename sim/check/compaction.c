@@ -86,22 +86,38 @@ static int64_t last_offset_of(struct comparison *comparison, struct log_view *vi
 
 /* ---- What may go. Each gives what is wrong, or NULL ---- */
 
-/* What the cleaner's clock has shown since the record can first have been cleaned. */
-static struct wall_range readings_since(const struct comparison *comparison,
-                                        const struct record *record) {
+/* When the record can first have been cleaned. */
+static int64_t cleanable_since_us(const struct comparison *comparison,
+                                  const struct record *record) {
   const struct shadow_partition *partition = comparison->replica->partition;
   const struct stored_batch *batch = batch_list_at(&partition->ledger, record->offset);
   int64_t since_ms = batch ? ledger_commit_of(partition, batch)->committed_us / MILLISECOND_US : 0;
   /* A batch that was lost and came back has been committed before. */
   if (record->offset < partition->dropped_end)
     since_ms = min_i64(since_ms, max_i64(record->timestamp, 0) - WORLD_START_WALL_MS);
-  return sim_node_wall_range(comparison->replica->node, max_i64(since_ms, 0) * MILLISECOND_US);
+  return max_i64(since_ms, 0) * MILLISECOND_US;
 }
 
+/* What the cleaner's clock has shown since then. */
+static struct wall_range readings_since(const struct comparison *comparison,
+                                        const struct record *record) {
+  return sim_node_wall_range(comparison->replica->node, cleanable_since_us(comparison, record));
+}
+
+/* A follower cleans as far as its leader has, and so goes by that one's clock. */
 static bool is_within_lag(const struct comparison *comparison, const struct record *record) {
+  const struct shadow_partition *partition = comparison->replica->partition;
   int64_t lag_ms = comparison->policy.min_lag_ms;
-  return lag_ms > 0 &&
-         readings_since(comparison, record).greatest_ms + ROUNDING_MS - record->timestamp < lag_ms;
+  if (lag_ms <= 0)
+    return false;
+  int64_t since_us = cleanable_since_us(comparison, record);
+  int64_t latest_ms = readings_since(comparison, record).greatest_ms;
+  for (size_t i = 0; i < partition->replicas.count; i++) {
+    const struct shadow_replica *other = partition->replicas.items[i];
+    if (other->leads || other->stepped_down_us > since_us)
+      latest_ms = max_i64(latest_ms, sim_node_wall_range(other->node, since_us).greatest_ms);
+  }
+  return latest_ms + ROUNDING_MS - record->timestamp < lag_ms;
 }
 
 /* One pass stamps the batch by the cleaner's clock, and a later one goes by that stamp. */
