@@ -1,13 +1,16 @@
 """Runs benchmarks, and prints each figure beside its target.
 
 A suite is a module with a list BENCHMARKS of functions that yield rows. A missed target is a
-figure like any other: only a program that fails makes the status other than 0."""
+figure like any other: only a program that fails makes the status other than 0.
+
+With --needs-kafka first, it only says whether those benchmarks need a JVM and Kafka's jars."""
 import sys
 
+import broker
 import simulator
 from measuring import Failure
 
-SUITES = {"simulator": simulator}
+SUITES = {"simulator": simulator, "broker": broker}
 
 
 def name_of(benchmark):
@@ -41,18 +44,24 @@ def line_of(benchmark, row):
     if row.is_met is not None:
         sign, limit = ("<=", row.at_most) if row.at_most is not None else (">=", row.at_least)
         target = f"{sign} {number(limit, row.unit):10} {'met' if row.is_met else 'MISSED'}"
-    return f"{name_of(benchmark):13}{row.measure:58}{number(row.value, row.unit):>12}  {target}"
+    spread = "({} to {})".format(*(number(end, "") for end in row.spread)) if row.spread else ""
+    return (f"{name_of(benchmark):17}{row.measure:58}{number(row.value, row.unit):>12} "
+            f"{spread:20}{target}")
 
 
 def main(words):
     if "--help" in words or "-h" in words:
         print(usage())
         return 0
+    only_asks = words[:1] == ["--needs-kafka"]
     try:
-        benchmarks = chosen(words)
+        benchmarks = chosen(words[only_asks:])
     except LookupError as unknown:
         print(f"bench: there is no benchmark named {unknown.args[0]!r}\n{usage()}", file=sys.stderr)
         return 2
+    if only_asks:
+        print("yes" if set(benchmarks) & set(broker.BENCHMARKS) else "no")
+        return 0
     status = 0
     for benchmark in benchmarks:
         try:

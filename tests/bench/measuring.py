@@ -1,6 +1,7 @@
 """What all benchmarks share: running a program for its cost, and the rows of the table."""
 import dataclasses
 import os
+import statistics
 import subprocess
 import tempfile
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Optional
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("MIRRORSIM_BIN", ROOT / "build" / "bin"))
 MIB = 1 << 20
+GIB = 1 << 30
 
 
 class Failure(Exception):
@@ -23,6 +25,20 @@ class Row:
     unit: str = ""
     at_most: Optional[float] = None
     at_least: Optional[float] = None
+    spread: Optional[tuple] = None
+
+    @classmethod
+    def median(cls, measure, samples, unit="", **target):
+        """The median of the samples, with the least and the greatest as its spread."""
+        samples = list(samples)
+        return cls(measure, statistics.median(samples), unit, spread=(min(samples), max(samples)),
+                   **target)
+
+    @classmethod
+    def ratio(cls, measure, samples, others, **target):
+        """The median ratio of samples that were taken in turns."""
+        return cls.median(measure, (one / other for one, other in zip(samples, others)), "x",
+                          **target)
 
     @property
     def is_met(self):

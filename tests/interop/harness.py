@@ -122,6 +122,7 @@ class Broker(Endpoint):
 
     READY = " broker_ready "
     CLEAN_EXIT = 0
+    DEFAULTS = QUICK
 
     def __init__(self, folder, port, settings):
         super().__init__(f"127.0.0.1:{port}")
@@ -133,8 +134,8 @@ class Broker(Endpoint):
         self.process = None
         folder.mkdir()
         self.log_path.touch()
-        write_properties(self.properties, {**QUICK, "listeners": f"PLAINTEXT://{self.address}",
-                                           "log.dirs": self.data, **settings})
+        write_properties(self.properties, {**self.DEFAULTS, "log.dirs": self.data,
+                                           "listeners": f"PLAINTEXT://{self.address}", **settings})
         self.source_config.write_text(f"bootstrap.servers={self.address}\n")
         self.log_size_at_launch = 0
 
@@ -234,28 +235,8 @@ class Cluster(Endpoint):
         assert producer.returncode == 0, errors
 
 
-class InteropTest(unittest.TestCase):
-    """Ends by stopping its brokers, which must exit cleanly, and shows their logs on a failure."""
-
-    def setUp(self):
-        self.folder = Path(tempfile.mkdtemp(prefix="mirrorsim-interop-"))
-        self.addCleanup(shutil.rmtree, self.folder)
-        self.brokers = []
-
-    def run(self, result=None):
-        self.logs = ""
-        problems_before = len(result.failures) + len(result.errors)
-        super().run(result)
-        if len(result.failures) + len(result.errors) > problems_before:
-            print(self.logs, file=sys.stderr)
-        return result
-
-    def tearDown(self):
-        running = [broker for broker in self.brokers if broker.process]
-        statuses = [broker.stop() for broker in running]
-        self.logs = "".join(f"\n---- {broker.log_path}\n{broker.log()}" for broker in self.brokers)
-        self.assertEqual(statuses, [broker.CLEAN_EXIT for broker in running])
-        self.assertIsNone(SANITIZER_REPORT.search(self.logs))
+class Nodes:
+    """Makes brokers, for a class that has `folder`, a list `brokers` and `addCleanup`."""
 
     def free_port(self):
         """Holds a port, without listening, in a way that lets only a broker bind it too."""
@@ -295,6 +276,30 @@ class InteropTest(unittest.TestCase):
         for broker in nodes.values():
             broker.await_ready()
         return Cluster(nodes)
+
+
+class InteropTest(Nodes, unittest.TestCase):
+    """Ends by stopping its brokers, which must exit cleanly, and shows their logs on a failure."""
+
+    def setUp(self):
+        self.folder = Path(tempfile.mkdtemp(prefix="mirrorsim-interop-"))
+        self.addCleanup(shutil.rmtree, self.folder)
+        self.brokers = []
+
+    def run(self, result=None):
+        self.logs = ""
+        problems_before = len(result.failures) + len(result.errors)
+        super().run(result)
+        if len(result.failures) + len(result.errors) > problems_before:
+            print(self.logs, file=sys.stderr)
+        return result
+
+    def tearDown(self):
+        running = [broker for broker in self.brokers if broker.process]
+        statuses = [broker.stop() for broker in running]
+        self.logs = "".join(f"\n---- {broker.log_path}\n{broker.log()}" for broker in self.brokers)
+        self.assertEqual(statuses, [broker.CLEAN_EXIT for broker in running])
+        self.assertIsNone(SANITIZER_REPORT.search(self.logs))
 
 
 def main():

@@ -1,9 +1,11 @@
 #!/usr/bin/env bash
 # Fetches the pinned clients, and Apache Kafka's jars, into .cache/interop.
-# Usage: install.sh [jars|venv|go]... By default it fetches all three.
+# Usage: install.sh [jars|venv|go|mirror-maker]... By default it fetches the first three, which
+# the tests need. MirrorMaker is for the benchmarks.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")"
 CACHE=$(cd ../.. && pwd)/.cache/interop
+MIRROR_MAKER=java/mirror-maker/pom.xml
 
 fail() {
   printf 'install.sh: %s\n' "$*" >&2
@@ -55,6 +57,7 @@ for part in "$@"; do
   jars) install_jars ;;
   venv) install_venv ;;
   go) install_go ;;
+  mirror-maker) unless_current mirror-maker-jars "$MIRROR_MAKER" fetch_jars "$MIRROR_MAKER" ;;
   *) fail "unknown part \"$part\"" ;;
   esac
 done

@@ -12,7 +12,7 @@ import subprocess
 import uuid
 from pathlib import Path
 
-from harness import PATIENCE_SECONDS, Broker, run, spawn
+from harness import PATIENCE_SECONDS, QUICK, Broker, run, spawn
 
 CACHE = Path(__file__).resolve().parents[2] / ".cache" / "interop"
 JARS = CACHE / "jars" / "*"
@@ -63,9 +63,9 @@ def class_path():
     return f"{classes}:{JARS}"
 
 
-def java(main_class, *arguments, log_level="warn"):
+def java(main_class, *arguments, log_level="warn", options=LEAN):
     """The command that runs a class, for `run` or `spawn`. Its log goes to stderr."""
-    return ["java", *LEAN, f"-Dorg.slf4j.simpleLogger.defaultLogLevel={log_level}",
+    return ["java", *options, f"-Dorg.slf4j.simpleLogger.defaultLogLevel={log_level}",
             "-cp", class_path(), main_class, *arguments]
 
 
@@ -95,14 +95,17 @@ class ApacheKafka(Broker):
 
     READY = "Kafka Server started"
     CLEAN_EXIT = -signal.SIGKILL
+    DEFAULTS = {**QUICK, **SMALL_BROKER}
+    JVM_OPTIONS = LEAN
 
     def __init__(self, folder, port, settings):
-        super().__init__(folder, port, {**SMALL_BROKER, **settings})
+        super().__init__(folder, port, settings)
         identity = uuid.uuid5(uuid.NAMESPACE_URL, settings["controller.quorum.voters"])
         self.cluster_id = base64.urlsafe_b64encode(identity.bytes).decode().rstrip("=")
 
     def command(self):
-        return java("KafkaNode", self.properties, self.cluster_id, log_level="info")
+        return java("KafkaNode", self.properties, self.cluster_id, log_level="info",
+                    options=self.JVM_OPTIONS)
 
     def stop(self, number=signal.SIGKILL):
         """Kills it by default: without a quorum, its orderly shutdown takes minutes."""

@@ -1,0 +1,6 @@
+"""The real broker's benchmarks, beside Apache Kafka and MirrorMaker 2."""
+import mirroring
+
+BENCHMARKS = [
+    *mirroring.BENCHMARKS,
+]

@@ -1,0 +1,3 @@
+"""A mirror beside MirrorMaker 2, both copying from one Apache Kafka broker."""
+
+BENCHMARKS = []
