@@ -79,3 +79,10 @@ endforeach()
 
 add_executable(memory-probe bench/memory_probe.c)
 target_link_libraries(memory-probe PRIVATE scenario_lua)
+
+# Only the benchmarks of the real broker need librdkafka's headers.
+pkg_check_modules(RDKAFKA QUIET IMPORTED_TARGET rdkafka)
+if(RDKAFKA_FOUND)
+  add_executable(load-client EXCLUDE_FROM_ALL bench/load_client.c)
+  target_link_libraries(load-client PRIVATE PkgConfig::RDKAFKA pthread)
+endif()
