@@ -1,6 +1,8 @@
 """The real broker's benchmarks, beside Apache Kafka and MirrorMaker 2."""
 import mirroring
+import serving
 
 BENCHMARKS = [
     *mirroring.BENCHMARKS,
+    *serving.BENCHMARKS,
 ]

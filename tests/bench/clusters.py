@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measuring import ROOT, Failure
+from measuring import MIB, ROOT, Failure
 
 sys.path.append(str(ROOT / "tests" / "interop"))
 import harness  # noqa: E402
@@ -83,6 +83,14 @@ class Site(contextlib.ExitStack, harness.Nodes):
         self.tool("topics", cluster, "--create", "--topic", topic, "--partitions", partitions,
                   *options)
         cluster.await_leader(topic)
+
+    def warm_free_memory(self, size_bytes):
+        """To be called just before a load that writes this much. A virtual machine may give free
+        pages back to its host within seconds, and a write to those costs five times the CPU."""
+        block = bytes(MIB)
+        with tempfile.TemporaryFile(dir=self.folder) as file:
+            for _ in range(size_bytes // MIB):
+                file.write(block)
 
     def delete_topic(self, cluster, topic):
         self.tool("topics", cluster, "--delete", "--topic", topic)
