@@ -32,12 +32,3 @@ void damage_found(void *context, int64_t offset) {
               "; start the broker again, and it will copy that part from another replica",
               partition->status.topic, partition->status.index, offset);
 }
-
-error_code damage_read(struct partition *partition, const struct log_range *range,
-                       bool is_for_follower, struct log_slice *found) {
-  struct log *log = partition->status.log;
-  error_code code = log_read(log, range, found);
-  if (code || (is_for_follower && found->is_fresh))
-    return code;
-  return log_verify(log, range->from_offset, &partition->replicas->verified, found);
-}

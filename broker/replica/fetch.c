@@ -1,7 +1,6 @@
 #include "broker/log/log_cleaner.h"
 #include "broker/net/access.h"
 #include "broker/replica/commit.h"
-#include "broker/replica/damage.h"
 #include "broker/replica/fetch_session.h"
 #include "broker/replica/handlers.h"
 #include "broker/replica/leader.h"
@@ -162,12 +161,14 @@ static void read_records(struct fetch_entry *entry, struct look *look) {
   struct log_slice found;
   error_code code = ERR_NOT_LEADER_OR_FOLLOWER;
   if (!ENV_PERTURB(env, "fetch.not-leader", 100))
-    code = damage_read(entry->partition, &range, is_follower(entry->session), &found);
+    code = log_read(entry->partition->status.log, &range, &found);
   entry->answer.error_code = partition_check_storage(entry->partition, code, NULL);
   if (code)
     return;
   entry->answer.records.slice = found.slice;
   entry->answer_end_offset = found.next_offset;
+  /* A follower checks all that it gets, so it is sent fresh batches unread. */
+  entry->needs_verifying = !(is_follower(entry->session) && found.is_fresh);
   look->size_bytes += found.slice.size;
   if (!found.cached && found.slice.size > 0)
     look->uncached = entry;
@@ -257,6 +258,17 @@ static void add_answer(struct fetch_response *response, const struct fetch_entry
         (struct fetch_response_topic){entry->topic.name, entry->topic.id, place, 1};
 }
 
+/* Ends the records before a damaged batch, or replaces them by an error if that is the first. This
+ * reads them all, so it is left until they are sent: a request that waits looks many times. */
+static void verify_records(struct fetch_entry *entry) {
+  struct log_slice found = {entry->answer.records.slice, entry->answer_end_offset, .cached = true};
+  error_code code = log_verify(entry->partition->status.log, entry->asked.fetch_offset,
+                               &entry->session->replicas->verified, &found);
+  entry->answer.error_code = partition_check_storage(entry->partition, code, NULL);
+  entry->answer.records.slice = code ? (struct file_slice){0} : found.slice;
+  entry->answer_end_offset = found.next_offset;
+}
+
 static void respond(struct fetch_session *session, int32_t answer_count) {
   struct arena *arena = &session->request->arena;
   struct fetch_response response = {
@@ -268,6 +280,8 @@ static void respond(struct fetch_session *session, int32_t answer_count) {
     if (!has_news(entry))
       continue;
     answer_count--;
+    if (entry->answer.records.slice.size > 0 && entry->needs_verifying)
+      verify_records(entry);
     add_answer(&response, entry, places++);
     if (is_follower(session) && entry->answer.records.slice.size > 0)
       throttle_note_sent(entry->partition, entry->answer.records.slice.size);

@@ -15,6 +15,7 @@ struct fetch_entry {
   struct partition *partition; /* NULL while this broker does not host it */
   bool is_ready;
   bool was_prefetched;
+  bool needs_verifying; /* the answer's records, before they are sent */
   /* What the client was last told. */
   int64_t sent_high_watermark;
   int64_t sent_last_stable_offset;
