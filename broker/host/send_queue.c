@@ -5,7 +5,11 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { MAX_GATHERED_CHUNKS = 64 };
+enum {
+  MAX_GATHERED_CHUNKS = 64,
+  /* Copying this much costs less than the TCP segment that each sendfile() ends with. */
+  SMALL_QUEUE_BYTES = 64 << 10,
+};
 
 struct send_chunk {
   struct env_file *file; /* NULL if the bytes are in `data` */
@@ -79,10 +83,23 @@ static ssize_t write_bytes(struct send_chunk *chunk, int socket) {
   return sendmsg(socket, &message, chunk ? MSG_MORE : 0);
 }
 
+/* One call, and one wake-up of the peer, for a response with a few records of many partitions. */
+static ssize_t write_as_copy(const struct send_queue *queue, struct files *files, int socket) {
+  uint8_t copy[SMALL_QUEUE_BYTES];
+  ssize_t size = send_queue_peek(queue, files, copy, sizeof copy);
+  return size < 0 ? -1 : send(socket, copy, (size_t)size, 0);
+}
+
+static ssize_t write_some(const struct send_queue *queue, struct files *files, int socket) {
+  struct send_chunk *first = queue->chunks;
+  if (first->next && queue->size_bytes <= SMALL_QUEUE_BYTES)
+    return write_as_copy(queue, files, socket);
+  return first->file ? write_slice(first, files, socket) : write_bytes(first, socket);
+}
+
 int send_queue_flush(struct send_queue *queue, struct files *files, int socket) {
   while (queue->chunks) {
-    ssize_t count = queue->chunks->file ? write_slice(queue->chunks, files, socket)
-                                        : write_bytes(queue->chunks, socket);
+    ssize_t count = write_some(queue, files, socket);
     if (count < 0)
       return errno == EAGAIN || errno == EINTR ? 0 : errno;
     send_queue_consume(queue, files, (size_t)count);
