@@ -6,7 +6,9 @@
 #include "broker/host/files.h"
 
 enum {
-  MAX_STARTED_JOBS = 16,
+  MAX_STARTED_SYNCS = 8,
+  MAX_STARTED_PREFETCHES = 4,
+  OTHER_THREADS = 2, /* for the reaper and for name lookups */
   PREFETCH_STEP_BYTES = 256 << 10,
 };
 
@@ -60,7 +62,12 @@ static void release(struct disk_job *job) {
   free(job);
 }
 
-static void start_waiting(struct loop *loop);
+static struct disk_lane *lane_of(const struct disk_job *job) {
+  struct disk_jobs *jobs = job->loop->disk_jobs;
+  return job->kind == JOB_PREFETCH ? &jobs->prefetches : &jobs->syncs;
+}
+
+static void start_waiting(struct loop *loop, struct disk_lane *lane);
 
 static void finish(uv_work_t *work, int status) {
   struct disk_job *job = CONTAINER_OF(work, struct disk_job, work);
@@ -71,22 +78,23 @@ static void finish(uv_work_t *work, int status) {
     result = files_fail(loop->files, job->failure);
   else if (job->kind == JOB_PREFETCH)
     file_note_prefetched(loop->files, job->file, job->position, job->size);
-  DL_DELETE(loop->disk_jobs->started, job);
-  loop->disk_jobs->started_count--;
+  struct disk_lane *lane = lane_of(job);
+  DL_DELETE(lane->started, job);
+  lane->started_count--;
   release(job);
-  start_waiting(loop);
+  start_waiting(loop, lane);
   if (owner)
     owner->done(owner->context, result);
 }
 
 /* A job that has failed already goes through the pool too, and so is reported as any other. */
-static void start_waiting(struct loop *loop) {
-  struct disk_jobs *jobs = loop->disk_jobs;
-  while (jobs->waiting && jobs->started_count < MAX_STARTED_JOBS) {
-    struct disk_job *job = jobs->waiting;
-    DL_DELETE(jobs->waiting, job);
-    DL_APPEND(jobs->started, job);
-    jobs->started_count++;
+static void start_waiting(struct loop *loop, struct disk_lane *lane) {
+  size_t max_count = lane == &loop->disk_jobs->syncs ? MAX_STARTED_SYNCS : MAX_STARTED_PREFETCHES;
+  while (lane->waiting && lane->started_count < max_count) {
+    struct disk_job *job = lane->waiting;
+    DL_DELETE(lane->waiting, job);
+    DL_APPEND(lane->started, job);
+    lane->started_count++;
     if (job->file) {
       job->descriptor = handle_lock(loop->files, job->file);
       job->failure = job->descriptor < 0 ? errno : 0;
@@ -107,8 +115,9 @@ static void submit(struct env *env, struct env_job *owner, const struct disk_job
   owner->running = job;
   if (job->file)
     handle_retain(job->file);
-  DL_APPEND(loop->disk_jobs->waiting, job);
-  start_waiting(loop);
+  struct disk_lane *lane = lane_of(job);
+  DL_APPEND(lane->waiting, job);
+  start_waiting(loop, lane);
 }
 
 static void file_prefetch(struct env *env, struct env_file *file, int64_t position, size_t size,
@@ -136,15 +145,26 @@ static void job_cancel(struct env *env, struct env_job *job) {
   disown(job->running);
 }
 
-void disk_jobs_halt(struct loop *loop) {
+static void halt_lane(struct disk_lane *lane) {
   struct disk_job *job, *next;
-  DL_FOREACH_SAFE (loop->disk_jobs->waiting, job, next)
+  DL_FOREACH_SAFE (lane->waiting, job, next)
     release(job);
-  loop->disk_jobs->waiting = NULL;
-  DL_FOREACH (loop->disk_jobs->started, job) {
+  lane->waiting = NULL;
+  DL_FOREACH (lane->started, job) {
     disown(job);
     uv_cancel((uv_req_t *)&job->work);
   }
+}
+
+void disk_jobs_halt(struct loop *loop) {
+  halt_lane(&loop->disk_jobs->syncs);
+  halt_lane(&loop->disk_jobs->prefetches);
+}
+
+void disk_jobs_size_pool(void) {
+  char *count = text_format("%d", MAX_STARTED_SYNCS + MAX_STARTED_PREFETCHES + OTHER_THREADS);
+  setenv("UV_THREADPOOL_SIZE", count, 0);
+  free(count);
 }
 
 void disk_jobs_add_ops(struct env_ops *ops) {

@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -14,7 +13,6 @@
 enum {
   WARM_MS = 5000,
   PAGES_PER_PROBE = 4096,
-  MAX_WALK_DESCRIPTORS = 8,
 };
 
 static struct files *files_of(struct env *env) {
@@ -247,28 +245,65 @@ static error_code list_directory(struct env *env, const char *path, struct text_
   return ERR_NONE;
 }
 
+/* Keeps what a name leads to from being freed with the name. Where it fails, the loop waits. */
+static int hold(int directory, const char *name) {
+  return openat(directory, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+}
+
 static error_code rename_path(struct env *env, const char *from, const char *to) {
   if (is_frozen(env) || access(from, F_OK) < 0)
     return check(env, errno);
   if (strcmp(from, to) == 0)
     return ERR_NONE;
   handles_pin(files_of(env), to);
-  if (rename(from, to) < 0)
+  int replaced = hold(AT_FDCWD, to);
+  int status = rename(from, to);
+  reaper_take(&files_of(env)->reaper, replaced);
+  if (status < 0)
     return check(env, errno);
   handles_follow(files_of(env), from, to);
   return ERR_NONE;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
-  return remove(path);
+static int remove_tree(struct reaper *reaper, int parent, const char *name);
+
+static int remove_children(struct reaper *reaper, int parent, const char *name) {
+  int descriptor = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+  if (descriptor < 0)
+    return errno;
+  struct dirent **entries = NULL;
+  int count = scandirat(descriptor, ".", &entries, is_child, NULL);
+  int cause = count < 0 ? errno : 0;
+  for (int i = 0; i < count; i++) {
+    if (cause == 0)
+      cause = remove_tree(reaper, descriptor, entries[i]->d_name);
+    free(entries[i]);
+  }
+  free(entries);
+  close(descriptor);
+  return cause;
+}
+
+/* Returns 0 or an errno. A symbolic link is removed, and not followed. */
+static int remove_tree(struct reaper *reaper, int parent, const char *name) {
+  struct stat status;
+  if (fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+    return errno;
+  bool is_directory = S_ISDIR(status.st_mode);
+  int cause = is_directory ? remove_children(reaper, parent, name) : 0;
+  if (cause != 0)
+    return cause;
+  int held = status.st_size > 0 ? hold(parent, name) : -1;
+  cause = unlinkat(parent, name, is_directory ? AT_REMOVEDIR : 0) < 0 ? errno : 0;
+  reaper_take(reaper, held);
+  return cause;
 }
 
 static error_code remove_path(struct env *env, const char *path) {
   if (is_frozen(env))
     return check(env, errno);
   handles_pin(files_of(env), path);
-  int status = nftw(path, remove_entry, MAX_WALK_DESCRIPTORS, FTW_DEPTH | FTW_PHYS);
-  return check(env, status != 0 ? errno : 0);
+  return check(env, remove_tree(&files_of(env)->reaper, AT_FDCWD, path));
 }
 
 void files_add_ops(struct env_ops *ops) {

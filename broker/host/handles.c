@@ -25,7 +25,9 @@ static void forbid_closing(struct files *files, struct env_file *file) {
 /* Unsynced data is safe with this: a sync covers the file, whichever descriptor wrote to it. */
 static void close_descriptor(struct files *files, struct env_file *file) {
   forbid_closing(files, file);
-  if (file->descriptor >= 0)
+  if (!file->path)
+    reaper_take(&files->reaper, file->descriptor);
+  else if (file->descriptor >= 0)
     close(file->descriptor);
   file->descriptor = -1;
 }
@@ -60,9 +62,12 @@ static void note_use(struct files *files, struct env_file *file) {
 static int open_making_room(struct files *files, const char *path, int flags) {
   for (;;) {
     int descriptor = open(path, flags | O_CLOEXEC, 0666);
-    if (descriptor >= 0 || (errno != EMFILE && errno != ENFILE) || !files->closable)
+    if (descriptor >= 0 || (errno != EMFILE && errno != ENFILE))
       return descriptor;
-    close_descriptor(files, files->closable);
+    if (files->closable)
+      close_descriptor(files, files->closable);
+    else if (!reaper_give_way(&files->reaper))
+      return -1;
   }
 }
 

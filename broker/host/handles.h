@@ -3,7 +3,7 @@
 #pragma once
 
 #include "broker/base/containers.h"
-#include "broker/host/loop.h"
+#include "broker/host/reaper.h"
 
 /* Bytes that were written or read a moment ago, and so are taken to be cached. */
 struct warm_range {
@@ -31,6 +31,7 @@ struct env_file {
 struct files {
   struct loop *loop;
   size_t max_closable_count;
+  struct reaper reaper;
   /* The rest starts zeroed. */
   int last_errno;
   struct env_file *by_path;

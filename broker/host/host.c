@@ -1,7 +1,9 @@
 #include "broker/host/host.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "broker/host/acceptor.h"
 #include "broker/host/disk_jobs.h"
@@ -12,6 +14,7 @@
 enum {
   RANDOM_POOL_COUNT = 32,
   MAX_OPEN_FILES = 16384,
+  RESERVED_DESCRIPTORS = 32768,
 };
 
 static const int TERMINATION_SIGNALS[] = {SIGTERM, SIGINT};
@@ -103,10 +106,20 @@ static size_t raise_descriptor_limit(void) {
   return limit.rlim_cur;
 }
 
+/* Once a process has threads, Linux makes it wait some tens of milliseconds whenever its table of
+ * descriptors doubles. The table never shrinks, so one high descriptor now spares the loop that. */
+static void grow_descriptor_table(size_t limit) {
+  int high = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, (int)min_size(limit, RESERVED_DESCRIPTORS) - 1);
+  if (high >= 0)
+    close(high);
+}
+
 struct host *host_new(const struct host_options *options, struct error *error) {
   (void)signal(SIGPIPE, SIG_IGN);
   (void)signal(SIGXFSZ, SIG_IGN);
   size_t descriptor_limit = raise_descriptor_limit();
+  grow_descriptor_table(descriptor_limit);
+  disk_jobs_size_pool();
   size_t file_share = max_size(min_size(descriptor_limit / 2, MAX_OPEN_FILES), 1);
   struct host *host = NEW(struct host);
   int status = loop_init(&host->loop);
@@ -122,6 +135,8 @@ struct host *host_new(const struct host_options *options, struct error *error) {
   host->files.max_closable_count = options->max_open_files ? options->max_open_files : file_share;
   /* The last quarter is for outgoing connections, and files that cannot be closed. */
   host->sockets.max_accepted_count = (descriptor_limit - file_share) / 4 * 3;
+  host->files.reaper.loop = &host->loop;
+  host->files.reaper.max_count = min_size((descriptor_limit - file_share) / 16, MAX_OPEN_FILES);
   host->loop.env.ops = &host->ops;
   host->loop.sockets = &host->sockets;
   host->loop.files = &host->files;

@@ -70,10 +70,21 @@ static void clients_leave_descriptors_for_files_and_wait_their_turn(void **state
   env_stop_listening(bench->env, listener);
 }
 
+static void removals_do_not_use_up_the_descriptors(void **state) {
+  struct host_bench *bench = *state;
+  for (int i = 0; i < 3 * DESCRIPTOR_LIMIT; i++) {
+    env_file_close(bench->env, host_bench_file(bench, "f", bytes_of_text("written")));
+    assert_int_equal(env_remove(bench->env, host_bench_path(bench, "f")), ERR_NONE);
+    assert_int_equal(close(socket(AF_INET, SOCK_STREAM, 0)), 0);
+  }
+}
+
 int main(void) {
   if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){DESCRIPTOR_LIMIT, DESCRIPTOR_LIMIT}) < 0)
     return 1;
   const struct CMUnitTest tests[] = {
-      HOST_TEST(clients_leave_descriptors_for_files_and_wait_their_turn)};
+      HOST_TEST(clients_leave_descriptors_for_files_and_wait_their_turn),
+      HOST_TEST(removals_do_not_use_up_the_descriptors),
+  };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

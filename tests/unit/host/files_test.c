@@ -1,6 +1,7 @@
 #include "tests/unit/test.h"
 
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "tests/unit/host/host_bench.h"
 
@@ -125,6 +126,46 @@ static void handles_follow_renames_and_outlive_removal(void **state) {
   env_file_close(env, bystander);
 }
 
+struct descriptor_watch {
+  struct env *env;
+  size_t wanted_count;
+  bool is_reached;
+  struct env_timer timer;
+};
+
+static void count_descriptors(void *context) {
+  struct descriptor_watch *watch = context;
+  watch->is_reached = entry_count(watch->env, "/proc/self/fd") == watch->wanted_count;
+  if (!watch->is_reached)
+    env_timer_start(watch->env, &watch->timer, 1);
+}
+
+/* The pool takes the first at once. The others wait for the loop, which is not running yet. */
+static void removed_and_replaced_files_are_freed_off_the_loop(void **state) {
+  struct host_bench *bench = *state;
+  struct env *env = bench->env;
+  size_t before = entry_count(env, "/proc/self/fd");
+  assert_int_equal(env_make_directory(env, host_bench_path(bench, "folder")), ERR_NONE);
+  const char *names[] = {"first", "removed", "replaced", "kept", "folder/inner"};
+  for (size_t i = 0; i < COUNT_OF(names); i++)
+    env_file_close(env, text_file(bench, names[i], "data"));
+  assert_int_equal(symlink(bench->folder, host_bench_path(bench, "folder/link")), 0);
+  struct env_file *open = text_file(bench, "open", "data");
+  assert_int_equal(env_remove(env, host_bench_path(bench, "first")), ERR_NONE);
+  assert_int_equal(env_remove(env, host_bench_path(bench, "removed")), ERR_NONE);
+  assert_int_equal(env_remove(env, host_bench_path(bench, "open")), ERR_NONE);
+  env_file_close(env, open);
+  assert_int_equal(
+      env_rename(env, host_bench_path(bench, "kept"), host_bench_path(bench, "replaced")), 0);
+  assert_in_range(entry_count(env, "/proc/self/fd"), before + 4, before + 5);
+  assert_int_equal(env_remove(env, host_bench_path(bench, "folder")), ERR_NONE);
+  assert_int_equal(entry_count(env, bench->folder), 1);
+
+  struct descriptor_watch watch = {env, before, .timer = env_timer_of(count_descriptors, &watch)};
+  env_timer_start(env, &watch.timer, 0);
+  host_bench_await(bench, &watch.is_reached);
+}
+
 struct job {
   struct env_job job;
   bool is_done;
@@ -203,6 +244,7 @@ int main(void) {
       HOST_TEST(a_failed_append_leaves_nothing_behind),
       HOST_TEST(many_handles_share_few_descriptors),
       HOST_TEST(handles_follow_renames_and_outlive_removal),
+      HOST_TEST(removed_and_replaced_files_are_freed_off_the_loop),
       HOST_TEST(jobs_outlive_their_handles_and_names),
       HOST_TEST(a_fatal_event_halts_everything),
   };
