@@ -3,9 +3,11 @@
 #pragma once
 
 #include "broker/base/arena.h"
+#include "broker/base/memory.h"
 
 struct key_map {
-  struct key_entry *entries;
+  VECTOR(struct key_entry *) buckets;
+  size_t round_count; /* the greatest power of two that is not above the buckets' count */
   struct arena arena;
   size_t size_bytes; /* of memory in use */
 };

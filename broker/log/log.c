@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "broker/log/log_internal.h"
+#include "broker/log/trash.h"
 
 _Static_assert(offsetof(struct log, bounds) == 0, "the getters in log.h cast a log to its bounds");
 
@@ -93,40 +94,15 @@ void log_close(struct log *log) {
   free(log);
 }
 
-/* The folder is first moved aside whole, so that a crash cannot leave half a log under its name.
- * The other name is fixed, so that the next deletion clears what a crash left there. */
-static error_code remove_folder(struct env *env, const char *data_directory, const char *path,
-                                bool syncs) {
-  char *aside = text_format("%s/.deleted", data_directory);
-  error_code result = env_remove(env, aside);
-  if (result == ERR_NONE || result == ERR_FILE_NOT_FOUND)
-    result = env_rename(env, path, aside);
-  if (result == ERR_NONE && syncs)
-    result = env_sync_directory_now(env, data_directory);
-  if (result == ERR_NONE)
-    result = env_remove(env, aside);
-  free(aside);
-  return result;
-}
-
-error_code log_remove_folder(struct env *env, const char *data_directory, const char *path) {
-  return remove_folder(env, data_directory, path, true);
-}
-
-/* A power loss could undo the move and keep the removal of the oldest segments, and the rest would
- * pass for a trimmed log. A log of one segment is whole or empty, which spares most a sync. */
-error_code log_delete(struct log *log, struct error *error) {
+error_code log_delete(struct log *log, struct trash *trash, struct error *error) {
   struct env *env = log->folder.env;
   char *path = text_copy(log->folder.path);
-  char *data_directory = text_copy(log->data_directory);
-  bool has_rolled = log->segments.count > 1 || log->segments.items[0]->base_offset > 0;
   log_close(log);
-  error_code result = remove_folder(env, data_directory, path, has_rolled);
+  error_code result = trash_put(trash, path);
   if (result != ERR_NONE)
     result = error_set(error, ERR_KAFKA_STORAGE_ERROR, "cannot delete %s: %s", path,
                        env_file_error(env));
   free(path);
-  free(data_directory);
   return result;
 }
 

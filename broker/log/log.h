@@ -41,12 +41,10 @@ error_code log_open(struct env *env, const struct log_options *options, struct l
 /* Writes nothing. Waiting jobs are cancelled. Allowed from a job's `done`. NULL is ignored. */
 void log_close(struct log *log);
 
-/* Closes the log and removes its folder. */
-error_code log_delete(struct log *log, struct error *error);
+struct trash;
 
-/* The same for the folder of a log that is not open. No crash leaves a part of it under its name.
- */
-error_code log_remove_folder(struct env *env, const char *data_directory, const char *path);
+/* Closes the log and puts its folder in the trash. */
+error_code log_delete(struct log *log, struct trash *trash, struct error *error);
 
 void log_configure(struct log *log, struct log_config config);
 
@@ -191,6 +189,10 @@ struct log_timestamp {
 /* The first record below `limit_offset` whose timestamp is at least `timestamp`. */
 error_code log_find_timestamp(struct log *log, int64_t timestamp, int64_t limit_offset,
                               struct codecs *codecs, struct log_timestamp *found);
+
+/* What a search for `timestamp` is likely to read, for a prefetch. It may be empty. A negative
+ * one stands for the greatest. */
+struct file_slice log_timestamp_extent(const struct log *log, int64_t timestamp);
 
 /* The first record with the greatest timestamp among those below `limit_offset`. */
 error_code log_find_max_timestamp(struct log *log, int64_t limit_offset, struct codecs *codecs,

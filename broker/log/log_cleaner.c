@@ -5,7 +5,7 @@
 #include "broker/log/segment_swap.h"
 #include "broker/log/sieve.h"
 
-enum { SLOW_STEP_MS = 200 };
+enum { SLOW_STEP_MS = 200, MAX_STEP_MS = 2 };
 
 enum cleaner_phase { PREPARING, LEARNING, GROUPING, COPYING, SWAPPING, ENDING };
 
@@ -14,6 +14,7 @@ struct cleaner {
   struct log_cleaning cleaning;
   enum cleaner_phase phase;
   int64_t offset; /* the next to read */
+  int64_t step_began_ms;
   struct sieve sieve;
 
   int64_t group_end;
@@ -105,6 +106,13 @@ static error_code read_step(struct cleaner *cleaner, int64_t limit_offset, struc
                                                                        : ERR_NONE;
 }
 
+/* The bytes of a step say little about its work, since they may be compressed. So it also ends when
+ * its time is up, though not before its first batch. The next step reads the rest again. */
+static void end_if_late(const struct cleaner *cleaner, struct bytes *run) {
+  if (env_now_ms(cleaner->log->folder.env) - cleaner->step_began_ms >= MAX_STEP_MS)
+    run->size = 0;
+}
+
 /* ---- Phases. Each takes one step ---- */
 
 /* Only segments below the recovery point are rewritten, so that no round of syncing meets them. */
@@ -138,6 +146,7 @@ static error_code learn(struct cleaner *cleaner) {
       cleaning->limit_offset = cleaner->offset;
       break;
     }
+    end_if_late(cleaner, &run);
   }
   return result;
 }
@@ -235,8 +244,10 @@ static error_code copy(struct cleaner *cleaner) {
   struct bytes run;
   error_code result = read_step(cleaner, cleaner->group_end, &run);
   cleaner->output.size = 0;
-  for (const uint8_t *batch; result == ERR_NONE && (batch = batch_next(&run));)
+  for (const uint8_t *batch; result == ERR_NONE && (batch = batch_next(&run));) {
     result = copy_batch(cleaner, batch);
+    end_if_late(cleaner, &run);
+  }
   if (result != ERR_NONE)
     return result;
   return env_file_append(log->folder.env, cleaner->swap.output->file,
@@ -297,6 +308,7 @@ static void finish(struct cleaner *cleaner, error_code result) {
 static void go_on(void *context, error_code result) {
   struct cleaner *cleaner = context;
   struct env *env = cleaner->log->folder.env;
+  cleaner->step_began_ms = env_now_ms(env);
   if (result == ERR_NONE)
     result = cleaner->log->failure;
   if (result == ERR_NONE && cleaner->phase != ENDING)

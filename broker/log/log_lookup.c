@@ -2,6 +2,8 @@
 #include "broker/log/log_internal.h"
 #include "broker/wire/record.h"
 
+enum { MAX_EXTENT_BYTES = 16 << 20 };
+
 /* ---- By offset ---- */
 
 error_code log_batch_at(struct log *log, int64_t offset, struct batch_header *header) {
@@ -85,10 +87,10 @@ static error_code search_records(struct time_search *search, const uint8_t *batc
 }
 
 /* No batch that ends below this offset has a timestamp that counts. */
-static int64_t first_candidate(const struct time_search *search, const struct segment *segment) {
-  struct time_entry entry =
-      segment_index_time_below(&segment->index, search->timestamp - 1, INT64_MAX);
-  return max_i64(segment->base_offset + entry.offset + 1, search->log->bounds.start_offset);
+static int64_t first_candidate(const struct log *log, const struct segment *segment,
+                               int64_t timestamp) {
+  struct time_entry entry = segment_index_time_below(&segment->index, timestamp - 1, INT64_MAX);
+  return max_i64(segment->base_offset + entry.offset + 1, log->bounds.start_offset);
 }
 
 static bool is_promising(const struct time_search *search, int64_t max_timestamp) {
@@ -96,7 +98,7 @@ static bool is_promising(const struct time_search *search, int64_t max_timestamp
 }
 
 static error_code search_segment(struct time_search *search, const struct segment *segment) {
-  int64_t offset = first_candidate(search, segment);
+  int64_t offset = first_candidate(search->log, segment, search->timestamp);
   struct segment_cursor cursor =
       segment_cursor_at(search->log->folder.env, segment, segment_position_before(segment, offset));
   error_code result = ERR_NONE;
@@ -151,4 +153,27 @@ error_code log_find_max_timestamp(struct log *log, int64_t limit_offset, struct 
   /* The record that gave the index its timestamp lies below the start, or was cleaned away. */
   search.timestamp = 0;
   return search_log(search);
+}
+
+/* From the first candidate to the index entry after the batch that is known to count. */
+static struct file_slice extent_in(const struct log *log, const struct segment *segment,
+                                   int64_t timestamp) {
+  const struct segment_index *index = &segment->index;
+  int64_t start = segment_position_before(segment, first_candidate(log, segment, timestamp));
+  int64_t reaching = max_i64(segment_index_offset_reaching(index, timestamp),
+                             log->bounds.start_offset - segment->base_offset);
+  size_t count = segment_index_count_below(index, reaching, INT64_MAX) + 2;
+  int64_t end = segment->size_bytes;
+  if (count <= index->offsets.count)
+    end = min_i64(end, segment_index_position(index, count) + SEGMENT_READ_AHEAD_BYTES);
+  return (struct file_slice){segment->file, start, (size_t)min_i64(end - start, MAX_EXTENT_BYTES)};
+}
+
+struct file_slice log_timestamp_extent(const struct log *log, int64_t timestamp) {
+  if (timestamp < 0)
+    timestamp = greatest_indexed(log, log->bounds.end_offset);
+  for (size_t i = 0; i < log->segments.count; i++)
+    if (log->segments.items[i]->latest.timestamp >= timestamp)
+      return extent_in(log, log->segments.items[i], timestamp);
+  return (struct file_slice){0};
 }

@@ -1,8 +1,5 @@
 #include "broker/log/segment.h"
 
-/* Two default index intervals, so that a walk from an index entry is one read. */
-enum { READ_AHEAD_BYTES = 8192 };
-
 struct segment *segment_new(int64_t base_offset) {
   struct segment *segment = NEW(struct segment);
   segment->base_offset = base_offset;
@@ -93,7 +90,7 @@ static const uint8_t *view(struct segment_cursor *cursor, int64_t size) {
   if (skipped >= 0 && skipped + size <= (int64_t)cursor->window.size)
     return cursor->window.data + skipped;
   size_t read_bytes =
-      (size_t)min_i64(size + READ_AHEAD_BYTES, cursor->end_position - cursor->position);
+      (size_t)min_i64(size + SEGMENT_READ_AHEAD_BYTES, cursor->end_position - cursor->position);
   cursor->window.size = 0;
   cursor->window_position = cursor->position;
   uint8_t *into = buffer_reserve(&cursor->window, read_bytes);

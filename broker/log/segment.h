@@ -5,6 +5,9 @@
 #include "broker/log/segment_index.h"
 #include "broker/wire/batch.h"
 
+/* Two default index intervals, so that a cursor's walk from an index entry is one read. */
+enum { SEGMENT_READ_AHEAD_BYTES = 8192 };
+
 /* How far an offset may lie above its segment's base, since the indexes store 32 bits. */
 #define MAX_RELATIVE_OFFSET INT64_C(2147483647)
 

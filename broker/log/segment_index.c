@@ -50,6 +50,11 @@ struct time_entry segment_index_time_below(const struct segment_index *index, in
   return last_time_of(index, count_times_below(index, timestamp, offset));
 }
 
+int64_t segment_index_offset_reaching(const struct segment_index *index, int64_t timestamp) {
+  size_t count = count_times_below(index, timestamp - 1, INT64_MAX);
+  return count < index->times.count ? index->times.items[count].offset : INT64_MAX;
+}
+
 void segment_index_truncate(struct segment_index *index, int64_t offset) {
   index->offsets.count = segment_index_count_below(index, offset, INT64_MAX);
   index->times.count = count_times_below(index, INT64_MAX, offset);

@@ -39,6 +39,9 @@ static inline int64_t segment_index_position(const struct segment_index *index, 
 struct time_entry segment_index_time_below(const struct segment_index *index, int64_t timestamp,
                                            int64_t offset);
 
+/* The offset of the first time entry at or above `timestamp`, or INT64_MAX. */
+int64_t segment_index_offset_reaching(const struct segment_index *index, int64_t timestamp);
+
 /* Drops the entries at or above `offset`. */
 void segment_index_truncate(struct segment_index *index, int64_t offset);
 

@@ -100,46 +100,96 @@ static void list_offset(struct replicas *replicas, const struct request *request
   answer->leader_epoch = found.leader_epoch;
 }
 
-/* A partition that is named twice is refused both times. */
-static void list_offsets(struct replicas *replicas, const struct request *request,
-                         struct mention *mentions, size_t count) {
-  if (count > 1)
-    qsort(mentions, count, sizeof *mentions, compare_mentions);
-  for (size_t i = 0; i < count; i++) {
-    const struct mention *mention = &mentions[i];
+/* One request, in its own arena. */
+struct listing {
+  struct replicas *replicas;
+  struct request *request;
+  struct list_offsets_response response;
+  struct mention *mentions; /* sorted */
+  size_t count;
+  size_t answered_count;
+  bool was_prefetched; /* for the next mention */
+  struct env_job prefetch;
+};
+
+/* Returns whether the mention is a lookup by time that must wait for the disk. */
+static bool begin_prefetch(struct listing *listing, const struct mention *mention) {
+  struct replicas *replicas = listing->replicas;
+  int64_t timestamp = mention->asked->timestamp;
+  if (timestamp < 0 && timestamp != TIMESTAMP_MAX)
+    return false;
+  const struct partition *partition =
+      replicas_find(replicas, mention->topic, mention->asked->partition_index);
+  if (!partition || !partition->status.is_leader)
+    return false;
+  struct file_slice extent = log_timestamp_extent(partition->status.log, timestamp);
+  if (extent.size == 0 ||
+      env_file_is_cached(replicas->env, extent.file, extent.position, extent.size))
+    return false;
+  ENV_PROBE(replicas->env, "offsets.not-cached");
+  env_file_prefetch(replicas->env, extent.file, extent.position, extent.size, &listing->prefetch);
+  return true;
+}
+
+/* A partition that is named twice is refused both times. If a prefetch failed, the read that
+ * follows will too, and say why. */
+static void list_offsets(void *context, error_code result) {
+  struct listing *listing = context;
+  for (; listing->answered_count < listing->count; listing->answered_count++) {
+    size_t i = listing->answered_count;
+    const struct mention *mention = &listing->mentions[i];
     if ((i > 0 && compare_mentions(mention - 1, mention) == 0) ||
-        (i + 1 < count && compare_mentions(mention, mention + 1) == 0))
+        (i + 1 < listing->count && compare_mentions(mention, mention + 1) == 0)) {
       mention->answer->error_code = ERR_INVALID_REQUEST;
+      continue;
+    }
+    listing->was_prefetched = !listing->was_prefetched && begin_prefetch(listing, mention);
+    if (listing->was_prefetched)
+      return;
+    list_offset(listing->replicas, listing->request, mention->topic, mention->asked,
+                mention->answer);
+  }
+  request_respond(listing->request, &listing->response);
+}
+
+static void add_mentions(struct listing *listing, const struct list_offsets_request_topic *topic,
+                         struct list_offsets_response_topic *answers) {
+  struct request *request = listing->request;
+  *answers = (struct list_offsets_response_topic){
+      topic->name,
+      WIRE_NEW(&request->arena, list_offsets_response_partition, topic->partitions_count),
+      topic->partitions_count};
+  bool is_allowed = request_may(request, ACL_DESCRIBE, ACL_TOPIC, topic->name);
+  for (int32_t p = 0; p < topic->partitions_count; p++) {
+    struct list_offsets_response_partition *answer = &answers->partitions[p];
+    answer->partition_index = topic->partitions[p].partition_index;
+    if (is_allowed)
+      listing->mentions[listing->count++] =
+          (struct mention){topic->name, &topic->partitions[p], answer};
     else
-      list_offset(replicas, request, mention->topic, mention->asked, mention->answer);
+      answer->error_code = ERR_TOPIC_AUTHORIZATION_FAILED;
   }
 }
 
 void handle_list_offsets(void *part, struct request *request) {
   const struct list_offsets_request *asked = request->body;
-  struct list_offsets_response response = {
-      .topics = WIRE_NEW(&request->arena, list_offsets_response_topic, asked->topics_count),
-      .topics_count = asked->topics_count};
-  VECTOR(struct mention) mentions = {0};
-  for (int32_t t = 0; t < asked->topics_count; t++) {
-    const struct list_offsets_request_topic *topic = &asked->topics[t];
-    response.topics[t] = (struct list_offsets_response_topic){
-        topic->name,
-        WIRE_NEW(&request->arena, list_offsets_response_partition, topic->partitions_count),
-        topic->partitions_count};
-    bool is_allowed = request_may(request, ACL_DESCRIBE, ACL_TOPIC, topic->name);
-    for (int32_t p = 0; p < topic->partitions_count; p++) {
-      struct list_offsets_response_partition *answer = &response.topics[t].partitions[p];
-      answer->partition_index = topic->partitions[p].partition_index;
-      if (is_allowed)
-        *VECTOR_PUSH(&mentions) = (struct mention){topic->name, &topic->partitions[p], answer};
-      else
-        answer->error_code = ERR_TOPIC_AUTHORIZATION_FAILED;
-    }
-  }
-  list_offsets(part, request, mentions.items, mentions.count);
-  free(mentions.items);
-  request_respond(request, &response);
+  size_t partition_count = 0;
+  for (int32_t t = 0; t < asked->topics_count; t++)
+    partition_count += (size_t)asked->topics[t].partitions_count;
+  struct listing *listing = ARENA_NEW(&request->arena, struct listing, 1);
+  *listing = (struct listing){
+      .replicas = part,
+      .request = request,
+      .response.topics =
+          WIRE_NEW(&request->arena, list_offsets_response_topic, asked->topics_count),
+      .response.topics_count = asked->topics_count,
+      .mentions = ARENA_NEW(&request->arena, struct mention, partition_count),
+      .prefetch = {.done = list_offsets, .context = listing},
+  };
+  for (int32_t t = 0; t < asked->topics_count; t++)
+    add_mentions(listing, &asked->topics[t], &listing->response.topics[t]);
+  qsort(listing->mentions, listing->count, sizeof *listing->mentions, compare_mentions);
+  list_offsets(listing, ERR_NONE);
 }
 
 /* A mirror can refill a cut with lower epochs than it removed. By the log alone, a removed epoch

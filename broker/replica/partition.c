@@ -52,7 +52,7 @@ static struct log *open_log(struct replicas *replicas, const struct hosted_topic
   error_code code = log_open(replicas->env, &options, &log, &error);
   if (!code && !uuid_equal(log_topic_id(log), topic->id)) {
     ENV_PROBE(replicas->env, "partition.folder-of-earlier-topic");
-    code = log_delete(log, &error);
+    code = log_delete(log, replicas->trash, &error);
     if (!code)
       code = log_open(replicas->env, &options, &log, &error);
   }
@@ -228,7 +228,8 @@ void partition_delete(struct partition *partition) {
   work_queue_remove(partition, QUEUE_CHECKPOINTS);
   upkeep_stop(partition);
   struct error error;
-  partition_check_storage(partition, log_delete(partition->status.log, &error), &error);
+  partition_check_storage(partition, log_delete(partition->status.log, replicas->trash, &error),
+                          &error);
   free(partition);
 }
 

@@ -1,5 +1,6 @@
 #include "broker/replica/replicas.h"
 
+#include "broker/log/trash.h"
 #include "broker/metadata/topic_name.h"
 #include "broker/replica/checkpoint.h"
 #include "broker/replica/cleaning.h"
@@ -62,6 +63,7 @@ void replicas_free(struct replicas *replicas) {
   controller_channel_free(replicas->controller);
   HASH_CLEAR(by_id, replicas->topics_by_id);
   HASH_RELEASE(struct hosted_topic, replicas->topics, free_topic);
+  trash_free(replicas->trash);
   codecs_free(&replicas->codecs);
   buffer_free(&replicas->verified);
   batch_builder_free(&replicas->recompressed);
@@ -213,7 +215,7 @@ static void remove_stale_folders(struct replicas *replicas) {
       continue;
     ENV_PROBE(replicas->env, "replicas.stale-folder");
     char *path = text_format("%s/%s", directory, names.items[i]);
-    if (log_remove_folder(replicas->env, directory, path))
+    if (trash_put(replicas->trash, path))
       env_warn(replicas->env, "cannot remove %s: %s", path, env_file_error(replicas->env));
     free(path);
   }
@@ -227,6 +229,7 @@ void replicas_set_broker_epoch(struct replicas *replicas, int64_t broker_epoch) 
 void replicas_start(struct replicas *replicas, bool clean_shutdown) {
   ASSERT(!replicas->is_started);
   replicas->is_started = true;
+  replicas->trash = trash_new(replicas->env, replicas->config->data_directory);
   remove_stale_folders(replicas);
   replicas->clean_shutdown = clean_shutdown;
   update_everything(replicas);

@@ -279,11 +279,50 @@ static void a_truncation_may_come_at_any_step(void **state) {
   }
 }
 
+/* Simulated work takes no time, so this clock makes all of it seem slow. */
+static int64_t racing_clock(struct env *env) {
+  static int64_t now_ms;
+  return now_ms += 10;
+}
+
+static int count_steps_of_a_pass(bool is_slow) {
+  struct story story;
+  begin_story(&story, 11);
+  struct log_bench *bench = story.bench;
+  write_some(&story);
+  write_some(&story);
+  const struct env_ops *usual = bench->node->env->ops;
+  struct env_ops ops = *usual;
+  ops.now_ms = is_slow ? racing_clock : usual->now_ms;
+  bench->node->env->ops = &ops;
+  log_clean(bench->log, &(struct log_cleaning){.limit_offset = story.end_offset,
+                                               .map_bytes = SIZE_MAX,
+                                               .step_bytes = 1 << 20,
+                                               .codecs = &bench->codecs,
+                                               .done = on_cleaned,
+                                               .context = &story});
+  int count = 0;
+  for (; story.completions == 0; count++)
+    assert_int_equal(world_step(bench->world), WORLD_RUNNING);
+  bench->node->env->ops = usual;
+  assert_false(story.has_failed);
+  assert_int_equal(log_cleaned_offset(bench->log), story.end_offset);
+  expect_state(&story);
+  expect_only_last_values(&story);
+  log_bench_free(bench);
+  return count;
+}
+
+static void a_step_gives_way_when_its_time_is_up(void **state) {
+  assert_true(count_steps_of_a_pass(true) > count_steps_of_a_pass(false));
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(passes_outlast_crashes_and_power_losses),
       cmocka_unit_test(each_disk_call_fails_in_turn),
       cmocka_unit_test(a_truncation_may_come_at_any_step),
+      cmocka_unit_test(a_step_gives_way_when_its_time_is_up),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,6 +3,7 @@
 
 #include "broker/log/folder.h"
 #include "broker/log/small_file.h"
+#include "broker/log/trash.h"
 
 #define SEGMENT(offset, suffix) "000000000000000000" #offset suffix
 
@@ -153,7 +154,10 @@ static void a_folder_keeps_its_topic_id_until_it_is_deleted(void **state) {
   bench->options.topic_id = (struct uuid){{9}};
   log_bench_restart(bench, STOP_BY_CRASH);
   assert_true(uuid_equal(log_topic_id(bench->log), first));
-  assert_int_equal(log_delete(bench->log, NULL), ERR_NONE);
+  struct trash *trash = trash_new(bench->node->env, SIM_DATA_DIRECTORY);
+  assert_int_equal(log_delete(bench->log, trash, NULL), ERR_NONE);
+  world_run_for(bench->world, 10 * SECOND_US);
+  trash_free(trash);
   assert_int_equal(disk_entry_count(disk_find(bench->node, SIM_DATA_DIRECTORY)), 0);
   assert_opens_at(bench, 0, 0);
   assert_true(uuid_equal(log_topic_id(bench->log), bench->options.topic_id));

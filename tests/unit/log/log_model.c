@@ -185,6 +185,21 @@ static void assert_same_timestamp(struct log_timestamp actual, struct log_timest
   assert_int_equal(actual.leader_epoch, expected.leader_epoch);
 }
 
+/* Unless records below the log's start, which the index still counts, lead it astray. */
+static void expect_extent_to_hold(struct log *log, int64_t timestamp, int64_t offset) {
+  struct file_slice extent = log_timestamp_extent(log, timestamp);
+  assert_non_null(extent.file);
+  if (log_start_offset(log) > 0)
+    return;
+  struct log_range range = {offset, INT64_MAX, .at_least_one = true, .may_block = true};
+  struct log_slice batch;
+  assert_int_equal(log_read(log, &range, &batch), ERR_NONE);
+  assert_ptr_equal(batch.slice.file, extent.file);
+  assert_true(batch.slice.position >= extent.position);
+  assert_true(batch.slice.position + (int64_t)batch.slice.size <=
+              extent.position + (int64_t)extent.size);
+}
+
 static void compare_timestamps(const struct log_model *model, struct log_bench *bench,
                                uint64_t *seed) {
   int64_t limit = random_offset(model, seed);
@@ -206,6 +221,8 @@ static void compare_timestamps(const struct log_model *model, struct log_bench *
   struct log_timestamp found;
   assert_int_equal(log_find_timestamp(bench->log, timestamp, limit, &bench->codecs, &found), 0);
   assert_same_timestamp(found, first);
+  if (found.offset >= 0 && timestamp >= 0)
+    expect_extent_to_hold(bench->log, timestamp, found.offset);
   assert_int_equal(log_find_max_timestamp(bench->log, limit, &bench->codecs, &found), 0);
   assert_same_timestamp(found, greatest);
 }
