@@ -34,7 +34,13 @@ struct env_job {
   void *running; /* belongs to the env; NULL when idle, and by the time `done` runs */
 };
 
-/* Any of these may close the socket. on_connected and on_drained may be NULL. */
+/* Memory to be filled. */
+struct room {
+  uint8_t *data;
+  size_t size;
+};
+
+/* The on_ callbacks may close the socket. on_connected, on_drained and room may be NULL. */
 struct env_socket_handler {
   void (*on_connected)(void *context);
   /* The stream arrives in arbitrary pieces, each borrowed for the length of the call. */
@@ -42,6 +48,9 @@ struct env_socket_handler {
   void (*on_drained)(void *context);
   /* The connection was refused, reset or closed by the peer. */
   void (*on_closed)(void *context, const char *reason);
+  /* Where the owner would copy the next piece to, or no room. An env may receive that piece there,
+   * and then passes it to on_data at once. */
+  struct room (*room)(void *context);
 };
 
 /* Takes a new connection: sets `*handler` and returns the context for its callbacks. */

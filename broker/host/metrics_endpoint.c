@@ -83,7 +83,8 @@ static void on_closed(void *context, const char *reason) {
 
 static void *on_accept(void *context, struct env_socket *socket, const char *peer_host,
                        const struct env_socket_handler **handler) {
-  static const struct env_socket_handler HANDLER = {NULL, on_data, end_scrape, on_closed};
+  static const struct env_socket_handler HANDLER = {
+      .on_data = on_data, .on_drained = end_scrape, .on_closed = on_closed};
   struct metrics_endpoint *endpoint = context;
   struct scrape *scrape = NEW(struct scrape);
   *scrape = (struct scrape){endpoint, socket, .timer = env_timer_of(end_scrape, scrape)};

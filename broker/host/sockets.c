@@ -79,12 +79,19 @@ static void write_queued(struct env_socket *socket) {
     socket->handler->on_drained(socket->context);
 }
 
+static struct room room_for_input(const struct env_socket *socket) {
+  struct room room = {0};
+  if (socket->handler->room)
+    room = socket->handler->room(socket->context);
+  return room.size > 0 ? room : (struct room){socket->loop->sockets->received, SOCKET_READ_BYTES};
+}
+
 /* One read a turn, so that no connection starves the others. */
 static void read_once(struct env_socket *socket) {
-  uint8_t *received = socket->loop->sockets->received;
-  ssize_t count = recv(socket->watcher->descriptor, received, SOCKET_READ_BYTES, 0);
+  struct room room = room_for_input(socket);
+  ssize_t count = recv(socket->watcher->descriptor, room.data, room.size, 0);
   if (count > 0)
-    socket->handler->on_data(socket->context, (struct bytes){received, (size_t)count});
+    socket->handler->on_data(socket->context, (struct bytes){room.data, (size_t)count});
   else if (count == 0)
     break_socket(socket, "the peer closed the connection");
   else if (errno != EAGAIN && errno != EINTR)

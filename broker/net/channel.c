@@ -153,8 +153,13 @@ static void on_data(void *context, struct bytes data) {
     if (status != FRAME_WHOLE ||
         !channel->handler->on_frame(channel->context, bytes_skip(frame, FRAME_PREFIX_BYTES)))
       return;
-    frame_recycle(&channel->partial_frame);
+    frame_recycle_in_stream(&channel->partial_frame);
   }
+}
+
+static struct room room(void *context) {
+  struct channel *channel = context;
+  return frame_room(&channel->partial_frame);
 }
 
 static void on_connected(void *context) {
@@ -172,7 +177,8 @@ static void on_closed(void *context, const char *reason) {
 }
 
 void channel_open(struct channel *channel, const struct address *address) {
-  static const struct env_socket_handler HANDLER = {on_connected, on_data, on_drained, on_closed};
+  static const struct env_socket_handler HANDLER = {on_connected, on_data, on_drained, on_closed,
+                                                    room};
   ASSERT(channel->state == CHANNEL_CLOSED);
   channel->state = CHANNEL_CONNECTING;
   channel->socket = env_connect(channel->env, address->host, address->port, &HANDLER, channel);

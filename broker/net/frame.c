@@ -11,7 +11,10 @@ static bool fill_to(struct buffer *frame, struct bytes *input, size_t size) {
   if (frame->size >= size)
     return true;
   size_t count = min_size(size - frame->size, input->size);
-  buffer_put(frame, input->data, count);
+  if (frame->size > 0 && input->data == frame->data + frame->size)
+    frame->size += count;
+  else
+    buffer_put(frame, input->data, count);
   *input = bytes_skip(*input, count);
   return frame->size == size;
 }
@@ -27,6 +30,18 @@ enum frame_status frame_gather(struct buffer *frame, struct bytes *input, int32_
     size = FRAME_PREFIX_BYTES + (size_t)claimed;
   }
   return fill_to(frame, input, size) ? FRAME_WHOLE : FRAME_PARTIAL;
+}
+
+struct room frame_room(struct buffer *frame) {
+  /* Less is not worth a read of its own, and more would hold up other connections. */
+  enum { LEAST_BYTES = 32 << 10, MOST_BYTES = 1 << 20 };
+  if (frame->size < LEAST_BYTES)
+    return (struct room){0};
+  size_t missing = FRAME_PREFIX_BYTES + (size_t)load_i32(frame->data) - frame->size;
+  if (missing < LEAST_BYTES)
+    return (struct room){0};
+  size_t size = min_size(missing, min_size(4 * frame->size, MOST_BYTES));
+  return (struct room){buffer_reserve(frame, size), size};
 }
 
 static void put_size(struct packet *packet) {

@@ -1,6 +1,7 @@
 /* Kafka's framing: a 32-bit size, a header and a message. */
 #pragma once
 
+#include "broker/base/env.h"
 #include "broker/wire/codec.h"
 
 enum {
@@ -19,6 +20,10 @@ enum frame_status {
  * arrives, never with what the prefix claims. */
 enum frame_status frame_gather(struct buffer *frame, struct bytes *input, int32_t max_size_bytes);
 
+/* Room for more of a large frame that is being gathered. frame_gather() does not copy input that
+ * was received there. */
+struct room frame_room(struct buffer *frame);
+
 /* The size, prefix included, of the frame that `input` begins with; 0 unless it is whole and within
  * the limit. */
 static inline size_t frame_whole_size(struct bytes input, int32_t max_size_bytes) {
@@ -34,6 +39,14 @@ static inline void frame_recycle(struct buffer *frame) {
   frame->size = 0;
   if (UNLIKELY(frame->capacity > FRAME_KEPT_BYTES))
     buffer_free(frame);
+}
+
+/* The same for a stream of large frames. It keeps a large buffer for as long as they fill it fairly
+ * well, since each page of a new one costs a fault. */
+static inline void frame_recycle_in_stream(struct buffer *frame) {
+  if (frame->size < frame->capacity / 8)
+    frame_recycle(frame);
+  frame->size = 0;
 }
 
 /* The client whose request a broker passes on to the controller. Kafka wraps such a request in an

@@ -34,7 +34,8 @@ static void on_closed(void *context, const char *reason) {
   ((struct end *)context)->is_closed = true;
 }
 
-static const struct env_socket_handler HANDLER = {on_connected, on_data, on_drained, on_closed};
+static const struct env_socket_handler HANDLER = {on_connected, on_data, on_drained, on_closed,
+                                                  NULL};
 
 static void *on_accept(void *context, struct env_socket *socket, const char *peer_host,
                        const struct env_socket_handler **handler) {
