@@ -145,8 +145,17 @@ static void *await_acknowledgements(void *context) {
   return NULL;
 }
 
+/* The clock starts at the first acknowledgement: the library may take half a second to ask for a
+ * producer id. */
 static void produce_flat_out(struct load *load, char *pool) {
-  for (int64_t i = 0; i < load->records; i++)
+  send_record(load, 0, pool);
+  while (load->done == 0) {
+    rd_kafka_poll(load->client, 10);
+    check_deadline(load);
+  }
+  if (load->records > 1)
+    load->started_ns = now_ns();
+  for (int64_t i = 1; i < load->records; i++)
     send_record(load, i, pool + i % POOL_RECORDS * RECORD_BYTES);
   await_acknowledgements(load);
 }
@@ -195,10 +204,18 @@ static int64_t first_offset(const struct load *load, int partition) {
 
 static void consume(struct load *load) {
   rd_kafka_queue_t *queue = rd_kafka_queue_new(load->client);
+  int count = load->partition_count;
+  int64_t *offsets = calloc((size_t)count, sizeof *offsets);
+  if (!offsets)
+    fail("out of memory");
+  /* All first, since a question would wait behind a fetch. */
+  for (int i = 0; i < count; i++)
+    offsets[i] = first_offset(load, i);
   load->started_ns = now_ns();
-  for (int i = 0; i < load->partition_count; i++)
-    if (rd_kafka_consume_start_queue(load->topic, i, first_offset(load, i), queue) != 0)
+  for (int i = 0; i < count; i++)
+    if (rd_kafka_consume_start_queue(load->topic, i, offsets[i], queue) != 0)
       fail("cannot read partition %d: %s", i, rd_kafka_err2str(rd_kafka_last_error()));
+  free(offsets);
   if (load->from_end)
     fputs("ready\n", stderr);
   while (load->done < load->records) {

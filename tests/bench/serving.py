@@ -33,7 +33,8 @@ class SmallKafka(Kafka):
 
 def load(mode, cluster, topic, options):
     words = [f"{name}={value}" for name, value in options.items()]
-    return json.loads(measure(BIN / "load-client", mode, cluster.address, topic, *words).output)
+    output = measure(BIN / "load-client", mode, cluster.address, topic, *words).output
+    return json.loads(output.splitlines()[-1])  # after any warnings
 
 
 def compare(what, unit, samples, **target):
