@@ -79,6 +79,8 @@ endforeach()
 
 add_executable(memory-probe bench/memory_probe.c)
 target_link_libraries(memory-probe PRIVATE scenario_lua)
+add_executable(plain-copy bench/plain_copy.c)
+target_link_libraries(plain-copy PRIVATE broker)
 
 # Only the benchmarks of the real broker need librdkafka's headers.
 pkg_check_modules(RDKAFKA QUIET IMPORTED_TARGET rdkafka)

@@ -1,9 +1,10 @@
 """Clusters of mirror-broker or of Apache Kafka on loopback, set up as for production."""
 import contextlib
-import os
+import ctypes
 import re
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from measuring import MIB, ROOT, Failure
@@ -102,10 +103,12 @@ def processes_of(cluster):
 
 def cpu_seconds(*processes):
     """User and system time so far, of all their threads."""
-    def ticks(process):
-        fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
-        return int(fields[11]) + int(fields[12])
-    return sum(map(ticks, processes)) / os.sysconf("SC_CLK_TCK")
+    def seconds(process):
+        clock = ctypes.c_int()
+        if ctypes.CDLL(None).clock_getcpuclockid(process.pid, ctypes.byref(clock)) != 0:
+            raise Failure(f"{process.args[0]} has ended")
+        return time.clock_gettime(clock.value)
+    return sum(map(seconds, processes))
 
 
 def resident_bytes(*processes, peak=False):

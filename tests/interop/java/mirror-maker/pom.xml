@@ -13,6 +13,12 @@
       <artifactId>connect-mirror</artifactId>
       <version>4.2.1</version>
     </dependency>
+    <!-- Its 4.2.1 could not be fetched. It holds naming rules, and copies no records. -->
+    <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>connect-mirror-client</artifactId>
+      <version>4.2.0</version>
+    </dependency>
     <dependency>
       <groupId>org.slf4j</groupId>
       <artifactId>slf4j-simple</artifactId>
