@@ -258,6 +258,13 @@ static void on_data(void *context, struct bytes data) {
   release_if_unused(connection);
 }
 
+/* The rest of a large request goes straight into its frame. */
+static struct room room(void *context) {
+  struct connection *connection = context;
+  bool is_gathering = can_take_request(connection) && bytes_ahead(connection) == 0;
+  return is_gathering ? frame_room(&connection->frame) : (struct room){0};
+}
+
 static void on_drained(void *context) {
   struct connection *connection = context;
   connection->is_draining = false;
@@ -317,7 +324,7 @@ static bool check_connection_count(struct connection *connection) {
 void *connections_accept(void *context, struct env_socket *socket, const char *peer_host,
                          const struct env_socket_handler **handler) {
   static const struct env_socket_handler HANDLER = {
-      .on_data = on_data, .on_drained = on_drained, .on_closed = on_closed};
+      .on_data = on_data, .on_drained = on_drained, .on_closed = on_closed, .room = room};
   struct connections *shared = context;
   struct connection *connection = NEW(struct connection);
   connection->shared = shared;
