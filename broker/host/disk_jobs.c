@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/sendfile.h>
+#include <unistd.h>
 
 #include "broker/host/files.h"
 
@@ -26,8 +28,20 @@ struct disk_job {
   struct disk_job *prev, *next;
 };
 
+/* A read that copies nothing. Returns whether it covered the range. */
+static bool send_nowhere(int descriptor, off_t position, size_t size) {
+  int sink = open("/dev/null", O_WRONLY | O_CLOEXEC);
+  if (sink < 0)
+    return false;
+  bool is_done = sendfile(sink, descriptor, &position, size) == (ssize_t)size;
+  close(sink);
+  return is_done;
+}
+
 /* Reading is the one way to have pages cached that also waits until they are. */
 static int read_through(int descriptor, int64_t position, size_t size) {
+  if (send_nowhere(descriptor, position, size))
+    return 0;
   void *scratch = memory_allocate(PREFETCH_STEP_BYTES);
   int failure = 0;
   for (size_t done = 0; done < size && failure == 0; done += PREFETCH_STEP_BYTES)

@@ -45,13 +45,22 @@ static void read_recent(const struct log *log, const struct log_range *range,
   found->is_fresh = env_now_ms(log->folder.env) - first->appended_ms < FRESH_MS;
 }
 
-/* All that the walks below may touch, short of an oversized first batch. */
-static struct file_slice likely_extent(const struct log *log, const struct segment *segment,
-                                       const struct log_range *range, int64_t position) {
-  size_t reach = min_size(range->max_bytes, INT32_MAX) + BATCH_HEADER_BYTES +
-                 (size_t)log->config.index_interval_bytes;
-  return (struct file_slice){segment->file, position,
-                             min_size(reach, (size_t)(segment->size_bytes - position))};
+/* The position in the last of the first `count` index entries, or the end if there are fewer. */
+static int64_t position_or_end(const struct segment *segment, size_t count) {
+  return count <= segment->index.offsets.count ? segment_index_position(&segment->index, count)
+                                               : segment->size_bytes;
+}
+
+/* All that the walks below may touch. They begin at an index entry, often that of the batch before
+ * the wanted one, which itself begins by the next entry and ends by the one after. */
+static struct file_slice likely_extent(const struct segment *segment, const struct log_range *range,
+                                       int64_t position) {
+  size_t count = segment_index_count_below(&segment->index, INT64_MAX, position);
+  int64_t max_bytes = (int64_t)min_size(range->max_bytes, INT32_MAX);
+  int64_t reach =
+      max_i64(position_or_end(segment, count + 1) + max_bytes, position_or_end(segment, count + 2));
+  int64_t end = min_i64(reach + BATCH_HEADER_BYTES + SEGMENT_READ_AHEAD_BYTES, segment->size_bytes);
+  return (struct file_slice){segment->file, position, (size_t)(end - position)};
 }
 
 /* Moves the cursor over batches that the index shows to fit. It stops one entry short, since the
@@ -86,7 +95,7 @@ static error_code read_indexed(const struct log *log, const struct log_range *ra
                                struct log_slice *found) {
   const struct segment *segment = log->segments.items[log_segment_index(log, range->from_offset)];
   int64_t position = segment_position_before(segment, range->from_offset);
-  struct file_slice extent = likely_extent(log, segment, range, position);
+  struct file_slice extent = likely_extent(segment, range, position);
   if (!is_cached(log, range, extent)) {
     ENV_PROBE(log->folder.env, "log: old batches not cached");
     found->slice = extent;

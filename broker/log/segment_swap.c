@@ -66,6 +66,18 @@ static void replace_in_memory(struct log *log, struct segment *output) {
     recent_batches_reset(&log->recent, log->bounds.end_offset);
 }
 
+/* Writing over the old ones would free their blocks at once, and make the node wait for that. */
+static error_code replace_indexes(const struct folder *folder, struct segment *output) {
+  error_code result = folder_remove(folder, FILE_OFFSET_INDEX, output->base_offset);
+  if (result == ERR_NONE)
+    result = folder_remove(folder, FILE_TIME_INDEX, output->base_offset);
+  if (result == ERR_NONE)
+    result = segment_save_index(output, folder);
+  if (result != ERR_NONE)
+    return result;
+  return aborted_index_save(&output->aborted, folder, output->base_offset);
+}
+
 static error_code take_place(struct segment_swap *swap) {
   struct log *log = swap->log;
   struct segment *output = swap->output;
@@ -79,10 +91,7 @@ static error_code take_place(struct segment_swap *swap) {
     return result;
   swap->output = NULL;
   replace_in_memory(log, output);
-  result = segment_save_index(output, &log->folder);
-  if (result != ERR_NONE)
-    return result;
-  return aborted_index_save(&output->aborted, &log->folder, swap->base_offset);
+  return replace_indexes(&log->folder, output);
 }
 
 static error_code remove_covered(struct segment_swap *swap) {

@@ -6,6 +6,8 @@
 #include "broker/base/assert.h"
 #include "broker/wire/crc32c.h"
 
+enum { MAX_ENTRIES_BYTES = 4096 };
+
 struct small_file_write {
   struct env *env;
   char *directory;
@@ -155,6 +157,29 @@ error_code small_file_write_unsynced(struct env *env, const char *directory, con
   return result;
 }
 
+error_code small_file_add_entry(struct env *env, const char *directory, const char *name,
+                                struct bytes entry, struct error *error) {
+  char *path = text_format("%s/%s", directory, name);
+  struct env_file *file = NULL;
+  error_code result = env_file_open(env, path, OPEN_OR_CREATE, &file);
+  if (result != ERR_NONE) {
+    file = NULL;
+  } else if (env_file_size(env, file) + (int64_t)entry.size <= MAX_ENTRIES_BYTES) {
+    result = env_file_append(env, file, entry);
+  } else {
+    env_file_close(env, file);
+    file = NULL;
+    result = env_remove(env, path);
+    if (result == ERR_NONE)
+      result = create(env, path, entry, &file);
+  }
+  explain(env, result, "write", path, error);
+  if (file)
+    env_file_close(env, file);
+  free(path);
+  return result;
+}
+
 error_code small_file_read(struct env *env, const char *directory, const char *name,
                            struct buffer *contents, struct error *error) {
   char *path = text_format("%s/%s", directory, name);
@@ -171,6 +196,16 @@ error_code small_file_read(struct env *env, const char *directory, const char *n
   explain(env, result, "read", path, error);
   free(path);
   return result;
+}
+
+void small_file_keep_last_lines(struct buffer *contents, int count) {
+  size_t start = contents->size;
+  for (; start > 0; start--)
+    if (contents->data[start - 1] == '\n' && count-- == 0)
+      break;
+  if (start > 0)
+    memmove(contents->data, contents->data + start, contents->size - start);
+  contents->size -= start;
 }
 
 /* ---- Checksums ---- */

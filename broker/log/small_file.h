@@ -33,9 +33,17 @@ error_code small_file_replace_now(struct env *env, const char *directory, const 
 error_code small_file_write_unsynced(struct env *env, const char *directory, const char *name,
                                      struct bytes contents, struct error *error);
 
+/* The same for a file that changes often: adds an entry at its end, and starts afresh when a few
+ * KiB are full. Emptying a file waits for the disk, which a write to its cached end does not. */
+error_code small_file_add_entry(struct env *env, const char *directory, const char *name,
+                                struct bytes entry, struct error *error);
+
 /* Replaces what `contents` holds. Gives ERR_FILE_NOT_FOUND if there is no such file. */
 error_code small_file_read(struct env *env, const char *directory, const char *name,
                            struct buffer *contents, struct error *error);
+
+/* Drops all but the last `count` lines, as of a file's last entry. */
+void small_file_keep_last_lines(struct buffer *contents, int count);
 
 /* Ends text with the line "#crc32c=XXXXXXXX", which a .properties reader takes for a comment. */
 void small_file_add_checksum(struct buffer *contents);

@@ -4,6 +4,8 @@
 
 #include "broker/log/small_file.h"
 
+enum { ENTRY_LINES = 4, WRITES_PER_STEP = 100 };
+
 static const char FILE_NAME[] = "high-watermark-checkpoint";
 
 /* The file can be older than a truncation, after which other records took the same offsets. The
@@ -27,27 +29,47 @@ int64_t checkpoint_load(const struct partition *partition) {
   const struct log *log = partition->status.log;
   struct buffer contents = {0};
   int64_t offset = -1;
-  if (!small_file_read(partition->replicas->env, log_directory(log), FILE_NAME, &contents, NULL) &&
-      small_file_strip_checksum(&contents))
+  if (!small_file_read(partition->replicas->env, log_directory(log), FILE_NAME, &contents, NULL))
+    small_file_keep_last_lines(&contents, ENTRY_LINES);
+  if (small_file_strip_checksum(&contents))
     offset = parse(log, &contents);
   buffer_free(&contents);
   return max_i64(offset, log_start_offset(log));
 }
 
+static void write_one(struct partition *partition) {
+  const struct log *log = partition->status.log;
+  int64_t offset = partition->status.high_watermark;
+  struct buffer entry = {0};
+  buffer_printf(&entry, "%" PRId64 "\n%d\n%d\n", offset, log_epoch_at(log, offset - 1),
+                log_applied_cut(log));
+  small_file_add_checksum(&entry);
+  struct error error;
+  error_code code = small_file_add_entry(partition->replicas->env, log_directory(log), FILE_NAME,
+                                         buffer_bytes(&entry), &error);
+  partition_check_storage(partition, code, &error);
+  buffer_free(&entry);
+}
+
+void checkpoint_write_all(struct replicas *replicas) {
+  for (struct partition *partition; (partition = work_queue_take(replicas, QUEUE_CHECKPOINTS));)
+    write_one(partition);
+}
+
+/* A round takes as many as were due when it began, or busy partitions would keep it going. */
 void checkpoint_write_due(void *context) {
   struct replicas *replicas = context;
-  struct buffer contents = {0};
-  for (struct partition *partition; (partition = work_queue_take(replicas, QUEUE_CHECKPOINTS));) {
-    const struct log *log = partition->status.log;
-    int64_t offset = partition->status.high_watermark;
-    contents.size = 0;
-    buffer_printf(&contents, "%" PRId64 "\n%d\n%d\n", offset, log_epoch_at(log, offset - 1),
-                  log_applied_cut(log));
-    small_file_add_checksum(&contents);
-    struct error error;
-    error_code code = small_file_write_unsynced(replicas->env, log_directory(log), FILE_NAME,
-                                                buffer_bytes(&contents), &error);
-    partition_check_storage(partition, code, &error);
+  struct partition *partition;
+  if (replicas->checkpoints_left == 0)
+    DL_COUNT2(replicas->queues[QUEUE_CHECKPOINTS], partition, replicas->checkpoints_left,
+              queues[QUEUE_CHECKPOINTS].next);
+  for (int i = 0; i < WRITES_PER_STEP && replicas->checkpoints_left > 0; i++) {
+    replicas->checkpoints_left--;
+    if ((partition = work_queue_take(replicas, QUEUE_CHECKPOINTS)))
+      write_one(partition);
   }
-  buffer_free(&contents);
+  if (replicas->checkpoints_left > 0)
+    env_timer_start(replicas->env, &replicas->checkpoint_timer, 0);
+  else if (replicas->queues[QUEUE_CHECKPOINTS])
+    checkpoint_soon(replicas->queues[QUEUE_CHECKPOINTS]);
 }

@@ -14,6 +14,8 @@ static inline void checkpoint_soon(struct partition *partition) {
                    replicas->config->high_watermark_checkpoint_ms);
 }
 
-/* Writes the files of the partitions whose high watermark has moved. The context is the replicas.
- */
+/* Writes the files of the partitions whose high watermark has moved. */
+void checkpoint_write_all(struct replicas *replicas);
+
+/* The same in steps, for the checkpoint timer. The context is the replicas. */
 void checkpoint_write_due(void *context);

@@ -237,7 +237,7 @@ void replicas_start(struct replicas *replicas, bool clean_shutdown) {
 }
 
 error_code replicas_sync_now(struct replicas *replicas, struct error *error) {
-  checkpoint_write_due(replicas);
+  checkpoint_write_all(replicas);
   HASH_EACH (struct hosted_topic, topic, replicas->topics)
     for (size_t i = 0; i < topic->partitions.count; i++)
       if (topic->partitions.items[i] && log_sync_now(topic->partitions.items[i]->status.log, error))

@@ -137,6 +137,7 @@ struct replicas {
   struct env_timer commit_timer;
   struct env_timer proposal_timer;
   struct env_timer checkpoint_timer;
+  size_t checkpoints_left; /* of the round that is being written */
   struct env_timer cleaner_timer;
   struct partition *cleaned_partition; /* whose pass is running */
 

@@ -147,6 +147,46 @@ static void segments_below_the_start_are_deleted(void **state) {
   assert_int_equal(log_end_offset(bench->log), 30);
 }
 
+static void the_last_entry_is_read_and_the_file_stays_small(void **state) {
+  struct log_bench *bench = *state;
+  for (int i = 0; i < 1000; i++) {
+    char *entry = text_format("entry\n%d\n", i);
+    assert_int_equal(
+        small_file_add_entry(bench->node->env, BENCH_FOLDER, "notes", bytes_of_text(entry), NULL),
+        ERR_NONE);
+    struct buffer contents = read_file(bench, "notes");
+    assert_in_range(contents.size, strlen(entry), 4096);
+    small_file_keep_last_lines(&contents, 2);
+    assert_string_equal(buffer_text(&contents), entry);
+    buffer_free(&contents);
+    free(entry);
+  }
+}
+
+/* With batches larger than the index interval, a walk begins a whole batch early. */
+static void a_cold_read_asks_for_all_that_it_will_read(void **state) {
+  struct log_bench *bench = *state;
+  enum { BATCH_COUNT = 8, RECORD_COUNT = 2000 };
+  for (int64_t i = 0; i < BATCH_COUNT; i++)
+    log_bench_copy(bench, i * RECORD_COUNT, RECORD_COUNT, 1);
+  log_bench_restart(bench, STOP_CLEANLY);
+  world_run_for(bench->world, 600 * SECOND_US);
+  for (int64_t offset = 0; offset < log_end_offset(bench->log); offset += RECORD_COUNT / 2) {
+    for (size_t max_bytes = 0; max_bytes < 100000; max_bytes += 10000) {
+      struct log_range range = {offset, INT64_MAX, max_bytes, .at_least_one = true};
+      struct log_slice extent, found;
+      assert_int_equal(log_read(bench->log, &range, &extent), ERR_NONE);
+      assert_false(extent.cached);
+      range.may_block = true;
+      assert_int_equal(log_read(bench->log, &range, &found), ERR_NONE);
+      assert_true(found.slice.position >= extent.slice.position);
+      assert_true(found.slice.position + (int64_t)found.slice.size <=
+                  extent.slice.position + (int64_t)extent.slice.size);
+      world_run_for(bench->world, 600 * SECOND_US);
+    }
+  }
+}
+
 static void a_folder_keeps_its_topic_id_until_it_is_deleted(void **state) {
   struct log_bench *bench = *state;
   fill(bench);
@@ -308,6 +348,8 @@ int main(void) {
       LOG_TEST(all_but_the_batches_can_be_rebuilt),
       LOG_TEST(synced_segments_are_not_read_through),
       LOG_TEST(segments_below_the_start_are_deleted),
+      LOG_TEST(the_last_entry_is_read_and_the_file_stays_small),
+      LOG_TEST(a_cold_read_asks_for_all_that_it_will_read),
       LOG_TEST(a_folder_keeps_its_topic_id_until_it_is_deleted),
       LOG_TEST(a_folder_of_kafkas_opens_whole_without_an_id),
       LOG_TEST(batches_of_an_unknown_topic_are_set_aside),
