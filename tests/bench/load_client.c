@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <librdkafka/rdkafka.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -22,6 +23,8 @@ static const char USAGE[] =
     "  keys=N    Give records one of N keys\n"
     "  skip=N    Leave the first N records out of the percentiles\n"
     "  from=end  Read only what is written after \"ready\" is printed on standard error\n"
+    "  until=signal  `steady` prints \"ready\" there after the skipped records, and ends at "
+    "SIGINT\n"
     "  limit=N   Fail after N seconds (120)\n"
     "Any other NAME is a property of librdkafka, such as acks or compression.codec.\n";
 
@@ -34,8 +37,9 @@ enum {
 #define SECOND_NS INT64_C(1000000000)
 
 struct load {
-  bool writes, is_timed, from_end;
-  int64_t records, rate, keys, skip, limit_s;
+  bool writes, is_timed, from_end, until_signal;
+  _Atomic int64_t records; /* a signal lowers it */
+  int64_t rate, keys, skip, limit_s;
   rd_kafka_t *client;
   rd_kafka_topic_t *topic;
   int partition_count;
@@ -160,12 +164,24 @@ static void produce_flat_out(struct load *load, char *pool) {
   await_acknowledgements(load);
 }
 
+static atomic_bool is_interrupted;
+
+static void on_interrupt(int number) {
+  is_interrupted = true;
+}
+
 /* Sending never waits for an answer, so a stall shows in every record that falls due during it. */
 static void produce_steadily(struct load *load, char *pool) {
   pthread_t listener;
   if (pthread_create(&listener, NULL, await_acknowledgements, load) != 0)
     fail("cannot start a thread");
   for (int64_t i = 0; i < load->records; i++) {
+    if (load->until_signal && i == load->skip) {
+      signal(SIGINT, on_interrupt);
+      fputs("ready\n", stderr);
+    }
+    if (is_interrupted)
+      load->records = i + 1;
     int64_t due_ns = load->started_ns + i * SECOND_NS / load->rate;
     if (due_ns > now_ns())
       sleep_until(due_ns);
@@ -268,8 +284,7 @@ static void take_option(struct load *load, rd_kafka_conf_t *config, char *name) 
   const struct {
     const char *name;
     int64_t *field;
-  } numbers[] = {{"records", &load->records},
-                 {"rate", &load->rate},
+  } numbers[] = {{"rate", &load->rate},
                  {"keys", &load->keys},
                  {"skip", &load->skip},
                  {"limit", &load->limit_s}};
@@ -279,7 +294,11 @@ static void take_option(struct load *load, rd_kafka_conf_t *config, char *name) 
       return;
     }
   }
-  if (strcmp(name, "from") == 0 && strcmp(value, "end") == 0)
+  if (strcmp(name, "records") == 0)
+    load->records = number_of(name, value);
+  else if (strcmp(name, "until") == 0 && strcmp(value, "signal") == 0)
+    load->until_signal = true;
+  else if (strcmp(name, "from") == 0 && strcmp(value, "end") == 0)
     load->from_end = true;
   else
     set(config, name, value);
