@@ -168,11 +168,11 @@ static void add_batch(struct log_history *history, struct track *track,
 
 /* Shortens the ranges until they end in a batch that the replica still holds. */
 static void drop_what_is_gone(struct track *track) {
-  const struct batch_list *held = &track->replica->batches;
+  const struct folded_list *held = &track->replica->batches;
   for (struct range *range; (range = last_range(track)); track->ranges.count--) {
-    range->to = min_i64(range->to, batch_list_end(held));
+    range->to = min_i64(range->to, folded_list_end(held));
     while (range->to > range->from) {
-      const struct stored_batch *batch = batch_list_at(held, range->to - 1);
+      const struct stored_batch *batch = folded_list_at(held, range->to - 1);
       if (batch && strand_has(track->family, range->strand, batch))
         return;
       const struct batch_list *own = &track->family->strands.items[range->strand].batches;
@@ -187,9 +187,9 @@ static void follow(struct log_history *history, struct track *track) {
   drop_what_is_gone(track);
   if (known_end(track) < end_before)
     note(history, &track->changes, LOG_CUT, known_end(track));
-  for (size_t i = batch_list_find(&replica->batches, known_end(track)); i < replica->batches.count;
-       i++)
-    add_batch(history, track, &replica->batches.items[i]);
+  for (size_t i = folded_list_find(&replica->batches, known_end(track));
+       i < folded_list_count(&replica->batches); i++)
+    add_batch(history, track, folded_list_item(&replica->batches, i));
   if (replica->start_offset != track->start_offset)
     note(history, &track->changes, LOG_START_MOVED, replica->start_offset);
   track->start_offset = replica->start_offset;

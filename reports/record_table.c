@@ -5,14 +5,13 @@
 #include "reports/batch_json.h"
 #include "reports/naming.h"
 #include "sim/check/shadow_disk.h"
-#include "sim/check/whole_log.h"
 
 enum { MAX_ROWS = 6, SHOWN_TAIL = 4 };
 
 struct column {
   const struct shadow_partition *partition;
   const struct shadow_replica *replica; /* NULL for the ledger */
-  const struct batch_list *batches;
+  struct folded_list batches;
 };
 
 struct table {
@@ -23,11 +22,12 @@ struct table {
 };
 
 static void add_columns(struct table *table, const struct shadow_partition *partition) {
-  *VECTOR_PUSH(&table->columns) = (struct column){partition, NULL, &partition->ledger};
+  *VECTOR_PUSH(&table->columns) =
+      (struct column){partition, NULL, folded_list_view(&partition->ledger)};
   for (size_t i = 0; i < partition->replicas.count; i++) {
     const struct shadow_replica *replica = partition->replicas.items[i];
     if (replica->partition == partition)
-      *VECTOR_PUSH(&table->columns) = (struct column){partition, replica, &replica->batches};
+      *VECTOR_PUSH(&table->columns) = (struct column){partition, replica, replica->batches};
   }
 }
 
@@ -38,7 +38,7 @@ static json_t *json_of_column(const struct column *column) {
   return json_pack(
       "{s:o, s:o, s:I, s:b, s:b, s:b, s:b}", "cluster",
       json_of_text(partition->topic->cluster->name), "node", json_of_text(node ? node->name : NULL),
-      "end", (json_int_t)batch_list_end(column->batches), "deleted", partition->topic->is_deleted,
+      "end", (json_int_t)folded_list_end(&column->batches), "deleted", partition->topic->is_deleted,
       "leads", node && partition->leader == column->replica, "in_sync",
       node && decided && node_list_has(&decided->isr, node->id), "down",
       node && node->state != NODE_UP);
@@ -77,16 +77,19 @@ static json_t *json_of_dropped(const struct table *table, const struct shadow_pa
 
 /* An internal topic's records are not text, and can hold secrets. */
 static json_t *json_of_cell(struct table *table, const struct column *column, int64_t offset) {
-  const struct stored_batch *batch = batch_list_at(column->batches, offset);
+  const struct stored_batch *batch = folded_list_at(&column->batches, offset);
   if (!batch)
     return column->replica ? json_null() : json_of_dropped(table, column->partition, offset);
   json_t *cell = json_of_stored(table, batch);
-  if (column->replica && batch->position == NOT_ON_DISK)
+  if (!column->replica)
+    return cell;
+  const uint8_t *bytes = shadow_held_bytes(column->replica, batch);
+  if (!bytes)
     json_object_set_new(cell, "removed", json_true());
-  else if (column->replica)
+  else
     json_object_update_new(
         cell,
-        json_of_batch(shadow_disk_bytes(column->replica, batch->position), offset,
+        json_of_batch(bytes, offset,
                       topic_is_own_to_cluster(table->subject->topic) ? NULL : &table->codecs));
   return cell;
 }
@@ -102,7 +105,7 @@ static json_t *json_of_row(struct table *table, int64_t offset) {
 static int64_t next_row(const struct table *table, int64_t offset) {
   int64_t next = INT64_MAX;
   for (size_t i = 0; i < table->columns.count; i++) {
-    const struct stored_batch *batch = batch_list_at(table->columns.items[i].batches, offset);
+    const struct stored_batch *batch = folded_list_at(&table->columns.items[i].batches, offset);
     next = batch ? min_i64(next, stored_end(batch)) : next;
   }
   return next == INT64_MAX ? offset + 1 : next;
@@ -112,7 +115,7 @@ static int64_t next_row(const struct table *table, int64_t offset) {
 static json_t *json_of_rows(struct table *table) {
   int64_t end = 0, first = table->subject->first_offset, last = table->subject->last_offset;
   for (size_t i = 0; i < table->columns.count; i++)
-    end = max_i64(end, batch_list_end(table->columns.items[i].batches));
+    end = max_i64(end, folded_list_end(&table->columns.items[i].batches));
   if (first < 0) {
     first = max_i64(0, end - SHOWN_TAIL);
     last = end - 1;

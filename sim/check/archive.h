@@ -1,5 +1,6 @@
-/* The batches that a replica has lawfully removed or compacted, as they were committed. Partitions
- * of one topic id share it across clusters, since a mirror copies what its source has left. */
+/* The batches that a replica has lawfully compacted, and those deleted ones whose bytes a checker
+ * may yet read, as they were committed. Partitions of one topic id share it across clusters, since
+ * a mirror copies what its source has left. */
 #pragma once
 
 #include "sim/check/model.h"

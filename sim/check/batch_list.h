@@ -3,6 +3,9 @@
 
 #include "broker/base/memory.h"
 
+/* In place of a position: the batch is on no disk, or must be looked for there. */
+#define NO_POSITION UINT32_MAX
+
 struct stored_batch {
   int64_t base_offset;
   uint64_t fingerprint; /* see history_fingerprint() */

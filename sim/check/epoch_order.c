@@ -4,9 +4,9 @@
 #include "sim/check/checkers.h"
 
 void epoch_order_check(struct checks *checks, const struct shadow_replica *replica) {
-  if (replica->batches.count == 0)
+  const struct stored_batch *last = folded_list_last(&replica->batches);
+  if (!last)
     return;
-  const struct stored_batch *last = &replica->batches.items[replica->batches.count - 1];
   /* Below its start the model puts in the source's batches, even those that a jump passed over. */
   if (UNLIKELY(last->epoch > replica->epoch) && stored_end(last) > replica->start_offset)
     checks_violated(checks, CHECKER_EPOCH_ORDER,

@@ -1,6 +1,7 @@
 #include "sim/check/excuses.h"
 
 #include "sim/check/archive.h"
+#include "sim/check/standings.h"
 
 static void add_rewrite(struct checks *checks, struct shadow_partition *partition,
                         struct rewrite rewrite) {
@@ -128,9 +129,9 @@ static bool is_beyond_tolerance(const struct shadow_partition *partition,
  * has touched may have been copied empty, and one below the start not at all. */
 static bool was_opened_before(const struct checks *checks, const struct shadow_partition *partition,
                               size_t index) {
-  const struct standing *own = &partition->commits.items[index].standing;
+  const struct standing *own = standing_at(partition, index);
   for (size_t i = index; i-- > 0;) {
-    const struct standing *earlier = &partition->commits.items[i].standing;
+    const struct standing *earlier = standing_at(partition, i);
     if (earlier->state == BATCH_PLAIN || earlier->producer_id != own->producer_id)
       continue;
     if (earlier->marker_offset != own->marker_offset ||
@@ -149,10 +150,10 @@ static void note_reopened(const struct checks *checks, const struct shadow_parti
   if (!leader)
     return;
   bool cuts_uncommitted =
-      batch_list_end(&leader->batches) > max_i64(cut->offset, ledger_end(partition));
+      folded_list_end(&leader->batches) > max_i64(cut->offset, ledger_end(partition));
   size_t count = batch_list_find(&partition->ledger, cut->offset);
   for (size_t i = 0; i < count && cut->reopened_count < MAX_REOPENED_STARTS; i++) {
-    const struct standing *standing = &partition->commits.items[i].standing;
+    const struct standing *standing = standing_at(partition, i);
     bool is_reopened =
         (standing->state == BATCH_ABORTED && standing->marker_offset >= cut->offset) ||
         (standing->state == BATCH_OPEN && cuts_uncommitted);

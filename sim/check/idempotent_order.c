@@ -48,16 +48,18 @@ static bool was_renumbered_in_another_history(const struct shadow_partition *par
  * refuse an earlier one, and recognise the same. */
 static bool is_numbered_afresh(const struct shadow_replica *leader, size_t index,
                                const struct history_batch *sent) {
+  if (!sent->was_resealed)
+    return false;
   const struct shadow_partition *partition = leader->partition;
-  const uint8_t *bytes = shadow_batch_bytes(leader, index);
+  const struct stored_batch *batch = folded_list_item(&leader->batches, index);
+  const uint8_t *bytes = shadow_batch_bytes(leader, batch);
   for (size_t i = 0; i < partition->ledger.count; i++) {
     const struct stored_batch *copy = &partition->ledger.items[i];
     if (partition->commits.items[i].sent != sent || copy->base_offset < sent->fate.offset)
       continue;
-    const struct stored_batch *held = batch_list_match(&leader->batches, copy);
-    const uint8_t *earlier =
-        held ? shadow_batch_bytes(leader, (size_t)(held - leader->batches.items)) : NULL;
-    if (copy->fingerprint == leader->batches.items[index].fingerprint ||
+    const struct stored_batch *held = folded_list_match(&leader->batches, copy);
+    const uint8_t *earlier = held ? shadow_batch_bytes(leader, held) : NULL;
+    if (copy->fingerprint == batch->fingerprint ||
         (earlier && batch_producer_id(earlier) == batch_producer_id(bytes) &&
          batch_producer_epoch(earlier) >= batch_producer_epoch(bytes)))
       return false;
@@ -127,7 +129,7 @@ static void check_order(struct checks *checks, const struct shadow_partition *pa
 void idempotent_order_on_commit(struct checks *checks, const struct shadow_replica *leader,
                                 size_t index, struct history_batch *sent) {
   const struct shadow_partition *partition = leader->partition;
-  const struct stored_batch *batch = &leader->batches.items[index];
+  const struct stored_batch *batch = folded_list_item(&leader->batches, index);
   struct history_stream *stream = sent->stream;
   int64_t offset = batch->base_offset;
   if (sent->producer_id != NO_PRODUCER_ID) {

@@ -31,14 +31,14 @@ static struct history_batch *find_recompressed(struct checks *checks,
 }
 
 static struct history_batch *find_sent(struct checks *checks, const struct shadow_replica *replica,
-                                       size_t index) {
+                                       const struct stored_batch *batch) {
   const struct shadow_partition *partition = replica->partition;
   const struct shadow_topic *topic = partition->topic;
-  struct history_batch *sent = history_find_batch(
-      checks->history, replica->batches.items[index].fingerprint, topic->name, partition->index);
+  struct history_batch *sent =
+      history_find_batch(checks->history, batch->fingerprint, topic->name, partition->index);
   if (sent || !topic->view || topic_is_internal(topic->name))
     return sent;
-  const uint8_t *bytes = shadow_batch_bytes(replica, index);
+  const uint8_t *bytes = shadow_batch_bytes(replica, batch);
   if (batch_is_control(bytes) || !history_may_recompress(checks->history, topic->name))
     return NULL;
   return find_recompressed(checks, partition, bytes);
@@ -58,11 +58,11 @@ static void note_stored(struct shadow_partition *partition, struct history_batch
 
 static void commit_batch(struct checks *checks, struct shadow_replica *leader, size_t index) {
   struct shadow_partition *partition = leader->partition;
-  const struct stored_batch *batch = &leader->batches.items[index];
+  const struct stored_batch *batch = folded_list_item(&leader->batches, index);
   int64_t now_us = world_now_us(checks->world);
   struct history_batch *sent = NULL;
   if (!partition->mirroring.mirror || !mirror_faithful_on_commit(checks, leader, index, &sent)) {
-    sent = find_sent(checks, leader, index);
+    sent = find_sent(checks, leader, batch);
     if (sent && sent->stream->cluster == partition->topic->cluster) {
       idempotent_order_on_commit(checks, leader, index, sent);
       note_stored(partition, sent, batch->base_offset);
@@ -70,11 +70,10 @@ static void commit_batch(struct checks *checks, struct shadow_replica *leader, s
       partition->topic->last_write_us = max_i64(partition->topic->last_write_us, sent->sent_us);
     }
   }
-  *VECTOR_PUSH(&partition->ledger) = *batch;
   struct commit commit = {sent, now_us, .min_isr = model_min_isr(checks, partition)};
-  *VECTOR_PUSH(&partition->commits) = commit;
+  ledger_append(partition, *batch, commit);
   leader->agreed_offset = stored_end(batch);
-  const uint8_t *bytes = shadow_batch_bytes(leader, index);
+  const uint8_t *bytes = shadow_batch_bytes(leader, batch);
   if (partition->topic->holds_group_offsets)
     group_offset_durable_on_commit(checks, partition, bytes);
   txn_atomic_on_commit(checks, leader, bytes);
@@ -82,10 +81,12 @@ static void commit_batch(struct checks *checks, struct shadow_replica *leader, s
 
 /* The leader must hold the whole ledger. Returns whether the ledger grew. */
 static bool commit_below(struct checks *checks, struct shadow_replica *leader, int64_t offset) {
-  const struct batch_list *batches = &leader->batches;
-  size_t first = batch_list_find(batches, ledger_end(leader->partition));
+  const struct folded_list *batches = &leader->batches;
+  size_t first = folded_list_find(batches, ledger_end(leader->partition));
   size_t index = first;
-  for (; index < batches->count && stored_end(&batches->items[index]) <= offset; index++)
+  for (;
+       index < folded_list_count(batches) && stored_end(folded_list_item(batches, index)) <= offset;
+       index++)
     commit_batch(checks, leader, index);
   return index > first;
 }
@@ -93,14 +94,13 @@ static bool commit_below(struct checks *checks, struct shadow_replica *leader, i
 /* ---- Losing ---- */
 
 static void note_dropped(const struct checks *checks, struct shadow_partition *partition,
-                         const struct batch_list *list, size_t index, const struct commit *commit,
-                         enum loss_cause cause) {
-  struct history_batch *sent = commit->sent;
-  ledger_add_dropped(partition,
-                     (struct dropped_batch){list->items[index], fingerprint_before(list, index),
-                                            .sent = sent, .dropped_us = world_now_us(checks->world),
-                                            .is_marker = commit->standing.is_marker,
-                                            .producer_id = commit->standing.producer_id});
+                         struct folded_list list, size_t index, struct history_batch *sent,
+                         const struct standing *standing, enum loss_cause cause) {
+  ledger_add_dropped(
+      partition, (struct dropped_batch){
+                     *folded_list_item(&list, index), folded_list_fingerprint_before(&list, index),
+                     .sent = sent, .dropped_us = world_now_us(checks->world),
+                     .is_marker = standing->is_marker, .producer_id = standing->producer_id});
   if (sent) {
     sent->fate.was_dropped = true;
     sent->fate.loss_cause = (int8_t)cause;
@@ -108,6 +108,10 @@ static void note_dropped(const struct checks *checks, struct shadow_partition *p
 }
 
 static void shorten(struct checks *checks, struct shadow_partition *partition, size_t kept_count) {
+  for (size_t i = 0; i < partition->replicas.count; i++) {
+    folded_list_unfold(&partition->replicas.items[i]->batches, kept_count);
+    folded_list_unfold(&partition->replicas.items[i]->before_power_loss, kept_count);
+  }
   partition->ledger.count = kept_count;
   partition->commits.count = kept_count;
   int64_t end = ledger_end(partition);
@@ -133,7 +137,7 @@ static enum loss_cause drop_missing(struct checks *checks, const struct shadow_r
     const struct stored_batch *batch = &ledger->items[i];
     if (whole_log_leaves_behind(leader, &ledger->items[kept_count]) ||
         removal_was_jumped(leader, batch->base_offset)) { /* for the mirrors that read it */
-      note_dropped(checks, partition, ledger, i, &(struct commit){0}, cause);
+      note_dropped(checks, partition, folded_list_view(ledger), i, NULL, &PLAIN_STANDING, cause);
       continue;
     }
     cause = excuse_at_takeover(leader, batch);
@@ -143,7 +147,8 @@ static enum loss_cause drop_missing(struct checks *checks, const struct shadow_r
       unlawful_from = min_i64(unlawful_from, batch->base_offset);
       unlawful_to = stored_end(batch);
     }
-    note_dropped(checks, partition, ledger, i, &partition->commits.items[i], cause);
+    note_dropped(checks, partition, folded_list_view(ledger), i, partition->commits.items[i].sent,
+                 standing_at(partition, i), cause);
   }
   if (unlawful_to > 0)
     acked_durable_report(checks, leader, "which leads", unlawful_from, unlawful_to);
@@ -153,13 +158,14 @@ static enum loss_cause drop_missing(struct checks *checks, const struct shadow_r
 
 void ledger_on_tail(const struct shadow_replica *leader, size_t first_batch) {
   struct shadow_partition *partition = leader->partition;
-  const struct batch_list *batches = &leader->batches;
-  for (size_t i = first_batch;
-       i < batches->count && batches->items[i].base_offset < partition->dropped_end; i++) {
+  const struct folded_list *batches = &leader->batches;
+  for (size_t i = first_batch; i < folded_list_count(batches) &&
+                               folded_list_item(batches, i)->base_offset < partition->dropped_end;
+       i++) {
     for (size_t j = 0; j < partition->dropped.count; j++) {
       struct dropped_batch *dropped = &partition->dropped.items[j];
-      if (dropped->stored.base_offset == batches->items[i].base_offset)
-        dropped->was_replaced |= !stored_equal(&dropped->stored, &batches->items[i]);
+      if (dropped->stored.base_offset == folded_list_item(batches, i)->base_offset)
+        dropped->was_replaced |= !stored_equal(&dropped->stored, folded_list_item(batches, i));
     }
   }
 }
@@ -176,7 +182,7 @@ static void take_over(struct checks *checks, struct shadow_replica *leader) {
     partition->leader->deposed_us = world_now_us(checks->world);
   partition->leader = leader;
   partition->epoch = leader->epoch;
-  ledger_on_tail(leader, batch_list_find(&leader->batches, ledger_end(partition)));
+  ledger_on_tail(leader, folded_list_find(&leader->batches, ledger_end(partition)));
   excuses_on_isr(checks, partition);
 }
 
@@ -190,15 +196,15 @@ void ledger_on_leader(struct checks *checks, struct shadow_replica *leader) {
 static void drop_deposed_batch(struct checks *checks, const struct shadow_replica *deposed,
                                size_t index, enum loss_cause cause) {
   struct shadow_partition *partition = deposed->partition;
-  const struct stored_batch *batch = &deposed->batches.items[index];
-  struct history_batch *sent = find_sent(checks, deposed, index);
+  const struct stored_batch *batch = folded_list_item(&deposed->batches, index);
+  struct history_batch *sent = find_sent(checks, deposed, batch);
   if (sent && sent->fate.offset < 0)
     note_stored(partition, sent, batch->base_offset);
   struct transaction_marker marker = {0};
-  struct commit commit = {.sent = sent};
-  commit.standing.is_marker = batch_read_marker(shadow_batch_bytes(deposed, index), &marker);
-  commit.standing.producer_id = marker.producer_id;
-  note_dropped(checks, partition, &deposed->batches, index, &commit, cause);
+  struct standing standing = {.is_marker =
+                                  batch_read_marker(shadow_batch_bytes(deposed, batch), &marker)};
+  standing.producer_id = marker.producer_id;
+  note_dropped(checks, partition, deposed->batches, index, sent, &standing, cause);
   if (partition->topic->holds_group_offsets)
     offset_registers_glimpse(checks, deposed, index);
 }
@@ -207,11 +213,11 @@ static void on_deposed_claim(struct checks *checks, struct shadow_replica *depos
                              int64_t from_offset, int64_t to_offset) {
   struct shadow_partition *partition = deposed->partition;
   struct shadow_replica *leader = partition->leader;
-  const struct batch_list *batches = &deposed->batches;
+  const struct folded_list *batches = &deposed->batches;
   int64_t end = ledger_end(partition);
   if (leader && model_agreed_offset(deposed) >= end && model_agreed_offset(leader) >= end)
     commit_below(checks, leader,
-                 min_i64(to_offset, batch_list_shared_end(batches, &leader->batches, end)));
+                 min_i64(to_offset, folded_list_shared_end(batches, &leader->batches, end)));
 
   /* The successor may have fetched the batches, and lost them with its power. It will not lead
    * again without an election, and whoever wins that is held to them. */
@@ -221,18 +227,21 @@ static void on_deposed_claim(struct checks *checks, struct shadow_replica *depos
     commit_below(checks, deposed, min_i64(to_offset, leader->power_loss.held_end));
 
   int64_t unlawful_from = -1;
-  for (size_t i = batch_list_find(batches, max_i64(from_offset, model_agreed_offset(deposed)));
-       i < batches->count && stored_end(&batches->items[i]) <= to_offset; i++) {
-    if (ledger_find_dropped(partition, &batches->items[i]) ||
-        stored_end(&batches->items[i]) <=
+  for (size_t i = folded_list_find(batches, max_i64(from_offset, model_agreed_offset(deposed)));
+       i < folded_list_count(batches) && stored_end(folded_list_item(batches, i)) <= to_offset;
+       i++) {
+    if (ledger_find_dropped(partition, folded_list_item(batches, i)) ||
+        stored_end(folded_list_item(batches, i)) <=
             min_i64(deposed->start_offset, partition->starts.jumped_to))
       continue;
-    enum loss_cause cause = excuse_for_deposed(partition, deposed->epoch, &batches->items[i]);
+    enum loss_cause cause =
+        excuse_for_deposed(partition, deposed->epoch, folded_list_item(batches, i));
     if (cause == LOSS_UNLAWFUL && unlawful_from < 0)
-      unlawful_from = batches->items[i].base_offset;
+      unlawful_from = folded_list_item(batches, i)->base_offset;
     drop_deposed_batch(checks, deposed, i, cause);
     if (leader)
-      ledger_on_tail(leader, batch_list_find(&leader->batches, batches->items[i].base_offset));
+      ledger_on_tail(leader,
+                     folded_list_find(&leader->batches, folded_list_item(batches, i)->base_offset));
   }
   if (unlawful_from >= 0 && leader)
     acked_durable_report(checks, leader, "whose predecessor went on committing", unlawful_from,
@@ -249,8 +258,8 @@ void ledger_on_claim(struct checks *checks, struct shadow_replica *leader, int64
       commit_below(checks, leader, high_watermark);
     return;
   }
-  if (UNLIKELY(high_watermark > max_i64(batch_list_end(&leader->batches), leader->start_offset)))
-    acked_durable_report(checks, leader, "which leads", batch_list_end(&leader->batches),
+  if (UNLIKELY(high_watermark > max_i64(folded_list_end(&leader->batches), leader->start_offset)))
+    acked_durable_report(checks, leader, "which leads", folded_list_end(&leader->batches),
                          high_watermark);
   if (UNLIKELY(leader->epoch < partition->epoch)) {
     on_deposed_claim(checks, leader, previous, high_watermark);

@@ -30,7 +30,7 @@ bool checks_replica_offsets(struct checks *checks, const struct sim_node *node, 
       .last_stable =
           max_i64(start, min_i64(high_watermark, standings_last_stable(replica->partition))),
       .high_watermark = high_watermark,
-      .log_end = max_i64(start, batch_list_end(&replica->batches)),
+      .log_end = max_i64(start, folded_list_end(&replica->batches)),
   };
   return true;
 }

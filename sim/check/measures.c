@@ -2,6 +2,7 @@
 
 #include "sim/check/checkers.h"
 #include "sim/check/reading.h"
+#include "sim/check/standings.h"
 
 static const struct loss_cause_info CAUSES[LOSS_CAUSE_COUNT] = {
     [LOSS_WEAK_ACKS] = {"weak_acks", "they were acknowledged before they were replicated"},
@@ -59,7 +60,7 @@ static enum batch_state state_in(const struct shadow_partition *home,
                                  const struct history_batch *batch) {
   if (batch->fate.offset < 0 || !ledger_holds(home, batch, batch->fate.offset))
     return batch->outcome == OUTCOME_OPEN ? BATCH_OPEN : BATCH_ABORTED;
-  return ledger_commit_of(home, batch_list_at(&home->ledger, batch->fate.offset))->standing.state;
+  return standing_of(home, batch_list_at(&home->ledger, batch->fate.offset))->state;
 }
 
 /* The batch was mirrored, but its marker was not. */

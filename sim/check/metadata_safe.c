@@ -36,8 +36,7 @@ static void check_majority(struct checks *checks, const struct shadow_partition 
 
 /* NULL if a snapshot ends its log, which leaves its epoch unknown here. */
 static const struct stored_batch *last_batch_of(struct shadow_replica *replica) {
-  const struct batch_list *batches = &replica->batches;
-  const struct stored_batch *last = batches->count > 0 ? &batches->items[batches->count - 1] : NULL;
+  const struct stored_batch *last = folded_list_last(&replica->batches);
   return last && stored_end(last) >= shadow_snapshot_end(replica) ? last : NULL;
 }
 
@@ -71,11 +70,11 @@ static void check_rivals(struct checks *checks, const struct shadow_partition *l
 void metadata_safe_on_append(struct checks *checks, struct shadow_append append) {
   const struct shadow_partition *log = append.replica->partition;
   struct sim_nodes voters = log->topic->cluster->controllers;
-  for (size_t i = append.first_batch; i < append.replica->batches.count; i++) {
-    const struct stored_batch *batch = &append.replica->batches.items[i];
+  for (size_t i = append.first_batch; i < folded_list_count(&append.replica->batches); i++) {
+    const struct stored_batch *batch = folded_list_item(&append.replica->batches, i);
     for (size_t j = 0; j < voters.count; j++) {
       const struct stored_batch *other =
-          batch_list_at(&metadata_of(checks, voters.items[j])->batches, batch->base_offset);
+          folded_list_at(&metadata_of(checks, voters.items[j])->batches, batch->base_offset);
       if (other && other->epoch == batch->epoch && !stored_equal(other, batch))
         checks_violated(checks, CHECKER_METADATA_SAFE,
                         PLACE ": %s and %s hold different records at offset %" PRId64
@@ -92,12 +91,13 @@ void metadata_safe_on_commit(struct checks *checks, struct sim_node *node, int64
   model_node(checks, node)->metadata_committed = offset;
   int64_t old_end = ledger_end(log);
   if (holds_below(replica, min_i64(offset, old_end))) {
-    const struct batch_list *batches = &replica->batches;
-    for (size_t i = batch_list_find(batches, old_end);
-         i < batches->count && batches->items[i].base_offset == ledger_end(log) &&
-         batches->items[i].base_offset < offset;
+    const struct folded_list *batches = &replica->batches;
+    for (size_t i = folded_list_find(batches, old_end);
+         i < folded_list_count(batches) &&
+         folded_list_item(batches, i)->base_offset == ledger_end(log) &&
+         folded_list_item(batches, i)->base_offset < offset;
          i++)
-      *VECTOR_PUSH(&log->ledger) = batches->items[i];
+      *VECTOR_PUSH(&log->ledger) = *folded_list_item(batches, i);
   }
   if (model_agreed_offset(replica) < offset) {
     checks_violated(checks, CHECKER_METADATA_SAFE,

@@ -7,6 +7,7 @@
 #include "sim/check/archive.h"
 #include "sim/check/checkers.h"
 #include "sim/check/policy.h"
+#include "sim/check/standings.h"
 
 bool mirror_cleaning_is_comparable(const struct checks *checks,
                                    const struct shadow_partition *partition,
@@ -24,8 +25,8 @@ bool mirror_cleaning_is_comparable(const struct checks *checks,
 /* After the newest batch that a comparison must find equal, or 0. */
 static int64_t provable_end(const struct checks *checks, const struct shadow_replica *leader) {
   const struct shadow_partition *partition = leader->partition;
-  for (size_t i = leader->batches.count; i-- > 0;) {
-    const struct stored_batch *batch = &leader->batches.items[i];
+  for (size_t i = folded_list_count(&leader->batches); i-- > 0;) {
+    const struct stored_batch *batch = folded_list_item(&leader->batches, i);
     if (batch_list_match(&partition->mirroring.source->ledger, batch) &&
         mirror_cleaning_is_comparable(checks, partition, batch))
       return stored_end(batch);
@@ -38,8 +39,8 @@ static bool may_lack_tombstones(const struct shadow_replica *leader, int64_t ret
   const struct shadow_partition *source = leader->partition->mirroring.source;
   int64_t source_end = source->dropped_end;
   for (size_t i = 0; i < source->replicas.count; i++)
-    source_end = max_i64(source_end, batch_list_end(&source->replicas.items[i]->batches));
-  if (leader->on_disk.count == 0 || batch_list_end(&leader->batches) >= source_end)
+    source_end = max_i64(source_end, folded_list_end(&source->replicas.items[i]->batches));
+  if (leader->on_disk.count == 0 || folded_list_end(&leader->batches) >= source_end)
     return false;
   const uint8_t *last = shadow_disk_bytes(leader, leader->on_disk.count - 1);
   return env_wall_ms(leader->node->env) - batch_max_timestamp(last) > retention_ms;
@@ -50,12 +51,12 @@ static bool may_lack_tombstones(const struct shadow_replica *leader, int64_t ret
 static bool may_be_another_topic(const struct checks *checks, const struct shadow_replica *leader) {
   const struct shadow_partition *partition = leader->partition;
   const struct shadow_partition *source = partition->mirroring.source;
-  const struct batch_list *held = &leader->batches;
+  const struct folded_list *held = &leader->batches;
   if (uuid_equal(partition->topic->id, source->topic->id) || leader->on_disk.count == 0)
     return false;
   bool is_continued = partition->mirroring.is_aligned && !source->topic->is_deleted &&
-                      held->count > 0 &&
-                      batch_list_match(&source->ledger, &held->items[held->count - 1]);
+                      folded_list_count(held) > 0 &&
+                      batch_list_match(&source->ledger, folded_list_last(held));
   return !is_continued && provable_end(checks, leader) == 0;
 }
 
@@ -69,11 +70,11 @@ bool mirror_cleaning_allows_rebuild(struct checks *checks, const struct shadow_r
   if (!policy.compacts)
     return !mirroring->is_aligned && mirroring->source->starts.greatest > 0 &&
            provable_end(checks, leader) == 0;
-  const struct batch_list *held = &leader->batches;
-  bool must_cut = held->count > 0 &&
-                  (mirroring->is_aligned ? !batch_list_match(&mirroring->source->ledger,
-                                                             &held->items[held->count - 1])
-                                         : provable_end(checks, leader) < batch_list_end(held));
+  const struct folded_list *held = &leader->batches;
+  bool must_cut =
+      folded_list_count(held) > 0 &&
+      (mirroring->is_aligned ? !batch_list_match(&mirroring->source->ledger, folded_list_last(held))
+                             : provable_end(checks, leader) < folded_list_end(held));
   return must_cut || may_lack_tombstones(leader, policy.delete_retention_ms);
 }
 
@@ -90,8 +91,7 @@ static void learn_keys(const struct shadow_replica *leader, struct keys *keys) {
   for (size_t i = 0; i < leader->on_disk.count; i++) {
     const uint8_t *batch = shadow_disk_bytes(leader, i);
     const struct stored_batch *known = batch_list_at(&partition->ledger, batch_base_offset(batch));
-    if (!known || batch_is_control(batch) ||
-        ledger_commit_of(partition, known)->standing.state == BATCH_ABORTED)
+    if (!known || batch_is_control(batch) || standing_of(partition, known)->state == BATCH_ABORTED)
       continue;
     struct record_reader reader = record_reader_of(batch, &keys->codecs);
     for (struct record record; record_next(&reader, &record);)

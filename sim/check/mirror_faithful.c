@@ -127,7 +127,7 @@ static void follow_namesake(struct checks *checks, struct shadow_partition *part
 
 /* An empty log has nothing by which to notice that the source's topic was created again. */
 void mirror_faithful_on_joint(struct checks *checks, const struct shadow_replica *leader) {
-  if (leader->batches.count == 0 && leader->partition->ledger.count == 0)
+  if (folded_list_count(&leader->batches) == 0 && leader->partition->ledger.count == 0)
     follow_namesake(checks, leader->partition);
 }
 
@@ -157,12 +157,13 @@ bool mirror_faithful_on_commit(struct checks *checks, const struct shadow_replic
                                size_t index, struct history_batch **sent) {
   struct shadow_partition *partition = leader->partition;
   const struct mirroring *mirroring = &partition->mirroring;
-  const struct stored_batch *batch = &leader->batches.items[index];
+  const struct stored_batch *batch = folded_list_item(&leader->batches, index);
   if (UNLIKELY(index == 0) && !find_original(mirroring->source, batch).exists)
     follow_namesake(checks, partition);
   struct original original = find_original(mirroring->source, batch);
   if (LIKELY(original.exists)) {
-    if (UNLIKELY(original.previous_fingerprint != fingerprint_before(&leader->batches, index)))
+    if (UNLIKELY(original.previous_fingerprint !=
+                 folded_list_fingerprint_before(&leader->batches, index)))
       checks_violated(checks, CHECKER_MIRROR_FAITHFUL,
                       PLACE ": the batch at offset %" PRId64 " follows offset %" PRId64
                             ", which is not what it followed on %s",
@@ -172,7 +173,7 @@ bool mirror_faithful_on_commit(struct checks *checks, const struct shadow_replic
     return true;
   }
   bool belongs_to_stop =
-      is_stop_issued(mirroring) && batch_is_control(shadow_batch_bytes(leader, index));
+      is_stop_issued(mirroring) && batch_is_control(shadow_batch_bytes(leader, batch));
   if (mirroring->is_aligned && !belongs_to_stop)
     report_foreign(checks, partition, batch);
   return false;
@@ -250,8 +251,7 @@ bool mirror_faithful_source_lacks(const struct shadow_partition *partition) {
   if (!source || source->topic->is_deleted)
     return true;
   for (size_t i = 0; i < partition->replicas.count; i++) {
-    const struct batch_list *batches = &partition->replicas.items[i]->batches;
-    const struct stored_batch *last = batches->count ? &batches->items[batches->count - 1] : NULL;
+    const struct stored_batch *last = folded_list_last(&partition->replicas.items[i]->batches);
     if (last && !batch_list_match(&source->ledger, last) && ledger_find_dropped(source, last))
       return true;
   }
@@ -263,7 +263,7 @@ bool mirror_faithful_may_stay_failed(const struct shadow_partition *partition) {
   for (size_t i = 0; source && i < source->dropped.count; i++) {
     const struct dropped_batch *dropped = &source->dropped.items[i];
     for (size_t j = 0; dropped->was_replaced && j < partition->replicas.count; j++)
-      if (batch_list_match(&partition->replicas.items[j]->batches, &dropped->stored))
+      if (folded_list_match(&partition->replicas.items[j]->batches, &dropped->stored))
         return true;
   }
   return partition->mirroring.may_stay_failed;

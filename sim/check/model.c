@@ -11,8 +11,8 @@ static void replica_free(struct shadow_replica *replica) {
   }
   free(replica->segments.items);
   free(replica->on_disk.items);
-  free(replica->batches.items);
-  free(replica->before_power_loss.items);
+  folded_list_free(&replica->batches);
+  folded_list_free(&replica->before_power_loss);
   free(replica->folder);
   free(replica);
 }
@@ -21,6 +21,7 @@ static void partition_free(struct shadow_partition *partition) {
   free(partition->replicas.items);
   free(partition->ledger.items);
   free(partition->commits.items);
+  free(partition->standings.items);
   free(partition->open.items);
   free(partition->dropped.items);
   free(partition->rewrites.items);
@@ -105,6 +106,10 @@ static void bind(struct shadow_replica *replica, struct shadow_partition *partit
   if (replica->partition)
     unbind(replica);
   replica->partition = partition;
+  /* A metadata log begins at its snapshot, and not where the ledger does. */
+  const struct batch_list *ledger = partition->topic->view ? &partition->ledger : NULL;
+  folded_list_rebase(&replica->batches, ledger);
+  folded_list_rebase(&replica->before_power_loss, ledger);
   replica->agreed_offset = 0;
   replica->power_loss = (struct power_loss){0};
   replica->stepped_down_us = NEVER_US;
@@ -290,9 +295,10 @@ bool model_is_enabled(const struct checks *checks, const struct shadow_topic *to
 
 int64_t model_agreed_offset(struct shadow_replica *replica) {
   const struct shadow_partition *partition = replica->partition;
+  const struct folded_list *batches = &replica->batches;
   if (replica->agreed_offset < ledger_end(partition))
-    replica->agreed_offset =
-        batch_list_shared_end(&replica->batches, &partition->ledger, replica->agreed_offset);
+    replica->agreed_offset = batch_list_shared_end(
+        &batches->rest, &partition->ledger, max_i64(replica->agreed_offset, batches->folded_end));
   return replica->agreed_offset;
 }
 
@@ -302,6 +308,27 @@ bool model_was_deposed(const struct shadow_replica *replica, int64_t asked_us) {
 }
 
 /* ---- The ledger ---- */
+
+/* A ledger lasts for the whole run, so a long one grows by less than a vector's doubling. */
+static void grow_ledger(struct shadow_partition *partition) {
+  enum { LONG_BATCHES = 4096 };
+  size_t count = partition->ledger.count;
+  size_t capacity = max_size(4, count + (count < LONG_BATCHES ? count : count / 4));
+  partition->ledger.items =
+      memory_resize(partition->ledger.items, capacity, sizeof *partition->ledger.items);
+  partition->commits.items =
+      memory_resize(partition->commits.items, capacity, sizeof *partition->commits.items);
+  partition->ledger.capacity = partition->commits.capacity = capacity;
+}
+
+void ledger_append(struct shadow_partition *partition, struct stored_batch batch,
+                   struct commit commit) {
+  if (UNLIKELY(partition->ledger.count == partition->ledger.capacity))
+    grow_ledger(partition);
+  batch.position = NO_POSITION;
+  partition->ledger.items[partition->ledger.count++] = batch;
+  partition->commits.items[partition->commits.count++] = commit;
+}
 
 bool ledger_holds(const struct shadow_partition *partition, const struct history_batch *sent,
                   int64_t offset) {

@@ -5,7 +5,7 @@
  * A batch leaves the ledger only when a leader lacks it, and that needs an excuse. */
 #pragma once
 
-#include "sim/check/batch_list.h"
+#include "sim/check/folded_list.h"
 #include "sim/check/measures.h"
 #include "sim/clients/history_facts.h"
 #include "sim/world/observer.h"
@@ -45,8 +45,8 @@ struct shadow_replica {
   VECTOR(struct shadow_segment *) segments; /* by base offset */
   struct batch_list on_disk;
   int64_t start_offset;
-  struct batch_list batches; /* as if nothing had been removed: see whole_log.h */
-  struct batch_list before_power_loss;
+  struct folded_list batches; /* as if nothing had been removed: see whole_log.h */
+  struct folded_list before_power_loss;
   struct power_loss power_loss;
 
   /* Set once the node has taken a role for the folder. */
@@ -88,7 +88,7 @@ struct commit {
   struct history_batch *sent; /* NULL for what no client of the run sent */
   int64_t committed_us;
   int32_t min_isr;
-  struct standing standing;
+  uint32_t standing; /* its number among the partition's, from 1; 0 if it needs none */
 };
 
 /* A batch that was committed and is no longer. */
@@ -173,8 +173,9 @@ struct shadow_partition {
   int32_t epoch;                 /* in which it did, or -1 */
 
   struct batch_list ledger;
-  VECTOR(struct commit) commits; /* one for each batch of the ledger */
-  VECTOR(size_t) open;           /* the index of each open transaction's first batch, ascending */
+  VECTOR(struct commit) commits;     /* one for each batch of the ledger */
+  VECTOR(struct standing) standings; /* of transactions' batches and of control batches */
+  VECTOR(size_t) open; /* the index of each open transaction's first batch, ascending */
   VECTOR(struct dropped_batch) dropped;
   int64_t dropped_end; /* the greatest of their ends */
   VECTOR(struct rewrite) rewrites;
@@ -325,6 +326,9 @@ static inline struct commit *ledger_commit_of(const struct shadow_partition *par
                                               const struct stored_batch *in_ledger) {
   return &partition->commits.items[in_ledger - partition->ledger.items];
 }
+
+void ledger_append(struct shadow_partition *partition, struct stored_batch batch,
+                   struct commit commit);
 
 /* Whether the ledger has the client's batch at this offset. */
 bool ledger_holds(const struct shadow_partition *partition, const struct history_batch *sent,

@@ -139,8 +139,8 @@ void offset_registers_apply(struct checks *checks, const struct shadow_partition
 /* The bytes of the batch at this index of the ledger, or NULL if the replica lacks it. */
 static const uint8_t *bytes_on(const struct shadow_replica *replica, size_t index) {
   const struct stored_batch *held =
-      batch_list_match(&replica->batches, &replica->partition->ledger.items[index]);
-  return held ? shadow_batch_bytes(replica, (size_t)(held - replica->batches.items)) : NULL;
+      folded_list_match(&replica->batches, &replica->partition->ledger.items[index]);
+  return held ? shadow_batch_bytes(replica, held) : NULL;
 }
 
 void offset_registers_decide(struct checks *checks, const struct shadow_replica *leader,
@@ -180,7 +180,7 @@ bool offset_registers_are_among(struct checks *checks, const struct shadow_parti
 void offset_registers_glimpse(struct checks *checks, const struct shadow_replica *deposed,
                               size_t index) {
   const struct shadow_partition *log = deposed->partition;
-  const uint8_t *batch = shadow_batch_bytes(deposed, index);
+  const uint8_t *batch = shadow_batch_bytes(deposed, folded_list_item(&deposed->batches, index));
   if (!batch_is_control(batch))
     take_in(checks, log, batch, batch_last_offset(batch), NULL);
   for (size_t i = 0; batch_control_type(batch, NULL) == CONTROL_COMMIT && i < log->ledger.count;

@@ -36,7 +36,7 @@ static bool replicas_settled(const struct shadow_partition *partition, struct bu
     if (!replica || replica->epoch != decided->epoch)
       return amiss(what, PLACE ": broker %d has not entered epoch %d", PLACE_OF(partition), id,
                    decided->epoch);
-    int64_t end = batch_list_end(&replica->batches);
+    int64_t end = folded_list_end(&replica->batches);
     if (end != ledger_end(partition) || model_agreed_offset(replica) < end)
       return amiss(what,
                    PLACE ": the log of %s ends at %" PRId64 " and holds %" PRId64 " of the %" PRId64

@@ -77,6 +77,19 @@ bool removal_was_jumped(const struct shadow_replica *replica, int64_t offset) {
          (has_jumped || partition->starts.jumped_from <= offset);
 }
 
+/* Whether a checker may yet read the bytes of the batch at this index on the disk. Of a client's
+ * batch outside a transaction, which has had one number and keeps it, the history knows enough. */
+static bool needs_archiving(const struct shadow_replica *replica, size_t index) {
+  const struct shadow_partition *partition = replica->partition;
+  const struct stored_batch *committed =
+      batch_list_match(&partition->ledger, &replica->on_disk.items[index]);
+  const struct commit *commit = committed ? ledger_commit_of(partition, committed) : NULL;
+  const struct history_batch *sent = commit ? commit->sent : NULL;
+  return !sent || commit->standing || partition->topic->holds_group_offsets ||
+         sent->fingerprint != committed->fingerprint || sent->was_resealed ||
+         sent->outcome == OUTCOME_OPEN;
+}
+
 void removal_on_start(struct checks *checks, struct shadow_replica *replica, int64_t offset) {
   struct shadow_partition *partition = replica->partition;
   int64_t lawful = greatest_lawful_start(checks, replica);
@@ -88,8 +101,9 @@ void removal_on_start(struct checks *checks, struct shadow_replica *replica, int
   const struct batch_list *held = &replica->on_disk;
   for (size_t i = batch_list_find(held, replica->start_offset);
        i < held->count && held->items[i].base_offset < offset; i++)
-    archive_add(checks, partition, shadow_disk_bytes(replica, i));
-  if (replica->leads && offset > batch_list_end(&replica->batches) && partition->mirroring.mirror)
+    if (needs_archiving(replica, i))
+      archive_add(checks, partition, shadow_disk_bytes(replica, i));
+  if (replica->leads && offset > folded_list_end(&replica->batches) && partition->mirroring.mirror)
     note_jump(partition, offset);
   if (held->count == 0 || offset > batch_list_end(held))
     partition->starts.restarted_at = max_i64(partition->starts.restarted_at, offset);

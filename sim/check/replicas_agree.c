@@ -17,7 +17,7 @@ static void check_member(struct checks *checks, struct shadow_replica *replica) 
     return;
   const struct stored_batch *committed =
       &partition->ledger.items[batch_list_find(&partition->ledger, agreed)];
-  const struct stored_batch *held = batch_list_at(&replica->batches, committed->base_offset);
+  const struct stored_batch *held = folded_list_at(&replica->batches, committed->base_offset);
   if (!held) {
     acked_durable_report(checks, replica, "which is in the ISR", committed->base_offset,
                          ledger_end(partition));

@@ -148,14 +148,15 @@ static void detach(struct shadow_segment *segment, bool by_power_loss) {
 static struct shadow_append append(struct shadow_segment *segment) {
   struct shadow_replica *replica = segment->replica;
   size_t first_on_disk = replica->on_disk.count;
-  size_t first_batch = replica->batches.count;
+  size_t first_batch = folded_list_count(&replica->batches);
   if (UNLIKELY(segment != replica->segments.items[replica->segments.count - 1])) {
     change_segment(segment, segment->parsed_bytes, false);
     return (struct shadow_append){0};
   }
   parse_segment(segment, INT64_MAX, false);
   whole_log_extend(replica, first_on_disk);
-  return (struct shadow_append){first_batch < replica->batches.count ? replica : NULL, first_batch};
+  return (struct shadow_append){first_batch < folded_list_count(&replica->batches) ? replica : NULL,
+                                first_batch};
 }
 
 /* A segment that is removed while its name lives on has been replaced by a cleaner. */
@@ -216,11 +217,10 @@ void shadow_power_lost(struct checks *checks, const struct sim_node *node) {
     if (!loss->counts)
       *loss = (struct power_loss){.counts = true, .lost_from = INT64_MAX};
     loss->has_registered = false;
-    loss->held_end = max_i64(loss->held_end, batch_list_end(&replica->batches));
+    loss->held_end = max_i64(loss->held_end, folded_list_end(&replica->batches));
     loss->lost_earlier_from = loss->lost_from;
-    replica->before_power_loss.count = 0;
-    for (size_t i = 0; i < replica->batches.count; i++)
-      *VECTOR_PUSH(&replica->before_power_loss) = replica->batches.items[i];
+    folded_list_free(&replica->before_power_loss);
+    replica->before_power_loss = folded_list_copy(&replica->batches);
   }
 }
 
@@ -237,12 +237,23 @@ const uint8_t *shadow_disk_bytes(const struct shadow_replica *replica, size_t in
   return disk_as_written(segments[at]->file).data + replica->on_disk.items[index].position;
 }
 
-const uint8_t *shadow_batch_bytes(const struct shadow_replica *replica, size_t index) {
-  const struct stored_batch *batch = &replica->batches.items[index];
-  if (LIKELY(batch->position != NOT_ON_DISK))
+const uint8_t *shadow_held_bytes(const struct shadow_replica *replica,
+                                 const struct stored_batch *batch) {
+  if (LIKELY(batch->position != NO_POSITION))
     return shadow_disk_bytes(replica, batch->position);
+  const struct stored_batch *held =
+      stored_end(batch) > replica->start_offset ? batch_list_match(&replica->on_disk, batch) : NULL;
+  return held ? shadow_disk_bytes(replica, (size_t)(held - replica->on_disk.items)) : NULL;
+}
+
+const uint8_t *shadow_batch_bytes(const struct shadow_replica *replica,
+                                  const struct stored_batch *batch) {
+  const uint8_t *held = shadow_held_bytes(replica, batch);
+  if (LIKELY(held))
+    return held;
   const struct archived_batch *archived = archive_find(replica->checks, replica->partition, batch);
-  /* Only a history that a lawful loss has rewritten can leave one out of the archive. */
+  /* The archive lacks a client's plain batch that was deleted, and may lack one of a history that a
+   * lawful loss has rewritten. */
   static const uint8_t no_records[BATCH_HEADER_BYTES] = {
       [BATCH_AT_LEADER_EPOCH - 1] = BATCH_HEADER_BYTES - BATCH_PREFIX_BYTES};
   return archived ? archived->bytes : no_records;

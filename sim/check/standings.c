@@ -3,6 +3,22 @@
 #include "broker/wire/batch_control.h"
 #include "sim/check/shadow_disk.h"
 
+const struct standing PLAIN_STANDING = {.state = BATCH_PLAIN};
+
+struct standing *standings_add(struct shadow_partition *partition) {
+  struct standing *standing = VECTOR_PUSH(&partition->standings);
+  *standing = PLAIN_STANDING;
+  partition->commits.items[partition->commits.count - 1].standing =
+      (uint32_t)partition->standings.count;
+  return standing;
+}
+
+static struct standing *own_standing(struct shadow_partition *partition, size_t index) {
+  uint32_t number = partition->commits.items[index].standing;
+  ASSERT(number > 0);
+  return &partition->standings.items[number - 1];
+}
+
 /* Its place among the open transactions, or their count. */
 static size_t find_open(const struct shadow_partition *partition, int64_t producer_id) {
   size_t at = 0;
@@ -13,7 +29,7 @@ static size_t find_open(const struct shadow_partition *partition, int64_t produc
 }
 
 static void open_batch(struct shadow_partition *partition, size_t index) {
-  struct standing *standing = standing_at(partition, index);
+  struct standing *standing = own_standing(partition, index);
   standing->state = BATCH_OPEN;
   standing->marker_offset = INT64_MAX;
   if (find_open(partition, standing->producer_id) == partition->open.count)
@@ -29,10 +45,10 @@ static size_t decide(struct shadow_partition *partition, struct transaction_mark
   size_t first = *place;
   memmove(place, place + 1, (--partition->open.count - at) * sizeof *place);
   for (size_t i = first; i < partition->ledger.count; i++) {
-    struct standing *standing = standing_at(partition, i);
+    const struct standing *standing = standing_at(partition, i);
     if (standing->state == BATCH_OPEN && standing->producer_id == marker.producer_id) {
-      standing->state = marker.commit ? BATCH_COMMITTED : BATCH_ABORTED;
-      standing->marker_offset = marker_offset;
+      own_standing(partition, i)->state = marker.commit ? BATCH_COMMITTED : BATCH_ABORTED;
+      own_standing(partition, i)->marker_offset = marker_offset;
     }
   }
   return first;
@@ -80,8 +96,8 @@ static void end_unseen_transactions(const struct shadow_replica *leader, int64_t
       continue;
     decide(partition, (struct transaction_marker){.producer_id = producer_id}, reset_offset);
     for (size_t i = first; i < partition->ledger.count; i++)
-      standing_at(partition, i)->is_unseen |=
-          standing_at(partition, i)->marker_offset == reset_offset;
+      if (standing_at(partition, i)->marker_offset == reset_offset)
+        own_standing(partition, i)->is_unseen = true;
   }
 }
 
@@ -91,15 +107,15 @@ size_t standings_on_commit(const struct shadow_replica *leader, const uint8_t *b
   struct transaction_marker marker;
   if (batch_is_control(bytes)) {
     if (batch_read_marker(bytes, &marker)) {
-      standing_at(partition, index)->is_marker = true;
-      standing_at(partition, index)->producer_id = marker.producer_id;
+      own_standing(partition, index)->is_marker = true;
+      own_standing(partition, index)->producer_id = marker.producer_id;
       return decide(partition, marker, batch_base_offset(bytes));
     }
     if (batch_control_type(bytes, NULL) == CONTROL_MIRROR_PID_RESET)
       end_unseen_transactions(leader, batch_base_offset(bytes));
   } else if (batch_is_transactional(bytes)) {
-    standing_at(partition, index)->producer_id = batch_producer_id(bytes);
-    standing_at(partition, index)->opened_epoch = opened_epoch(partition, index);
+    own_standing(partition, index)->producer_id = batch_producer_id(bytes);
+    own_standing(partition, index)->opened_epoch = opened_epoch(partition, index);
     open_batch(partition, index);
   }
   return partition->ledger.count;
@@ -108,13 +124,13 @@ size_t standings_on_commit(const struct shadow_replica *leader, const uint8_t *b
 void standings_on_drop(struct shadow_partition *partition) {
   partition->open.count = 0;
   for (size_t i = 0; i < partition->ledger.count; i++) {
-    struct standing *standing = standing_at(partition, i);
+    const struct standing *standing = standing_at(partition, i);
     if (standing->state == BATCH_PLAIN || standing->marker_offset < ledger_end(partition))
       continue;
     /* Without the reset its leader still knows nothing of it. Only a source can yet decide it. */
     if (standing->is_unseen && !partition->mirroring.mirror)
       continue;
-    standing->was_reopened |= standing->state != BATCH_OPEN;
+    own_standing(partition, i)->was_reopened |= standing->state != BATCH_OPEN;
     open_batch(partition, i);
   }
 }

@@ -106,7 +106,7 @@ bool take_reused_epoch(struct checks *checks, struct history_batch *sent, int64_
   const struct shadow_partition *partition = sent->fate.origin;
   const struct stored_batch *held = partition ? batch_list_at(&partition->ledger, offset) : NULL;
   const struct history_transaction *earlier =
-      held ? ledger_commit_of(partition, held)->standing.transaction : NULL;
+      held ? standing_of(partition, held)->transaction : NULL;
   if (!earlier || !sent->transaction || earlier == sent->transaction ||
       !share_epoch(earlier, sent->transaction))
     return false;

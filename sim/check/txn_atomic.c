@@ -99,9 +99,8 @@ sender_of_offsets(struct checks *checks, const struct shadow_partition *log, con
 }
 
 static void note_author(struct checks *checks, const struct shadow_partition *partition,
-                        const uint8_t *bytes) {
-  struct commit *commit = &partition->commits.items[partition->commits.count - 1];
-  struct standing *standing = &commit->standing;
+                        const uint8_t *bytes, struct standing *standing) {
+  const struct commit *commit = &partition->commits.items[partition->commits.count - 1];
   if (commit->sent) {
     standing->transaction = commit->sent->transaction;
   } else if (partition->topic->holds_group_offsets) {
@@ -118,8 +117,9 @@ void txn_atomic_on_commit(struct checks *checks, const struct shadow_replica *le
   if (LIKELY(!batch_is_transactional(bytes) && !batch_is_control(bytes)))
     return;
   struct shadow_partition *partition = leader->partition;
+  struct standing *added = standings_add(partition);
   if (!batch_is_control(bytes))
-    note_author(checks, partition, bytes);
+    note_author(checks, partition, bytes, added);
   for (size_t i = standings_on_commit(leader, bytes); i < partition->ledger.count; i++) {
     const struct standing *standing = standing_at(partition, i);
     if (standing->state == BATCH_PLAIN || standing->marker_offset != batch_base_offset(bytes))

@@ -19,37 +19,37 @@ bool whole_log_leaves_behind(const struct shadow_replica *replica,
   /* A follower jumps into its leader's history, which the source may have dropped since. */
   const struct shadow_replica *leader = partition->leader;
   if (leader && leader != replica && !replica->leads && jumped_to <= leader->start_offset &&
-      batch_list_match(&leader->batches, batch))
+      folded_list_match(&leader->batches, batch))
     return false;
   return !batch_list_match(&source->ledger, batch);
 }
 
-static void fill_from(struct shadow_replica *replica, const struct batch_list *ledger,
-                      int64_t to_offset) {
-  struct batch_list *batches = &replica->batches;
-  for (size_t i = batch_list_find(ledger, batch_list_end(batches)); i < ledger->count; i++) {
-    struct stored_batch batch = ledger->items[i];
-    if (batch.base_offset < batch_list_end(batches) || stored_end(&batch) > to_offset ||
+static void fill_from(struct shadow_replica *replica, struct folded_list log, int64_t to_offset) {
+  struct folded_list *batches = &replica->batches;
+  for (size_t i = folded_list_find(&log, folded_list_end(batches)); i < folded_list_count(&log);
+       i++) {
+    struct stored_batch batch = *folded_list_item(&log, i);
+    if (batch.base_offset < folded_list_end(batches) || stored_end(&batch) > to_offset ||
         !may_be_absent(replica, &batch) || whole_log_leaves_behind(replica, &batch))
       return;
-    batch.position = NOT_ON_DISK;
-    *VECTOR_PUSH(batches) = batch;
+    batch.position = NO_POSITION;
+    folded_list_add(batches, batch);
   }
 }
 
 static void fill(struct shadow_replica *replica, int64_t to_offset) {
   const struct shadow_partition *partition = replica->partition;
-  if (LIKELY(batch_list_end(&replica->batches) >= to_offset) || !partition ||
+  if (LIKELY(folded_list_end(&replica->batches) >= to_offset) || !partition ||
       !partition->topic->view)
     return;
-  fill_from(replica, &partition->ledger, to_offset);
+  fill_from(replica, folded_list_view(&partition->ledger), to_offset);
   /* What a follower copies may be uncommitted here: a mirror's, or what an unclean election has
    * brought back. */
   const struct shadow_replica *leader = partition->leader;
   if (leader && leader != replica && !replica->leads && replica->epoch == leader->epoch)
-    fill_from(replica, &leader->batches, to_offset);
+    fill_from(replica, leader->batches, to_offset);
   if (partition->mirroring.source)
-    fill_from(replica, &partition->mirroring.source->ledger, to_offset);
+    fill_from(replica, folded_list_view(&partition->mirroring.source->ledger), to_offset);
 }
 
 static bool precedes(const struct dropped_batch *dropped, int64_t from_offset) {
@@ -70,7 +70,7 @@ static const struct dropped_batch *find_abandoned(const struct shadow_partition 
  * one while the batch is on its way, and an unclean election one that a replica goes on cleaning.
  */
 static void fill_before(struct shadow_replica *replica, const struct stored_batch *next) {
-  int64_t end = batch_list_end(&replica->batches);
+  int64_t end = folded_list_end(&replica->batches);
   const struct shadow_partition *keeper = end < next->base_offset ? replica->partition : NULL;
   if (keeper && keeper->mirroring.source)
     keeper = keeper->mirroring.source;
@@ -81,8 +81,9 @@ static void fill_before(struct shadow_replica *replica, const struct stored_batc
     first--;
   fill(replica, first ? first->stored.base_offset : next->base_offset);
   for (; first != last; first++) {
-    *VECTOR_PUSH(&replica->batches) = first->stored;
-    replica->batches.items[replica->batches.count - 1].position = NOT_ON_DISK;
+    struct stored_batch batch = first->stored;
+    batch.position = NO_POSITION;
+    folded_list_add(&replica->batches, batch);
   }
 }
 
@@ -98,38 +99,36 @@ void whole_log_extend(struct shadow_replica *replica, size_t first_on_disk) {
             : NULL;
     if (original && !stored_equal(&original->stored, &batch)) {
       batch = original->stored;
-      batch.position = NOT_ON_DISK;
+      batch.position = NO_POSITION;
     }
     fill_before(replica, &batch);
-    *VECTOR_PUSH(&replica->batches) = batch;
+    *VECTOR_PUSH(&replica->batches.rest) = batch;
   }
   fill(replica, replica->start_offset);
 }
 
-/* Where the first of the old batches, which began at this index, is no longer; or INT64_MAX. */
-static int64_t first_lost(const struct batch_list *batches, size_t index,
-                          const struct stored_batch *old, size_t old_count) {
-  for (size_t i = 0; i < old_count; i++)
-    if (index + i == batches->count || !stored_equal(&old[i], &batches->items[index + i]))
-      return old[i].base_offset;
+/* Where the first of the old batches is no longer, or INT64_MAX. Both have the same ledger. */
+static int64_t first_lost(const struct folded_list *batches, const struct folded_list *old) {
+  for (size_t i = min_size(batches->folded_count, old->folded_count); i < folded_list_count(old);
+       i++)
+    if (i == folded_list_count(batches) ||
+        !stored_equal(folded_list_item(old, i), folded_list_item(batches, i)))
+      return folded_list_item(old, i)->base_offset;
   return INT64_MAX;
 }
 
 void whole_log_rederive(struct shadow_replica *replica, size_t first_on_disk, bool by_power_loss) {
-  struct batch_list *batches = &replica->batches;
+  struct folded_list *batches = &replica->batches;
   int64_t kept_end = first_on_disk > 0 ? stored_end(&replica->on_disk.items[first_on_disk - 1]) : 0;
-  size_t kept_count = batch_list_find(batches, kept_end);
-  size_t old_count = batches->count - kept_count;
-  struct stored_batch *old =
-      old_count ? memory_duplicate(&batches->items[kept_count], old_count * sizeof *old) : NULL;
-  batches->count = kept_count;
+  folded_list_fold(batches);
+  struct folded_list old = folded_list_copy(batches);
+  folded_list_shorten(batches, folded_list_find(batches, kept_end));
   whole_log_extend(replica, first_on_disk);
-  replica->agreed_offset =
-      min_i64(replica->agreed_offset, first_lost(batches, kept_count, old, old_count));
-  free(old);
+  folded_list_fold(batches);
+  replica->agreed_offset = min_i64(replica->agreed_offset, first_lost(batches, &old));
+  folded_list_free(&old);
   /* A power loss is told file by file, and may bring back what it seemed to have taken. */
-  const struct batch_list *before = &replica->before_power_loss;
   if (by_power_loss)
     replica->power_loss.lost_from = min_i64(replica->power_loss.lost_earlier_from,
-                                            first_lost(batches, 0, before->items, before->count));
+                                            first_lost(batches, &replica->before_power_loss));
 }

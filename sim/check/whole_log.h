@@ -1,12 +1,10 @@
 /* Derives a replica's `batches`, its log as if nothing had been removed, from those `on_disk`. A
  * compacted batch stands for its original, and the ledger fills in what lies below the start or was
- * lawfully compacted away. Any other gap stays, for the checkers to find. */
+ * lawfully compacted away. Any other gap stays, for the checkers to find. A batch's position there
+ * is its index among those on the disk. What equals the ledger is folded into that. */
 #pragma once
 
 #include "sim/check/model.h"
-
-/* In place of a batch's index among those on the disk. */
-#define NOT_ON_DISK UINT32_MAX
 
 /* The disk has gained the batches from this index on. */
 void whole_log_extend(struct shadow_replica *replica, size_t first_on_disk);

@@ -3,7 +3,7 @@
 #include "broker/wire/crc32c.h"
 #include "sim/clients/history_facts.h"
 
-enum { FIRST_SLOT_COUNT = 256 };
+enum { FIRST_SLOT_COUNT = 256, MANY_SLOTS = 1 << 16 };
 
 struct history *history_create(struct world *world) {
   struct history *history = NEW(struct history);
@@ -139,7 +139,7 @@ static void place(struct history *history, struct fingerprint_slot slot) {
 static void grow_slots(struct history *history) {
   struct fingerprint_slot *old = history->slots;
   size_t old_count = history->slot_count;
-  history->slot_count *= 4;
+  history->slot_count *= old_count < MANY_SLOTS ? 4 : 2;
   history->slots = NEW_ARRAY(struct fingerprint_slot, history->slot_count);
   for (size_t i = 0; i < old_count; i++)
     if (old[i].batch)
@@ -147,14 +147,19 @@ static void grow_slots(struct history *history) {
   free(old);
 }
 
-/* Its earlier fingerprints stay known: such a request may still arrive. */
-void history_batch_resealed(struct history_batch *batch, const uint8_t *bytes) {
+static void seal(struct history_batch *batch, const uint8_t *bytes) {
   struct history *history = batch->stream->client->history;
   batch->fingerprint = history_fingerprint(bytes);
   batch->producer_id = batch_producer_id(bytes);
   if (++history->used_slots > history->slot_count / 2)
     grow_slots(history);
   place(history, (struct fingerprint_slot){batch->fingerprint, batch});
+}
+
+/* Its earlier fingerprints stay known: such a request may still arrive. */
+void history_batch_resealed(struct history_batch *batch, const uint8_t *bytes) {
+  batch->was_resealed = true;
+  seal(batch, bytes);
 }
 
 struct history_batch *history_find_batch(const struct history *history, uint64_t fingerprint,
@@ -204,7 +209,7 @@ struct history_batch *history_batch_sent(struct history_client *client, const ch
   };
   history->record_count += batch->record_count;
   stream->last_sent = batch;
-  history_batch_resealed(batch, bytes);
+  seal(batch, bytes);
   return batch;
 }
 

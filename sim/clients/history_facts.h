@@ -44,8 +44,9 @@ struct history_batch {
   int64_t sent_us;
   int64_t acked_us;
   int32_t record_count;
-  enum batch_outcome outcome;
   int16_t acks;
+  uint8_t outcome; /* an enum batch_outcome */
+  bool was_resealed;
   struct batch_fate fate;
 };
 

@@ -73,7 +73,7 @@ static void print_ranges(const struct batch_list *batches, size_t end, int count
 }
 
 static int64_t end_of(const struct shadow_replica *replica) {
-  return max_i64(replica->start_offset, batch_list_end(&replica->batches));
+  return max_i64(replica->start_offset, folded_list_end(&replica->batches));
 }
 
 static const char *role_of(const struct shadow_replica *replica) {
@@ -113,14 +113,14 @@ static const struct shadow_replica *reference_of(const struct shadow_partition *
 /* Says nothing of two logs that are the same, and returns whether they are. */
 static bool compare(const struct shadow_replica *replica, const struct shadow_replica *reference) {
   int64_t from = max_i64(replica->start_offset, reference->start_offset);
-  int64_t shared = batch_list_shared_end(&replica->batches, &reference->batches, from);
+  int64_t shared = folded_list_shared_end(&replica->batches, &reference->batches, from);
   int64_t ahead = end_of(replica) - end_of(reference);
   const char *name = replica->node->name, *other = reference->node->name;
   if (shared < min_i64(end_of(replica), end_of(reference))) {
-    const struct batch_list *mine = &replica->batches, *theirs = &reference->batches;
+    const struct folded_list *mine = &replica->batches, *theirs = &reference->batches;
     SAY("  ! %s diverges from %s at offset %" PRId64 ": epoch %d against %d\n", name, other, shared,
-        mine->items[batch_list_find(mine, shared)].epoch,
-        theirs->items[batch_list_find(theirs, shared)].epoch);
+        folded_list_item(mine, folded_list_find(mine, shared))->epoch,
+        folded_list_item(theirs, folded_list_find(theirs, shared))->epoch);
     return false;
   }
   if (ahead != 0)
