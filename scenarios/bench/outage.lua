@@ -5,15 +5,18 @@ local faults = require "mirrorsim.faults"
 
 local TOPIC_PARTITIONS = 50
 
+local response_bytes = sim.param("response_bytes", 10485760)
+local followers = { ["replica.fetch.response.max.bytes"] = response_bytes }
 local a = sim.cluster("A", { brokers = 3 })
-local b = sim.cluster("B", { brokers = 3 })
+local b = sim.cluster("B", { brokers = 3, config = followers })
 sim.link(a, b, { latency = "20ms" })
 local topics = {}
 for i = 1, math.ceil(sim.param("partitions", 50) / TOPIC_PARTITIONS) do
   topics[i] = "load-" .. i
   a:create_topic(topics[i], { partitions = TOPIC_PARTITIONS, replicas = 3 })
 end
-local mirror = b:create_mirror("a-to-b", { source = a })
+local fetchers = { ["fetch.response.max.bytes"] = response_bytes }
+local mirror = b:create_mirror("a-to-b", { source = a, config = fetchers })
 mirror:start { topics = "load-.*" }
 local rate = sim.param("rate", 10)
 sim.producer { cluster = a, topic = topics, rate = rate, size = 500, keys = 100000 }

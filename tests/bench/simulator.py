@@ -119,18 +119,32 @@ def outage():
               at_most=120)
 
 
-def catch_up():
-    def peak_of_brokers(backlog_mib):
-        seconds = 120
-        rate = backlog_mib * MIB // OUTAGE_RECORD_BYTES // seconds
-        samples = memory_samples(OUTAGE, 250, "Healed", partitions=OUTAGE_PARTITIONS,
-                                 outage=f"{seconds}s", rate=rate)
-        return max(sample["brokers"] for sample in samples)
+def catch_up_bound(partitions, backlog_bytes, response_bytes):
+    """What the brokers of outage.lua may add to their heaps: see docs/performance.md."""
+    fetchers = 3 * 3 + 3 * 2  # the mirror's, and the destination's followers'
+    replicas = 3
+    recent_batches_bytes = 128 * 32
+    index_share = 2 * 24 / 4096  # two entries for each 4 KiB, in vectors that double
+    return (2 * fetchers * response_bytes
+            + replicas * (partitions * recent_batches_bytes + backlog_bytes * index_share))
 
-    # A replica remembers where its last 128 batches lie. With less, that table is still growing.
-    small, large = peak_of_brokers(100), peak_of_brokers(200)
-    yield Row("Heap of the six brokers as they catch up on 200 MiB", large / MIB, "MiB")
-    yield Row("The same, over that for half the backlog", large / small, "x", at_most=1.1)
+
+def catch_up():
+    def rows(partitions, backlog_mib, response_mib, interval_ms):
+        seconds = 120
+        samples = memory_samples(OUTAGE, interval_ms, "Healed", partitions=partitions,
+                                 outage=f"{seconds}s", response_bytes=response_mib * MIB,
+                                 rate=backlog_mib * MIB // OUTAGE_RECORD_BYTES // seconds)
+        peak = max(sample["brokers"] for sample in samples)
+        bound = catch_up_bound(partitions, backlog_mib * MIB, response_mib * MIB)
+        yield Row(f"Heap of six brokers as {partitions:,} partitions catch up on {backlog_mib} MiB",
+                  peak / MIB, "MiB")
+        yield Row(f"What the catch-up added to it, with responses of {response_mib} MiB",
+                  (peak - samples[0]["brokers"]) / MIB, "MiB", at_most=round(bound / MIB))
+
+    yield from rows(OUTAGE_PARTITIONS, backlog_mib=200, response_mib=10, interval_ms=250)
+    # Only here is the bound far below the backlog, so that a broker that hoards it would show.
+    yield from rows(50, backlog_mib=200, response_mib=1, interval_ms=100)
 
 
 BENCHMARKS = [instructions, steady, sweep, length, brokers, partitions, failover, day, fleet,
