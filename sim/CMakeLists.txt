@@ -1,3 +1,6 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_library(sim STATIC ${sources})
 target_link_libraries(sim PUBLIC broker PkgConfig::XXHASH)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set_source_files_properties(world/short_hash.c PROPERTIES COMPILE_OPTIONS -mavx2)
+endif()

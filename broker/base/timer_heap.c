@@ -22,9 +22,13 @@ static inline void rise(struct timer_heap_entry *entries, size_t index,
   put(entries, index, entry);
 }
 
-static inline void push(struct timer_heap *heap, struct timer_heap_entry entry) {
+/* Marks what most timers never need, so that their way saves no registers for it. */
+#define SELDOM __attribute__((noinline))
+
+SELDOM static void push(struct timer_heap *heap, struct env_timer *timer, int64_t due,
+                        uint64_t order) {
   (void)VECTOR_PUSH(&heap->entries);
-  rise(heap->entries.items, heap->entries.count - 1, entry);
+  rise(heap->entries.items, heap->entries.count - 1, (struct timer_heap_entry){due, order, timer});
 }
 
 /* The last entry, which fills the hole, mostly belongs at the bottom. So the hole goes there
@@ -53,17 +57,20 @@ static void remove_from_front(struct timer_heap *heap, const struct env_timer *t
   }
 }
 
+SELDOM static void spill_front(struct timer_heap *heap) {
+  push(heap, heap->front[0].timer, heap->front[0].due, heap->front[0].order);
+  memmove(heap->front, heap->front + 1, --heap->front_count * sizeof *heap->front);
+}
+
 /* The entry is the newest, so it goes behind all that are due with it. */
-static void add_to_front(struct timer_heap *heap, struct timer_heap_entry entry) {
+static inline void add_to_front(struct timer_heap *heap, struct timer_heap_entry entry) {
   struct timer_heap_entry *place = &heap->front[heap->front_count++];
   for (; place > heap->front && place[-1].due <= entry.due; place--)
     *place = place[-1];
   *place = entry;
   entry.timer->slot = FRONT_SLOT;
-  if (LIKELY(heap->front_count < TIMER_HEAP_FRONT_COUNT))
-    return;
-  push(heap, heap->front[0]);
-  memmove(heap->front, heap->front + 1, --heap->front_count * sizeof *heap->front);
+  if (UNLIKELY(heap->front_count == TIMER_HEAP_FRONT_COUNT))
+    spill_front(heap);
 }
 
 /* This moves the heap's first entry further off, so that more new timers come before it. */
@@ -87,17 +94,15 @@ void timer_heap_free(struct timer_heap *heap) {
   *heap = (struct timer_heap){0};
 }
 
-void timer_heap_arm(struct timer_heap *heap, struct env_timer *timer, int64_t due) {
-  if (timer->slot)
-    timer_heap_disarm(heap, timer);
-  struct timer_heap_entry entry = {due, heap->next_order++, timer};
+static inline void add(struct timer_heap *heap, struct env_timer *timer, int64_t due) {
+  uint64_t order = heap->next_order++;
   if (heap->entries.count == 0 || due < heap->entries.items[0].due)
-    add_to_front(heap, entry);
+    add_to_front(heap, (struct timer_heap_entry){due, order, timer});
   else
-    push(heap, entry);
+    push(heap, timer, due, order);
 }
 
-void timer_heap_disarm(struct timer_heap *heap, struct env_timer *timer) {
+SELDOM static void remove_from_anywhere(struct timer_heap *heap, struct env_timer *timer) {
   size_t slot = timer->slot;
   timer->slot = 0;
   if (slot == FRONT_SLOT)
@@ -106,6 +111,28 @@ void timer_heap_disarm(struct timer_heap *heap, struct env_timer *timer) {
     remove_at(heap, slot - 1);
   if (UNLIKELY(heap->front_count == 0))
     refill_front(heap);
+}
+
+SELDOM static void move(struct timer_heap *heap, struct env_timer *timer, int64_t due) {
+  remove_from_anywhere(heap, timer);
+  add(heap, timer, due);
+}
+
+void timer_heap_arm(struct timer_heap *heap, struct env_timer *timer, int64_t due) {
+  if (timer->slot)
+    move(heap, timer, due);
+  else
+    add(heap, timer, due);
+}
+
+void timer_heap_disarm(struct timer_heap *heap, struct env_timer *timer) {
+  /* Mostly it is the earliest, about to fire. */
+  if (heap->front_count > 1 && heap->front[heap->front_count - 1].timer == timer) {
+    heap->front_count--;
+    timer->slot = 0;
+  } else {
+    remove_from_anywhere(heap, timer);
+  }
 }
 
 static int compare_order(const void *one, const void *other) {

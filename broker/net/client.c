@@ -8,6 +8,7 @@ enum {
   DEFAULT_SETUP_TIMEOUT_MS = 10000,
   RECONNECT_BACKOFF_MS = 50,
   RECONNECT_BACKOFF_MAX_MS = 500,
+  USUAL_RESPONSE_BYTES = 4096, /* once decoded */
 };
 
 /* One exchange. It moves from list to list of its client, and is then reused. */
@@ -31,7 +32,6 @@ struct client {
   size_t queue_length;
   struct pending *failed; /* yet to be told */
   struct pending *spare;
-  struct arena response_arena;
   /* One timer serves every deadline. It is only ever made earlier, and looks at what is due when
    * it fires, so a steady flow of requests seldom touches it. */
   struct env_timer timer;
@@ -73,7 +73,6 @@ static void release(struct client *client) {
   free_list(client->spare);
   channel_free(&client->channel);
   credentials_release(client->channel.credentials);
-  arena_free(&client->response_arena);
   free(client->client_id);
   free(client);
 }
@@ -148,7 +147,7 @@ static bool report_failures(struct client *client) {
 
 /* Ends the exchanges at the head of the queue that have no response and have left, as they surely
  * have once a later one `is_answered`. Returns false if the client was freed. */
-static bool finish_unanswered(struct client *client, bool is_answered) {
+static inline bool finish_unanswered(struct client *client, bool is_answered) {
   struct channel *channel = &client->channel;
   while (channel->state == CHANNEL_READY && client->queue &&
          client->queue->exchange.has_no_response && !client->queue->is_held &&
@@ -221,24 +220,32 @@ static void on_broken(void *context, const char *cause) {
   fail_all(client, cause);
 }
 
+/* Returns false if the client was freed. */
+static bool take_response(struct client *client, struct bytes frame, struct arena *arena) {
+  const char *cause = "a response came that nothing asked for";
+  const void *response = client->queue && !client->queue->is_held
+                             ? channel_decode(&client->queue->header, frame, arena, &cause)
+                             : NULL;
+  if (!response) {
+    on_broken(client, cause);
+    return true;
+  }
+  heed_throttle(client, response);
+  return finish(client, dequeue(client, client->queue), response);
+}
+
 static bool on_frame(void *context, struct bytes frame) {
   struct client *client = context;
   /* A channel that a callback closed cannot be ready again before this returns. */
   if (!finish_unanswered(client, true) || client->channel.state != CHANNEL_READY)
     return false;
-  const char *cause = "a response came that nothing asked for";
-  const void *response =
-      client->queue && !client->queue->is_held
-          ? channel_decode(&client->queue->header, frame, &client->response_arena, &cause)
-          : NULL;
-  if (response)
-    heed_throttle(client, response);
-  if (!response)
-    on_broken(client, cause);
-  else if (!finish(client, dequeue(client, client->queue), response))
-    return false;
-  arena_reset(&client->response_arena);
-  return finish_unanswered(client, false) && client->channel.state == CHANNEL_READY;
+  /* Most responses fit on the stack, which is in the processor's cache and costs no client room. */
+  _Alignas(ARENA_ALIGNMENT) uint8_t room[USUAL_RESPONSE_BYTES];
+  struct arena arena = {.cursor = room, .remaining = sizeof room};
+  bool is_alive = take_response(client, frame, &arena);
+  if (UNLIKELY(arena.blocks))
+    arena_free(&arena);
+  return is_alive && finish_unanswered(client, false) && client->channel.state == CHANNEL_READY;
 }
 
 static void on_drained(void *context) {

@@ -113,7 +113,7 @@ static bool decode(struct request *request, struct reader *in,
                    const struct request_origin **origin) {
   const char *client_id = wire_get_string(in, &request->arena, false, true);
   request->client_id = client_id ? client_id : "";
-  if (request->version >= request->api->flexible_from)
+  if (request->version >= request->api->flexible_from && !wire_take_no_tags(in))
     *origin = frame_get_request_tags(in, &request->arena);
   const struct wire_type *type = request->api->request;
   request->body = arena_allocate(&request->arena, type->size);

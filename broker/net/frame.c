@@ -48,10 +48,8 @@ static void put_size(struct packet *packet) {
   store_i32(packet->buffer.data, (int32_t)(packet_size(packet) - FRAME_PREFIX_BYTES));
 }
 
-static void put_request_tags(struct buffer *out, const struct request_origin *origin) {
-  buffer_put_uvarint(out, origin ? 1 : 0);
-  if (!origin)
-    return;
+__attribute__((cold)) static void put_origin(struct buffer *out,
+                                             const struct request_origin *origin) {
   size_t start = wire_begin_tag(out, ORIGIN_TAG);
   wire_put_string(out, origin->principal, true, false);
   wire_put_string(out, origin->host, true, false);
@@ -85,8 +83,11 @@ void frame_put_request(struct packet *packet, const struct frame_header *header,
   store_i32(fixed + 4, header->correlation_id);
   /* Never compact, so that any broker can read the header of any ApiVersions request. */
   wire_put_raw_string(&packet->buffer, client_id, false, true);
-  if (header->version >= header->api->flexible_from)
-    put_request_tags(&packet->buffer, header->origin);
+  if (header->version >= header->api->flexible_from) {
+    buffer_put_i8(&packet->buffer, header->origin ? 1 : 0); /* the count of tagged fields */
+    if (header->origin)
+      put_origin(&packet->buffer, header->origin);
+  }
   header->api->request->encode(packet, request, header->version);
   put_size(packet);
 }

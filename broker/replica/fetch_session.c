@@ -158,12 +158,14 @@ static struct fetch_session *session_for(struct replicas *replicas, const struct
 static struct fetch_entry *find_entry(const struct fetch_session *session,
                                       struct topic_reference topic, int32_t partition,
                                       struct fetch_key *key) {
-  if (session->uses_topic_ids)
-    fetch_key_of_id(key, topic.id, partition);
-  else
-    fetch_key_of_name(key, topic.name, partition);
   struct fetch_entry *entry;
-  HASH_FIND(hh, session->entries, key->bytes, key->size, entry);
+  if (session->uses_topic_ids) {
+    fetch_key_of_id(key, topic.id, partition);
+    FETCH_KEY_FIND(hh, session->entries, key, entry); /* at a known size, with no call */
+  } else {
+    fetch_key_of_name(key, topic.name, partition);
+    FETCH_KEY_FIND(hh, session->entries, key, entry);
+  }
   return entry;
 }
 
@@ -177,7 +179,7 @@ static struct fetch_entry *add_entry(struct fetch_session *session, struct topic
     entry->topic.name = memcpy(entry->key + key->size, topic.name, name_size);
   entry->sent_high_watermark = NOTHING_SENT;
   memcpy(entry->key, key->bytes, key->size);
-  HASH_ADD_KEYPTR(hh, session->entries, entry->key, key->size, entry);
+  HASH_ADD_KEYPTR_BYHASHVALUE(hh, session->entries, entry->key, key->size, key->hash, entry);
   return entry;
 }
 

@@ -74,8 +74,10 @@ void fetch_session_client_add(struct fetch_session_client *session, struct fetch
   slot->partition = item->partition;
   fetch_key_of_id(&slot->id_key, item->topic_id, item->partition);
   fetch_key_of_name(&slot->name_key, item->topic, item->partition);
-  HASH_ADD(hh, session->slots, id_key.bytes, slot->id_key.size, slot);
-  HASH_ADD(by_name, session->slots_by_name, name_key.bytes, slot->name_key.size, slot);
+  HASH_ADD_BYHASHVALUE(hh, session->slots, id_key.bytes, slot->id_key.size, slot->id_key.hash,
+                       slot);
+  HASH_ADD_BYHASHVALUE(by_name, session->slots_by_name, name_key.bytes, slot->name_key.size,
+                       slot->name_key.hash, slot);
   item->slot = slot;
   mark_dirty(slot);
 }
@@ -127,7 +129,7 @@ static void add_wanted(struct fetch_request *request, const struct fetch_item *i
 static void add_forgotten(struct fetch_session_client *session, struct fetch_request *request,
                           const struct fetch_slot *slot) {
   struct fetch_slot *again;
-  HASH_FIND(by_name, session->slots_by_name, slot->name_key.bytes, slot->name_key.size, again);
+  FETCH_KEY_FIND(by_name, session->slots_by_name, &slot->name_key, again);
   if (again && uuid_equal(again->topic_id, slot->topic_id))
     return;
   int32_t *partition = ARENA_NEW(&session->arena, int32_t, 1);
@@ -186,10 +188,10 @@ struct fetch_item *fetch_session_client_find(const struct fetch_session_client *
   struct fetch_slot *slot;
   if (uuid_is_zero(topic->topic_id)) {
     fetch_key_of_name(&key, topic->topic, partition);
-    HASH_FIND(by_name, session->slots_by_name, key.bytes, key.size, slot);
+    FETCH_KEY_FIND(by_name, session->slots_by_name, &key, slot);
   } else {
     fetch_key_of_id(&key, topic->topic_id, partition);
-    HASH_FIND(hh, session->slots, key.bytes, key.size, slot);
+    FETCH_KEY_FIND(hh, session->slots, &key, slot);
   }
   return slot && !slot->is_dirty ? slot->item : NULL;
 }

@@ -16,7 +16,7 @@ static struct standard_authorizer *standard_of(struct authorizer *interface) {
 
 static bool is_super_user(const struct standard_authorizer *authorizer, const char *principal) {
   for (size_t i = 0; i < authorizer->super_users.count; i++)
-    if (text_equal(authorizer->super_users.items[i], principal))
+    if (strcmp(authorizer->super_users.items[i], principal) == 0)
       return true;
   return false;
 }
@@ -59,15 +59,20 @@ static void report_denial(struct env *env, const struct request *request, struct
   free(resource);
 }
 
+/* Kept apart, as brokers are mostly super users and ask at every fetch. */
+__attribute__((noinline)) static bool acls_allow(const struct standard_authorizer *authorizer,
+                                                 const struct request *request,
+                                                 const struct access *access) {
+  const char *cause = objection(authorizer, request, *access);
+  if (cause && !access->is_quiet)
+    report_denial(authorizer->env, request, *access, cause);
+  return !cause;
+}
+
 static bool allows(struct authorizer *interface, const struct request *request,
                    struct access access) {
   const struct standard_authorizer *authorizer = standard_of(interface);
-  if (is_super_user(authorizer, request->principal))
-    return true;
-  const char *cause = objection(authorizer, request, access);
-  if (cause && !access.is_quiet)
-    report_denial(authorizer->env, request, access, cause);
-  return !cause;
+  return is_super_user(authorizer, request->principal) || acls_allow(authorizer, request, &access);
 }
 
 error_code authorizer_check_config(const struct broker_config *config, struct error *error) {

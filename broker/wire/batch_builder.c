@@ -30,6 +30,20 @@ static void put_nullable(struct buffer *buffer, struct bytes bytes) {
     buffer_put(buffer, bytes.data, bytes.size);
 }
 
+static inline uint8_t *store_varint(uint8_t *at, int64_t value) {
+  uint64_t zigzag = ((uint64_t)value << 1) ^ (uint64_t)(value >> 63);
+  for (; zigzag >= 0x80; zigzag >>= 7)
+    *at++ = (uint8_t)(zigzag | 0x80);
+  *at++ = (uint8_t)zigzag;
+  return at;
+}
+
+static inline uint8_t *store_nullable(uint8_t *at, struct bytes bytes) {
+  if (!bytes.data)
+    return store_varint(at, -1);
+  return mempcpy(store_varint(at, (int64_t)bytes.size), bytes.data, bytes.size);
+}
+
 /* Writes all of a record but its encoded headers, of which `record` gives only the size. */
 static void put_record(struct batch_builder *builder, const struct record *record) {
   int64_t timestamp = record->timestamp;
@@ -46,13 +60,15 @@ static void put_record(struct batch_builder *builder, const struct record *recor
                 varint_size(record->header_count) + record->headers.size;
 
   struct buffer *buffer = &builder->plain;
-  buffer_put_varint(buffer, (int64_t)size);
-  buffer_put_i8(buffer, 0);
-  buffer_put_varint(buffer, timestamp_delta);
-  buffer_put_varint(buffer, offset_delta);
-  put_nullable(buffer, record->key);
-  put_nullable(buffer, record->value);
-  buffer_put_varint(buffer, record->header_count);
+  enum { MAX_VARINT_BYTES = 10 };
+  uint8_t *at = store_varint(buffer_reserve(buffer, MAX_VARINT_BYTES + size), (int64_t)size);
+  *at++ = 0; /* attributes */
+  at = store_varint(at, timestamp_delta);
+  at = store_varint(at, offset_delta);
+  at = store_nullable(at, record->key);
+  at = store_nullable(at, record->value);
+  at = store_varint(at, record->header_count);
+  buffer->size = (size_t)(at - buffer->data);
 }
 
 void batch_builder_add_with_headers(struct batch_builder *builder, int64_t timestamp,

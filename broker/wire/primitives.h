@@ -5,10 +5,12 @@
 #include "broker/wire/codec.h"
 
 static inline void wire_put_length(struct buffer *out, int64_t length, bool flexible) {
-  if (flexible)
-    buffer_put_uvarint(out, (uint64_t)(length + 1));
-  else
+  if (!flexible)
     buffer_put_i32(out, (int32_t)length);
+  else if (LIKELY((uint64_t)(length + 1) < 0x80))
+    buffer_put_i8(out, (int8_t)(length + 1));
+  else
+    buffer_put_uvarint(out, (uint64_t)(length + 1));
 }
 
 static inline void wire_put_count(struct buffer *out, int32_t count, bool flexible, bool nullable) {
@@ -76,6 +78,14 @@ static inline int32_t wire_check_length(struct reader *in, int64_t length, bool 
 }
 
 static inline int32_t wire_get_length(struct reader *in, bool flexible, bool nullable) {
+  /* Most are one byte that is not null, which needs fewer checks. */
+  if (flexible && LIKELY(in->remaining > 0)) {
+    size_t length = (size_t)*in->cursor - 1;
+    if (LIKELY(length < 0x7F && length < in->remaining)) {
+      reader_take(in, 1);
+      return (int32_t)length;
+    }
+  }
   return wire_check_length(in, flexible ? (int64_t)(reader_uvarint(in) - 1) : reader_i32(in),
                            nullable);
 }
@@ -137,7 +147,17 @@ static inline uint64_t wire_get_tag(struct reader *in, struct reader *value) {
   return tag;
 }
 
+/* Reads the count of tagged fields if it is 0, as it mostly is. */
+static inline bool wire_take_no_tags(struct reader *in) {
+  if (UNLIKELY(in->remaining == 0 || *in->cursor != 0))
+    return false;
+  reader_take(in, 1);
+  return true;
+}
+
 static inline void wire_skip_tags(struct reader *in) {
+  if (wire_take_no_tags(in))
+    return;
   struct reader value;
   for (uint64_t count = reader_uvarint(in); UNLIKELY(count > 0) && !in->failed; count--)
     wire_get_tag(in, &value);

@@ -73,6 +73,7 @@ struct world {
   struct link *links;
   struct network_block *blocks;
   struct env_socket *stalled;
+  struct segment *spare_segments;
   uint64_t connection_count;
 
   VECTOR(const struct world_observer *) observers; /* NULL where one was removed */

@@ -1,4 +1,4 @@
-#include "sim/world/transport.h"
+#include "sim/world/segments.h"
 
 static const struct link_settings WITHIN_A_SITE = {150, 250, 5000000000};
 static const struct link_settings BETWEEN_SITES = {1000, 500, 125000000};
@@ -228,6 +228,7 @@ void network_free(struct world *world) {
     free(link->to_site);
     free(link);
   }
+  segments_free_spare(world);
 }
 
 void network_resalt(struct world *world, uint64_t salt) {

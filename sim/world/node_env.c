@@ -4,21 +4,26 @@
 #include "sim/world/transport.h"
 #include "sim/world/view.h"
 
-static int64_t gain_us(const struct machine *machine) {
-  return UNLIKELY(machine->drift_ppm != 0) ? clock_gain_us(machine) : 0;
+__attribute__((cold, noinline)) static int64_t drifted_ms(const struct machine *machine,
+                                                          int64_t even_us) {
+  return (even_us + clock_gain_us(machine)) / MILLISECOND_US;
+}
+
+/* What a clock shows that is this far ahead of the world's, before any drift. */
+static int64_t reading_ms(const struct machine *machine, int64_t offset_us) {
+  int64_t even_us = machine->node.world->now_us + offset_us;
+  return UNLIKELY(machine->drift_ppm != 0) ? drifted_ms(machine, even_us)
+                                           : even_us / MILLISECOND_US;
 }
 
 static int64_t now_ms(struct env *env) {
   const struct machine *machine = machine_of_env(env);
-  return (machine->node.world->now_us + machine->monotonic_offset_us + gain_us(machine)) /
-         MILLISECOND_US;
+  return reading_ms(machine, machine->monotonic_offset_us);
 }
 
 static int64_t wall_ms(struct env *env) {
   const struct machine *machine = machine_of_env(env);
-  return (machine->node.world->now_us + machine->wall_offset_us + machine->wall_drift_us +
-          gain_us(machine)) /
-         MILLISECOND_US;
+  return reading_ms(machine, machine->wall_offset_us + machine->wall_drift_us);
 }
 
 static uint64_t random_bits(struct env *env) {
@@ -28,9 +33,10 @@ static uint64_t random_bits(struct env *env) {
 static void timer_start(struct env *env, struct env_timer *timer, int64_t delay_ms) {
   struct world *world = machine_of_env(env)->node.world;
   delay_ms = min_i64(max_i64(delay_ms, 0), FOREVER_US / MILLISECOND_US);
-  world_schedule(world, env, timer,
-                 world->now_us +
-                     clock_true_delay_us(machine_of_env(env), delay_ms * MILLISECOND_US));
+  int64_t delay_us = delay_ms * MILLISECOND_US;
+  if (UNLIKELY(machine_of_env(env)->drift_ppm != 0))
+    delay_us = clock_true_delay_us(machine_of_env(env), delay_us);
+  world_schedule(world, env, timer, world->now_us + delay_us);
 }
 
 static void timer_stop(struct env *env, struct env_timer *timer) {

@@ -1,12 +1,12 @@
 /* Delivers segments in order. Only a socket's first segment has an event in the queue. */
-#include "sim/world/transport.h"
+#include "sim/world/segments.h"
 
 static bool waits_for_reader(const struct env_socket *socket, const struct segment *segment) {
   return !socket->is_reading && socket->state == SOCKET_OPEN &&
          segment->kind != SEGMENT_LOCAL_ERROR;
 }
 
-static void await_first(struct env_socket *socket) {
+static inline void await_first(struct env_socket *socket) {
   const struct segment *first = socket->first_incoming;
   if (!first || socket->is_stalled || waits_for_reader(socket, first))
     return;
@@ -17,7 +17,7 @@ static void await_first(struct env_socket *socket) {
 
 void socket_enqueue(struct env_socket *socket, struct segment *segment) {
   if (socket->state == SOCKET_ENDED) {
-    free(segment);
+    segment_release(socket->world, segment);
     return;
   }
   socket->incoming_bytes += segment->size;
@@ -51,7 +51,7 @@ void socket_drop_incoming(struct env_socket *socket, struct segment **first) {
     struct segment *segment = *first;
     *first = segment->next;
     socket->incoming_bytes -= segment->size;
-    free(segment);
+    segment_release(socket->world, segment);
   }
   socket->last_incoming = socket->first_incoming ? CONTAINER_OF(first, struct segment, next) : NULL;
   if (!socket->first_incoming) {
@@ -135,10 +135,8 @@ static struct segment *take_data(struct env_socket *socket) {
   while (can_join_next(socket, joined->size)) {
     struct segment *next = take_first(socket);
     account_for(socket, next);
-    joined = memory_resize(joined, 1, sizeof *joined + joined->size + next->size);
-    memcpy(joined->data + joined->size, next->data, next->size);
-    joined->size += next->size;
-    free(next);
+    joined = segment_append(joined, (struct bytes){next->data, next->size});
+    segment_release(socket->world, next);
   }
   return joined;
 }
@@ -153,7 +151,7 @@ static void deliver_first(struct env_socket *socket) {
     socket_on_signal(socket, segment);
   else if (socket->state == SOCKET_OPEN) /* unless an observer has just stopped the node */
     socket->handler->on_data(socket->context, (struct bytes){segment->data, segment->size});
-  free(segment);
+  segment_release(socket->world, segment);
 }
 
 void socket_on_arrival(void *context) {

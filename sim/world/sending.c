@@ -1,6 +1,6 @@
 /* Cuts messages into segments, and gives each its time on the link. */
+#include "sim/world/segments.h"
 #include "sim/world/storage.h"
-#include "sim/world/transport.h"
 
 enum {
   SPLIT_ODDS = 64, /* one message in this many arrives in pieces although it is small */
@@ -9,12 +9,6 @@ enum {
   RESPONSE_ID_POSITION = 4,
   LOOPBACK_LATENCY_US = 20,
 };
-
-static struct segment *segment_create(enum segment_kind kind, size_t size, uint64_t cause) {
-  struct segment *segment = memory_allocate(sizeof *segment + size);
-  *segment = (struct segment){.kind = kind, .api_key = NO_API_KEY, .cause = cause, .size = size};
-  return segment;
-}
 
 static void time_journey(struct env_socket *from, struct segment *segment) {
   int64_t now_us = from->world->now_us;
@@ -41,7 +35,7 @@ static void transmit(struct env_socket *from, struct segment *segment) {
 }
 
 void socket_signal(struct env_socket *from, enum segment_kind kind, const char *reason) {
-  struct segment *segment = segment_create(kind, 0, from->world->event_number);
+  struct segment *segment = segment_create(from->world, kind, 0, from->world->event_number);
   segment->reason = reason;
   transmit(from, segment);
 }
@@ -100,7 +94,7 @@ static void read_packet(const struct packet *packet, size_t skip, uint8_t *into,
 
 static void send_piece(struct env_socket *socket, const struct packet *packet, size_t skip,
                        size_t size, uint64_t cause) {
-  struct segment *segment = segment_create(SEGMENT_DATA, size, cause);
+  struct segment *segment = segment_create(socket->world, SEGMENT_DATA, size, cause);
   read_packet(packet, skip, segment->data, size);
   if (skip + size == packet_size(packet))
     segment->message_size = skip + size;
@@ -230,7 +224,8 @@ size_t sim_node_reset_connections(struct sim_node *node) {
 }
 
 void socket_fail(struct env_socket *socket, const char *reason) {
-  struct segment *segment = segment_create(SEGMENT_LOCAL_ERROR, 0, socket->world->event_number);
+  struct segment *segment =
+      segment_create(socket->world, SEGMENT_LOCAL_ERROR, 0, socket->world->event_number);
   segment->reason = reason;
   segment->arrival_us = socket->world->now_us + LOOPBACK_LATENCY_US;
   socket_drop_incoming(socket, &socket->first_incoming);
@@ -256,7 +251,9 @@ static bool is_response_dropped(const struct connection *connection, const struc
          network_drops_response(connection, request->api_key);
 }
 
-void socket_send(struct env *env, struct env_socket *socket, const struct packet *packet) {
+/* Compiled as one piece, in which a message that starts at 0 needs little of the above. */
+__attribute__((flatten)) void socket_send(struct env *env, struct env_socket *socket,
+                                          const struct packet *packet) {
   ASSERT(socket->state != SOCKET_CONNECTING);
   if (!socket->can_send)
     return;

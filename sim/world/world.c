@@ -1,9 +1,3 @@
-#include <xxhash.h>
-/* The same hashes, on the processor's widest vectors. */
-#if defined(__x86_64__) && __has_include(<xxh_x86dispatch.h>)
-#include <xxh_x86dispatch.h>
-#endif
-
 #include "sim/world/internal.h"
 #include "sim/world/stepping.h"
 #include "sim/world/transport.h"
@@ -30,10 +24,6 @@ void world_free(struct world *world) {
 
 uint64_t world_seed(const struct world *world) {
   return world->seed;
-}
-
-void digest_bytes(struct world *world, struct bytes bytes) {
-  digest_number(world, XXH3_64bits(bytes.data, bytes.size));
 }
 
 /* ---- Running ---- */
@@ -122,7 +112,9 @@ static enum world_status idle_until(struct world *world, int64_t time_us) {
   return take_status(world, WORLD_RUNNING);
 }
 
-static enum world_status run_events_within(struct world *world, int64_t limit_us) {
+/* Nearly every event starts here, so the steps are compiled into the loop. */
+__attribute__((flatten)) static enum world_status run_events_within(struct world *world,
+                                                                    int64_t limit_us) {
   enum world_status status;
   do
     status = step_within(world, limit_us);

@@ -197,6 +197,7 @@ end
 ---@param emit Emit
 ---@param tagged Field[]
 local function emit_tag_loop(emit, tagged)
+  emit "  if (wire_take_no_tags(in)) return;"
   emit "  struct reader *outer = in, value;\n  in = &value;"
   emit "  for (uint64_t count = reader_uvarint(outer); count > 0 && !outer->failed; count--) {"
   emit "    uint64_t tag = wire_get_tag(outer, &value);"
