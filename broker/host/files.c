@@ -12,6 +12,7 @@
 
 enum {
   WARM_MS = 5000,
+  WARM_TAIL_BYTES = 1 << 20,
   PAGES_PER_PROBE = 4096,
 };
 
@@ -102,6 +103,8 @@ static error_code file_append(struct env *env, struct env_file *file, struct byt
   int64_t now_ms = env_now_ms(env);
   if (file->appended.until_ms < now_ms)
     file->appended = (struct warm_range){file->size, INT64_MAX, now_ms + WARM_MS};
+  /* A fast writer can fill the cache within that time, so only the tail is taken on trust. */
+  file->appended.start = max_i64(file->appended.start, file->size - WARM_TAIL_BYTES);
   file->size += (int64_t)bytes.size;
   return ERR_NONE;
 }
