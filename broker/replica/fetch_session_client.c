@@ -97,6 +97,10 @@ void fetch_session_client_changed(struct fetch_item *item) {
   mark_dirty(item->slot);
 }
 
+bool fetch_session_client_has_changes(const struct fetch_session_client *session) {
+  return session->dirty_count > 0;
+}
+
 size_t fetch_session_client_count(const struct fetch_session_client *session) {
   return HASH_COUNT(session->slots);
 }

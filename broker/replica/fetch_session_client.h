@@ -31,6 +31,9 @@ void fetch_session_client_remove(struct fetch_item *item);
 /* Call it after changing an added item's position, epochs or limit. */
 void fetch_session_client_changed(struct fetch_item *item);
 
+/* Whether an item was added, changed or removed since the last request was prepared. */
+bool fetch_session_client_has_changes(const struct fetch_session_client *session);
+
 size_t fetch_session_client_count(const struct fetch_session_client *session);
 
 /* Any one of its items, or NULL. */

@@ -3,8 +3,12 @@
 #include "broker/log/log_cleaner.h"
 #include "broker/net/client.h"
 #include "broker/replica/fetch_key.h"
+#include "broker/wire/batch.h"
 
 enum { SESSION_ERROR_BACKOFF_MS = 50, LEAST_WINDOW_BYTES = 16 << 10 };
+
+/* A smaller response is appended too soon for fetching ahead to gain anything. */
+enum { FETCH_AHEAD_BYTES = 256 << 10 };
 
 struct fetcher {
   struct env *env;
@@ -117,10 +121,11 @@ static size_t records_size(const struct fetch_response *response) {
 }
 
 /* Under a quota Kafka leaves partitions out, whatever news they have. */
-static void note_response(struct fetcher *fetcher, const struct fetch_response *response) {
+static void note_response(struct fetcher *fetcher, const struct fetch_response *response,
+                          int64_t sent_ms) {
   if (response->throttle_time_ms == 0)
     fetcher->answered_ms =
-        min_i64(env_wall_ms(fetcher->env), fetcher->sent_ms + fetcher->options.max_wait_ms);
+        min_i64(env_wall_ms(fetcher->env), sent_ms + fetcher->options.max_wait_ms);
   if (fetcher->options.limit)
     rate_limit_charge(fetcher->options.limit, records_size(response));
 }
@@ -153,24 +158,54 @@ static void drop_targets(struct fetcher *fetcher, const char *reason) {
   }
 }
 
-static void on_reply(void *context, const struct reply *reply) {
-  struct fetcher *fetcher = context;
-  const struct fetch_response *response = reply->response;
-  bool accepted = fetch_session_client_accept(fetcher->session, response);
-  fetcher->goes_by_name = reply->version < FIRST_FETCH_WITH_TOPIC_IDS;
-  if (response && fetcher->options.answer_count)
-    ++*fetcher->options.answer_count;
-  adjust_window(fetcher, reply);
-  fetcher->is_delivering = true;
-  if (!response)
-    drop_targets(fetcher, reply->reason);
-  else if (accepted)
-    deliver(fetcher, response);
-  fetcher->is_delivering = false;
-  bool usable = response && accepted;
-  if (usable)
-    note_response(fetcher, response);
-  int32_t delay_ms = usable ? response->throttle_time_ms : SESSION_ERROR_BACKOFF_MS;
+/* ---- Fetching ahead ---- */
+
+static const uint8_t *last_whole_batch(struct bytes run) {
+  const uint8_t *last = NULL;
+  for (const uint8_t *batch; (batch = batch_next(&run));)
+    last = batch;
+  return last;
+}
+
+static bool leaves_backlog(const struct fetcher *fetcher, const struct fetch_response *response) {
+  struct fetch_answers answers = {.session = fetcher->session, .response = response};
+  while (fetch_answers_next(&answers)) {
+    const uint8_t *last = last_whole_batch(answers.answer->records.bytes);
+    if (last && batch_next_offset(last) < answers.answer->high_watermark)
+      return true;
+  }
+  return false;
+}
+
+/* A follower may not: its position tells the leader what it has stored. A target that has changed
+ * must miss this response, and a new request would hide that it has. */
+static bool may_fetch_ahead(const struct fetcher *fetcher, const struct fetch_response *response) {
+  const struct rate_limit *limit = fetcher->options.limit;
+  return fetcher->options.replica_id == NO_NODE && (!limit || *limit->rate == NO_RATE_LIMIT) &&
+         !fetcher->goes_by_name && response->throttle_time_ms == 0 &&
+         records_size(response) >= FETCH_AHEAD_BYTES &&
+         !fetch_session_client_has_changes(fetcher->session) && leaves_backlog(fetcher, response);
+}
+
+/* Asks for what follows the response, so that the source sends while this broker appends. A target
+ * whose log ends elsewhere afterwards is changed or removed, and so never gets that answer. */
+static void fetch_ahead(struct fetcher *fetcher, const struct fetch_response *response) {
+  ENV_PROBE(fetcher->env, "fetcher.fetches-ahead");
+  struct fetch_answers answers = {.session = fetcher->session, .response = response};
+  while (fetch_answers_next(&answers)) {
+    const uint8_t *last = last_whole_batch(answers.answer->records.bytes);
+    if (!last)
+      continue;
+    answers.item->offset = batch_next_offset(last);
+    answers.item->last_fetched_epoch = batch_leader_epoch(last);
+    fetch_session_client_changed(answers.item);
+  }
+  send_fetch(fetcher);
+}
+
+/* ---- The loop ---- */
+
+static void schedule_fetch(struct fetcher *fetcher, int32_t delay_ms) {
   if (delay_ms <= 0 && fetcher->awaited_count > 0)
     delay_ms = fetcher->options.max_wait_ms;
   if (delay_ms <= 0)
@@ -179,6 +214,31 @@ static void on_reply(void *context, const struct reply *reply) {
     env_timer_start(fetcher->env, &fetcher->next_fetch, delay_ms);
   else
     send_fetch(fetcher);
+}
+
+static void on_reply(void *context, const struct reply *reply) {
+  struct fetcher *fetcher = context;
+  const struct fetch_response *response = reply->response;
+  bool accepted = fetch_session_client_accept(fetcher->session, response);
+  fetcher->goes_by_name = reply->version < FIRST_FETCH_WITH_TOPIC_IDS;
+  if (response && fetcher->options.answer_count)
+    ++*fetcher->options.answer_count;
+  adjust_window(fetcher, reply);
+  int64_t sent_ms = fetcher->sent_ms;
+  bool usable = response && accepted;
+  bool goes_ahead = usable && may_fetch_ahead(fetcher, response);
+  if (goes_ahead)
+    fetch_ahead(fetcher, response);
+  fetcher->is_delivering = true;
+  if (!response)
+    drop_targets(fetcher, reply->reason);
+  else if (accepted)
+    deliver(fetcher, response);
+  fetcher->is_delivering = false;
+  if (usable)
+    note_response(fetcher, response, sent_ms);
+  if (!goes_ahead)
+    schedule_fetch(fetcher, usable ? response->throttle_time_ms : SESSION_ERROR_BACKOFF_MS);
 }
 
 static void send_fetch(void *context) {

@@ -10,7 +10,8 @@
 /* A partition to fetch, in its owner's memory. The callbacks may add and remove any target. */
 struct fetch_target {
   struct fetch_item item;
-  /* The broker's answer for the item's position, an error too. */
+  /* The broker's answer for the item's position, an error too. A consumer's item may have moved
+   * past the answer already: unless its log then ends there, it must be continued or removed. */
   void (*on_answer)(void *context, const struct fetch_response_partition *answer);
   /* The exchange failed, and the target has been removed. */
   void (*on_dropped)(void *context, const char *reason);

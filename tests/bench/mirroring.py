@@ -17,7 +17,7 @@ WARM_UP_ROUNDS = 2
 ROUNDS = 5
 PLAIN = "plain copy"
 
-STEADY_RATE = 5000
+STEADY_RATE = 1000  # each record is a request, and five times this saturates two cores
 STEADY_SECONDS = 4
 
 
