@@ -130,6 +130,10 @@ EVENT(MIRROR_EPOCH_BUMPED, "mirror_epoch_bumped", LEVEL_INFO,
 EVENT(MIRROR_GAVE_UP, "mirror_gave_up", LEVEL_WARNING,
       FIELD_MIRROR | FIELDS_OF_PARTITION | FIELD_EPOCH | FIELD_REASON,
       "A FAILED partition has used up its retries, and waits to be recovered.")
+EVENT(MIRROR_VERIFIED, "mirror_verified", LEVEL_INFO,
+      FIELD_MIRROR | FIELDS_OF_PARTITION | FIELD_OFFSET | FIELD_PREVIOUS | FIELD_TO | FIELD_REASON,
+      "A verification reached the verdict `to`. It compared from previous, and the logs agree up "
+      "to offset, or first differ there.")
 EVENT(MIRROR_JOINT, "mirror_joint", LEVEL_DEBUG,
       FIELD_MIRROR | FIELDS_OF_PARTITION | FIELD_OFFSET | FIELD_PREVIOUS | FIELD_REASON,
       "A comparison proved the local log, ending at previous, equal to the source's below offset. "

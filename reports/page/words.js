@@ -106,6 +106,8 @@ const EVENT_SENTENCES = {
   mirror_state: (f) =>
     `mirror ${f.mirror} is ${f.to}; its log ends at ${f.offset}${because(f)}`,
   mirror_step: (f) => `mirror ${f.mirror} takes the step ${f.to}`,
+  mirror_verified: (f) => `verifying mirror ${f.mirror} gives ${f.to}` +
+    (f.offset < 0 ? "" : `, from offset ${f.previous} up to ${f.offset}`) + because(f),
   mirror_joint: (f) => `mirror ${f.mirror} decides that its log equals the source's below ` +
     `offset ${f.offset}; its log ends at ${f.previous}${because(f)}`,
   mirror_epoch_bumped: (f) =>

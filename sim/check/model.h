@@ -55,10 +55,12 @@ struct shadow_replica {
   int32_t epoch;
   bool is_retired; /* a cleaner has run while it was unassigned, and it has had no role since */
   bool leads;      /* or believes so */
-  int64_t high_watermark;  /* its last claim in this epoch */
-  int64_t stepped_down_us; /* when it last ceased to believe that it leads */
-  int64_t deposed_us;      /* when another last took over from it */
-  UT_hash_handle hh;       /* of its node, by folder */
+  int64_t high_watermark;     /* its last claim in this epoch */
+  int64_t stepped_down_us;    /* when it last ceased to believe that it leads */
+  int64_t deposed_us;         /* when another last took over from it */
+  int32_t verification_count; /* that it has begun and not ended */
+  int64_t verifying_since_us; /* when the first of those began */
+  UT_hash_handle hh;          /* of its node, by folder */
 };
 
 struct shadow_node {

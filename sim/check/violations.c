@@ -33,6 +33,9 @@ static const struct checker_info CHECKERS[CHECKER_COUNT] = {
     [CHECKER_MIRROR_FAITHFUL] = {"mirror-faithful",
                                  "The destination holds the source's batches at the source's "
                                  "offsets, and drops none that the source still has."},
+    [CHECKER_VERIFY_TRUE] = {"verify-true",
+                             "A verification calls two logs the same only where they are, and "
+                             "names only the first offset at which they differ."},
     [CHECKER_FAILOVER_NO_SKIP] = {"failover-no-skip",
                                   "A group resumes inside the log, and never passes a record that "
                                   "it has yet to process."},
