@@ -152,6 +152,7 @@
   X(TEXT, mirror_admin_mechanism, "sasl.mechanism.mirror.admin.protocol", NULL, 0) \
   X(I64, mirror_throttled_rate, "mirror.replication.throttled.rate", "9223372036854775807", 1) \
   X(I32, mirror_write_timeout_ms, "mirror.coordinator.write.timeout.ms", "5000", 1) \
+  X(I64, mirror_salvage_retention_ms, "mirror.salvage.retention.ms", "604800000", -1) \
   X(I32, mirror_fetchers, "mirror.num.replica.fetchers", "1", 1) \
   X(I64, mirror_refresh_interval_ms, "mirror.metadata.refresh.interval.ms", "60000", 1) \
   X(I64, mirror_retry_initial_backoff_ms, "mirror.failed.retry.initial.backoff.ms", "100", 1) \

@@ -75,6 +75,11 @@ EVENT(LOG_TRUNCATED, "log_truncated", LEVEL_INFO,
 EVENT(LOG_CUT, "log_cut", LEVEL_INFO,
       FIELDS_OF_PARTITION | FIELD_EPOCH | FIELD_OFFSET | FIELD_PREVIOUS,
       "A replica applied a recorded cut, which moved its log end from previous to offset.")
+EVENT(LOG_SALVAGED, "log_salvaged", LEVEL_INFO,
+      FIELDS_OF_PARTITION | FIELD_EPOCH | FIELD_OFFSET | FIELD_PREVIOUS | FIELD_TO,
+      "Before a cut, a replica kept the records from offset up to previous in the folder `to`.")
+EVENT(SALVAGE_EXPIRED, "salvage_expired", LEVEL_INFO, FIELDS_OF_PARTITION | FIELD_EPOCH,
+      "A broker deleted what it had kept of the cut of this epoch.")
 EVENT(LOG_START_RAISED, "log_start_raised", LEVEL_INFO,
       FIELDS_OF_PARTITION | FIELD_OFFSET | FIELD_PREVIOUS | FIELD_REASON,
       "Retention or DeleteRecords had a leader remove the records from previous up to offset.")

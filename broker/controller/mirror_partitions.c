@@ -85,6 +85,9 @@ cut_of(const struct alter_mirror_partitions_request *asked, int32_t leader_epoch
       .replaced_epochs_count = min_i32(asked->replaced_epochs_count, MAX_REPLACED_EPOCHS),
       .replaced_ends = asked->replaced_ends,
       .replaced_ends_count = min_i32(asked->replaced_ends_count, MAX_REPLACED_EPOCHS),
+      .salvage_start = asked->salvage_start,
+      .salvage_end = asked->salvage_end,
+      .salvage_epoch = asked->salvage_epoch,
   };
 }
 

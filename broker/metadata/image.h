@@ -56,6 +56,14 @@ struct replaced_tail {
   int64_t ends[MAX_REPLACED_EPOCHS];
 };
 
+/* The leader's log as it asked for a cut. It holds all that is committed, which no replica's high
+ * watermark is sure to show. */
+struct salvage_order {
+  int64_t start_offset;
+  int64_t end_offset; /* 0 if the cut removes nothing worth keeping */
+  int32_t last_epoch;
+};
+
 /* An order to every replica: keep nothing from `offset` on, nor of an epoch above `last_epoch`. */
 struct mirror_cut {
   int32_t leader_epoch; /* each cut starts a leader epoch, which is also its id */
@@ -66,6 +74,7 @@ struct mirror_cut {
   /* It removes a stop's aborts, of transactions that begin this many offsets below it. The source
    * may commit them, so group offsets are clamped that much lower. */
   int64_t reopened_count;
+  struct salvage_order salvage;
 };
 
 /* The epoch's index, or -1. */

@@ -87,6 +87,9 @@ mirror_partition_record_of(struct uuid topic_id, int32_t index,
                                                           cut->last_epoch, cut->limits_commits,
                                                           .replaced_offset = cut->replaced.offset};
     record.cuts[i].reopened_count = cut->reopened_count;
+    record.cuts[i].salvage_start = cut->salvage.start_offset;
+    record.cuts[i].salvage_end = cut->salvage.end_offset;
+    record.cuts[i].salvage_epoch = cut->salvage.last_epoch;
     write_replaced(&record.cuts[i], &cut->replaced, arena);
   }
   return record;

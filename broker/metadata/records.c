@@ -345,9 +345,10 @@ static const char *apply_mirror_partition(struct image *image, const void *body,
   mirror->cuts.count = 0;
   for (int32_t i = 0; i < record->cuts_count; i++) {
     const struct mirror_partition_record_cut *cut = &record->cuts[i];
-    *VECTOR_PUSH(&mirror->cuts) =
-        (struct mirror_cut){cut->leader_epoch,   cut->offset,      cut->last_epoch,
-                            cut->limits_commits, replaced_by(cut), cut->reopened_count};
+    struct salvage_order salvage = {cut->salvage_start, cut->salvage_end, cut->salvage_epoch};
+    *VECTOR_PUSH(&mirror->cuts) = (struct mirror_cut){
+        cut->leader_epoch, cut->offset,         cut->last_epoch, cut->limits_commits,
+        replaced_by(cut),  cut->reopened_count, salvage};
   }
   note_topic(changes, topic->id, record->partition_index);
   return NULL;

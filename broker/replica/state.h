@@ -124,7 +124,8 @@ struct replicas {
   struct hosted_topic *topics;
   struct hosted_topic *topics_by_id;
   struct replicas_watcher *watchers;
-  struct trash *trash; /* NULL until it is started */
+  struct trash *trash;                   /* NULL until it is started */
+  struct salvage_expiry *salvage_expiry; /* likewise */
   struct codecs codecs;
   struct verifier *verifier; /* NULL until a transaction needs it */
   struct buffer verified;    /* for log_verify() */

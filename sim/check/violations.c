@@ -48,6 +48,9 @@ static const struct checker_info CHECKERS[CHECKER_COUNT] = {
     [CHECKER_COMPACTION_KEEPS_LAST] = {"compaction-keeps-last",
                                        "Compaction keeps each key's last value, and removes no "
                                        "tombstone or marker that a replica still needs."},
+    [CHECKER_CUT_SALVAGED] = {"cut-salvaged",
+                              "Each committed record that a mirror's cut removes is kept on a "
+                              "disk, and is in the export."},
 };
 
 const struct checker_info *checker_info(enum checker checker) {

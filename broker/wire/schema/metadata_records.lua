@@ -116,6 +116,9 @@ record("MirrorPartitionRecord", [[
       replaced_epochs []i32 tag=1
       replaced_ends []i64 tag=2
       reopened_count i64 tag=3
+      salvage_start i64 tag=4 -- these three are struct salvage_order
+      salvage_end i64 tag=5
+      salvage_epoch i32 tag=6
     pruned_cut_epoch i32 tag=0
     recovery_count i32 tag=1
     consent_offset i64 tag=2

@@ -260,6 +260,9 @@ mirror_api("AlterMirrorPartitions", [[
     replaced_epochs []i32 tag=1
     replaced_ends []i64 tag=2
     reopened_count i64 tag=3 -- as in struct mirror_cut
+    salvage_start i64 tag=4 -- these three are struct salvage_order
+    salvage_end i64 tag=5
+    salvage_epoch i32 tag=6
 ]], "")
 
 -- What mirror coordinators store in __mirror_state.
