@@ -51,6 +51,9 @@ static const struct checker_info CHECKERS[CHECKER_COUNT] = {
     [CHECKER_CUT_SALVAGED] = {"cut-salvaged",
                               "Each committed record that a mirror's cut removes is kept on a "
                               "disk, and is in the export."},
+    [CHECKER_DRY_RUN_TRUE] = {"dry-run-true",
+                              "What a dry run says would be cut, lost or aborted is what the two "
+                              "logs show."},
 };
 
 const struct checker_info *checker_info(enum checker checker) {
