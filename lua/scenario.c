@@ -4,6 +4,7 @@
 
 #include "lua/bindings/bindings.h"
 #include "lua/task.h"
+#include "sim/outside/outside.h"
 #include "sim/world/stepping.h"
 
 static struct script *create_script(struct scenario_run *run,
@@ -28,6 +29,7 @@ struct scenario_run *scenario_run_create(const struct scenario_options *options)
   struct scenario_run *run = NEW(struct scenario_run);
   run->world = world_create(
       &(struct world_options){.seed = options->seed, .planted_bug = options->planted_bug});
+  run->outside = outside_create(run->world, options->outside);
   run->script = create_script(run, options);
   run->checks = checks_create(run->world, run->script->history);
   run->faults = faults_create(run->world, options->skipped_faults, options->skipped_fault_count);
@@ -58,7 +60,7 @@ static void push_native_module(lua_State *lua) {
       call_functions,     check_functions,  client_functions,  cluster_functions,
       event_functions,    fault_functions,  history_functions, transaction_functions,
       language_functions, record_functions, run_functions,     task_functions,
-      user_functions,     aiming_functions, edit_functions,
+      user_functions,     aiming_functions, edit_functions,    outside_functions,
   };
   lua_newtable(lua);
   for (size_t i = 0; i < COUNT_OF(parts); i++)
@@ -114,12 +116,25 @@ bool scenario_run_step(struct scenario_run *run) {
   return false;
 }
 
+bool scenario_run_until(struct scenario_run *run, int64_t time_us) {
+  const struct sandbox *sandbox = &run->script->sandbox;
+  enum world_status status = WORLD_STOPPED;
+  while (status == WORLD_STOPPED && !sandbox->has_ended)
+    status = world_run_until(run->world, min_i64(time_us, SCRIPT_MAX_US));
+  if (!sandbox->has_ended && status == WORLD_RUNNING && time_us < SCRIPT_MAX_US)
+    return true;
+  conclude(run, status);
+  return false;
+}
+
+void scenario_run_abandon(struct scenario_run *run, const char *error) {
+  text_replace(&run->script->sandbox.error, error);
+  scenario_run_stop(run);
+}
+
 enum scenario_verdict scenario_run_execute(struct scenario_run *run) {
   scenario_run_begin(run);
-  enum world_status status = WORLD_STOPPED;
-  while (status == WORLD_STOPPED && !run->script->sandbox.has_ended)
-    status = world_run_until(run->world, SCRIPT_MAX_US);
-  conclude(run, status);
+  scenario_run_until(run, SCRIPT_MAX_US);
   return run->verdict;
 }
 
@@ -162,6 +177,7 @@ void scenario_run_free(struct scenario_run *run) {
   if (!run)
     return;
   struct script *script = run->script;
+  outside_halt(run->outside);
   tasks_free(script);
   admins_free(script);
   if (run->trace)
@@ -169,6 +185,7 @@ void scenario_run_free(struct scenario_run *run) {
   faults_free(run->faults);
   checks_free(run->checks);
   world_free(run->world);
+  outside_free(run->outside);
   clients_free(script);
   script_users_free(script);
   history_free(script->history);

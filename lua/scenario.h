@@ -7,6 +7,9 @@
 #include "sim/check/checks.h"
 #include "sim/world/trace.h"
 
+struct outside;
+struct outside_inputs;
+
 struct scenario_options {
   /* Borrowed until the run is freed. It gains the modules that the run requires. */
   struct scenario_source *source;
@@ -17,8 +20,9 @@ struct scenario_options {
   size_t skipped_fault_count;
   const uint32_t *skipped_clients; /* ids, from 1 in the order of creation: these never start */
   size_t skipped_client_count;
-  const struct run_edits *edits; /* may be NULL */
-  bool records;                  /* whether to keep a trace */
+  const struct run_edits *edits;        /* may be NULL */
+  const struct outside_inputs *outside; /* borrowed; NULL unless it is served, or replays that */
+  bool records;                         /* whether to keep a trace */
   /* Optional. Gets each line of print(), which is also a note in the trace. */
   void (*on_print)(void *context, const char *line);
   void *context;
@@ -36,11 +40,12 @@ struct scenario_parameter {
   char *value; /* as text that, given as an override, means the same */
 };
 
-/* Read-only outside lua/. The first four are there from its creation. */
+/* Read-only outside lua/. The first five are there from its creation. */
 struct scenario_run {
   struct world *world;
   struct checks *checks;
   struct faults *faults;
+  struct outside *outside;
   struct trace *trace; /* NULL unless it records */
   enum scenario_verdict verdict;
   /* The causes of SCENARIO_FAIL, oldest first: the checkers' violations that the script did not
@@ -67,6 +72,12 @@ enum scenario_verdict scenario_run_execute(struct scenario_run *run);
  * A step runs at most one event. */
 void scenario_run_begin(struct scenario_run *run);
 bool scenario_run_step(struct scenario_run *run);
+
+/* Like a step, but it runs all the events up to and at that time. */
+bool scenario_run_until(struct scenario_run *run, int64_t time_us);
+
+/* Between steps: ends the run with this error, which is not the scenario's fault. */
+void scenario_run_abandon(struct scenario_run *run, const char *error);
 
 /* Ends the run once the present event is over, with no settling and no final checks. */
 void scenario_run_stop(struct scenario_run *run);

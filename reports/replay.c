@@ -9,6 +9,7 @@
 
 #include "broker/base/text.h"
 #include "reports/edits_json.h"
+#include "reports/outside_json.h"
 
 bool id_list_has(const struct id_list *ids, uint32_t id) {
   for (size_t i = 0; i < ids->count; i++)
@@ -24,6 +25,7 @@ void run_inputs_free(struct run_inputs *inputs) {
   free(inputs->skipped_faults.items);
   free(inputs->skipped_clients.items);
   edits_free(&inputs->edits);
+  outside_inputs_free(inputs->outside);
 }
 
 static json_t *json_of_nodes(struct sim_nodes nodes) {
@@ -95,9 +97,13 @@ json_t *json_of_checksums(const struct run_inputs *inputs) {
       json_pack("[o, o, o, o, o, o]", json_of_seed(inputs->seed), json_of_text(inputs->bug),
                 json_of_overrides(&inputs->overrides), json_of_ids(&inputs->skipped_faults),
                 json_of_ids(&inputs->skipped_clients), json_of_edits(&inputs->edits));
-  return json_pack("{s:o, s:o, s:o}", "source",
-                   checksum_of(json_of_bytes(buffer_bytes(&inputs->source->text))), "modules",
-                   checksum_of(json_of_modules(inputs->source)), "settings", checksum_of(settings));
+  json_t *checksums = json_pack(
+      "{s:o, s:o, s:o}", "source", checksum_of(json_of_bytes(buffer_bytes(&inputs->source->text))),
+      "modules", checksum_of(json_of_modules(inputs->source)), "settings", checksum_of(settings));
+  if (inputs->outside)
+    json_object_set_new(checksums, "outside",
+                        json_sprintf("%016" PRIx64, outside_checksum(inputs->outside)));
+  return checksums;
 }
 
 json_t *replay_create(const struct run_inputs *inputs, const json_t *result, json_t *schedule) {
@@ -113,5 +119,7 @@ json_t *replay_create(const struct run_inputs *inputs, const json_t *result, jso
   json_object_set_new(replay, "fault_schedule", schedule);
   json_object_set_new(replay, "source", json_of_bytes(buffer_bytes(&inputs->source->text)));
   json_object_set_new(replay, "modules", json_of_modules(inputs->source));
+  if (inputs->outside)
+    json_object_set_new(replay, "outside", json_of_outside(inputs->outside));
   return replay;
 }

@@ -23,6 +23,7 @@ struct run_inputs {
   struct id_list skipped_faults;
   struct id_list skipped_clients;
   struct run_edits edits;
+  struct outside_inputs *outside; /* what real clients sent; NULL unless it was served */
 };
 
 void run_inputs_free(struct run_inputs *inputs);
@@ -36,7 +37,8 @@ json_t *fault_schedule(const struct faults *faults);
 /* Of this program, and of the libraries that bear on the digest. */
 json_t *json_of_versions(void);
 
-/* Of "source", "modules" and "settings", so that a replay can tell which were edited. */
+/* Of "source", "modules", "settings" and any "outside", so that a replay can tell which were
+ * edited. */
 json_t *json_of_checksums(const struct run_inputs *inputs);
 
 /* Takes `schedule` over. */

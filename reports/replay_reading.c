@@ -2,6 +2,7 @@
 #include "broker/base/text.h"
 #include "reports/edits_json.h"
 #include "reports/json_file.h"
+#include "reports/outside_json.h"
 #include "reports/replay.h"
 #include "sim/world/bugs.h"
 
@@ -67,6 +68,11 @@ static const char *read_fields(const json_t *file, struct replay *replay) {
     return "\"skip_clients\" must be a list of ids from 1";
   json_t *edits = json_object_get(file, "edits"); /* older files have none */
   const char *flaw = edits ? json_to_edits(edits, &inputs->edits) : NULL;
+  json_t *outside = json_object_get(file, "outside");
+  if (outside && !flaw) {
+    inputs->outside = NEW(struct outside_inputs);
+    flaw = json_to_outside(outside, inputs->outside);
+  }
   if (flaw)
     return flaw;
   if (!json_is_null(json_object_get(file, "bug")) && !json_text_at(file, "bug"))
@@ -94,6 +100,7 @@ static void note_editing(const json_t *file, struct replay *replay) {
       {"modules", "The scenario's \"modules\" were edited after the file was written."},
       {"settings", "The seed, bug, parameters, skipped ids or edits were changed after the file "
                    "was written."},
+      {"outside", "What real clients sent, in \"outside\", was edited after the file was written."},
   };
   json_t *present = json_of_checksums(&replay->inputs);
   for (size_t i = 0; i < COUNT_OF(PARTS); i++) {

@@ -5,6 +5,7 @@
 
 #include "cli/mirrorsim/older_versions.h"
 #include "cli/mirrorsim/pcapng.h"
+#include "sim/world/clocks.h"
 #include "sim/world/cluster.h"
 
 enum {
@@ -114,7 +115,8 @@ static void write_packet(struct capture *capture, const struct sim_message *deli
   if (capture->true_version > 0)
     snprintf(comment + size, sizeof comment - (size_t)size, ", sent as version %d",
              capture->true_version);
-  pcapng_packet(capture->file, WORLD_START_WALL_MS * MILLISECOND_US + world_now_us(capture->world),
+  pcapng_packet(capture->file,
+                world_start_wall_ms(capture->world) * MILLISECOND_US + world_now_us(capture->world),
                 buffer_bytes(packet), comment);
 }
 

@@ -16,4 +16,4 @@ struct command {
 extern const struct command RUN_COMMAND, REPLAY_COMMAND, CHAOS_COMMAND, DUMP_LOG_COMMAND;
 extern const struct command MERGE_COMMAND, COMPARE_COMMAND, NEW_COMMAND;
 extern const struct command BUGS_COMMAND, CHECKERS_COMMAND, EVENTS_COMMAND, FAULTS_COMMAND;
-extern const struct command SHRINK_COMMAND, EXPLAIN_COMMAND;
+extern const struct command SHRINK_COMMAND, EXPLAIN_COMMAND, SERVE_COMMAND;

@@ -89,6 +89,7 @@ struct scenario_options scenario_options_of(const struct run_inputs *inputs) {
       .skipped_clients = inputs->skipped_clients.items,
       .skipped_client_count = inputs->skipped_clients.count,
       .edits = &inputs->edits,
+      .outside = inputs->outside,
   };
 }
 
@@ -108,8 +109,13 @@ static void begin(struct execution *execution) {
     plan->hooks.on_begin(plan->hooks.context, execution->run);
 }
 
-static void simulate(void *run) {
-  scenario_run_execute(run);
+static void simulate(void *context) {
+  struct execution *execution = context;
+  const struct execution_hooks *hooks = &execution->plan->hooks;
+  if (hooks->drive)
+    hooks->drive(hooks->context, execution->run);
+  else
+    scenario_run_execute(execution->run);
 }
 
 static void tear_down(void *context) {
@@ -158,7 +164,7 @@ static bool run_guarded(struct execution *execution, struct error *error) {
   begin(execution);
   struct world *world = execution->run->world;
   const struct breakdown *breakdown =
-      guard_call(&(struct guarded_call){simulate, execution->run, world, plan->hang_seconds});
+      guard_call(&(struct guarded_call){simulate, execution, world, plan->hang_seconds});
   /* At once, since looking at what is left may crash too. */
   if (breakdown && plan->prints)
     terminal_print(stderr, "mirrorsim: %s\n", breakdown->message);

@@ -5,12 +5,13 @@
 
 enum { DEFAULT_HANG_SECONDS = 10 };
 
-/* For a caller who wants more of the run than its result. Either callback may be NULL. */
+/* For a caller who wants more of the run than its result. Any callback may be NULL. */
 struct execution_hooks {
   void *context;
   bool records; /* whether the run must keep a trace */
   void (*on_begin)(void *context, struct scenario_run *run);
   void (*on_end)(void *context, const struct scenario_run *run); /* even after a breakdown */
+  void (*drive)(void *context, struct scenario_run *run); /* in place of scenario_run_execute() */
 };
 
 struct execution_plan {

@@ -1,4 +1,4 @@
-/* The commands that make one run: `run` and `replay`. */
+/* The commands that make one run: `run`, `serve` and `replay`. */
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/wait.h>
@@ -9,6 +9,7 @@
 #include "cli/mirrorsim/debugging.h"
 #include "cli/mirrorsim/execution.h"
 #include "cli/mirrorsim/files.h"
+#include "cli/mirrorsim/serve.h"
 #include "cli/mirrorsim/status.h"
 #include "cli/mirrorsim/terminal.h"
 #include "cli/mirrorsim/tracing.h"
@@ -28,6 +29,18 @@
 
 static const struct option_spec RUN_OPTIONS[] = {
     {"--seed", "N", "The 64-bit seed that decides everything (1)"},
+    SET_OPTION,
+    BUG_OPTION,
+    SHARED_OPTIONS,
+    {0},
+};
+
+enum { DEFAULT_PORT = 19092 };
+
+static const struct option_spec SERVE_OPTIONS[] = {
+    {"--port", "N", "The switch's port, with the brokers' after it; 0 for any free ones (19092)"},
+    {"--speed", "X", "Simulated seconds for each real one, from 0.01 to 1000 (1)"},
+    {"--seed", "N", "The 64-bit seed that decides all but the real clients (1)"},
     SET_OPTION,
     BUG_OPTION,
     SHARED_OPTIONS,
@@ -84,7 +97,10 @@ static int perform_plan(const struct arguments *arguments, struct execution_plan
                         struct error *error) {
   if (complete_plan(arguments, &plan, error))
     return EXIT_MISUSED;
-  char *folder = arguments_folder(arguments, plan.inputs, plan.replay ? "-replay" : "");
+  char *folder = arguments_folder(arguments, plan.inputs,
+                                  plan.replay            ? "-replay"
+                                  : plan.inputs->outside ? "-served"
+                                                         : "");
   plan.folder = folder;
   struct outcome outcome;
   execute(&plan, &outcome, error);
@@ -115,17 +131,50 @@ static char *run_command(const char *path, const struct run_inputs *inputs) {
   return buffer_text(&command);
 }
 
+static bool read_inputs(const struct arguments *arguments, struct run_inputs *inputs,
+                        struct error *error) {
+  *inputs = (struct run_inputs){.seed = 1};
+  if (!arguments_number(arguments, "--seed", 0, UINT64_MAX, &inputs->seed, error) &&
+      !arguments_inputs(arguments, inputs, error))
+    inputs->source = scenario_source_read(arguments->operands.items[0], error);
+  return inputs->source != NULL;
+}
+
 static int perform_run(const struct arguments *arguments, struct error *error) {
-  const char *path = arguments->operands.items[0];
-  struct run_inputs inputs = {.seed = 1};
-  if (!arguments_number(arguments, "--seed", 0, UINT64_MAX, &inputs.seed, error) &&
-      !arguments_inputs(arguments, &inputs, error))
-    inputs.source = scenario_source_read(path, error);
+  struct run_inputs inputs;
   int status = EXIT_MISUSED;
-  if (inputs.source) {
-    char *command = run_command(path, &inputs);
+  if (read_inputs(arguments, &inputs, error)) {
+    char *command = run_command(arguments->operands.items[0], &inputs);
     status = perform_plan(arguments, (struct execution_plan){&inputs, .command = command}, error);
     free(command);
+  }
+  run_inputs_free(&inputs);
+  return status;
+}
+
+static error_code read_speed(const struct arguments *arguments, double *speed,
+                             struct error *error) {
+  const char *text = arguments_value(arguments, "--speed");
+  char *end = NULL;
+  *speed = text ? strtod(text, &end) : 1;
+  if (text && (*end || !(*speed >= 0.01 && *speed <= 1000)))
+    return MISUSE(error, "--speed takes a number from 0.01 to 1000, not \"%s\"", text);
+  return ERR_NONE;
+}
+
+static int perform_serve(const struct arguments *arguments, struct error *error) {
+  struct run_inputs inputs;
+  uint64_t port = DEFAULT_PORT;
+  double speed;
+  struct serving *serving = NULL;
+  if (read_inputs(arguments, &inputs, error) && !read_speed(arguments, &speed, error) &&
+      !arguments_number(arguments, "--port", 0, UINT16_MAX, &port, error))
+    serving = serving_open(&inputs, (uint16_t)port, speed, error);
+  int status = EXIT_MISUSED;
+  if (serving) {
+    struct execution_plan plan = {&inputs, .hooks = serving_hooks(serving)};
+    status = perform_plan(arguments, plan, error);
+    serving_free(serving);
   }
   run_inputs_free(&inputs);
   return status;
@@ -201,6 +250,16 @@ const struct command RUN_COMMAND = {
     .summary = "Run a Lua scenario once, and write its result and report",
     .options = RUN_OPTIONS,
     .perform = perform_run,
+};
+
+const struct command SERVE_COMMAND = {
+    .name = "serve",
+    .operands = "SCENARIO",
+    .min_operands = 1,
+    .max_operands = 1,
+    .summary = "Run a scenario in real time, with its brokers open to real clients on loopback",
+    .options = SERVE_OPTIONS,
+    .perform = perform_serve,
 };
 
 const struct command REPLAY_COMMAND = {

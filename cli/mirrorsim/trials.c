@@ -115,7 +115,7 @@ static json_t *run_trial(void *context, const struct job *job, bool *is_last) {
   struct inspection inspection = {.trial = &batch->list[job->tag]};
   struct execution_plan plan = {
       &inspection.trial->inputs, batch->trials->hang_seconds,
-      .hooks = {&inspection, inspection.trial->records, on_begin, on_end}};
+      .hooks = {&inspection, inspection.trial->records, on_begin, .on_end = on_end}};
   struct outcome outcome;
   execute(&plan, &outcome, &(struct error){0});
   *is_last = outcome.broke_down;
@@ -234,6 +234,11 @@ static error_code check_original(const struct trial *original, const struct repl
 error_code trials_begin(struct trials *trials, const struct arguments *arguments,
                         const struct replay *replay, struct trial *original, struct error *error) {
   *trials = (struct trials){.progress = progress_start(), .status = "running it as it is"};
+  if (replay->inputs.outside)
+    return MISUSE(error,
+                  "%s is of a served run, whose recorded requests fit no other run than that one: "
+                  "use `mirrorsim replay --debug`",
+                  arguments->operands.items[0]);
   *original = trial_of(&replay->inputs);
   original->records = true;
   if (take_options(trials, arguments, error))

@@ -14,6 +14,7 @@ extern const luaL_Reg event_functions[];
 extern const luaL_Reg fault_functions[];
 extern const luaL_Reg history_functions[];
 extern const luaL_Reg language_functions[];
+extern const luaL_Reg outside_functions[];
 extern const luaL_Reg record_functions[];
 extern const luaL_Reg run_functions[];
 extern const luaL_Reg transaction_functions[];

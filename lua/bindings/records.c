@@ -3,6 +3,7 @@
 #include "lua/bindings/bindings.h"
 #include "lua/bindings/values.h"
 #include "sim/check/lookup.h"
+#include "sim/world/clocks.h"
 
 static struct bytes field_bytes(lua_State *lua, int index, const char *name) {
   return field(lua, index, name) ? argument_bytes(lua, -1) : (struct bytes){0};
@@ -21,7 +22,8 @@ static int native_build_batch(lua_State *lua) {
   options.transactional = field_flag(lua, OPTIONS, "transactional", false);
   options.has_producer = options.producer_id != NO_PRODUCER_ID;
 
-  int64_t timestamp = WORLD_START_WALL_MS + world_now_us(script->run->world) / MILLISECOND_US;
+  int64_t timestamp =
+      world_start_wall_ms(script->run->world) + world_now_us(script->run->world) / MILLISECOND_US;
   batch_builder_begin(&script->builder, options);
   for (size_t i = 1; i <= lua_rawlen(lua, RECORDS); i++) {
     lua_settop(lua, OPTIONS);

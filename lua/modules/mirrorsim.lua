@@ -6,6 +6,7 @@ local events = require "mirrorsim.events"
 local judging = require "mirrorsim.judging"
 local native = require "mirrorsim.native"
 local object = require "mirrorsim.object"
+local outside = require "mirrorsim.outside"
 local tasks = require "mirrorsim.tasks"
 local variation = require "mirrorsim.variation"
 
@@ -47,6 +48,10 @@ local sim = {
   producer = clients.producer,
   consumer_group = clients.consumer_group,
   processor = clients.processor,
+
+  application = outside.application,
+  switch_to = outside.switch_to,
+  is_served = outside.is_served,
 }
 
 --- Begins a part of the story, which the report shows on its timeline.

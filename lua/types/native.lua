@@ -160,6 +160,13 @@
 --- users.c
 ---@field set_password fun(cluster: integer, user: string, password: string) for simulated clients
 ---@field salt_password fun(password: string, salt: string, iterations: integer): string
+--- outside.c
+---@field is_served fun(): boolean
+---@field declare_application fun(name: string, options: table): integer, integer itself, its node
+---@field application fun(application: integer): table<string, integer> its counts
+---@field set_switch fun(cluster: integer, options: table)
+---@field await_interrupt fun() blocks until a served run is told to end early
+---@field end_serving fun() closes the real clients' connections, for good
 --- faults.c
 ---@field fault_on_nodes fun(kind: string, nodes: integer[]): integer
 ---@field partition_network fun(nodes: integer[], others: integer[], one_way: boolean?): integer

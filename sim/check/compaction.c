@@ -94,7 +94,8 @@ static int64_t cleanable_since_us(const struct comparison *comparison,
   int64_t since_ms = batch ? ledger_commit_of(partition, batch)->committed_us / MILLISECOND_US : 0;
   /* A batch that was lost and came back has been committed before. */
   if (record->offset < partition->dropped_end)
-    since_ms = min_i64(since_ms, max_i64(record->timestamp, 0) - WORLD_START_WALL_MS);
+    since_ms = min_i64(since_ms, max_i64(record->timestamp, 0) -
+                                     world_start_wall_ms(comparison->replica->node->world));
   return max_i64(since_ms, 0) * MILLISECOND_US;
 }
 

@@ -61,15 +61,14 @@ static bool may_have_expired(const struct offset_register *held) {
   if (setting)
     text_to_i64(setting, &minutes);
   const struct offset_version *deleted = offset_register_now(held) - 1;
-  int64_t since_us =
-      min_i64(deleted->since_us, (deleted->written_ms - WORLD_START_WALL_MS) * MILLISECOND_US);
   bool is_plausible = false;
   int64_t age_ms = 0;
   /* Any of them can have been the coordinator. One renews the offsets of a topic that is mirrored,
    * by a clock that may be behind. */
   for (size_t i = 0; i < held->log->replicas.count; i++) {
     struct sim_node *node = held->log->replicas.items[i]->node;
-    struct wall_range wall = sim_node_wall_range(node, since_us);
+    int64_t written_us = (deleted->written_ms - world_start_wall_ms(node->world)) * MILLISECOND_US;
+    struct wall_range wall = sim_node_wall_range(node, min_i64(deleted->since_us, written_us));
     is_plausible |= deleted->written_ms >= sim_node_wall_range(node, 0).least_ms;
     age_ms = max_i64(age_ms, wall.greatest_ms - min_i64(deleted->written_ms, wall.least_ms));
   }

@@ -96,3 +96,12 @@ void sim_node_step_clock(struct sim_node *node, int64_t by_us) {
   machine->wall_offset_us += by_us;
   note_turn(machine, before_us);
 }
+
+int64_t world_start_wall_ms(const struct world *world) {
+  return world->start_wall_ms;
+}
+
+void world_set_start_wall_ms(struct world *world, int64_t wall_ms) {
+  ASSERT(world->nodes.count == 0);
+  world->start_wall_ms = wall_ms;
+}

@@ -3,6 +3,11 @@
 
 #include "sim/world/node.h"
 
+/* What the wall clocks show at time 0: WORLD_START_WALL_MS, unless it is set before any node
+ * exists. */
+int64_t world_start_wall_ms(const struct world *world);
+void world_set_start_wall_ms(struct world *world, int64_t wall_ms);
+
 /* In milliseconds since 1970, as env_wall_ms() gives them. */
 struct wall_range {
   int64_t least_ms;

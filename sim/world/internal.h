@@ -54,6 +54,7 @@ struct world {
   uint64_t seed;
   uint64_t timing_salt, choice_salt; /* 0 until world_resalt() */
   int64_t now_us;
+  int64_t start_wall_ms;
   uint64_t event_number;
   uint64_t event_cause;
   uint64_t digest;

@@ -43,7 +43,7 @@ struct sim_node *sim_node_create(struct world *world, const struct sim_node_spec
   machine->clock_random = world_random_stream(world, "clock %s", spec->name);
   machine->network_random = world_random_stream(world, "network %s", spec->name);
   machine->wall_offset_us =
-      WORLD_START_WALL_MS * MILLISECOND_US +
+      world->start_wall_ms * MILLISECOND_US +
       random_between(&machine->clock_random, -MAX_CLOCK_SKEW_US, MAX_CLOCK_SKEW_US);
   reset_monotonic_clock(machine);
   machine->disk = disk_create(machine);

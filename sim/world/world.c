@@ -5,6 +5,7 @@
 struct world *world_create(const struct world_options *options) {
   struct world *world = NEW(struct world);
   world->seed = options->seed;
+  world->start_wall_ms = WORLD_START_WALL_MS;
   hooks_start(world, options);
   return world;
 }

@@ -7,6 +7,7 @@ local errors = require "mirrorsim.errors"
 local native = require "mirrorsim.native"
 local nodes = require "mirrorsim.nodes"
 local object = require "mirrorsim.object"
+local outside = require "mirrorsim.outside"
 local replicas = require "mirrorsim.replicas"
 local tasks = require "mirrorsim.tasks"
 local tolerance = require "mirrorsim.aim.tolerance"
@@ -55,6 +56,7 @@ local function nodes_of(value)
     or object.is(value, clients.Producer)
     or object.is(value, clients.ConsumerGroup)
     or object.is(value, clients.Processor)
+    or object.is(value, outside.Application)
   return has_nodes and value._nodes or nil
 end
 

@@ -20,6 +20,7 @@ local globals = library.globals {
 local function conclude(is_cut_off)
   native.cancel_other_tasks()
   require("mirrorsim.events").cancel_all()
+  native.end_serving()
   library.check_metatables()
   if not is_cut_off then
     require("mirrorsim.variation").check_overrides()
@@ -33,6 +34,14 @@ local settle_at = native.settle_at()
 if settle_at then
   native.spawn(function()
     native.wait(native.world_delay(settle_at))
+    conclude(true)
+  end, false)
+end
+if native.is_served() then
+  native.spawn(function()
+    native.await_interrupt()
+    local format = "the scenario was interrupted at %.1f s, before its end"
+    native.warn(format:format(native.now() / 1e6))
     conclude(true)
   end, false)
 end
