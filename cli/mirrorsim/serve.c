@@ -16,6 +16,7 @@
 
 /* In base64 it must stay well within what a replay can read. */
 enum { MAX_RECORDED_BYTES = 256 << 20 };
+enum { NOTABLE_RECORDED_BYTES = 16 << 20 };
 
 struct serving {
   struct outside_inputs *inputs;
@@ -151,6 +152,10 @@ static void drive(void *context, struct scenario_run *run) {
   ports_close(&serving->ports);
   if (goes_on)
     scenario_run_until(run, FOREVER_US);
+  /* That takes a while, and another Ctrl-C would lose it. */
+  size_t recorded_bytes = peers_recorded_bytes(serving->peers);
+  if (recorded_bytes > NOTABLE_RECORDED_BYTES)
+    terminal_print(stderr, "Writing a recording of %zu MiB\n", recorded_bytes >> 20);
 }
 
 /* ---- Its life ---- */
