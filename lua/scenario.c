@@ -5,6 +5,7 @@
 #include "lua/bindings/bindings.h"
 #include "lua/task.h"
 #include "sim/outside/outside.h"
+#include "sim/outside/tap.h"
 #include "sim/world/stepping.h"
 
 static struct script *create_script(struct scenario_run *run,
@@ -32,6 +33,7 @@ struct scenario_run *scenario_run_create(const struct scenario_options *options)
   run->outside = outside_create(run->world, options->outside);
   run->script = create_script(run, options);
   run->checks = checks_create(run->world, run->script->history);
+  run->script->tap = tap_create(run->outside, run->checks, run->script->history);
   run->faults = faults_create(run->world, options->skipped_faults, options->skipped_fault_count);
   run->trace = options->records ? trace_start(run->world) : NULL;
   if (run->trace)
@@ -178,6 +180,7 @@ void scenario_run_free(struct scenario_run *run) {
     return;
   struct script *script = run->script;
   outside_halt(run->outside);
+  tap_free(script->tap);
   tasks_free(script);
   admins_free(script);
   if (run->trace)

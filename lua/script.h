@@ -14,6 +14,7 @@ struct script {
   struct scenario_run *run;
   struct scenario_source *source;
   struct history *history;
+  struct tap *tap;
   struct properties overrides;
   VECTOR(uint32_t) skipped_clients;
   void (*on_print)(void *context, const char *line);

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "broker/base/text.h"
+#include "reports/applications.h"
 #include "sim/check/measures.h"
 
 static void set(json_t *object, const char *key, json_t *value) {
@@ -131,6 +132,7 @@ void result_take_run(json_t *result, const struct scenario_run *run, double cpu_
                           json_of_text(run->warnings.items[i]));
   struct measures measures = checks_measure(run->checks, NULL);
   set_measures(result, &measures);
+  applications_add_to(result, run->checks);
   take_fault_kinds(json_object_get(result, "fault_kinds"), run->faults);
   take_counts(json_object_get(result, "probes"), run->world, world_probe_counts);
   take_counts(json_object_get(result, "perturbations"), run->world, world_perturbation_counts);

@@ -1,6 +1,7 @@
 #include "reports/run_page.h"
 
 #include "broker/base/text.h"
+#include "reports/applications.h"
 #include "reports/markup.h"
 #include "reports/page.h"
 #include "reports/result.h"
@@ -27,6 +28,16 @@ static void render_measures(const json_t *result, struct buffer *page) {
     markup(page, "<p><strong>%s lost</strong> because %s.</p>\n",
            phrase_of_many(json_number_at(loss, "records"), "record").text,
            json_text_at(loss, "because"));
+  }
+}
+
+static void render_applications(const json_t *applications, struct buffer *page) {
+  for (size_t i = 0; i < json_array_size(applications); i++) {
+    const json_t *application = json_array_get(applications, i);
+    char *sentence = sentence_of_application(application);
+    markup(page, "<p class=\"application\"><strong>%s:</strong> %s</p>\n",
+           json_text_at(application, "name"), sentence);
+    free(sentence);
   }
 }
 
@@ -103,6 +114,7 @@ void run_page_render(const json_t *result, const json_t *recording, struct buffe
   char *sentence = sentence_of_result(result);
   page_begin(page, &(struct page_heading){title, result_verdict(result), sentence, result});
   render_warnings(json_object_get(result, "warnings"), page);
+  render_applications(json_object_get(result, "applications"), page);
   render_measures(result, page);
   render_reproduction(result, page);
   if (recording)

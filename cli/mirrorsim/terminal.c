@@ -6,6 +6,7 @@
 #include "cli/mirrorsim/arguments.h"
 #include "cli/mirrorsim/files.h"
 #include "reports/annotations.h"
+#include "reports/applications.h"
 #include "reports/result.h"
 #include "reports/summary.h"
 #include "reports/wording.h"
@@ -68,6 +69,14 @@ static void print_measures(const json_t *result) {
   }
 }
 
+static void print_applications(const json_t *applications) {
+  for (size_t i = 0; i < json_array_size(applications); i++) {
+    const json_t *application = json_array_get(applications, i);
+    terminal_print(stdout, "%s%s: ", i == 0 ? "\n" : "", json_text_at(application, "name"));
+    print_sentence(sentence_of_application(application));
+  }
+}
+
 static void print_violations(const json_t *violations) {
   for (size_t i = 0; i < json_array_size(violations); i++) {
     const json_t *violation = json_array_get(violations, i);
@@ -121,6 +130,7 @@ void terminal_print_result(const json_t *result) {
   if (verdict != SCENARIO_ERROR) {
     putchar('\n');
     print_measures(result);
+    print_applications(json_object_get(result, "applications"));
     putchar('\n');
   }
   print_sentence(sentence_of_effort(result));

@@ -3,7 +3,7 @@
 #include "lua/bindings/values.h"
 #include "sim/check/lag.h"
 #include "sim/check/lookup.h"
-#include "sim/check/measures.h"
+#include "sim/check/real_applications.h"
 
 static void note_as_expected(struct script *script, const struct violation *violation) {
   char *note = text_format("As expected, %s: %s", violation->checker, violation->message);
@@ -105,24 +105,62 @@ static int native_is_same_log(lua_State *lua) {
       lua, checks_same_log(script->run->checks, one, other, topic, empty_text(script)));
 }
 
-static int native_measures(lua_State *lua) {
+static struct measure_filter argument_filter(lua_State *lua, int index) {
   struct measure_filter filter = {0};
-  filter.topic = field_text(lua, 1, "topic");
-  filter.group = field_text(lua, 1, "group");
-  filter.since_us = field_integer(lua, 1, "since", 0);
-  struct measures measures = checks_measure(script_of(lua)->run->checks, &filter);
+  filter.topic = field_text(lua, index, "topic");
+  filter.group = field_text(lua, index, "group");
+  filter.since_us = field_integer(lua, index, "since", 0);
+  return filter;
+}
+
+static void push_measures(lua_State *lua, const struct measures *measures) {
   lua_newtable(lua);
-  set_integer(lua, "acked", measures.acked);
-  set_integer(lua, "lost", measures.lost);
-  set_integer(lua, "reprocessed", measures.reprocessed);
-  set_integer(lua, "skipped", measures.skipped);
-  set_integer(lua, "torn_transactions", measures.torn_transactions);
-  set_number(lua, "rpo_seconds", measures.rpo_seconds);
-  set_number(lua, "rto_seconds", measures.rto_seconds);
+  set_integer(lua, "acked", measures->acked);
+  set_integer(lua, "lost", measures->lost);
+  set_integer(lua, "reprocessed", measures->reprocessed);
+  set_integer(lua, "skipped", measures->skipped);
+  set_integer(lua, "torn_transactions", measures->torn_transactions);
+  set_number(lua, "rpo_seconds", measures->rpo_seconds);
+  set_number(lua, "rto_seconds", measures->rto_seconds);
   lua_newtable(lua);
   for (enum loss_cause cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
-    set_integer(lua, loss_cause_info(cause)->name, measures.lost_by_cause[cause]);
+    set_integer(lua, loss_cause_info(cause)->name, measures->lost_by_cause[cause]);
   lua_setfield(lua, -2, "lost_by_cause");
+}
+
+static int native_measures(lua_State *lua) {
+  struct measure_filter filter = argument_filter(lua, 1);
+  struct measures measures = checks_measure(script_of(lua)->run->checks, &filter);
+  push_measures(lua, &measures);
+  return 1;
+}
+
+static struct real_application *argument_application(lua_State *lua, int index) {
+  const struct checks *checks = script_of(lua)->run->checks;
+  return checks_application(checks,
+                            argument_position(lua, index, checks_application_count(checks)));
+}
+
+static int native_application_measures(lua_State *lua) {
+  const struct real_application *application = argument_application(lua, 1);
+  struct measure_filter filter = argument_filter(lua, 2);
+  struct real_account account = real_application_account(application, &filter);
+  push_measures(lua, &account.measures);
+  set_integer(lua, "fetched", account.fetched);
+  set_integer(lua, "refetched", account.refetched);
+  set_integer(lua, "processed", account.processed);
+  return 1;
+}
+
+static int native_set_receipts(lua_State *lua) {
+  struct real_application *application = argument_application(lua, 1);
+  real_application_set_receipts(application, luaL_checkstring(lua, 2));
+  return 0;
+}
+
+static int native_applications_know(lua_State *lua) {
+  const char *name = luaL_checkstring(lua, 1);
+  lua_pushboolean(lua, checks_applications_know(script_of(lua)->run->checks, name));
   return 1;
 }
 
@@ -135,5 +173,8 @@ const luaL_Reg check_functions[] = {
     {"is_caught_up", native_is_caught_up},
     {"is_same_log", native_is_same_log},
     {"measures", native_measures},
+    {"application_measures", native_application_measures},
+    {"set_receipts", native_set_receipts},
+    {"applications_know", native_applications_know},
     {0},
 };

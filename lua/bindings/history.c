@@ -171,7 +171,7 @@ static int native_topic_uses(lua_State *lua) {
   lua_newtable(lua);
   for (size_t i = 0; i < history->clients.count; i++) {
     const struct history_client *client = history->clients.items[i];
-    if (client->role == ROLE_SCRIPT || client->role == ROLE_OUTPUT)
+    if (client->role != ROLE_PRODUCER && client->role != ROLE_CONSUMER)
       continue;
     HASH_EACH (struct history_topic, topic, client->topics) {
       push_topic_use(lua, client, topic);

@@ -142,6 +142,9 @@
 ---@field is_caught_up fun(mirror: integer, since: integer): boolean, string
 ---@field is_same_log fun(cluster: integer, other: integer, topic: string): boolean, string
 ---@field measures fun(filter: table): Measures
+---@field application_measures fun(application: integer, filter: table): table
+---@field set_receipts fun(application: integer, topic: string)
+---@field applications_know fun(name: string): boolean as a topic or a group
 --- clients.c
 ---@field skips_next_client fun(name: string): boolean also uses up that client's id
 ---@field create_producer fun(options: table): integer, integer[]

@@ -152,6 +152,11 @@ void failover_no_skip_on_resume(struct checks *checks, const struct history_clie
 void failover_no_skip_on_jump(struct checks *checks, const struct history_client *client,
                               const struct history_offset *position);
 
+/* Whether a cause excuses the group for passing this record, which a client sent. */
+bool failover_no_skip_excuses(struct checks *checks, const char *group,
+                              const struct shadow_partition *partition,
+                              const struct stored_batch *batch, int64_t offset);
+
 /* The first offset that the group must still process, or the ledger's end. */
 int64_t failover_no_skip_first_owed(struct checks *checks, const char *group,
                                     const struct shadow_partition *partition);

@@ -6,6 +6,7 @@
 #include "sim/check/offset_registers.h"
 #include "sim/check/policy.h"
 #include "sim/check/reading.h"
+#include "sim/check/real_traffic.h"
 #include "sim/check/removal.h"
 
 /* ---- The world ---- */
@@ -259,6 +260,7 @@ void checks_free(struct checks *checks) {
   for (size_t i = 0; i < checks->violation_count; i++)
     free(checks->violations[i].message);
   reading_free(checks);
+  real_traffic_free(checks);
   one_owner_free(checks);
   offset_registers_free(checks);
   archive_free(checks);

@@ -55,6 +55,12 @@ static bool may_be_skipped(const struct checks *checks, const struct reading_gro
          (origin && is_reused(origin, offset, batch->epoch));
 }
 
+bool failover_no_skip_excuses(struct checks *checks, const char *group,
+                              const struct shadow_partition *partition,
+                              const struct stored_batch *batch, int64_t offset) {
+  return may_be_skipped(checks, reading_group_of(checks, group), partition, batch, offset);
+}
+
 /* The group goes on from `offset`. What lies before a lawful first position is not skipped. */
 static void pass_to(struct checks *checks, struct reading_group *group,
                     const struct shadow_partition *partition, int64_t offset) {

@@ -144,7 +144,9 @@ void idempotent_order_on_commit(struct checks *checks, const struct shadow_repli
     }
     if (may_be_late(sent))
       return;
-    if (stream->client->role != ROLE_SCRIPT) /* whose calls are each a producer of their own */
+    /* A script's calls are each a producer of their own, and the wire does not show which batches a
+     * real one has given up on. */
+    if (stream->client->role != ROLE_SCRIPT && stream->client->role != ROLE_REAL)
       check_order(checks, partition, sent, offset);
   }
   stream->last_stored = sent;

@@ -22,8 +22,9 @@ static struct history_batch *find_recompressed(struct checks *checks,
   struct history_batch *sent = NULL;
   bool is_readable = record_reader_of(batch, &codecs).error == ERR_NONE;
   for (enum compression codec = 0; is_readable && !sent && codec < COMPRESSION_COUNT; codec++)
-    sent = history_find_batch(
-        checks->history, history_fingerprint(batch_recompress(&builder, batch, codec, 0, &codecs)),
+    sent = history_find_batch_on(
+        checks->history, partition->topic->cluster,
+        history_fingerprint(batch_recompress(&builder, batch, codec, 0, &codecs)),
         partition->topic->name, partition->index);
   batch_builder_free(&builder);
   codecs_free(&codecs);
@@ -34,8 +35,8 @@ static struct history_batch *find_sent(struct checks *checks, const struct shado
                                        const struct stored_batch *batch) {
   const struct shadow_partition *partition = replica->partition;
   const struct shadow_topic *topic = partition->topic;
-  struct history_batch *sent =
-      history_find_batch(checks->history, batch->fingerprint, topic->name, partition->index);
+  struct history_batch *sent = history_find_batch_on(
+      checks->history, topic->cluster, batch->fingerprint, topic->name, partition->index);
   if (sent || !topic->view || topic_is_internal(topic->name))
     return sent;
   const uint8_t *bytes = shadow_batch_bytes(replica, batch);

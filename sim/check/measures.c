@@ -2,6 +2,7 @@
 
 #include "sim/check/checkers.h"
 #include "sim/check/reading.h"
+#include "sim/check/real_traffic.h"
 #include "sim/check/standings.h"
 
 static const struct loss_cause_info CAUSES[LOSS_CAUSE_COUNT] = {
@@ -24,6 +25,12 @@ static bool takes_topic(const struct measure_filter *filter, const char *topic) 
   return !filter->topic || text_equal(filter->topic, topic);
 }
 
+static bool takes_write(const struct checks *checks, const struct measure_filter *filter,
+                        const struct history_stream *stream) {
+  return measure_takes_topic(checks, filter, stream->topic) &&
+         (!filter->application || filter->application == stream->client->application);
+}
+
 /* ---- Acknowledged and lost ---- */
 
 struct partition_losses {
@@ -33,10 +40,8 @@ struct partition_losses {
   const struct history_batch *run_start;
 };
 
-/* The copy that takes writes: of those not mirrored into, the one that last took a write or became
- * writable. NULL if the topic is deleted everywhere. */
-static const struct shadow_partition *find_home(struct checks *checks,
-                                                const struct shadow_partition *origin) {
+const struct shadow_partition *measures_home(struct checks *checks,
+                                             const struct shadow_partition *origin) {
   const struct shadow_partition *home = NULL;
   for (size_t i = 0; i < world_cluster_count(checks->world); i++) {
     const struct shadow_partition *copy =
@@ -94,7 +99,7 @@ static enum loss_cause cause_of_loss(const struct checks *checks, const struct h
 static void count_loss(struct checks *checks, const struct history_batch *batch,
                        struct partition_losses *losses, struct measures *measures) {
   if (!losses->knows_home)
-    *losses = (struct partition_losses){true, .home = find_home(checks, batch->fate.origin)};
+    *losses = (struct partition_losses){true, .home = measures_home(checks, batch->fate.origin)};
   if (!losses->home)
     return;
   enum loss_cause cause = cause_of_loss(checks, batch, losses->home);
@@ -118,7 +123,7 @@ static void measure_writes(struct checks *checks, const struct measure_filter *f
       NEW_ARRAY(struct partition_losses, checks->partitions.count + 1);
   for (const struct history_batch *batch = checks->history->first_acked; batch;
        batch = batch->next_acked) {
-    if (batch->acked_us < filter->since_us || !takes_topic(filter, batch->stream->topic) ||
+    if (batch->acked_us < filter->since_us || !takes_write(checks, filter, batch->stream) ||
         (batch->transaction && !batch->transaction->was_end_acked[true]))
       continue;
     measures->acked += batch->record_count;
@@ -142,11 +147,11 @@ static bool is_torn(struct checks *checks, const struct history_transaction *tra
     const struct shadow_partition *origin = batch->fate.origin;
     if (!origin)
       origin = model_partition_named(checks, stream->cluster, stream->topic, stream->partition);
-    const struct shadow_partition *home = origin ? find_home(checks, origin) : NULL;
-    if (!home)
+    const struct shadow_partition *home = origin ? measures_home(checks, origin) : NULL;
+    if (!home || receipts_go_to(checks, stream->topic))
       continue;
     has[state_in(home, batch)] = true;
-    is_taken |= takes_topic(filter, stream->topic);
+    is_taken |= takes_write(checks, filter, stream);
     is_at_home &= home == origin && home->stops == batch->fate.tenure;
   }
   if (is_at_home && transaction->fate.offsets_end > 0)
@@ -161,6 +166,12 @@ static int64_t count_torn(struct checks *checks, const struct measure_filter *fi
        transaction = transaction->previous)
     count += is_torn(checks, transaction, filter);
   return count;
+}
+
+void measures_add_writes(struct checks *checks, const struct measure_filter *filter,
+                         struct measures *measures) {
+  measure_writes(checks, filter, measures);
+  measures->torn_transactions += count_torn(checks, filter);
 }
 
 /* ---- Reprocessed and skipped ---- */
@@ -223,9 +234,12 @@ static int64_t longest_outage_us(const struct checks *checks, const struct measu
 struct measures checks_measure(struct checks *checks, const struct measure_filter *filter) {
   const struct measure_filter everything = {0};
   filter = filter ? filter : &everything;
-  struct measures measures = {.rto_seconds = seconds_of(longest_outage_us(checks, filter))};
-  measure_writes(checks, filter, &measures);
-  measure_reads(checks, filter, &measures);
-  measures.torn_transactions = count_torn(checks, filter);
+  struct measures measures = {0};
+  if (!filter->application) {
+    measures.rto_seconds = seconds_of(longest_outage_us(checks, filter));
+    measure_reads(checks, filter, &measures);
+  }
+  measures_add_writes(checks, filter, &measures);
+  real_traffic_measure(checks, filter, &measures);
   return measures;
 }

@@ -20,11 +20,14 @@ struct loss_cause_info {
 
 const struct loss_cause_info *loss_cause_info(enum loss_cause cause);
 
+struct real_application; /* see real_applications.h */
+
 /* A zeroed filter takes everything. */
 struct measure_filter {
   const char *topic;
   const char *group; /* narrows reprocessed, skipped and rto_seconds */
   int64_t since_us;  /* by the time of the acknowledgement, the processing or the move */
+  const struct real_application *application; /* takes only what this one did */
 };
 
 /* Counts are of records. */

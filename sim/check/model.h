@@ -240,6 +240,7 @@ struct checks {
   VECTOR(struct reading_group *) groups; /* see reading.h */
   struct ownership *ownership;           /* of one_owner.c; NULL until needed */
   struct salvages *salvages;             /* of cut_salvaged.c; NULL until needed */
+  struct real_traffic *real;             /* see real_traffic.h; NULL until needed */
   int64_t finished_us;                   /* when the run last settled, or NEVER_US */
   struct archived_form *archive;         /* see archive.h */
   struct arena archive_arena;

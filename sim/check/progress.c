@@ -4,6 +4,7 @@
 #include "sim/check/checkers.h"
 #include "sim/check/offset_registers.h"
 #include "sim/check/reading.h"
+#include "sim/check/real_traffic.h"
 #include "sim/check/standings.h"
 
 static bool nodes_settled(struct checks *checks, const struct sim_cluster *cluster,
@@ -166,6 +167,7 @@ void checks_finish(struct checks *checks, int64_t waited_us) {
       mirror_faithful_finish(checks, partition);
     }
   }
+  receipt_gaps_finish(checks);
   struct buffer what = {0};
   if (!all_settled(checks, true, &what))
     checks_violated(checks, CHECKER_PROGRESS, "%" PRId64 " s after the last fault was healed, %s",

@@ -162,20 +162,61 @@ void history_batch_resealed(struct history_batch *batch, const uint8_t *bytes) {
   seal(batch, bytes);
 }
 
-struct history_batch *history_find_batch(const struct history *history, uint64_t fingerprint,
-                                         const char *topic, int32_t partition) {
+/* The next batch with this fingerprint that was sent to the partition. `*at` begins as the
+ * fingerprint. */
+static struct history_batch *next_alike(const struct history *history, uint64_t *at,
+                                        uint64_t fingerprint, const char *topic,
+                                        int32_t partition) {
+  for (;;) {
+    const struct fingerprint_slot *slot = &history->slots[(*at)++ & (history->slot_count - 1)];
+    if (!slot->batch ||
+        (slot->fingerprint == fingerprint && slot->batch->stream->partition == partition &&
+         strcmp(slot->batch->stream->topic, topic) == 0))
+      return slot->batch;
+  }
+}
+
+struct history_batch *history_find_batch_on(const struct history *history,
+                                            const struct sim_cluster *cluster, uint64_t fingerprint,
+                                            const char *topic, int32_t partition) {
+  enum { WAS_SENT_HERE = 4, IS_UNCOMMITTED = 2, HAS_NOT_FAILED = 1, BEST = 7 };
   struct history_batch *found = NULL;
-  size_t mask = history->slot_count - 1;
-  for (size_t at = fingerprint & mask; history->slots[at].batch; at = (at + 1) & mask) {
-    struct history_batch *batch = history->slots[at].batch;
-    if (history->slots[at].fingerprint != fingerprint || batch->stream->partition != partition ||
-        strcmp(batch->stream->topic, topic) != 0)
-      continue;
-    if (batch->fate.offset < 0)
-      return batch;
-    found = batch;
+  int found_rank = -1;
+  uint64_t at = fingerprint;
+  for (struct history_batch *batch;
+       found_rank < BEST && (batch = next_alike(history, &at, fingerprint, topic, partition));) {
+    int rank = (!cluster || batch->stream->cluster == cluster ? WAS_SENT_HERE : 0) +
+               (batch->fate.offset < 0 ? IS_UNCOMMITTED : 0) +
+               (batch->outcome != OUTCOME_FAILED ? HAS_NOT_FAILED : 0);
+    if (rank > found_rank) {
+      found = batch;
+      found_rank = rank;
+    }
   }
   return found;
+}
+
+struct history_batch *history_find_batch(const struct history *history, uint64_t fingerprint,
+                                         const char *topic, int32_t partition) {
+  return history_find_batch_on(history, NULL, fingerprint, topic, partition);
+}
+
+struct history_batch *history_batch_repeated(const struct history_client *client, const char *topic,
+                                             int32_t partition, const uint8_t *bytes) {
+  uint64_t fingerprint = history_fingerprint(bytes), at = fingerprint;
+  struct history_batch *latest = NULL;
+  for (struct history_batch *batch;
+       (batch = next_alike(client->history, &at, fingerprint, topic, partition));)
+    if (batch->stream->client == client &&
+        (batch->producer_id != NO_PRODUCER_ID || batch->outcome == OUTCOME_FAILED) &&
+        (!latest || batch->first_record > latest->first_record))
+      latest = batch;
+  return latest;
+}
+
+void history_batch_retried(struct history_batch *batch) {
+  if (batch->outcome == OUTCOME_FAILED)
+    batch->outcome = OUTCOME_OPEN;
 }
 
 static struct history_stream *stream_of(struct history_client *client, const char *name,

@@ -14,11 +14,11 @@ void history_free(struct history *history);
 
 /* ---- Clients ---- */
 
-/* A producer, a whole consumer group, the scenario's own calls to one cluster, or the writes
- * of one process of a processor. */
+/* A producer, a whole consumer group, the scenario's own calls to one cluster, the writes of one
+ * process of a processor, or what a real application does on one cluster. */
 struct history_client;
 
-enum history_role { ROLE_PRODUCER, ROLE_CONSUMER, ROLE_SCRIPT, ROLE_OUTPUT };
+enum history_role { ROLE_PRODUCER, ROLE_CONSUMER, ROLE_SCRIPT, ROLE_OUTPUT, ROLE_REAL };
 
 struct history_client_spec {
   enum history_role role;
@@ -54,6 +54,14 @@ struct history_batch *history_batch_sent(struct history_client *client, const ch
 
 /* The same records go out under another producer id, epoch or sequence. */
 void history_batch_resealed(struct history_batch *batch, const uint8_t *bytes);
+
+/* For a client that is known only by its bytes: the earlier batch that these repeat, or NULL.
+ * Without idempotence only one that has failed can be repeated. */
+struct history_batch *history_batch_repeated(const struct history_client *client, const char *topic,
+                                             int32_t partition, const uint8_t *bytes);
+
+/* If it had failed, it is open again. */
+void history_batch_retried(struct history_batch *batch);
 
 /* `base_offset` is -1 if the answer has none. With acks=0, call it once the request is written. */
 void history_batch_acked(struct history_batch *batch, int64_t base_offset);

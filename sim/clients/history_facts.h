@@ -122,6 +122,7 @@ struct history_client {
   char *name;
   struct sim_cluster *cluster;
   struct history_topic *topics;
+  const struct real_application *application; /* with ROLE_REAL */
   int64_t processing_time_us;
   uint32_t stamp_count;
   bool is_read_committed;
@@ -220,6 +221,12 @@ uint64_t history_fingerprint(const uint8_t *batch);
  * prefers one that has not been committed. */
 struct history_batch *history_find_batch(const struct history *history, uint64_t fingerprint,
                                          const char *topic, int32_t partition);
+
+/* Likewise, and before all it prefers one that was sent to this cluster: a real client may send the
+ * same bytes to another after a failover. */
+struct history_batch *history_find_batch_on(const struct history *history,
+                                            const struct sim_cluster *cluster, uint64_t fingerprint,
+                                            const char *topic, int32_t partition);
 
 /* What the operator set for the topic, else for its cluster, else at the cluster's start; or NULL.
  * It serves keys that topics and brokers spell alike. */

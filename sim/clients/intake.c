@@ -1,36 +1,8 @@
 #include "sim/clients/intake.h"
 
-#include "broker/wire/batch_control.h"
 #include "broker/wire/record.h"
+#include "sim/clients/aborted_list.h"
 #include "sim/clients/processing.h"
-
-/* The aborted transactions of one answer whose markers have not been read yet. */
-struct aborted_list {
-  struct fetch_response_aborted_transaction *items;
-  int32_t count;
-};
-
-/* The place of the earliest that the batch's producer had begun by then, or -1. */
-static int32_t find_aborted(const struct aborted_list *aborted, const uint8_t *batch) {
-  int32_t found = -1;
-  for (int32_t i = 0; batch_is_transactional(batch) && i < aborted->count; i++) {
-    const struct fetch_response_aborted_transaction *each = &aborted->items[i];
-    if (each->producer_id == batch_producer_id(batch) &&
-        each->first_offset <= batch_last_offset(batch) &&
-        (found < 0 || each->first_offset < aborted->items[found].first_offset))
-      found = i;
-  }
-  return found;
-}
-
-/* An abort marker ends all that its producer had begun, since compaction may have removed earlier
- * markers. */
-static void pass_marker(struct aborted_list *aborted, const uint8_t *batch) {
-  if (aborted->count == 0 || batch_control_type(batch, NULL) != CONTROL_ABORT)
-    return;
-  for (int32_t place; (place = find_aborted(aborted, batch)) >= 0;)
-    aborted->items[place] = aborted->items[--aborted->count];
-}
 
 static void add_part(struct delivery whole, int64_t from_offset, int64_t to_offset,
                      bool is_skipped) {
@@ -95,26 +67,20 @@ static bool take_batch(struct assigned_partition *partition, const uint8_t *batc
 
 bool intake_batches(struct assigned_partition *partition,
                     const struct fetch_response_partition *answer) {
-  struct aborted_list aborted = {0};
-  if (partition->consumer->options->isolation == CONSUMER_READ_COMMITTED &&
-      answer->aborted_transactions_count > 0) {
-    aborted.count = answer->aborted_transactions_count;
-    aborted.items = memory_duplicate(answer->aborted_transactions,
-                                     (size_t)aborted.count * sizeof *aborted.items);
-  }
+  struct aborted_list aborted =
+      aborted_list_of(answer, partition->consumer->options->isolation == CONSUMER_READ_COMMITTED);
   struct bytes run = answer->records.bytes;
   bool is_sound = true;
   for (const uint8_t *batch; is_sound && (batch = batch_next(&run));) {
     is_sound = batch_crc_is_valid(batch);
-    if (is_sound) {
-      history_polled(partition->consumer->history, partition->topic, partition->index,
-                     partition->fetched.offset, batch);
-      pass_marker(&aborted, batch);
-    }
-    if (is_sound && batch_next_offset(batch) > partition->fetched.offset)
-      is_sound = take_batch(partition, batch,
-                            !batch_is_control(batch) && find_aborted(&aborted, batch) >= 0);
+    if (!is_sound)
+      break;
+    history_polled(partition->consumer->history, partition->topic, partition->index,
+                   partition->fetched.offset, batch);
+    bool is_aborted = aborted_list_hides(&aborted, batch);
+    if (batch_next_offset(batch) > partition->fetched.offset)
+      is_sound = take_batch(partition, batch, is_aborted);
   }
-  free(aborted.items);
+  aborted_list_free(&aborted);
   return is_sound && batch_run_error(run, NULL) == ERR_NONE;
 }

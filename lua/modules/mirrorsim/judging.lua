@@ -115,15 +115,25 @@ end
 
 local MEASURE_OPTIONS = { topic = check.name, group = check.name, since = units.duration }
 
+---@alias MeasureFilter { topic: string?, group: string?, since: Duration? } `since` is as sim.now()
+
+---@param what string the call
+---@param filter MeasureFilter?
+---@param measure fun(checked: table): table
+---@return table
+function judging.measure_with(what, filter, measure)
+  local checked = check.options(filter, what, MEASURE_OPTIONS)
+  slips.note_measured(checked)
+  local measures = measure(checked)
+  object.strict(what, "cause", measures.lost_by_cause)
+  return object.strict(what, "measure", measures)
+end
+
 --- What the run has cost its users so far.
----@param filter { topic: string?, group: string?, since: Duration? }? `since` is as sim.now()
+---@param filter MeasureFilter?
 ---@return Measures
 function judging.measures(filter)
-  local checked = check.options(filter, "sim.measures", MEASURE_OPTIONS)
-  slips.note_measured(checked)
-  local measures = native.measures(checked)
-  object.strict("sim.measures", "cause", measures.lost_by_cause)
-  return object.strict("sim.measures", "measure", measures)
+  return judging.measure_with("sim.measures", filter, native.measures)
 end
 
 --- Fails the run if `holds` ever returns false or nil; returning nothing at all is fine. It is

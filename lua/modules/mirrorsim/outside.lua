@@ -1,6 +1,7 @@
 -- Real applications, which `mirrorsim serve` lets in. docs/serve.md is the guide.
 local check = require "mirrorsim.check"
 local errors = require "mirrorsim.errors"
+local judging = require "mirrorsim.judging"
 local native = require "mirrorsim.native"
 local nodes = require "mirrorsim.nodes"
 local object = require "mirrorsim.object"
@@ -37,11 +38,13 @@ end
 ---@field client_id string? a shell pattern, such as "shop-*"; the name unless given
 ---@field at Cluster? where it sits, if not beside the cluster that it connects to
 ---@field login boolean? whether it logs in with SCRAM-SHA-256, as a user of create_user
+---@field receipts string? the topic to which it writes which records it has processed
 
 local APPLICATION_OPTIONS = {
   client_id = check.name,
   at = function(value, what) return nodes.check_cluster(value, what)._index end,
   login = check.flag,
+  receipts = check.name,
 }
 
 --- Names the real clients whose client.id matches.
@@ -53,6 +56,9 @@ function outside.application(name, options)
   local checked = check.options(options, "sim.application", APPLICATION_OPTIONS)
   checked.client_id = checked.client_id or name
   local handle, index = native.declare_application(name, checked)
+  if checked.receipts then
+    native.set_receipts(handle, checked.receipts)
+  end
   local node = nodes.at(index)
   table.insert(nodes.of_clients, node)
   return object.new(Application, {
@@ -73,6 +79,20 @@ end
 ---@return integer
 function Application:requests()
   return native.application(self._handle).requests
+end
+
+---@class ApplicationMeasures: Measures
+---@field fetched integer repeats too
+---@field refetched integer by a group that had fetched them before
+---@field processed integer as its receipts say, repeats too
+
+--- What the run has cost this application so far.
+---@param filter MeasureFilter?
+---@return ApplicationMeasures
+function Application:measures(filter)
+  return judging.measure_with("measures", filter, function(checked)
+    return native.application_measures(self._handle, checked)
+  end)
 end
 
 ---@param application Application

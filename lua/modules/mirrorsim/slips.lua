@@ -36,7 +36,7 @@ end
 function slips.check_measured()
   for kind, places in pairs(measured) do
     for name, place in pairs(places) do
-      if not used[kind][name] then
+      if not used[kind][name] and not native.applications_know(name) then
         local format = "%s: sim.measures: the scenario has no %s '%s'%s"
         error(format:format(place, kind, name, errors.suggestion(name, used[kind])), 0)
       end
