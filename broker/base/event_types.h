@@ -61,6 +61,13 @@ EVENT(CUT_RECORDED, "cut_recorded", LEVEL_DEBUG, FIELDS_OF_PARTITION | FIELD_EPO
 EVENT(PARTITION_ACCESS, "partition_access", LEVEL_DEBUG,
       FIELD_MIRROR | FIELDS_OF_PARTITION | FIELD_TO,
       "A mirror's start made a partition read-only, or its completed stop writable.")
+EVENT(HOLD_PLACED, "hold_placed", LEVEL_INFO,
+      FIELD_MIRROR | FIELD_TOPIC | FIELD_TOPIC_ID | FIELD_FROM | FIELD_TO,
+      "A mirror of the cluster whose id is `from` put a hold of the kind `to` on a topic here.")
+EVENT(HOLD_RELEASED, "hold_released", LEVEL_INFO,
+      FIELD_MIRROR | FIELD_TOPIC | FIELD_TOPIC_ID | FIELD_FROM | FIELD_TO, "Such a hold ended.")
+EVENT(PROMOTION, "promotion", LEVEL_INFO, FIELD_MIRROR | FIELD_TOPIC | FIELD_TOPIC_ID | FIELD_TO,
+      "A topic's promotion was begun, done, aborted, or overtaken by a stop.")
 
 /* Replicas and their logs */
 EVENT(REPLICA_ROLE, "replica_role", LEVEL_DEBUG,
@@ -129,6 +136,8 @@ EVENT(MIRROR_STATE, "mirror_state", LEVEL_INFO,
 EVENT(MIRROR_STEP, "mirror_step", LEVEL_DEBUG,
       FIELD_MIRROR | FIELDS_OF_PARTITION | FIELD_EPOCH | FIELD_OFFSET | FIELD_TO,
       "A leader, whose log ends at offset, took the step `to` of an alignment or a stop.")
+EVENT(PROMOTION_STEP, "promotion_step", LEVEL_DEBUG, FIELD_MIRROR | FIELD_TO,
+      "The broker that runs a promotion, its abort or a reversal began the step `to`.")
 EVENT(MIRROR_EPOCH_BUMPED, "mirror_epoch_bumped", LEVEL_INFO,
       FIELD_MIRROR | FIELDS_OF_PARTITION | FIELD_EPOCH | FIELD_PREVIOUS | FIELD_REASON,
       "A mirror raised the leader epoch; reason is start, reactive, proactive, periodic or stop.")

@@ -7,6 +7,7 @@
 #include "broker/quorum/leadership.h"
 #include "broker/wire/messages/administration.h"
 #include "broker/wire/messages/cluster.h"
+#include "broker/wire/messages/holds.h"
 #include "broker/wire/messages/mirror.h"
 
 /* Below 2^53, so that tools which hold numbers as doubles show producer ids exactly. */
@@ -162,7 +163,8 @@ static void release_committed(struct controller *controller) {
  * again, but an operator takes a refusal as final. So such an answer waits for a record, if only
  * one that restates a fact, and only the true leader can commit that. */
 static void prove_leadership(struct controller *controller, const struct request *request) {
-  bool is_for_operator = !request->api->is_internal || request->api == &alter_mirror_api;
+  bool is_for_operator = !request->api->is_internal || request->api == &alter_mirror_api ||
+                         request->api == &hold_topics_api || request->api == &list_holds_api;
   if (is_for_operator && controller->pending.record_count == 0)
     controller_write(controller, &producer_ids_record_type,
                      &(struct producer_ids_record){controller->image.next_producer_id});

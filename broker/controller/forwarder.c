@@ -6,6 +6,7 @@
 #include "broker/net/meter.h"
 #include "broker/wire/messages/administration.h"
 #include "broker/wire/messages/cluster.h"
+#include "broker/wire/messages/holds.h"
 #include "broker/wire/messages/mirror.h"
 
 /* The result stands even if this broker cannot learn of it, so the wait has a bound. */
@@ -164,6 +165,8 @@ const struct route forwarder_routes[] = {
     {&list_partition_reassignments_api, forward_to_controller, HANDLER_AUTHORIZES},
     {&unregister_broker_api, forward_to_controller, HANDLER_AUTHORIZES},
     {&bump_leader_epochs_api, forward_to_controller, NEEDS_CLUSTER_ACTION},
+    {&hold_topics_api, forward_question, HANDLER_AUTHORIZES},
+    {&list_holds_api, forward_question, HANDLER_AUTHORIZES},
     {0},
 };
 

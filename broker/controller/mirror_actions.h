@@ -16,6 +16,10 @@ enum mirror_action {
   MIRROR_RECOVER, /* from the failures that it lists */
   MIRROR_CONFIGURE,
   MIRROR_DELETE,
+  MIRROR_BEGIN_PROMOTION, /* see mirror_promotions.h */
+  MIRROR_ABORT_PROMOTION,
+  MIRROR_COMPLETE_PROMOTION,        /* stops the topics */
+  MIRROR_COMPLETE_PROMOTION_OF_ALL, /* and discovery, if the mirror runs no others */
 };
 
 /* AlterMirrorPartitions' action. */

@@ -2,10 +2,14 @@
 
 #include "broker/controller/decisions.h"
 #include "broker/controller/mirror_actions.h"
+#include "broker/controller/mirror_holds.h"
 #include "broker/controller/mirror_partitions.h"
+#include "broker/controller/mirror_promotions.h"
 #include "broker/controller/mirror_sync.h"
+#include "broker/metadata/holds.h"
 #include "broker/metadata/topic_name.h"
 #include "broker/wire/messages/access.h"
+#include "broker/wire/messages/holds.h"
 #include "broker/wire/messages/mirror.h"
 
 /* One AlterMirror request. */
@@ -18,6 +22,7 @@ struct alteration {
 
 static void write_mirror(const struct alteration *alteration, struct mirror_record record) {
   const struct alter_mirror_request *asked = alteration->asked;
+  record.sequence = alteration->image->end_offset;
   controller_write(alteration->controller, &mirror_record_type, &record);
   for (int32_t i = 0; i < asked->configs_count; i++)
     controller_write(alteration->controller, &config_record_type,
@@ -41,10 +46,15 @@ static error_code create_mirror(const struct alteration *alteration, struct erro
 static void write_desired_state(const struct alteration *alteration,
                                 const struct image_topic *topic, enum mirror_desired_state state,
                                 bool is_matched_by_name) {
-  controller_write(alteration->controller, &mirror_topic_state_change_record_type,
-                   &(struct mirror_topic_state_change_record){topic->id,
-                                                              alteration->asked->mirror_name,
-                                                              (int8_t)state, is_matched_by_name});
+  struct mirror_topic_state_change_record record = {topic->id, alteration->asked->mirror_name,
+                                                    (int8_t)state,
+                                                    .is_matched_by_name = is_matched_by_name};
+  /* A promotion outlasts a pause, but not a stop of the ordinary kind. */
+  if (topic->mirror_desired != DESIRED_STOPPED && state != DESIRED_STOPPED) {
+    record.promotion = (int8_t)topic->promotion;
+    record.promotion_sequence = topic->promotion_sequence;
+  }
+  controller_write(alteration->controller, &mirror_topic_state_change_record_type, &record);
 }
 
 /* The new leader epoch ends the writes in flight, and dates what the coordinator has stored. */
@@ -76,6 +86,11 @@ static bool is_running(const struct image_topic *topic) {
   return topic->mirror_name && topic->mirror_desired != DESIRED_STOPPED;
 }
 
+static const char *source_cluster_id(const struct alteration *alteration) {
+  return properties_get(&image_mirror(alteration->image, alteration->asked->mirror_name)->configs,
+                        "source.cluster.id");
+}
+
 static error_code check_existing(const struct alteration *alteration,
                                  const struct image_topic *topic,
                                  const struct alter_mirror_request_topic *source,
@@ -90,6 +105,13 @@ static error_code check_existing(const struct alteration *alteration,
     return error_set(error, ERR_TOPIC_ALREADY_IN_CLUSTER_MIRROR,
                      "Topic %s is being copied by mirror %s. Stop that first.", topic->name,
                      topic->mirror_name);
+  const struct image_hold *fence = topic_fence(topic);
+  if (alteration->asked->needs_fence && !is_running(topic) &&
+      !(fence && text_equal(fence->cluster_id, source_cluster_id(alteration))))
+    return error_set(error, ERR_INVALID_CLUSTER_MIRROR_STATE,
+                     "Topic %s has been writable since it was promoted, so mirroring it back could "
+                     "cut records. Start that mirror yourself if they may go.",
+                     topic->name);
   if (topic->mirror_desired == DESIRED_PAUSED && alteration->asked->action == MIRROR_START)
     return error_set(error, ERR_INVALID_CLUSTER_MIRROR_STATE, "Topic %s is paused. Resume it.",
                      topic->name);
@@ -151,6 +173,8 @@ static error_code start_topic(const struct alteration *alteration,
   for (int32_t i = 0; i < topic->partition_count; i++)
     if (!topic->partitions[i].mirror.read_only)
       make_read_only(alteration, topic, i, i >= old_partition_count);
+  holds_end_for_start(alteration->controller, topic, source_cluster_id(alteration),
+                      alteration->arena);
   return code;
 }
 
@@ -242,15 +266,19 @@ static error_code accept_command(const struct alteration *alteration,
   int8_t action = asked->action;
   if (action == MIRROR_DELETE)
     return delete_mirror(alteration, error);
+  if (is_promotion_action(action) && promotion_check(alteration->image, asked, error))
+    return error->code;
+  bool stops_all = action == MIRROR_STOP_ALL || action == MIRROR_COMPLETE_PROMOTION_OF_ALL;
   bool ends_pause =
       action == MIRROR_START || action == MIRROR_RESUME || action == MIRROR_RESUME_ALL;
   struct mirror_record record = {
       .name = asked->mirror_name,
       .request_id =
           uuid_is_zero(asked->next_request_id) ? env_random_uuid(env) : asked->next_request_id,
-      .discovers = action == MIRROR_START || (mirror->discovers && action != MIRROR_STOP_ALL),
+      .discovers = action == MIRROR_START || (mirror->discovers && !stops_all),
       .is_paused = action == MIRROR_PAUSE_ALL || (mirror->is_paused && !ends_pause),
-      .copies_acls = action == MIRROR_CONFIGURE ? asked->copies_acls : mirror->copies_acls};
+      .copies_acls = action == MIRROR_CONFIGURE ? asked->copies_acls : mirror->copies_acls,
+      .was_sync = mirror->was_sync};
   write_mirror(alteration, record);
   return ERR_NONE;
 }
@@ -262,7 +290,7 @@ static error_code alter_mirror(const struct alteration *alteration,
     return create_mirror(alteration, error);
   if (asked->action == MIRROR_CHECK && !*asked->mirror_name)
     return ERR_NONE;
-  if (asked->action < 0 || asked->action > MIRROR_DELETE)
+  if (asked->action < 0 || (asked->action > MIRROR_DELETE && !is_promotion_action(asked->action)))
     return error_set(error, ERR_INVALID_REQUEST, "There is no mirror action %d.", asked->action);
   const struct image_mirror *mirror = image_mirror(alteration->image, asked->mirror_name);
   if (!mirror)
@@ -276,6 +304,8 @@ static error_code alter_mirror(const struct alteration *alteration,
   if (asked->action == MIRROR_STOP_ALL || asked->action == MIRROR_PAUSE_ALL ||
       asked->action == MIRROR_RESUME_ALL)
     steer_all_topics(alteration, response);
+  else if (is_promotion_action(asked->action))
+    promotion_write(alteration->controller, asked);
   else
     alter_listed_topics(alteration, response);
   return ERR_NONE;
@@ -299,5 +329,7 @@ const struct route controller_mirror_routes[] = {
     {&alter_mirror_partitions_api, handle_alter_mirror_partitions, NEEDS_CLUSTER_ACTION},
     {&alter_mirror_acls_api, handle_alter_mirror_acls, NEEDS_CLUSTER_ACTION},
     {&bump_leader_epochs_api, handle_bump_leader_epochs, NEEDS_CLUSTER_ACTION},
+    {&hold_topics_api, handle_hold_topics, HANDLER_AUTHORIZES},
+    {&list_holds_api, handle_list_holds, HANDLER_AUTHORIZES},
     {0},
 };

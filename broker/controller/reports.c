@@ -1,6 +1,7 @@
 /* The controller's events. They come from committed records, not from the decisions, so that none
  * is lost when one controller decides and its successor commits. */
 #include "broker/controller/state.h"
+#include "broker/metadata/holds.h"
 
 static void emit(struct env *env, const struct image *image, struct event event) {
   event.decision_number = image->end_offset + 1;
@@ -137,6 +138,38 @@ static void report_mirror_partition(struct env *env, const struct image *image,
   }
 }
 
+static void report_holds(struct env *env, const struct image *image,
+                         const struct mirror_holds_record *record) {
+  const struct image_topic *topic = image_topic_by_id(image, record->topic_id);
+  for (int32_t i = 0; topic && i < record->holds_count; i++) {
+    const struct mirror_holds_record_hold *hold = &record->holds[i];
+    enum hold_kind kind = (enum hold_kind)hold->kind;
+    const struct image_hold *old = topic_hold(topic, hold->cluster_id, hold->mirror_name, kind);
+    bool was_held = old && !old->is_released;
+    struct event event = {.mirror = hold->mirror_name,
+                          .topic = topic->name,
+                          .topic_id = &topic->id,
+                          .from = hold->cluster_id,
+                          .to = hold_kind_name(kind)};
+    emit_if(env, image, !hold->is_released && (!was_held || old->kind != kind), EVENT_HOLD_PLACED,
+            event);
+    emit_if(env, image, hold->is_released && was_held, EVENT_HOLD_RELEASED, event);
+  }
+}
+
+static void report_promotion(struct env *env, const struct image *image,
+                             const struct mirror_topic_state_change_record *record) {
+  const struct image_topic *topic = image_topic_by_id(image, record->topic_id);
+  if (!topic || (int8_t)topic->promotion == record->promotion)
+    return;
+  struct event event = {.mirror = topic->mirror_name, .topic = topic->name, .topic_id = &topic->id};
+  if (record->promotion != PROMOTION_NONE)
+    event.to = record->promotion == PROMOTION_BEGUN ? "begun" : "done";
+  else if (topic->promotion == PROMOTION_BEGUN)
+    event.to = record->desired_state == DESIRED_STOPPED ? "overtaken" : "aborted";
+  emit_if(env, image, event.to != NULL, EVENT_PROMOTION, event);
+}
+
 static void report_topic(struct env *env, const struct image *image, enum event_type type,
                          const char *name, struct uuid id) {
   emit(env, image, (struct event){.type = type, .topic = name, .topic_id = &id});
@@ -154,6 +187,10 @@ void report_record(struct env *env, const struct image *image,
     report_partition(env, image, record->body);
   } else if (record->type == &mirror_partition_record_type) {
     report_mirror_partition(env, image, record->body);
+  } else if (record->type == &mirror_holds_record_type) {
+    report_holds(env, image, record->body);
+  } else if (record->type == &mirror_topic_state_change_record_type) {
+    report_promotion(env, image, record->body);
   } else if (record->type == &topic_record_type) {
     const struct topic_record *created = record->body;
     report_topic(env, image, EVENT_TOPIC_CREATED, created->name, created->topic_id);

@@ -3,6 +3,7 @@
 #include "broker/controller/responses.h"
 #include "broker/controller/state.h"
 #include "broker/metadata/dynamic_config.h"
+#include "broker/metadata/holds.h"
 #include "broker/net/access.h"
 #include "broker/net/meter.h"
 #include "broker/wire/messages/cluster.h"
@@ -32,6 +33,16 @@ static error_code check_quota(struct request *request, int32_t partitions, struc
   if (!request_take_mutations(request, partitions))
     return error_set(error, ERR_THROTTLING_QUOTA_EXCEEDED,
                      "The throttling quota has been exceeded.");
+  return ERR_NONE;
+}
+
+/* The cluster that takes over from it must end up with every partition. */
+static error_code check_not_fenced(const struct image_topic *topic, struct error *error) {
+  const struct image_hold *fence = topic_fence(topic);
+  if (fence)
+    return error_set(error, ERR_POLICY_VIOLATION,
+                     "topic %s is read-only: mirror %s has fenced it, to move it to cluster %s",
+                     topic->name, fence->mirror_name, fence->cluster_id);
   return ERR_NONE;
 }
 
@@ -317,7 +328,7 @@ static error_code grow_topic(struct controller *controller, struct request *requ
     return error_set(error, ERR_INVALID_TOPIC_EXCEPTION,
                      "%s cannot grow: its keys would move to other partitions", topic->name);
   struct topic_growth growth = {asked->count, .validate_only = true};
-  if (check_not_mirroring(topic, error) ||
+  if (check_not_mirroring(topic, error) || check_not_fenced(topic, error) ||
       read_added_assignments(asked, partitions_to_add(topic, asked), &growth, &request->arena,
                              error) ||
       controller_grow_topic(controller, topic, &growth, error) ||

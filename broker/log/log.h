@@ -107,6 +107,9 @@ struct log_appended {
 error_code log_append_as_leader(struct log *log, uint8_t *batch, int32_t leader_epoch,
                                 struct log_appended *appended, struct error *error);
 
+/* Whether a validated batch is an idempotent producer's retry of one that the log has. */
+bool log_has_batch(struct log *log, const uint8_t *batch);
+
 struct log_copied {
   size_t size_bytes;      /* how much of the run was appended */
   int32_t blocking_epoch; /* of the batch before which it stopped, or LOG_NO_EPOCH */

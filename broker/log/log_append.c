@@ -198,6 +198,12 @@ error_code log_append_as_leader(struct log *log, uint8_t *batch, int32_t leader_
   return write_run(log, batch_bytes(batch), appended->last_offset, error);
 }
 
+bool log_has_batch(struct log *log, const uint8_t *batch) {
+  struct log_appended original = {0};
+  return !producer_state_check(&log->producers, log->folder.env, batch, &original, NULL) &&
+         original.duplicate;
+}
+
 /* ---- Copying ---- */
 
 /* The longest start of a run that is fit to be written in one piece. */

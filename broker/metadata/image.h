@@ -116,6 +116,20 @@ struct image_partition {
 
 enum mirror_desired_state { DESIRED_MIRRORING, DESIRED_PAUSED, DESIRED_STOPPED };
 
+/* The numbers of both are stored. */
+enum promotion { PROMOTION_NONE, PROMOTION_BEGUN, PROMOTION_DONE };
+enum hold_kind { HOLD_FENCE, HOLD_SYNC_REFUSE, HOLD_SYNC_DEGRADE };
+
+/* What another cluster's mirror has asked of a topic here. A mirror has at most a fence and a sync
+ * hold on it. See holds.h. */
+struct image_hold {
+  char *cluster_id;
+  char *mirror_name;
+  enum hold_kind kind;
+  int64_t sequence; /* orders that mirror's requests */
+  bool is_released; /* and only kept so that an older request cannot bring it back */
+};
+
 struct image_topic {
   char *name;
   char *metric_name; /* with '_' for each '.' */
@@ -126,8 +140,11 @@ struct image_topic {
   int32_t partition_count;
   char *mirror_name; /* NULL unless it belongs to a mirror, running or stopped */
   enum mirror_desired_state mirror_desired;
-  bool is_matched_by_name; /* its source had no topic ids, so one that it gains is not this one */
-  UT_hash_handle hh;       /* by name */
+  bool is_matched_by_name;  /* its source had no topic ids, so one that it gains is not this one */
+  enum promotion promotion; /* since its mirror's latest start */
+  int64_t promotion_sequence; /* of the fence that it asks for, or of its abort; else 0 */
+  VECTOR(struct image_hold) holds;
+  UT_hash_handle hh; /* by name */
   UT_hash_handle by_id;
   UT_hash_handle by_metric_name;
 };
@@ -135,9 +152,11 @@ struct image_topic {
 struct image_mirror {
   char *name;
   struct uuid request_id; /* of its creation, then a random one after each command */
+  int64_t sequence;       /* the offset of its latest command in the metadata log; 0 if unknown */
   bool discovers;         /* whether new topics that match its patterns are started */
   bool is_paused;         /* as a whole, which suspends that */
   bool copies_acls;       /* its config is from someone who may create ACLs */
+  bool was_sync;          /* at any time, so it may have holds to withdraw */
   struct properties configs;
   struct acl_table acls; /* those of the cluster's that it copied, and so may remove */
   UT_hash_handle hh;

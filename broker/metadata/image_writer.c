@@ -1,4 +1,5 @@
 /* From an image back to records. */
+#include "broker/metadata/holds.h"
 #include "broker/metadata/records.h"
 #include "broker/metadata/scram_users.h"
 #include "broker/wire/messages/access.h"
@@ -95,6 +96,17 @@ mirror_partition_record_of(struct uuid topic_id, int32_t index,
   return record;
 }
 
+struct mirror_topic_state_change_record mirror_topic_record_of(const struct image_topic *topic) {
+  return (struct mirror_topic_state_change_record){
+      .topic_id = topic->id,
+      .mirror_name = topic->mirror_name,
+      .desired_state = (int8_t)topic->mirror_desired,
+      .is_matched_by_name = topic->is_matched_by_name,
+      .promotion = (int8_t)topic->promotion,
+      .promotion_sequence = topic->promotion_sequence,
+  };
+}
+
 static void put(struct writer *writer, const struct wire_type *type, const void *body) {
   writer->write(writer->context, (struct metadata_record){type, body});
   arena_reset(&writer->arena);
@@ -132,11 +144,14 @@ static void put_topic(struct writer *writer, const struct image_topic *topic) {
     put(writer, &copied_config_record_type,
         &(struct copied_config_record){topic->id, config->key, config->value});
   }
-  if (topic->mirror_name)
-    put(writer, &mirror_topic_state_change_record_type,
-        &(struct mirror_topic_state_change_record){topic->id, topic->mirror_name,
-                                                   (int8_t)topic->mirror_desired,
-                                                   topic->is_matched_by_name});
+  if (topic->mirror_name) {
+    struct mirror_topic_state_change_record record = mirror_topic_record_of(topic);
+    put(writer, &mirror_topic_state_change_record_type, &record);
+  }
+  if (topic->holds.count > 0) {
+    struct mirror_holds_record record = mirror_holds_record_of(topic, &writer->arena);
+    put(writer, &mirror_holds_record_type, &record);
+  }
   for (int32_t i = 0; i < topic->partition_count; i++)
     put_partition(writer, topic, i);
 }
@@ -178,7 +193,8 @@ void image_write(const struct image *image,
   HASH_EACH (struct image_mirror, mirror, image->mirrors) {
     put(&writer, &mirror_record_type,
         &(struct mirror_record){mirror->name, mirror->request_id, mirror->discovers,
-                                mirror->is_paused, mirror->copies_acls});
+                                mirror->is_paused, mirror->copies_acls, mirror->sequence,
+                                mirror->was_sync});
     put_configs(&writer, RESOURCE_MIRROR, mirror->name, &mirror->configs);
   }
   HASH_EACH (struct image_topic, topic, image->topics) {

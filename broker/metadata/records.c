@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "broker/base/text.h"
+#include "broker/metadata/holds.h"
 #include "broker/metadata/scram_users.h"
 #include "broker/wire/messages/access.h"
 
@@ -23,6 +24,7 @@ static void free_topic(struct image_topic *topic) {
   for (int32_t i = 0; i < topic->partition_count; i++)
     free(topic->partitions[i].mirror.cuts.items);
   free(topic->partitions);
+  holds_free(topic);
   properties_free(&topic->configs);
   properties_free(&topic->copied_configs);
   free(topic->mirror_name);
@@ -282,6 +284,8 @@ static const char *apply_mirror(struct image *image, const void *body,
     HASH_ADD_KEYPTR(hh, image->mirrors, mirror->name, strlen(mirror->name), mirror);
   }
   mirror->request_id = record->request_id;
+  mirror->sequence = record->sequence;
+  mirror->was_sync = record->was_sync;
   mirror->discovers = record->discovers;
   mirror->is_paused = record->is_paused;
   mirror->copies_acls = record->copies_acls;
@@ -307,10 +311,13 @@ static const char *apply_mirror_topic(struct image *image, const void *body,
   struct image_topic *topic = topic_to_change(image, record->topic_id);
   if (!topic)
     return NO_SUCH_TOPIC;
-  if (record->desired_state < DESIRED_MIRRORING || record->desired_state > DESIRED_STOPPED)
+  if (record->desired_state < DESIRED_MIRRORING || record->desired_state > DESIRED_STOPPED ||
+      record->promotion < PROMOTION_NONE || record->promotion > PROMOTION_DONE)
     return "its state is unknown";
   text_replace(&topic->mirror_name, record->mirror_name);
   topic->is_matched_by_name = record->is_matched_by_name;
+  topic->promotion = (enum promotion)record->promotion;
+  topic->promotion_sequence = record->promotion_sequence;
   topic->mirror_desired =
       topic->mirror_name ? (enum mirror_desired_state)record->desired_state : DESIRED_MIRRORING;
   note_topic(changes, topic->id, WHOLE_TOPIC);
@@ -416,6 +423,7 @@ static const struct record_kind {
     {110, &removed_epochs_record_type, apply_removed_epochs},
     {111, &unregister_broker_record_type, apply_unregister_broker},
     {112, &remove_mirror_record_type, apply_remove_mirror},
+    {113, &mirror_holds_record_type, holds_apply},
     {120, &acl_record_type, apply_acl},
     {121, &client_quota_record_type, apply_client_quota},
     {122, &mirror_acl_record_type, apply_mirror_acl},

@@ -50,3 +50,4 @@ struct partition_record partition_record_of(struct uuid topic_id, int32_t index,
 struct mirror_partition_record
 mirror_partition_record_of(struct uuid topic_id, int32_t index,
                            const struct image_partition_mirror *mirror, struct arena *arena);
+struct mirror_topic_state_change_record mirror_topic_record_of(const struct image_topic *topic);

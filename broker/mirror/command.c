@@ -15,6 +15,7 @@ static void release(void *task) {
   struct command *command = task;
   stop_watching(command);
   env_timer_stop(command->task.context->env, &command->timer);
+  env_timer_stop(command->task.context->env, &command->pause_timer);
   cluster_client_free(command->source);
   properties_free(&command->configs);
   name_filter_free(&command->filter);
@@ -47,10 +48,26 @@ void command_fail(struct command *command, const struct error *error) {
 static void on_deadline(void *context) {
   struct command *command = context;
   struct error error;
-  error_set(&error, ERR_REQUEST_TIMED_OUT, "Timed out waiting for %s.", command->awaited);
   if (command->on_timeout)
     command->on_timeout(command);
+  error_set(&error, ERR_REQUEST_TIMED_OUT, "Timed out waiting for %s.", command->awaited);
   command_fail(command, &error);
+}
+
+static void on_pause_over(void *context) {
+  struct command *command = context;
+  command->next(command);
+}
+
+void command_pause(struct command *command, int32_t pause_ms, command_step next) {
+  command->next = next;
+  env_timer_start(command->task.context->env, &command->pause_timer, pause_ms);
+}
+
+void command_warn(struct command *command, const char *warning) {
+  ASSERT((size_t)command->warning_count < COUNT_OF(command->warnings));
+  if (warning)
+    command->warnings[command->warning_count++] = warning;
 }
 
 struct command *command_new(struct mirror_registry *registry, struct request *request,
@@ -63,6 +80,7 @@ struct command *command_new(struct mirror_registry *registry, struct request *re
   command->mirror_name = mirror_name;
   command->awaited = "the source";
   command->timer = env_timer_of(on_deadline, command);
+  command->pause_timer = env_timer_of(on_pause_over, command);
   env_timer_start(registry->context.env, &command->timer, timeout_ms);
   return command;
 }

@@ -26,12 +26,16 @@ struct command {
   bool (*is_ready)(const struct command *command);
   struct quorum_watcher watcher;
   struct env_timer timer;
+  struct env_timer pause_timer;
   /* For whichever command needs them. */
   struct cluster_client *source;
   struct properties configs;
   struct name_filter filter;
-  struct alter_mirror_request recovery;
-  const char *warnings[2];
+  struct alter_mirror_request decision; /* one that takes several steps to prepare or carry out */
+  struct promotion_work *promotion;
+  command_step after_promotion;
+  bool has_created_mirror;
+  const char *warnings[4];
   int32_t warning_count;
 };
 
@@ -41,6 +45,16 @@ struct command *command_new(struct mirror_registry *registry, struct request *re
 static inline const struct image *command_image(const struct command *command) {
   return command->task.context->image;
 }
+
+/* The mirror must have been in the image since the command began. */
+static inline struct source *command_source(const struct command *command) {
+  return registry_mirror(command->registry, command->mirror_name)->source;
+}
+
+/* Adds to the answer, unless `warning` is NULL. It must last as long as the command. */
+void command_warn(struct command *command, const char *warning);
+
+#define ACTIVE_GROUPS_WARNING "These groups have members here, and so keep their own offsets: %s."
 
 /* If its sender may not do this to the mirror, fails the command and returns true. */
 bool command_is_refused(struct command *command, enum acl_operation operation);
@@ -97,3 +111,9 @@ void command_ask_to_change(struct command *command, struct alter_mirror_request 
 /* Goes on to `next` once the image passes the test, which may be at once. */
 void command_await_image(struct command *command, bool (*is_ready)(const struct command *command),
                          const char *awaited, command_step next);
+
+/* Likewise once the topics of its outcome have completed their stop. In commands.c. */
+void command_await_writable(struct command *command, command_step next);
+
+/* Likewise after a while. */
+void command_pause(struct command *command, int32_t pause_ms, command_step next);

@@ -12,10 +12,6 @@ enum {
   LAST_OFFSET_SYNC_MS = 6000,
 };
 
-static struct source *source_of(const struct command *command) {
-  return registry_mirror(command->registry, command->mirror_name)->source;
-}
-
 /* ---- Confirm ---- */
 
 static void await_catching_up(struct command *command) {
@@ -71,7 +67,7 @@ static void extend_patterns(struct command *command, const char *key, const char
 
 static void start(struct command *command) {
   const struct start_mirror_topics_request *asked = command->request->body;
-  struct source *source = source_of(command);
+  struct source *source = command_source(command);
   const char *stored = source->config.topics_include;
   const char *include = patterns_joined(&command->task.arena, NULL, asked->topic_patterns,
                                         asked->topic_patterns_count);
@@ -90,9 +86,9 @@ static void start(struct command *command) {
     return;
   }
   command->awaited = "the source";
-  command->subtask = topic_sync_start(
-      &(struct topic_sync_options){source, &command->filter, &command->configs, command->request_id,
-                                   command_step_ms(command), on_topics_started, command});
+  command->subtask = topic_sync_start(&(struct topic_sync_options){
+      source, &command->filter, &command->configs, command->request_id, command_step_ms(command),
+      on_topics_started, command, asked->needs_fence});
 }
 
 void handle_start_mirror_topics(void *part, struct request *request) {
@@ -145,10 +141,13 @@ static void explain_unstopped(struct command *command) {
   }
 }
 
-static void await_writable(struct command *command) {
+void command_await_writable(struct command *command, command_step next) {
   command->on_timeout = explain_unstopped;
-  command_await_image(command, topics_are_writable, "the topics to become writable",
-                      command_finish);
+  command_await_image(command, topics_are_writable, "the topics to become writable", next);
+}
+
+static void await_writable(struct command *command) {
+  command_await_writable(command, command_finish);
 }
 
 static void stop(struct command *command) {
@@ -160,7 +159,7 @@ static void stop(struct command *command) {
 }
 
 static void warn(struct command *command, const char *warning) {
-  command->warnings[command->warning_count++] = warning;
+  command_warn(command, warning);
   env_warn(command->task.context->env, "stopping mirror %s: %s", command->mirror_name, warning);
 }
 
@@ -175,6 +174,13 @@ static bool stops_any(struct command *command) {
   return false;
 }
 
+static bool overtakes_promotion(struct command *command) {
+  HASH_EACH (const struct image_topic, topic, command_image(command)->topics)
+    if (is_to_stop(command, topic) && topic->promotion == PROMOTION_BEGUN)
+      return true;
+  return false;
+}
+
 static void on_last_offset_sync(void *context, const struct offset_sync_outcome *outcome) {
   struct command *command = context;
   command->subtask = NULL;
@@ -182,9 +188,11 @@ static void on_last_offset_sync(void *context, const struct offset_sync_outcome 
     warn(command,
          "Not all group offsets could be copied once more. Groups may read records again.");
   if (outcome->active_groups)
-    warn(command, arena_format(&command->task.arena,
-                               "These groups have members here, and so keep their own offsets: %s.",
-                               outcome->active_groups));
+    warn(command,
+         arena_format(&command->task.arena, ACTIVE_GROUPS_WARNING, outcome->active_groups));
+  if (overtakes_promotion(command))
+    warn(command, "A promotion had begun. Its fence stays until it is released at the source, or "
+                  "the source mirrors the topics back.");
   command->plan = stop; /* or stops that run side by side would each wait for the source again */
   stop(command);
 }
@@ -193,8 +201,9 @@ static void on_last_offset_sync(void *context, const struct offset_sync_outcome 
 static void sync_and_stop(struct command *command) {
   int32_t timeout_ms = min_i32(LAST_OFFSET_SYNC_MS, task_time_left_ms(&command->task) / 2);
   if (stops_any(command))
-    command->subtask = offset_sync_start(&(struct offset_sync_options){
-        source_of(command), timeout_ms, on_last_offset_sync, command, is_to_stop});
+    command->subtask = offset_sync_start(
+        &(struct offset_sync_options){command_source(command), timeout_ms, on_last_offset_sync,
+                                      command, .is_to_stop = is_to_stop});
   else
     on_last_offset_sync(command, &(struct offset_sync_outcome){0});
 }

@@ -3,6 +3,7 @@
 #include "broker/coordinator/coordinator.h"
 #include "broker/mirror/handlers.h"
 #include "broker/mirror/mirror_metrics.h"
+#include "broker/mirror/promote.h"
 #include "broker/mirror/registry.h"
 #include "broker/mirror/state_store.h"
 #include "broker/mirror/task.h"
@@ -27,6 +28,9 @@ const struct route mirror_routes[] = {
     {&pause_mirror_topics_api, handle_pause_mirror_topics, HANDLER_AUTHORIZES},
     {&resume_mirror_topics_api, handle_resume_mirror_topics, HANDLER_AUTHORIZES},
     {&recover_mirror_topics_api, handle_recover_mirror_topics, HANDLER_AUTHORIZES},
+    {&promote_mirror_topics_api, handle_promote_mirror_topics, HANDLER_AUTHORIZES},
+    {&abort_promotion_api, handle_abort_promotion, HANDLER_AUTHORIZES},
+    {&reverse_mirror_api, handle_reverse_mirror, HANDLER_AUTHORIZES},
     {&alter_cluster_mirror_api, handle_alter_mirror_config, HANDLER_AUTHORIZES},
     {&delete_cluster_mirror_api, handle_delete_mirror, HANDLER_AUTHORIZES},
     {&confirm_metadata_api, handle_confirm_metadata, HANDLER_AUTHORIZES},

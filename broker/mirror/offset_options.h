@@ -18,4 +18,5 @@ struct offset_sync_options {
   void *context;
   /* Paused topics are left out, but for those that this says are about to stop. May be NULL. */
   bool (*is_to_stop)(void *context, const struct image_topic *topic);
+  bool takes_no_others; /* than those that are about to stop */
 };

@@ -29,6 +29,8 @@ void offset_sync_forget_bounds(struct offset_sync *sync) {
 }
 
 static bool is_wanted(const struct offset_sync_options *options, const struct image_topic *topic) {
+  if (options->takes_no_others && !options->is_to_stop(options->context, topic))
+    return false;
   if (topic->mirror_desired == DESIRED_PAUSED)
     return options->is_to_stop && options->is_to_stop(options->context, topic);
   return topic->mirror_desired == DESIRED_MIRRORING;

@@ -77,7 +77,7 @@ static void on_topics_synced(void *context, const struct alter_mirror_response *
   if (outcome->error_code != ERR_FENCED_STATE_EPOCH) /* a command came between */
     warn_once(refresher, &refresher->topic_warning, "refresh its topics", message);
   refresher->task = offset_sync_start(&(struct offset_sync_options){
-      refresher->source, STEP_TIMEOUT_MS, on_offsets_synced, refresher, NULL});
+      refresher->source, STEP_TIMEOUT_MS, on_offsets_synced, .context = refresher});
 }
 
 static void sync_topics(struct refresher *refresher) {
@@ -142,7 +142,7 @@ static void begin_round(struct refresher *refresher) {
   HASH_EACH (const struct image_topic, topic, refresher->source->context->image->topics)
     if (is_excluded(refresher->source, topic)) {
       refresher->task = offset_sync_start(&(struct offset_sync_options){
-          refresher->source, RETRY_MS, stop_excluded, refresher, NULL});
+          refresher->source, RETRY_MS, stop_excluded, .context = refresher});
       return;
     }
   sync_topics(refresher);

@@ -194,7 +194,7 @@ void handle_resume_mirror_topics(void *part, struct request *request) {
 /* A repeat of a recovery that took effect only waits: what has failed since has no consent. */
 static void ask_to_recover(struct command *command) {
   const struct recover_mirror_topics_request *asked = command->request->body;
-  struct alter_mirror_request *request = &command->recovery;
+  struct alter_mirror_request *request = &command->decision;
   request->next_request_id = asked->request_id;
   if (!uuid_equal(asked->request_id, command->request_id)) {
     command_ask_to_change(command, request, await_decision);
@@ -209,7 +209,7 @@ static void ask_to_recover(struct command *command) {
 }
 
 static void add_failure(struct command *command, const struct surveyed *partition) {
-  struct alter_mirror_request_topic *topic = &command->recovery.topics[partition->topic_number];
+  struct alter_mirror_request_topic *topic = &command->decision.topics[partition->topic_number];
   if (!topic->failures)
     topic->failures =
         WIRE_NEW(&command->task.arena, alter_mirror_request_failure, topic->partition_count);
@@ -218,7 +218,7 @@ static void add_failure(struct command *command, const struct surveyed *partitio
 }
 
 static void on_failures_known(struct command *command, const struct survey *survey) {
-  struct alter_mirror_request *request = &command->recovery;
+  struct alter_mirror_request *request = &command->decision;
   for (size_t i = 0; i < survey->partitions.count; i++)
     if (survey->partitions.items[i].state.state == MIRROR_FAILED)
       add_failure(command, &survey->partitions.items[i]);
@@ -239,7 +239,7 @@ static bool is_any_state(const struct image_topic *topic,
 }
 
 static void find_failures(struct command *command) {
-  struct alter_mirror_request *request = &command->recovery;
+  struct alter_mirror_request *request = &command->decision;
   request->action = MIRROR_RECOVER;
   if (!command_list_topics(command, request))
     return;

@@ -101,6 +101,7 @@ static void tell_controller(struct topic_sync *sync) {
   const struct topic_sync_options *options = &sync->options;
   sync->alter.action = options->filter ? MIRROR_START : MIRROR_REFRESH;
   sync->alter.request_id = options->request_id;
+  sync->alter.needs_fence = options->needs_fence;
   sync->alter.mirror_name = options->source->mirror_name;
   if (options->configs)
     alter_mirror_set_configs(&sync->alter, options->configs, &sync->task.arena);

@@ -15,6 +15,7 @@ struct topic_sync_options {
   /* Runs once, never inside the start, with an outcome for each topic. The task is freed after. */
   void (*done)(void *context, const struct alter_mirror_response *outcome);
   void *context;
+  bool needs_fence; /* as in StartMirrorTopics */
 };
 
 /* Cancel it with task_free(). */

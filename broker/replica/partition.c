@@ -2,6 +2,7 @@
 
 #include "broker/log/log_cleaner.h"
 #include "broker/log/log_transactions.h"
+#include "broker/metadata/holds.h"
 #include "broker/replica/checkpoint.h"
 #include "broker/replica/cleaning.h"
 #include "broker/replica/commit.h"
@@ -199,6 +200,7 @@ void partition_update(struct partition *partition) {
   partition->read_only = facts->mirror.read_only;
   partition->was_mirrored = facts->mirror.start_epoch >= 0;
   partition->is_stopping = partition->read_only && topic->mirror_desired == DESIRED_STOPPED;
+  partition->is_fenced = topic_fence(topic) != NULL;
   throttle_configure(partition, &topic->configs);
   isr_adopt(partition, facts->partition_epoch, &facts->isr);
 

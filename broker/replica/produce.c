@@ -3,6 +3,7 @@
 #include "broker/net/access.h"
 #include "broker/replica/acknowledgements.h"
 #include "broker/replica/commit.h"
+#include "broker/replica/fence.h"
 #include "broker/replica/handlers.h"
 #include "broker/replica/leader.h"
 #include "broker/replica/leader_hints.h"
@@ -97,6 +98,8 @@ static error_code append(struct produce *produce, const struct write *write, str
   bool awaits_all = produce->asked->acks == ACKS_ALL;
   if (partition->read_only)
     return refuse_mirror_topic(partition, error);
+  if (UNLIKELY(partition->is_fenced) && fence_check_batch(partition, write->records, error))
+    return error->code;
   if (awaits_all && (!commit_has_enough_replicas(partition) ||
                      ENV_PERTURB(produce->replicas->env, "produce.not-enough-replicas", 50)))
     return error_set(error, ERR_NOT_ENOUGH_REPLICAS,

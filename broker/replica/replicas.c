@@ -6,6 +6,7 @@
 #include "broker/replica/cleaning.h"
 #include "broker/replica/commit.h"
 #include "broker/replica/delete_records.h"
+#include "broker/replica/fence.h"
 #include "broker/replica/fetch_session.h"
 #include "broker/replica/follower.h"
 #include "broker/replica/handlers.h"
@@ -14,6 +15,7 @@
 #include "broker/replica/partition.h"
 #include "broker/replica/transaction_requests.h"
 #include "broker/replica/verification.h"
+#include "broker/wire/messages/holds.h"
 #include "broker/wire/messages/storage.h"
 #include "broker/wire/messages/transactions.h"
 
@@ -27,6 +29,7 @@ const struct route replicas_routes[] = {
     {&delete_records_api, handle_delete_records, HANDLER_AUTHORIZES},
     {&describe_log_dirs_api, handle_describe_log_dirs, HANDLER_AUTHORIZES},
     {&alter_replica_log_dirs_api, handle_alter_replica_log_dirs, HANDLER_AUTHORIZES},
+    {&read_log_ends_api, handle_read_log_ends, HANDLER_AUTHORIZES},
     {0},
 };
 

@@ -86,6 +86,7 @@ struct partition {
   bool read_only;
   bool was_mirrored; /* or still is */
   bool is_stopping;  /* its mirror is about to make it writable */
+  bool is_fenced;    /* by a hold of another cluster's mirror */
   struct log_job cut_job;
   struct leading leading;
   struct following following;

@@ -1,5 +1,7 @@
 #include "broker/server/cluster_metrics.h"
 
+#include "broker/metadata/holds.h"
+
 static void measure_brokers(const struct image *image, struct metrics *metrics) {
   int64_t fenced = 0;
   HASH_EACH (const struct image_broker, broker, image->brokers)
@@ -21,6 +23,16 @@ static void measure_topics(const struct image *image, struct metrics *metrics) {
   metrics_single(metrics, "cluster_offline_partitions", "Partitions with no leader.", offline);
 }
 
+static void measure_holds(const struct image *image, struct metrics *metrics) {
+  int64_t counts[HOLD_SYNC_DEGRADE + 1] = {0};
+  HASH_EACH (const struct image_topic, topic, image->topics)
+    for (size_t i = 0; i < topic->holds.count; i++)
+      counts[topic->holds.items[i].kind] += !topic->holds.items[i].is_released;
+  metrics_family(metrics, "cluster_holds", "Holds of other clusters' mirrors on topics here.");
+  for (enum hold_kind kind = HOLD_FENCE; kind <= HOLD_SYNC_DEGRADE; kind++)
+    metrics_sample(metrics, METRIC_LABELS({"kind", hold_kind_name(kind)}), counts[kind]);
+}
+
 void cluster_measure(const struct quorum *quorum, struct metrics *metrics) {
   const struct image *image = quorum_image(quorum);
   metrics_single(metrics, "quorum_leader", "The metadata quorum's leader, or -1.",
@@ -30,4 +42,5 @@ void cluster_measure(const struct quorum *quorum, struct metrics *metrics) {
                  image->end_offset);
   measure_brokers(image, metrics);
   measure_topics(image, metrics);
+  measure_holds(image, metrics);
 }

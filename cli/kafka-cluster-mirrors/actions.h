@@ -3,6 +3,7 @@
 #pragma once
 
 #include "broker/base/arena.h"
+#include "broker/base/properties.h"
 #include "cli/kafka-cluster-mirrors/options.h"
 
 bool create_mirror(const struct options *options, struct arena *arena);
@@ -11,7 +12,14 @@ bool delete_mirror(const struct options *options, struct arena *arena);
 bool start_topics(const struct options *options, struct arena *arena);
 /* --stop, --pause, --resume or --recover. */
 bool steer_topics(const struct options *options, struct arena *arena);
+bool promote_topics(const struct options *options, struct arena *arena);
+bool reverse_topics(const struct options *options, struct arena *arena);
+bool list_holds(const struct options *options, struct arena *arena);
+bool release_holds(const struct options *options, struct arena *arena);
 bool list_mirrors(const struct options *options, struct arena *arena);
 bool describe_mirrors(const struct options *options, struct arena *arena);
 bool grant_right(const struct options *options, struct arena *arena);
 bool revoke_right(const struct options *options, struct arena *arena);
+
+/* Reads --mirror-config, or says why it cannot. Free the properties even after a failure. */
+bool load_mirror_config(struct properties *properties, const char *path);

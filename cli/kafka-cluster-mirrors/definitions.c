@@ -44,8 +44,7 @@ static error_code define(const struct options *options, struct call_spec spec,
   return response->error_code;
 }
 
-/* Free the properties even after a failure. */
-static bool load_mirror_config(struct properties *properties, const char *path) {
+bool load_mirror_config(struct properties *properties, const char *path) {
   struct error error;
   if (properties_file_load(properties, path, &error) || mirror_config_respell(properties, &error)) {
     print_error(NULL, ERR_NONE, error.message);

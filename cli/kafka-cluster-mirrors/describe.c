@@ -1,10 +1,10 @@
 /* --describe, as a table of all partitions, a table of the failed ones, configs, or JSON. */
 #include <inttypes.h>
-#include <jansson.h>
 
 #include "broker/base/secret.h"
 #include "cli/kafka-cluster-mirrors/actions.h"
 #include "cli/kafka-cluster-mirrors/call.h"
+#include "cli/kafka-cluster-mirrors/json.h"
 #include "cli/kafka-cluster-mirrors/names.h"
 #include "cli/kafka-cluster-mirrors/print.h"
 
@@ -142,18 +142,6 @@ static void print_failures(const row_list *rows, struct arena *arena) {
 
 /* ---- JSON ---- */
 
-/* A message that was cut short can end inside a character, and JSON must be valid UTF-8. */
-static json_t *json_text(const char *text, struct arena *arena) {
-  json_t *value = text ? json_string(text) : json_null();
-  if (value)
-    return value;
-  char *ascii = arena_text(arena, text);
-  for (char *c = ascii; *c; c++)
-    if ((uint8_t)*c > 0x7F)
-      *c = '?';
-  return json_string(ascii);
-}
-
 static json_t *json_row(struct row row, struct arena *arena) {
   const struct describe_cluster_mirrors_response_partition *partition = row.partition;
   json_t *object = json_object();
@@ -171,12 +159,6 @@ static json_t *json_row(struct row row, struct arena *arena) {
     json_object_set_new(object, "missedTo", json_integer(partition->missed_last_offset));
   }
   return object;
-}
-
-static void dump_json(json_t *value) {
-  json_dumpf(value, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
-  putchar('\n');
-  json_decref(value);
 }
 
 static void print_json(const row_list *rows, struct arena *arena) {

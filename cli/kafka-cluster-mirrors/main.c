@@ -6,12 +6,14 @@
 #include "cli/kafka-cluster-mirrors/print.h"
 
 static bool (*const ACTIONS[ACTION_COUNT])(const struct options *options, struct arena *arena) = {
-    [OPTION_CREATE] = create_mirror, [OPTION_START] = start_topics,
-    [OPTION_STOP] = steer_topics,    [OPTION_PAUSE] = steer_topics,
-    [OPTION_RESUME] = steer_topics,  [OPTION_RECOVER] = steer_topics,
-    [OPTION_ALTER] = alter_mirror,   [OPTION_DELETE] = delete_mirror,
-    [OPTION_LIST] = list_mirrors,    [OPTION_DESCRIBE] = describe_mirrors,
-    [OPTION_GRANT] = grant_right,    [OPTION_REVOKE] = revoke_right,
+    [OPTION_CREATE] = create_mirror,   [OPTION_START] = start_topics,
+    [OPTION_STOP] = steer_topics,      [OPTION_PAUSE] = steer_topics,
+    [OPTION_RESUME] = steer_topics,    [OPTION_RECOVER] = steer_topics,
+    [OPTION_ALTER] = alter_mirror,     [OPTION_DELETE] = delete_mirror,
+    [OPTION_LIST] = list_mirrors,      [OPTION_DESCRIBE] = describe_mirrors,
+    [OPTION_PROMOTE] = promote_topics, [OPTION_REVERSE] = reverse_topics,
+    [OPTION_HOLDS] = list_holds,       [OPTION_RELEASE_HOLDS] = release_holds,
+    [OPTION_GRANT] = grant_right,      [OPTION_REVOKE] = revoke_right,
 };
 
 int main(int count, char **words) {

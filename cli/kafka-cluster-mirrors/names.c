@@ -116,3 +116,13 @@ bool check_steered_patterns(const struct options *options, const struct topic_ou
   text_list_free(&patterns);
   return all_match;
 }
+
+const char **split_patterns(const char *text, struct arena *arena, int32_t *count) {
+  struct text_list list = pattern_split(text);
+  const char **patterns = ARENA_NEW(arena, const char *, list.count);
+  for (size_t i = 0; i < list.count; i++)
+    patterns[i] = arena_text(arena, list.items[i]);
+  *count = (int32_t)list.count;
+  text_list_free(&list);
+  return patterns;
+}

@@ -16,3 +16,6 @@ void check_started_patterns(const struct options *options, const struct topic_ou
 /* Reports each pattern of --topics that matches no topic of the mirror. False if there is one. */
 bool check_steered_patterns(const struct options *options, const struct topic_outcome *topics,
                             int32_t count, struct arena *arena);
+
+/* The patterns of an option such as --topics. NULL has none. */
+const char **split_patterns(const char *text, struct arena *arena, int32_t *count);

@@ -8,7 +8,8 @@
 const char USAGE[] =
     "Usage: kafka-cluster-mirrors --bootstrap-server HOST:PORT[,...] ACTION [OPTION]...\n"
     "\n"
-    "Manages the mirrors of a cluster. The bootstrap server is always the destination's.\n"
+    "Manages the mirrors of a cluster. The bootstrap server is the destination's, unless an\n"
+    "action says otherwise.\n"
     "\n"
     "Actions:\n"
     "  --create --mirror NAME --mirror-config FILE\n"
@@ -27,6 +28,20 @@ const char USAGE[] =
     "  --recover --mirror NAME [--topics PATTERNS]\n"
     "      Retries failed partitions, and accepts the loss of records that their failures name.\n"
     "      Read --describe --failed first.\n"
+    "  --promote --mirror NAME [--topics PATTERNS] [--abort] [--json]\n"
+    "      Moves the topics here and loses nothing: makes them read-only at the source, copies "
+    "the\n"
+    "      rest and the group offsets, and stops. Apache Kafka cannot be fenced, and must be "
+    "quiet.\n"
+    "      After a failure repeat it, or add --abort to make the source writable again.\n"
+    "  --reverse --mirror NAME [--topics PATTERNS] [--mirror-config FILE] [--reverse-name NAME]\n"
+    "            [--json]\n"
+    "      Promotes, and has the old source mirror the topics back. FILE is that mirror's config.\n"
+    "  --holds [--mirror NAME] [--topics PATTERNS] [--json]\n"
+    "      Sent to a source: lists the fences and sync holds that mirrors have on its topics.\n"
+    "  --release-holds --mirror NAME [--topics PATTERNS] [--cluster-id ID]\n"
+    "      Sent to a source: ends them, for when the destination is gone. If it is not, both\n"
+    "      clusters may then take writes.\n"
     "  --alter --mirror NAME [--mirror-config FILE] [--delete-config KEYS]\n"
     "      Sets the keys in FILE, and removes the comma-separated KEYS. Others keep their values.\n"
     "  --delete --mirror NAME\n"
@@ -58,6 +73,10 @@ static const struct flag FLAGS[OPTION_COUNT + 1] = {
     [OPTION_PAUSE] = {"--pause", false},
     [OPTION_RESUME] = {"--resume", false},
     [OPTION_RECOVER] = {"--recover", false},
+    [OPTION_PROMOTE] = {"--promote", false},
+    [OPTION_REVERSE] = {"--reverse", false},
+    [OPTION_HOLDS] = {"--holds", false},
+    [OPTION_RELEASE_HOLDS] = {"--release-holds", false},
     [OPTION_ALTER] = {"--alter", false},
     [OPTION_DELETE] = {"--delete", false},
     [OPTION_LIST] = {"--list", false},
@@ -72,6 +91,9 @@ static const struct flag FLAGS[OPTION_COUNT + 1] = {
     [OPTION_DELETE_CONFIG] = {"--delete-config", true},
     [OPTION_TOPICS] = {"--topics", true},
     [OPTION_EXCLUDE] = {"--exclude", true},
+    [OPTION_ABORT] = {"--abort", false},
+    [OPTION_REVERSE_NAME] = {"--reverse-name", true},
+    [OPTION_CLUSTER_ID] = {"--cluster-id", true},
     [OPTION_PRINCIPAL] = {"--principal", true},
     [OPTION_OPERATION] = {"--operation", true},
     [OPTION_JSON] = {"--json", false},
@@ -81,11 +103,11 @@ static const struct flag FLAGS[OPTION_COUNT + 1] = {
     [OPTION_HELP] = {"--help", false},
 };
 
-#define BIT(name) (1U << OPTION_##name)
+#define BIT(name) (UINT64_C(1) << OPTION_##name)
 
 static const struct rule {
-  unsigned required;
-  unsigned optional;
+  uint64_t required;
+  uint64_t optional;
 } ALWAYS = {BIT(BOOTSTRAP_SERVER), BIT(COMMAND_CONFIG) | BIT(TIMEOUT_MS)},
   RULES[ACTION_COUNT] = {
       [OPTION_CREATE] = {BIT(MIRROR) | BIT(MIRROR_CONFIG), 0},
@@ -94,6 +116,11 @@ static const struct rule {
       [OPTION_PAUSE] = {BIT(MIRROR), BIT(TOPICS)},
       [OPTION_RESUME] = {BIT(MIRROR), BIT(TOPICS)},
       [OPTION_RECOVER] = {BIT(MIRROR), BIT(TOPICS)},
+      [OPTION_PROMOTE] = {BIT(MIRROR), BIT(TOPICS) | BIT(ABORT) | BIT(JSON)},
+      [OPTION_REVERSE] = {BIT(MIRROR),
+                          BIT(TOPICS) | BIT(MIRROR_CONFIG) | BIT(REVERSE_NAME) | BIT(JSON)},
+      [OPTION_HOLDS] = {0, BIT(MIRROR) | BIT(TOPICS) | BIT(JSON)},
+      [OPTION_RELEASE_HOLDS] = {BIT(MIRROR), BIT(TOPICS) | BIT(CLUSTER_ID)},
       [OPTION_ALTER] = {BIT(MIRROR), BIT(MIRROR_CONFIG) | BIT(DELETE_CONFIG)},
       [OPTION_DELETE] = {BIT(MIRROR), 0},
       [OPTION_LIST] = {0, 0},
@@ -127,13 +154,14 @@ static error_code find_action(struct options *options, struct error *error) {
     return ERR_NONE;
   return error_set(error, ERR_INVALID_REQUEST,
                    "give exactly one of --create, --start, --stop, --pause, --resume, --recover, "
+                   "--promote, --reverse, --holds, --release-holds, "
                    "--alter, --delete, --list, --describe, --grant and --revoke");
 }
 
 static error_code check_rule(const struct options *options, struct error *error) {
   const char *action = FLAGS[options->action].name;
-  unsigned required = ALWAYS.required | RULES[options->action].required;
-  unsigned allowed = required | ALWAYS.optional | RULES[options->action].optional;
+  uint64_t required = ALWAYS.required | RULES[options->action].required;
+  uint64_t allowed = required | ALWAYS.optional | RULES[options->action].optional;
   for (unsigned i = ACTION_COUNT; i < OPTION_COUNT; i++) {
     if (!options->values[i] && (required >> i & 1))
       return error_set(error, ERR_INVALID_REQUEST, "%s needs %s", action, FLAGS[i].name);

@@ -2,7 +2,6 @@
  */
 #include <uv.h>
 
-#include "broker/base/pattern.h"
 #include "cli/kafka-cluster-mirrors/actions.h"
 #include "cli/kafka-cluster-mirrors/advice.h"
 #include "cli/kafka-cluster-mirrors/aftermath.h"
@@ -91,16 +90,6 @@ static bool report(const struct options *options, outcome *response, struct aren
     print_line(stdout, "Mirror %s: %s.", mirror, verb->nothing_to_do);
   advise_on_topics(response);
   return has_succeeded;
-}
-
-static const char **split_patterns(const char *text, struct arena *arena, int32_t *count) {
-  struct text_list list = pattern_split(text);
-  const char **patterns = ARENA_NEW(arena, const char *, list.count);
-  for (size_t i = 0; i < list.count; i++)
-    patterns[i] = arena_text(arena, list.items[i]);
-  *count = (int32_t)list.count;
-  text_list_free(&list);
-  return patterns;
 }
 
 static void time_start(void *request, int32_t timeout_ms) {

@@ -146,6 +146,19 @@ static int native_tell_mirror_stop(lua_State *lua) {
   return 0;
 }
 
+static int native_tell_mirror_promotion(lua_State *lua) {
+  const struct script *script = script_of(lua);
+  history_mirror_promotion_issued(ARGUMENT_ITEM(lua, 1, script->mirrors),
+                                  world_now_us(script->run->world));
+  return 0;
+}
+
+static int native_tell_holds_released(lua_State *lua) {
+  struct sim_cluster *source = argument_cluster(lua, 1);
+  history_holds_released(script_of(lua)->history, source, luaL_checkstring(lua, 2));
+  return 0;
+}
+
 static void push_topic_use(lua_State *lua, const struct history_client *client,
                            const struct history_topic *topic) {
   int64_t sent = 0, acked = 0;
@@ -196,6 +209,8 @@ const luaL_Reg history_functions[] = {
     {"tell_mirror_topic_paused", native_tell_mirror_topic_paused},
     {"tell_mirror_config", native_tell_mirror_config},
     {"tell_mirror_stop", native_tell_mirror_stop},
+    {"tell_mirror_promotion", native_tell_mirror_promotion},
+    {"tell_holds_released", native_tell_holds_released},
     {"topic_uses", native_topic_uses},
     {0},
 };

@@ -4,6 +4,7 @@
 #include "sim/check/excuses.h"
 #include "sim/check/ledger.h"
 #include "sim/check/offset_registers.h"
+#include "sim/check/planned_move.h"
 #include "sim/check/policy.h"
 #include "sim/check/reading.h"
 #include "sim/check/real_traffic.h"
@@ -49,6 +50,8 @@ static void on_partition_event(struct checks *checks, struct sim_node *node,
     return;
   struct shadow_partition *partition = model_partition(checks, topic, event->partition);
   struct shadow_replica *replica = model_replica_on(partition, node->id);
+  if (event->type == EVENT_PARTITION_ACCESS)
+    planned_move_on_access(checks, partition, event);
   if (event->type == EVENT_HIGH_WATERMARK && replica)
     ledger_on_claim(checks, replica, event->offset);
   else if (event->type == EVENT_REPLICA_ROLE)
@@ -115,6 +118,9 @@ static void on_event(void *context, struct sim_node *node, const struct event *e
   case EVENT_TOPIC_CREATED:
     model_add_topic(checks, node->cluster, event);
     policy_add_topic(checks, model_topic_by_id(checks, node->cluster, event->topic_id));
+    break;
+  case EVENT_PROMOTION:
+    planned_move_on_promotion(model_topic_by_id(checks, node->cluster, event->topic_id), event);
     break;
   case EVENT_TOPIC_DELETED:
     on_topic_deleted(checks, model_topic_by_id(checks, node->cluster, event->topic_id));

@@ -6,6 +6,7 @@
 #include "sim/check/checkers.h"
 #include "sim/check/excuses.h"
 #include "sim/check/offset_registers.h"
+#include "sim/check/planned_move.h"
 #include "sim/check/reading.h"
 #include "sim/check/removal.h"
 #include "sim/check/standings.h"
@@ -78,6 +79,8 @@ static void commit_batch(struct checks *checks, struct shadow_replica *leader, s
   if (partition->topic->holds_group_offsets)
     group_offset_durable_on_commit(checks, partition, bytes);
   txn_atomic_on_commit(checks, leader, bytes);
+  if (UNLIKELY(partition->move.to))
+    planned_move_on_commit(checks, partition);
 }
 
 /* The leader must hold the whole ledger. Returns whether the ledger grew. */

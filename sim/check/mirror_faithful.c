@@ -30,7 +30,8 @@ static struct original find_original(const struct shadow_partition *source,
 /* ---- Starting and stopping ---- */
 
 static bool is_stop_issued(const struct mirroring *mirroring) {
-  return mirroring->mirror->stopped_starts >= mirroring->start;
+  return max_i32(mirroring->mirror->stopped_starts, mirroring->mirror->promoted_starts) >=
+         mirroring->start;
 }
 
 static void mark_left_behind(const struct shadow_partition *partition) {

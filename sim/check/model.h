@@ -147,6 +147,7 @@ struct mirroring {
   int64_t rebuild_due_us; /* when it refused a cut with cause to be copied afresh, or 0 */
   bool is_aligned;
   bool may_stay_failed;
+  bool claims_promotion;        /* the controller has said that its stop is a promotion's */
   bool has_given_up;            /* it is FAILED, and has used up a configured number of retries */
   int64_t entered_us;           /* when its state was first reported */
   int64_t refused_us;           /* when it last refused a cut, or 0 */
@@ -164,6 +165,13 @@ struct log_starts {
   int64_t jumped_from;
   int64_t jumped_to;
   int64_t restarted_at; /* a replica began afresh there, and knows of no producer below it */
+};
+
+/* Where a partition was promoted to, until either end is mirrored into. */
+struct planned_move {
+  const struct shadow_partition *to; /* NULL if it has not moved */
+  const struct history_mirror *mirror;
+  int64_t asked_us;
 };
 
 struct shadow_partition {
@@ -185,6 +193,7 @@ struct shadow_partition {
   struct log_starts starts;
 
   struct mirroring mirroring;
+  struct planned_move move;
   int32_t stops; /* how many mirrors into it have stopped */
 };
 

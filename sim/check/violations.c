@@ -54,6 +54,9 @@ static const struct checker_info CHECKERS[CHECKER_COUNT] = {
     [CHECKER_DRY_RUN_TRUE] = {"dry-run-true",
                               "What a dry run says would be cut, lost or aborted is what the two "
                               "logs show."},
+    [CHECKER_PLANNED_MOVE] = {"planned-move",
+                              "A promoted partition holds all that its source committed, and the "
+                              "source takes no more writes."},
 };
 
 const struct checker_info *checker_info(enum checker checker) {

@@ -493,6 +493,23 @@ void history_mirror_stop_issued(struct history_mirror *mirror) {
   mirror->stopped_starts = mirror->starts;
 }
 
+void history_mirror_promotion_issued(struct history_mirror *mirror, int64_t now_us) {
+  if (mirror->promoted_starts == mirror->starts)
+    return;
+  mirror->promoted_starts = mirror->starts;
+  mirror->promoted_us = now_us;
+  mirror->can_fence = mirror->source->release == KAFKA_CURRENT;
+}
+
+void history_holds_released(struct history *history, const struct sim_cluster *source,
+                            const char *mirror_name) {
+  for (size_t i = 0; i < history->mirrors.count; i++) {
+    struct history_mirror *mirror = history->mirrors.items[i];
+    if (mirror->source == source && text_equal(mirror->name, mirror_name))
+      mirror->released_us = world_now_us(history->world);
+  }
+}
+
 /* One that was never started is passed over: its creation may have been refused as a duplicate. */
 const struct history_mirror *history_find_mirror(const struct history *history,
                                                  const struct sim_cluster *destination,

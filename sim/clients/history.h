@@ -152,6 +152,11 @@ struct history_mirror *history_mirror_created(struct history *history,
                                               const struct properties *config);
 void history_mirror_start_issued(struct history_mirror *mirror);
 void history_mirror_stop_issued(struct history_mirror *mirror);
+void history_mirror_promotion_issued(struct history_mirror *mirror, int64_t now_us);
+
+/* An operator of the source is about to release the holds of the mirrors of that name. */
+void history_holds_released(struct history *history, const struct sim_cluster *source,
+                            const char *mirror_name);
 
 enum mirror_steering { STEER_PAUSE, STEER_RESUME, STEER_RECOVER };
 

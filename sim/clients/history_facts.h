@@ -140,7 +140,11 @@ struct history_mirror {
   struct sim_cluster *destination;
   struct properties config;
   int32_t starts;
-  int32_t stopped_starts; /* how many of them a stop has followed */
+  int32_t stopped_starts;  /* how many of them a stop has followed */
+  int32_t promoted_starts; /* likewise a promotion */
+  int64_t promoted_us;     /* when the first since the latest start was asked for */
+  bool can_fence;          /* by the source's release at that time */
+  int64_t released_us;     /* when its holds were last released at the source, or 0 */
   struct properties
       paused_topics; /* its keys: those that a pause has returned, and nothing since */
   /* Commands that were issued and have not returned. They may take effect at any time. */

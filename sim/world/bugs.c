@@ -65,6 +65,10 @@ const struct planted_bug PLANTED_BUGS[] = {
      "A group offset is copied as it is, though the destination's log ends before it."},
     {"mirror-misses-tombstones", "mirror-faithful", "KIP-1279",
      "A mirror goes on after its source has removed tombstones that it never copied."},
+    {"promote-before-markers", "planned-move", "KIP-98",
+     "A promotion stops once it has the source's last record, though a transaction is still open."},
+    {"promote-outlives-abort", "planned-move", "KIP-1279",
+     "A promotion that has drained its source stops, though an abort has lifted the fence since."},
     {0},
 };
 

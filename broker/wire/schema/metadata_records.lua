@@ -86,6 +86,8 @@ record("MirrorRecord", [[
     discovers bool
     is_paused bool tag=0
     copies_acls bool tag=1
+    sequence i64 tag=2
+    was_sync bool tag=3
 ]])
 
 -- Its topics have been detached before.
@@ -98,6 +100,18 @@ record("MirrorTopicStateChangeRecord", [[
     mirror_name string? -- null detaches the topic
     desired_state i8
     is_matched_by_name bool tag=0
+    promotion i8 tag=1
+    promotion_sequence i64 tag=2
+]])
+
+record("MirrorHoldsRecord", [[
+    topic_id uuid
+    holds []hold
+      cluster_id string
+      mirror_name string
+      kind i8
+      sequence i64
+      is_released bool
 ]])
 
 record("MirrorPartitionRecord", [[

@@ -21,6 +21,9 @@ local KEYS = {
   DeleteClusterMirror = 12805,
   AlterClusterMirror = 12806,
   FindMirrorLoops = 12807,
+  PromoteMirrorTopics = 12833,
+  AbortPromotion = 12834,
+  ReverseMirror = 12835,
   -- AlterMirrorAcls is 12820, in access.lua beside the type of an ACL.
 }
 
@@ -75,6 +78,7 @@ mirror_api("StartMirrorTopics", [[
     topic_patterns []string
     exclude_patterns []string
     timeout_ms i32
+    needs_fence bool tag=0 -- refuses a topic that is here, unless its source has fenced it
 ]], COMMAND_OUTCOME)
 
 local TOPICS_COMMAND = [[
@@ -95,6 +99,23 @@ mirror_api("ResumeMirrorTopics", TOPICS_COMMAND, COMMAND_OUTCOME)
 
 -- Answers with the topics that had FAILED partitions, once those are back in the state they left.
 mirror_api("RecoverMirrorTopics", TOPICS_COMMAND, COMMAND_OUTCOME)
+
+-- Fences the source, drains it and stops. Done once the topics are writable.
+mirror_api("PromoteMirrorTopics", TOPICS_COMMAND, COMMAND_OUTCOME)
+
+-- Refused once the topics are stopping. Done once the source has lifted its fence.
+mirror_api("AbortPromotion", TOPICS_COMMAND, COMMAND_OUTCOME)
+
+-- Promotes, and is done once the source has started a mirror of those topics from here.
+mirror_api("ReverseMirror", [[
+    mirror_name string
+    topic_patterns []string
+    reverse_name string? -- of the source's mirror; null for the same name
+    configs []config -- of that mirror; bootstrap.servers defaults to this request's listener
+      name string
+      value string?
+    timeout_ms i32
+]], COMMAND_OUTCOME)
 
 -- Refused until all its topics have stopped. They stay, and belong to no mirror.
 mirror_api("DeleteClusterMirror", [[
@@ -242,6 +263,7 @@ mirror_api("AlterMirror", [[
         state mirror_state_value
     copies_acls bool tag=0 -- for a creation or a change of config
     next_request_id uuid tag=1 -- a random one unless given
+    needs_fence bool tag=2 -- for a start
 ]], TOPIC_OUTCOMES .. [[
     metadata_offset i64 -- an image that ends here knows all that came before the request
 ]])

@@ -18,8 +18,8 @@ local Cluster = nodes.Cluster
 ---@field name string
 ---@field cluster Cluster the destination
 ---@field source Cluster
----@field package _history integer
----@field package _was_started boolean
+---@field _history integer
+---@field _was_started boolean
 local Mirror = object.class "mirror"
 
 local COMMAND_WAIT_MS = 15000
@@ -108,6 +108,41 @@ local function way_to(what, source, user)
   }
 end
 
+---@type table<string, Mirror> the latest of each destination, name and source
+local handles = {}
+
+---@param cluster Cluster
+---@param name string
+---@param source Cluster
+---@return string
+local function handle_key(cluster, name, source)
+  return ("%d %d %s"):format(cluster._index, source._index, name)
+end
+
+---@param cluster Cluster
+---@param name string
+---@param source Cluster
+---@param config { name: string, value: string }[]
+---@return Mirror
+local function new_handle(cluster, name, source, config)
+  local history = native.tell_mirror_created(cluster._index, name, source._index, config)
+  local mirror = object.new(Mirror,
+    { name = name, cluster = cluster, source = source, _history = history, _was_started = false })
+  handles[handle_key(cluster, name, source)] = mirror
+  return mirror
+end
+
+--- For a mirror that exists, or that a broker is about to create.
+---@param cluster Cluster
+---@param name string
+---@param source Cluster
+---@return Mirror
+function Mirror._handle(cluster, name, source)
+  return handles[handle_key(cluster, name, source)] or new_handle(cluster, name, source, {})
+end
+
+Mirror._check_patterns, Mirror._way_to = check_patterns, way_to
+
 --- Defines a mirror into this cluster. Nothing is copied until it is started. It reads as `user`,
 --- who is one of the source's.
 ---@param name string
@@ -124,9 +159,7 @@ function Cluster:create_mirror(name, options)
   local body = { mirror_name = name, configs = config, timeout_ms = COMMAND_WAIT_MS }
   body.request_id = next_request_id()
   admin.call(self, "create_mirror", { api = "CreateClusterMirror", body = body })
-  local history = native.tell_mirror_created(self._index, name, source._index, config)
-  return object.new(Mirror,
-    { name = name, cluster = self, source = source, _history = history, _was_started = false })
+  return new_handle(self, name, source, config)
 end
 
 ---@param response table
@@ -281,6 +314,7 @@ function Mirror:delete()
   if failure and not (failure.code == "UNKNOWN_CLUSTER_MIRROR" and may_have_landed) then
     admin.raise("delete", failure)
   end
+  handles[handle_key(self.cluster, self.name, self.source)] = nil
 end
 
 --- An offset or lag that could not be had is -1.

@@ -80,6 +80,7 @@ static void build_random_image(struct image *image, uint64_t *seed) {
       &mirror_record_type,
       &mirror_partition_record_type,
       &mirror_topic_state_change_record_type,
+      &mirror_holds_record_type,
   };
   struct arena arena = {0};
   for (int i = 0; i < 150; i++) {
@@ -122,6 +123,14 @@ static void assert_same_topic(const struct image_topic *a, const struct image_to
   assert_string_equal(a->name, b->name);
   assert_true(text_equal(a->mirror_name, b->mirror_name));
   assert_int_equal(a->mirror_desired, b->mirror_desired);
+  assert_true(!a->mirror_name ||
+              (a->promotion == b->promotion && a->promotion_sequence == b->promotion_sequence));
+  assert_int_equal(a->holds.count, b->holds.count);
+  for (size_t i = 0; i < a->holds.count; i++) {
+    struct image_hold x = a->holds.items[i], y = b->holds.items[i];
+    assert_true(text_equal(x.cluster_id, y.cluster_id) && text_equal(x.mirror_name, y.mirror_name));
+    assert_true(x.kind == y.kind && x.sequence == y.sequence && x.is_released == y.is_released);
+  }
   assert_same_properties(&a->configs, &b->configs);
   assert_same_properties(&a->copied_configs, &b->copied_configs);
   assert_int_equal(a->partition_count, b->partition_count);

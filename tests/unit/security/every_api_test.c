@@ -118,6 +118,9 @@ static const struct row ROWS[] = {
     ROW("PauseMirrorTopics", {MIRROR(ALTER)}),
     ROW("ResumeMirrorTopics", {MIRROR(ALTER)}),
     ROW("RecoverMirrorTopics", {MIRROR(ALTER)}),
+    ROW("PromoteMirrorTopics", {MIRROR(ALTER)}),
+    ROW("AbortPromotion", {MIRROR(ALTER)}),
+    ROW("ReverseMirror", {MIRROR(ALTER_CONFIGS), MIRROR(ALTER)}),
     ROW("AlterClusterMirror", {MIRROR(ALTER_CONFIGS)}),
     ROW("DeleteClusterMirror", {MIRROR(DELETE)}),
     ROW("DescribeClusterMirrors", {MIRROR(DESCRIBE)}),
@@ -128,6 +131,9 @@ static const struct row ROWS[] = {
         "source_cluster_id_filter=- mirror_name_filter=- desired_state_filter=-", .hides = "mirrors"),
     ROW("ConfirmMetadata", {TOPIC(READ)}),
     ROW("FindMirrorLoops", {TOPIC(DESCRIBE)}),
+    ROW("HoldTopics", {TOPIC(ALTER)}, "source_cluster_id=- cluster_id=other kind=0 validate_only=1"),
+    ROW("ReadLogEnds", {TOPIC(DESCRIBE)}, "topic_name=t"),
+    {.api = "ListHolds"}, /* it leaves out the topics that the sender may not describe */
 
     ROW("WriteTxnMarkers", {CLUSTER(CLUSTER_ACTION)}, .instead = CLUSTER(ALTER)),
     FOR_BROKERS("Vote"), FOR_BROKERS("BeginQuorumEpoch"), FOR_BROKERS("EndQuorumEpoch"),

@@ -1,0 +1,446 @@
+/* A promotion: catch up, record the intent, fence the source, drain it, copy group offsets, stop.
+ *
+ * It keeps nothing that the metadata lacks, so any broker can take it up again. The stop carries
+ * the request id that the mirror had before the fence was asked for, and an abort replaces that id
+ * before it lifts the fence. The file reads from its end upwards. */
+#include "broker/mirror/promote.h"
+
+#include <inttypes.h>
+
+#include "broker/mirror/offset_sync.h"
+#include "broker/mirror/promote_drain.h"
+#include "broker/mirror/topic_sync.h"
+
+enum {
+  QUIET_MS = 3000, /* for how long a source that cannot be fenced must take no write */
+  OFFSET_SYNC_MS = 8000,
+  RETRY_MS = 200,
+};
+
+/* In its command's arena. */
+struct promotion_work {
+  struct alter_mirror_request running; /* the topics that have yet to stop */
+  int64_t first_offset;                /* where the metadata ended when the command began */
+  struct drained_partition *partitions;
+  int32_t partition_count;
+  int32_t *stop_epochs; /* of those partitions here, when the stop was asked for; else NULL */
+  bool can_fence;
+  const char *active_groups;
+};
+
+static void survey(struct command *command);
+
+void promotion_enter(struct command *command, const char *step, const char *awaited) {
+  command->awaited = awaited;
+  command->on_timeout = NULL;
+  env_emit(
+      command->task.context->env,
+      &(struct event){.type = EVENT_PROMOTION_STEP, .mirror = command->mirror_name, .to = step});
+}
+
+static void begin_again(struct command *command) {
+  command_begin(command, promotion_plan);
+}
+
+static void survey_again(struct command *command) {
+  command_begin(command, survey);
+}
+
+static void refuse(struct command *command, const char *message) {
+  struct error error;
+  error_set(&error, ERR_INVALID_CLUSTER_MIRROR_STATE, "%s", message);
+  command_fail(command, &error);
+}
+
+/* ---- Last: the topics become writable ---- */
+
+/* Only an unclean election, or a power loss beyond what the replicas tolerate, does this. */
+static const char *find_loss(struct command *command) {
+  const struct promotion_work *work = command->promotion;
+  for (int32_t i = 0; work->stop_epochs && i < work->partition_count; i++) {
+    const struct drained_partition *drained = &work->partitions[i];
+    const struct image_partition *partition = image_partition(
+        image_topic_by_id(command_image(command), drained->topic_id), drained->index);
+    for (size_t k = 0; partition && k < partition->mirror.cuts.count; k++) {
+      const struct mirror_cut *cut = &partition->mirror.cuts.items[k];
+      if (cut->limits_commits && cut->leader_epoch > work->stop_epochs[i] &&
+          cut->offset < drained->end_offset)
+        return arena_format(&command->task.arena,
+                            "%s-%d lost the offsets from %" PRId64 " to %" PRId64 " here as it "
+                            "stopped. The source has them: start the mirror, and promote again.",
+                            drained->topic, drained->index, cut->offset, drained->end_offset - 1);
+    }
+  }
+  return NULL;
+}
+
+static void on_writable(struct command *command) {
+  const char *loss = find_loss(command);
+  if (loss)
+    refuse(command, loss);
+  else
+    command->after_promotion(command);
+}
+
+static void conclude(struct command *command) {
+  struct arena *arena = &command->task.arena;
+  struct alter_mirror_response *outcome = &command->outcome;
+  const char *left_out = NULL;
+  bool is_unfenced = false;
+  outcome->topics = WIRE_NEW(arena, topic_outcome, HASH_COUNT(command_image(command)->topics));
+  outcome->topics_count = 0;
+  HASH_EACH (const struct image_topic, topic, command_image(command)->topics) {
+    if (!command_chooses(command, topic))
+      continue;
+    if (topic->promotion == PROMOTION_DONE)
+      outcome->topics[outcome->topics_count++].name = arena_text(arena, topic->name);
+    else
+      left_out = topic->name;
+    is_unfenced |= topic->promotion == PROMOTION_DONE && topic->promotion_sequence == 0;
+  }
+  if (left_out)
+    left_out = arena_format(
+        arena, "Topic %s was stopped without a promotion, and may lack records.", left_out);
+  if (outcome->topics_count == 0) {
+    refuse(command, left_out ? left_out : "The mirror has no such topic. Start it first.");
+    return;
+  }
+  command_warn(command, left_out);
+  if (is_unfenced)
+    command_warn(command, "The source cannot be fenced. Keep its writers stopped.");
+  if (command->promotion->active_groups)
+    command_warn(command,
+                 arena_format(arena, ACTIVE_GROUPS_WARNING, command->promotion->active_groups));
+  promotion_enter(command, "WRITABLE", NULL);
+  command_await_writable(command, on_writable);
+}
+
+/* ---- The stop ---- */
+
+static void stop(struct command *command) {
+  struct promotion_work *work = command->promotion;
+  if (command_is_abandoned(command))
+    return;
+  work->stop_epochs = ARENA_NEW(&command->task.arena, int32_t, work->partition_count);
+  for (int32_t i = 0; i < work->partition_count; i++) {
+    const struct image_partition *partition =
+        image_partition(image_topic_by_id(command_image(command), work->partitions[i].topic_id),
+                        work->partitions[i].index);
+    work->stop_epochs[i] = partition ? partition->leader_epoch : INT32_MAX;
+  }
+  work->running.action =
+      command_names_topics(command) ? MIRROR_COMPLETE_PROMOTION : MIRROR_COMPLETE_PROMOTION_OF_ALL;
+  if (env_planted_bug(command->task.context->env, "promote-outlives-abort") &&
+      image_mirror(command_image(command), command->mirror_name))
+    command->request_id = image_mirror(command_image(command), command->mirror_name)->request_id;
+  promotion_enter(command, "STOP", NULL);
+  command_ask_to_change(command, &work->running, survey_again);
+}
+
+/* ---- Draining ---- */
+
+static void explain_drain(struct command *command) {
+  command->awaited = drain_awaited(command->subtask, &command->task.arena);
+}
+
+static void on_drained(void *context, enum drain_result result, const struct error *failure) {
+  struct command *command = context;
+  command->subtask = NULL;
+  command->on_timeout = NULL;
+  if (result == DRAIN_OVERTAKEN)
+    begin_again(command);
+  else if (result == DRAIN_FAILED)
+    command_fail(command, failure);
+  else if (!command_is_abandoned(command))
+    command->next(command);
+}
+
+static void drain(struct command *command, const char *step, enum drain_goal goal,
+                  command_step next) {
+  const struct promotion_work *work = command->promotion;
+  promotion_enter(command, step, NULL);
+  command->next = next;
+  command->on_timeout = explain_drain;
+  command->subtask = drain_start(&(struct drain_options){
+      command_source(command), goal, work->partitions, work->partition_count, command->request_id,
+      task_time_left_ms(&command->task), on_drained, command});
+}
+
+/* ---- Group offsets ---- */
+
+static void copy_offsets(struct command *command);
+
+static void on_offsets_copied(void *context, const struct offset_sync_outcome *outcome) {
+  struct command *command = context;
+  command->subtask = NULL;
+  command->promotion->active_groups = arena_text(&command->task.arena, outcome->active_groups);
+  if (outcome->has_gaps) {
+    ENV_PROBE(command->task.context->env, "promotion.offsets-copied-again");
+    command_pause(command, RETRY_MS, command_sees_change(command) ? begin_again : copy_offsets);
+  } else if (command->promotion->can_fence) {
+    stop(command);
+  } else {
+    drain(command, "QUIET", DRAIN_IF_QUIET, stop);
+  }
+}
+
+static bool is_chosen(void *command, const struct image_topic *topic) {
+  return command_chooses(command, topic);
+}
+
+static void copy_offsets(struct command *command) {
+  promotion_enter(command, "OFFSETS", "the offsets of all groups to be copied");
+  command->subtask = offset_sync_start(
+      &(struct offset_sync_options){command_source(command), OFFSET_SYNC_MS, on_offsets_copied,
+                                    command, is_chosen, .takes_no_others = true});
+}
+
+/* ---- A source that cannot be fenced ---- */
+
+static void check_quiet(struct command *command) {
+  drain(command, "QUIET", DRAIN_IF_QUIET, copy_offsets);
+}
+
+static void await_quiet(struct command *command) {
+  command->awaited = "the source to stay quiet for 3 s";
+  command_pause(command, QUIET_MS, check_quiet);
+}
+
+/* ---- The fence ---- */
+
+void promotion_fail_to_reach(struct command *command, const struct reply *reply) {
+  struct error error;
+  /* A refused login keeps its code, since trying again would not help. */
+  error_set(&error,
+            error_is_retriable(reply->error) ? ERR_MIRROR_SOURCE_NOT_AVAILABLE : reply->error,
+            "The source at %s does not answer: %s.",
+            command_source(command)->config.bootstrap_servers, reply->reason);
+  command_fail(command, &error);
+}
+
+bool promotion_hold_is_refused(struct command *command, const struct reply *reply) {
+  const struct hold_topics_response *response = reply->response;
+  if (!response) {
+    promotion_fail_to_reach(command, reply);
+    return true;
+  }
+  error_code code = response->error_code;
+  const char *message = response->error_message;
+  for (int32_t i = 0; !code && i < response->topics_count; i++) {
+    code = response->topics[i].error_code;
+    message = response->topics[i].error_message;
+  }
+  if (!code)
+    return false;
+  struct error error;
+  if (response->error_code && error_is_retriable(code))
+    error_set(&error, ERR_MIRROR_SOURCE_NOT_AVAILABLE, "The source's controller does not answer.");
+  else /* a topic that is gone would otherwise pass for one that is worth waiting for */
+    error_set(&error, error_is_retriable(code) ? ERR_INVALID_CLUSTER_MIRROR_STATE : code, "%s%s",
+              message ? message : error_name(code),
+              code == ERR_FENCED_STATE_EPOCH && command->promotion ? " Abort, and promote again."
+                                                                   : "");
+  command_fail(command, &error);
+  return true;
+}
+
+/* False if the source has grown since the topics were refreshed. */
+static bool take_fence_epochs(struct promotion_work *work,
+                              const struct hold_topics_response *response) {
+  struct drained_partition *partition = work->partitions;
+  if (response->topics_count != work->running.topics_count)
+    return false;
+  for (int32_t t = 0; t < response->topics_count; t++) {
+    if (response->topics[t].leader_epochs_count != work->running.topics[t].partition_count)
+      return false;
+    for (int32_t i = 0; i < response->topics[t].leader_epochs_count; i++)
+      partition++->fence_epoch = response->topics[t].leader_epochs[i];
+  }
+  return true;
+}
+
+/* If it returns false, the command has failed or begins again. */
+static bool take_fence_reply(struct command *command, const struct reply *reply) {
+  if (command_sees_change(command)) { /* such as an abort, which explains a refusal */
+    begin_again(command);
+    return false;
+  }
+  if (promotion_hold_is_refused(command, reply))
+    return false;
+  if (take_fence_epochs(command->promotion, reply->response))
+    return true;
+  ENV_PROBE(command->task.context->env, "promotion.source-has-grown");
+  command->awaited = "the topics to have as many partitions here as at the source";
+  command_pause(command, RETRY_MS, begin_again);
+  return false;
+}
+
+static void ask_for_fence(struct command *command, bool validate_only, reply_callback on_reply) {
+  const struct alter_mirror_request *running = &command->promotion->running;
+  const struct image *image = command_image(command);
+  struct arena *arena = &command->task.arena;
+  struct source *source = command_source(command);
+  struct hold_topics_request request =
+      hold_request_of(source, HOLD_FENCE, (size_t)running->topics_count, arena);
+  request.validate_only = validate_only;
+  for (int32_t i = 0; i < running->topics_count; i++) {
+    const struct image_topic *topic = image_topic(image, running->topics[i].name);
+    hold_request_add(&request, topic, validate_only ? INT64_MAX : topic->promotion_sequence, arena);
+  }
+  struct exchange exchange =
+      task_exchange(&command->task, &hold_topics_api, &request, on_reply, NULL);
+  exchange.timeout_ms = command_step_ms(command);
+  hold_request_send(source, &exchange, task_handle(&exchange));
+}
+
+static void on_fenced(void *context, const struct reply *reply) {
+  struct command *command = ((struct task_call *)context)->task;
+  if (take_fence_reply(command, reply))
+    drain(command, "DRAIN", DRAIN_TO_FENCE, copy_offsets);
+}
+
+/* ---- The intent ---- */
+
+static void record_intent(struct command *command) {
+  command->promotion->running.action = MIRROR_BEGIN_PROMOTION;
+  promotion_enter(command, "BEGIN", NULL);
+  command_ask_to_change(command, &command->promotion->running, survey_again);
+}
+
+/* Writers are shut out only once nothing is seen to be in the way, and little is left to copy. */
+static void on_checked(void *context, const struct reply *reply) {
+  struct command *command = ((struct task_call *)context)->task;
+  bool can_fence = reply->response || reply->error != ERR_UNSUPPORTED_VERSION;
+  command->promotion->can_fence = can_fence;
+  if (!can_fence || take_fence_reply(command, reply))
+    drain(command, "CATCH_UP", DRAIN_TO_PRESENT, can_fence ? record_intent : await_quiet);
+}
+
+/* ---- Second: what is left to do, by the metadata ---- */
+
+struct alter_mirror_request promotion_list_running(struct command *command) {
+  struct arena *arena = &command->task.arena;
+  const struct image *image = command_image(command);
+  struct alter_mirror_request list = {
+      .topics = WIRE_NEW(arena, alter_mirror_request_topic, HASH_COUNT(image->topics))};
+  HASH_EACH (const struct image_topic, topic, image->topics)
+    if (command_chooses(command, topic) && topic->mirror_desired != DESIRED_STOPPED)
+      list.topics[list.topics_count++] =
+          (struct alter_mirror_request_topic){.name = arena_text(arena, topic->name),
+                                              .topic_id = topic->id,
+                                              .partition_count = topic->partition_count};
+  return list;
+}
+
+static void list_partitions(struct command *command) {
+  struct promotion_work *work = command->promotion;
+  size_t count = 0;
+  for (int32_t t = 0; t < work->running.topics_count; t++)
+    count += (size_t)work->running.topics[t].partition_count;
+  work->partitions = ARENA_NEW(&command->task.arena, struct drained_partition, count);
+  work->partition_count = 0;
+  work->stop_epochs = NULL;
+  for (int32_t t = 0; t < work->running.topics_count; t++) {
+    const struct alter_mirror_request_topic *topic = &work->running.topics[t];
+    for (int32_t i = 0; i < topic->partition_count; i++)
+      work->partitions[work->partition_count++] =
+          (struct drained_partition){topic->name, topic->topic_id, .index = i};
+  }
+}
+
+static const char *find_obstacle(struct command *command) {
+  const struct promotion_work *work = command->promotion;
+  const struct image *image = command_image(command);
+  for (int32_t i = 0; i < work->running.topics_count; i++) {
+    const struct image_topic *topic = image_topic(image, work->running.topics[i].name);
+    if (topic->promotion == PROMOTION_NONE && topic->promotion_sequence >= work->first_offset)
+      return arena_format(&command->task.arena, "The promotion of topic %s was aborted.",
+                          topic->name);
+    if (topic->mirror_desired == DESIRED_PAUSED)
+      return arena_format(&command->task.arena, "Topic %s is paused. Resume it first.",
+                          topic->name);
+  }
+  return NULL;
+}
+
+static int32_t count_begun(const struct command *command) {
+  int32_t count = 0;
+  HASH_EACH (const struct image_topic, topic, command_image(command)->topics)
+    count += command_chooses(command, topic) && topic->promotion == PROMOTION_BEGUN;
+  return count;
+}
+
+/* If it returns false, the command has ended or only waits for the stop. */
+static bool has_topics_to_move(struct command *command) {
+  command->plan = promotion_plan;
+  command->promotion->running = promotion_list_running(command);
+  command->warning_count = 0;
+  if (count_begun(command) > 0)
+    command_warn(command, "The source may be fenced, and then takes no writes until the promotion "
+                          "is repeated or aborted.");
+  const char *obstacle = find_obstacle(command);
+  if (obstacle) {
+    refuse(command, obstacle);
+    return false;
+  }
+  if (command->promotion->running.topics_count > 0)
+    return true;
+  conclude(command);
+  return false;
+}
+
+static void survey(struct command *command) {
+  struct promotion_work *work = command->promotion;
+  if (!has_topics_to_move(command))
+    return;
+  list_partitions(command);
+  bool has_begun = count_begun(command) == work->running.topics_count;
+  work->can_fence = has_begun;
+  promotion_enter(command, has_begun ? "FENCE" : "CHECK", "the source's controller");
+  ask_for_fence(command, !has_begun, has_begun ? on_fenced : on_checked);
+}
+
+/* ---- First: topics and partitions that the mirror has yet to find ---- */
+
+static void on_refreshed(void *context, const struct alter_mirror_response *outcome) {
+  struct command *command = context;
+  command->subtask = NULL;
+  for (int32_t i = 0; !outcome->error_code && i < outcome->topics_count; i++) {
+    const struct topic_outcome *refreshed = &outcome->topics[i];
+    const struct image_topic *topic = image_topic(command_image(command), refreshed->name);
+    if (refreshed->error_code && topic && command_chooses(command, topic)) {
+      struct error error;
+      error_set(&error, refreshed->error_code, "%s", refreshed->error_message);
+      command_fail(command, &error);
+      return;
+    }
+  }
+  struct alter_mirror_response whole = *outcome;
+  whole.topics_count = 0;
+  if (command_take_outcome(command, &whole))
+    survey_again(command);
+}
+
+void promotion_plan(struct command *command) {
+  if (!command->promotion) {
+    command->promotion = ARENA_NEW(&command->task.arena, struct promotion_work, 1);
+    command->promotion->first_offset = command->outcome.metadata_offset;
+  }
+  if (!has_topics_to_move(command))
+    return;
+  promotion_enter(command, "REFRESH", "the source");
+  command->subtask =
+      topic_sync_start(&(struct topic_sync_options){.source = command_source(command),
+                                                    .request_id = command->request_id,
+                                                    .timeout_ms = command_step_ms(command),
+                                                    .done = on_refreshed,
+                                                    .context = command});
+}
+
+void handle_promote_mirror_topics(void *part, struct request *request) {
+  const struct promote_mirror_topics_request *asked = request->body;
+  struct command *command = command_new(part, request, asked->mirror_name, asked->timeout_ms);
+  command->after_promotion = command_finish;
+  command_begin_on_topics(command, asked->topic_patterns, asked->topic_patterns_count,
+                          promotion_plan);
+}
