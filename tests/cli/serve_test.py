@@ -32,8 +32,10 @@ mirror:stop()
 sim.switch_to(b)
 cue "end"
 sim.expect_equal(#b:read("orders", 0), 20)
-local stamp = b:read("orders", 0, { timestamps = true })[1].timestamp
-sim.expect(stamp > sim.param("began_ms", 0), "the real time in a record")"""
+b:create_topic("clock", { config = { ["message.timestamp.type"] = "LogAppendTime" } })
+b:produce("clock", 0, { { value = "now" } })
+local stamp = b:read("clock", 0, { timestamps = true })[1].timestamp
+sim.expect(math.abs(stamp - sim.param("real_ms", 0)) < 3600000, "a broker's clock to be real")"""
 
 
 def frame_of(key, version, body=b"", client_id="test"):
@@ -112,7 +114,7 @@ class RealClientTest(ServedTest):
         self.assertEqual(producer.returncode, 0)
 
     def test_a_running_consumer_follows_a_failover_and_the_run_replays_without_it(self):
-        self.serve(FAILOVER, "--set", f"began_ms={int(time.time() * 1000) - 60000}")
+        self.serve(FAILOVER, "--set", f"real_ms={int(time.time() * 1000)}")
         lines = [f"order {number}\n" for number in range(20)]
         self.await_line("Waiting for shop")
         consumer = self.kcat("shop-reader", "-C", "-u", "-o", "beginning", "-c", "20")
