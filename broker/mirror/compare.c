@@ -5,8 +5,7 @@ void comparer_free(struct comparer *comparer) {
   codecs_free(&comparer->their_codecs);
 }
 
-/* What no cleaner changes, though Kafka's may empty a batch. */
-static bool same_origin(const uint8_t *ours, const uint8_t *theirs) {
+bool batches_share_origin(const uint8_t *ours, const uint8_t *theirs) {
   return batch_base_offset(ours) == batch_base_offset(theirs) &&
          batch_last_offset(ours) == batch_last_offset(theirs) &&
          batch_leader_epoch(ours) == batch_leader_epoch(theirs) &&
@@ -22,7 +21,7 @@ enum likeness compare_headers(const uint8_t *ours, const uint8_t *theirs, bool w
   if (was_upgraded)
     return LIKENESS_UNKNOWN;
   bool was_cleaned = batch_was_compacted(ours) || batch_was_compacted(theirs);
-  return was_cleaned && same_origin(ours, theirs) ? LIKENESS_UNKNOWN : LIKENESS_DIFFERENT;
+  return was_cleaned && batches_share_origin(ours, theirs) ? LIKENESS_UNKNOWN : LIKENESS_DIFFERENT;
 }
 
 enum likeness compare_records(struct comparer *comparer, const uint8_t *ours,

@@ -14,6 +14,9 @@ struct comparer {
 
 void comparer_free(struct comparer *comparer);
 
+/* By what no cleaner changes, though Kafka's may empty a batch. */
+bool batches_share_origin(const uint8_t *ours, const uint8_t *theirs);
+
 /* By the headers of two batches whose offsets overlap. If that leaves it unknown, ask
  * compare_records(). `was_upgraded` says that theirs was in an old format, whose cleaner moves the
  * bounds of a batch. */

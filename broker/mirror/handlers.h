@@ -25,3 +25,7 @@ void handle_find_mirror_loops(void *part, struct request *request);
 void handle_list_mirrors(void *part, struct request *request);
 void handle_describe_mirrors(void *part, struct request *request);
 void handle_read_mirror_offsets(void *part, struct request *request);
+
+/* verify_command.c and verify_jobs.c */
+void handle_verify_mirror(void *part, struct request *request);
+void handle_verify_mirror_partitions(void *part, struct request *request);

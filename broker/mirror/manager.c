@@ -7,6 +7,7 @@
 #include "broker/mirror/registry.h"
 #include "broker/mirror/state_store.h"
 #include "broker/mirror/task.h"
+#include "broker/mirror/verify.h"
 
 struct mirror_manager {
   struct mirror_registry registry; /* first, so that handlers can take the manager for it */
@@ -37,6 +38,8 @@ const struct route mirror_routes[] = {
     {&find_mirror_loops_api, handle_find_mirror_loops, HANDLER_AUTHORIZES},
     {&list_cluster_mirrors_api, handle_list_mirrors, HANDLER_AUTHORIZES},
     {&describe_cluster_mirrors_api, handle_describe_mirrors, HANDLER_AUTHORIZES},
+    {&verify_mirror_api, handle_verify_mirror, HANDLER_AUTHORIZES},
+    {&verify_mirror_partitions_api, handle_verify_mirror_partitions, NEEDS_CLUSTER_ACTION},
     {&read_mirror_offsets_api, handle_read_mirror_offsets, NEEDS_CLUSTER_ACTION},
     {&read_mirror_states_api, handle_read_states, NEEDS_CLUSTER_ACTION},
     {&write_mirror_states_api, handle_write_states, NEEDS_CLUSTER_ACTION},

@@ -21,6 +21,7 @@ require "mirrorsim.security"
 require "mirrorsim.retention"
 require "mirrorsim.topics"
 require "mirrorsim.transactions"
+require "mirrorsim.verify"
 
 ---@class mirrorsim
 local sim = {

@@ -9,6 +9,7 @@
 #include "sim/check/reading.h"
 #include "sim/check/real_traffic.h"
 #include "sim/check/removal.h"
+#include "sim/check/verify_true.h"
 
 /* ---- The world ---- */
 
@@ -88,6 +89,7 @@ static void on_event(void *context, struct sim_node *node, const struct event *e
   one_owner_on_event(checks, node, event);
   if (!node->cluster)
     return;
+  verify_true_on_event(checks, node, event);
   switch (event->type) {
   case EVENT_HIGH_WATERMARK:
   case EVENT_REPLICA_ROLE:

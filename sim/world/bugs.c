@@ -61,6 +61,8 @@ const struct planted_bug PLANTED_BUGS[] = {
      "A destination's new leader appends without having recorded a cut at its log's end."},
     {"mirror-joint-not-compared", "mirror-faithful", "KIP-1279",
      "A destination takes its log for the source's as far as their leader epochs agree."},
+    {"verify-trusts-offsets", "verify-true", "docs/verifying.md",
+     "A verification takes two batches for the same if they span the same offsets."},
     {"synced-offset-not-clamped", "failover-no-skip", "Redpanda pull request 27487",
      "A group offset is copied as it is, though the destination's log ends before it."},
     {"mirror-misses-tombstones", "mirror-faithful", "KIP-1279",

@@ -127,6 +127,8 @@ static const struct row ROWS[] = {
     ROW("DescribeClusterMirrors", {MIRROR(DESCRIBE), MIRROR(DESCRIBE_CONFIGS)},
         "include_configs=1"),
     ROW("DescribeClusterMirrors", {MIRROR(DESCRIBE)}, "mirror_names=-", .hides = "mirrors"),
+    ROW("VerifyMirror", {MIRROR(DESCRIBE)}),
+    FOR_BROKERS("VerifyMirrorPartitions"),
     ROW("ListClusterMirrors", {MIRROR(DESCRIBE)},
         "source_cluster_id_filter=- mirror_name_filter=- desired_state_filter=-", .hides = "mirrors"),
     ROW("ConfirmMetadata", {TOPIC(READ)}),
