@@ -62,7 +62,8 @@ static void push_native_module(lua_State *lua) {
       call_functions,     check_functions,  client_functions,  cluster_functions,
       event_functions,    fault_functions,  history_functions, transaction_functions,
       language_functions, record_functions, run_functions,     task_functions,
-      user_functions,     aiming_functions, edit_functions,    outside_functions,
+      user_functions,     aiming_functions, salvage_functions, edit_functions,
+      outside_functions,
   };
   lua_newtable(lua);
   for (size_t i = 0; i < COUNT_OF(parts); i++)

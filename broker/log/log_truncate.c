@@ -21,7 +21,7 @@ error_code log_lower_recovery_point(struct log *log, int64_t offset) {
 static error_code drop_segments(struct log *log, size_t count, error_code result) {
   while (log->segments.count > count) {
     struct segment *segment = log->segments.items[--log->segments.count];
-    if (result == ERR_NONE && segment->size_bytes > 0)
+    if (result == ERR_NONE && segment->size_bytes > 0 && !segment->is_salvaged)
       result = env_file_truncate(log->folder.env, segment->file, 0);
     segment_free(segment, log->folder.env);
   }

@@ -23,6 +23,7 @@ struct segment {
   int64_t first_write_ms;
   int64_t last_write_ms;
   int64_t roll_jitter_ms;
+  bool is_salvaged; /* its file has left the log's folder, and must stay as it is */
   struct time_entry latest;
   struct segment_index index;
   struct aborted_index aborted;

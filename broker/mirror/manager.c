@@ -5,6 +5,7 @@
 #include "broker/mirror/mirror_metrics.h"
 #include "broker/mirror/promote.h"
 #include "broker/mirror/registry.h"
+#include "broker/mirror/salvage.h"
 #include "broker/mirror/state_store.h"
 #include "broker/mirror/task.h"
 #include "broker/mirror/verify.h"
@@ -40,6 +41,10 @@ const struct route mirror_routes[] = {
     {&describe_cluster_mirrors_api, handle_describe_mirrors, HANDLER_AUTHORIZES},
     {&verify_mirror_api, handle_verify_mirror, HANDLER_AUTHORIZES},
     {&verify_mirror_partitions_api, handle_verify_mirror_partitions, NEEDS_CLUSTER_ACTION},
+    {&list_salvage_api, handle_list_salvage, HANDLER_AUTHORIZES},
+    {&read_salvage_api, handle_read_salvage, HANDLER_AUTHORIZES},
+    {&list_salvage_copies_api, handle_list_salvage_copies, NEEDS_CLUSTER_ACTION},
+    {&read_salvage_copy_api, handle_read_salvage_copy, NEEDS_CLUSTER_ACTION},
     {&read_mirror_offsets_api, handle_read_mirror_offsets, NEEDS_CLUSTER_ACTION},
     {&read_mirror_states_api, handle_read_states, NEEDS_CLUSTER_ACTION},
     {&write_mirror_states_api, handle_write_states, NEEDS_CLUSTER_ACTION},

@@ -1,6 +1,7 @@
 #include "broker/mirror/mirrored.h"
 
 #include "broker/log/log.h"
+#include "broker/log/log_salvage.h"
 #include "broker/log/log_transactions.h"
 #include "broker/mirror/state_store.h"
 
@@ -210,6 +211,15 @@ static int64_t first_reopened_offset(const struct mirrored *mirrored, int64_t of
   return max_i64(first_offset, log_start_offset(log));
 }
 
+/* Other cuts lie at the leader's end, and so take nothing that is committed. */
+static void order_salvage(struct log *log, struct alter_mirror_partitions_request *request) {
+  if (!log_salvage_is_needed(log, request->offset))
+    return;
+  request->salvage_start = log_start_offset(log);
+  request->salvage_end = log_end_offset(log);
+  request->salvage_epoch = log_last_epoch(log);
+}
+
 void mirrored_ask_controller(struct mirrored *mirrored, enum mirror_partition_action action,
                              int64_t offset, int32_t min_leader_epoch) {
   const struct log *log = mirrored->status->log;
@@ -234,6 +244,7 @@ void mirrored_ask_controller(struct mirrored *mirrored, enum mirror_partition_ac
     request.replaced_epochs = replaced->epochs;
     request.replaced_ends = replaced->ends;
     request.replaced_epochs_count = request.replaced_ends_count = replaced->count;
+    order_salvage(mirrored->status->log, &request);
   }
   bool is_repeat = call_is_running(&mirrored->controller_call);
   send_to_controller(mirrored, &alter_mirror_partitions_api, &request);

@@ -1,7 +1,9 @@
 #include "broker/replica/partition.h"
 
 #include "broker/log/log_cleaner.h"
+#include "broker/log/log_salvage.h"
 #include "broker/log/log_transactions.h"
+#include "broker/log/salvage_store.h"
 #include "broker/metadata/holds.h"
 #include "broker/replica/checkpoint.h"
 #include "broker/replica/cleaning.h"
@@ -134,6 +136,28 @@ static bool compacted_unseen(const struct partition *partition, int64_t offset) 
          !node_list_has(&facts->elr, replicas->config->node_id);
 }
 
+/* Without room for the salvage the broker stops, and nothing is cut. */
+static error_code salvage_before(struct partition *partition, const struct mirror_cut *cut) {
+  struct replicas *replicas = partition->replicas;
+  const struct partition_status *status = &partition->status;
+  if (cut->salvage.end_offset <= 0 || replicas->config->mirror_salvage_retention_ms == 0)
+    return ERR_NONE;
+  struct log_salvage salvage = {
+      .key = {status->topic, status->topic_id, status->index, cut->leader_epoch},
+      .mirror_name = image_topic_by_id(replicas->image, status->topic_id)->mirror_name,
+      .cut_offset = cut->offset,
+      .start_offset = cut->salvage.start_offset,
+      .end_offset = cut->salvage.end_offset,
+      .last_epoch = cut->salvage.last_epoch,
+      .is_leader = partition->leader == replicas->config->node_id,
+  };
+  if (env_planted_bug(replicas->env, "salvage-below-watermark"))
+    salvage.end_offset = min_i64(salvage.end_offset, status->high_watermark);
+  salvage_expiry_review(replicas->salvage_expiry);
+  struct error error;
+  return partition_check_storage(partition, log_salvage(status->log, &salvage, &error), &error);
+}
+
 /* An offset alone would spare a stray batch of a later epoch below it, which the check by epoch
  * could then mistake for a mirrored one of the same number. */
 static error_code apply_cut(struct partition *partition, const struct mirror_cut *cut) {
@@ -149,6 +173,8 @@ static error_code apply_cut(struct partition *partition, const struct mirror_cut
     ENV_PROBE(partition->replicas->env, "partition.cut-inside-compacted-range");
     offset = 0;
   }
+  if (salvage_before(partition, cut))
+    return ERR_KAFKA_STORAGE_ERROR;
   struct error error;
   if (offset < previous &&
       partition_check_storage(partition, log_truncate(status->log, offset, &error), &error))

@@ -1,5 +1,6 @@
 #include "broker/replica/replica_metrics.h"
 
+#include "broker/log/salvage_store.h"
 #include "broker/replica/state.h"
 
 struct partition_counts {
@@ -33,6 +34,9 @@ void replicas_measure(const struct replicas *replicas, struct metrics *metrics) 
   metrics_family(metrics, "log_size_bytes", "The size of a topic's logs on this broker.");
   HASH_EACH (const struct hosted_topic, topic, replicas->topics)
     metrics_sample(metrics, METRIC_LABELS({"topic", topic->name}), count_topic(topic, &counts));
+  metrics_single(metrics, "salvage_size_bytes", "What mirrors' cuts have kept on this broker.",
+                 replicas->salvage_expiry ? salvage_expiry_size_bytes(replicas->salvage_expiry)
+                                          : 0);
   metrics_single(metrics, "partitions", "Partitions that this broker hosts.", counts.hosted);
   metrics_single(metrics, "leader_partitions", "Partitions that it leads.", counts.led);
   metrics_single(metrics, "under_replicated_partitions",

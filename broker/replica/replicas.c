@@ -1,5 +1,6 @@
 #include "broker/replica/replicas.h"
 
+#include "broker/log/salvage_store.h"
 #include "broker/log/trash.h"
 #include "broker/metadata/topic_name.h"
 #include "broker/replica/checkpoint.h"
@@ -66,6 +67,7 @@ void replicas_free(struct replicas *replicas) {
   controller_channel_free(replicas->controller);
   HASH_CLEAR(by_id, replicas->topics_by_id);
   HASH_RELEASE(struct hosted_topic, replicas->topics, free_topic);
+  salvage_expiry_free(replicas->salvage_expiry);
   trash_free(replicas->trash);
   codecs_free(&replicas->codecs);
   buffer_free(&replicas->verified);
@@ -233,6 +235,9 @@ void replicas_start(struct replicas *replicas, bool clean_shutdown) {
   ASSERT(!replicas->is_started);
   replicas->is_started = true;
   replicas->trash = trash_new(replicas->env, replicas->config->data_directory);
+  replicas->salvage_expiry =
+      salvage_expiry_new((struct salvage_store){replicas->env, replicas->config->data_directory},
+                         replicas->config->mirror_salvage_retention_ms, replicas->trash);
   remove_stale_folders(replicas);
   replicas->clean_shutdown = clean_shutdown;
   update_everything(replicas);

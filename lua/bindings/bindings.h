@@ -17,6 +17,7 @@ extern const luaL_Reg language_functions[];
 extern const luaL_Reg outside_functions[];
 extern const luaL_Reg record_functions[];
 extern const luaL_Reg run_functions[];
+extern const luaL_Reg salvage_functions[];
 extern const luaL_Reg transaction_functions[];
 extern const luaL_Reg user_functions[];
 

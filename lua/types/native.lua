@@ -162,6 +162,10 @@
 ---@field stop_group fun(group: integer)
 ---@field group_is_stopped fun(group: integer): boolean
 ---@field group_status fun(group: integer): table[]
+--- salvage.c
+---@field begin_export fun(cluster: integer, mirror: string): lightuserdata
+---@field take_salvage fun(export: lightuserdata, topic: string, topic_id: string, ...)
+---@field end_export fun(export: lightuserdata) it has shown all that there is
 --- users.c
 ---@field set_password fun(cluster: integer, user: string, password: string) for simulated clients
 ---@field salt_password fun(password: string, salt: string, iterations: integer): string

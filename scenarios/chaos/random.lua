@@ -10,6 +10,7 @@ local mirror_actions = require "lib.mirror_actions"
 local mirrors = require "lib.mirrors"
 local nemesis = require "lib.nemesis"
 local onlookers = require "lib.onlookers"
+local salvages = require "lib.salvages"
 local topology = require "lib.topology"
 local traffic = require "lib.traffic"
 local world = require "lib.world"
@@ -47,6 +48,7 @@ local faults = sim.spawn(function()
   world.is_calm = true
   sim.phase "Calm"
 end)
+in_parallel({ salvages.watch }, world.apps)
 in_parallel({ mirror_actions.walk, chores.walk, traffic.walk, onlookers.watch, audits.watch },
   world.apps)
 faults:join()
@@ -57,7 +59,7 @@ if #world.mirrors > 0 then
   sim.phase "Repair"
   in_parallel({ mirrors.repair }, world.apps)
   sim.settle()
-  in_parallel({ mirrors.expect_copies }, world.apps)
+  in_parallel({ mirrors.expect_copies, salvages.export_all }, world.apps)
 end
 if world.features.audits then
   sim.settle()

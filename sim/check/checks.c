@@ -1,6 +1,7 @@
 /* Passes what happens in the world and in the history on to the model and the checkers. */
 #include "sim/check/archive.h"
 #include "sim/check/checkers.h"
+#include "sim/check/cut_salvaged.h"
 #include "sim/check/excuses.h"
 #include "sim/check/ledger.h"
 #include "sim/check/offset_registers.h"
@@ -151,6 +152,8 @@ static void on_disk(void *context, struct sim_node *node, const struct disk_chan
   struct checks *checks = context;
   if (!node->cluster)
     return;
+  if (change->kind != DISK_APPENDED)
+    cut_salvaged_on_disk(checks, node, change);
   struct shadow_append append = shadow_disk_changed(checks, node, change);
   if (!append.replica || !append.replica->partition)
     return;
@@ -269,6 +272,7 @@ void checks_free(struct checks *checks) {
     free(checks->violations[i].message);
   reading_free(checks);
   real_traffic_free(checks);
+  cut_salvaged_free(checks);
   one_owner_free(checks);
   offset_registers_free(checks);
   archive_free(checks);

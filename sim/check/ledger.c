@@ -4,6 +4,7 @@
 #include "broker/wire/batch_builder.h"
 #include "broker/wire/batch_control.h"
 #include "sim/check/checkers.h"
+#include "sim/check/cut_salvaged.h"
 #include "sim/check/excuses.h"
 #include "sim/check/offset_registers.h"
 #include "sim/check/planned_move.h"
@@ -145,8 +146,13 @@ static enum loss_cause drop_missing(struct checks *checks, const struct shadow_r
       continue;
     }
     cause = excuse_at_takeover(leader, batch);
-    if (cause == LOSS_FAILBACK_CUT && i == kept_count)
+    if (cause == LOSS_FAILBACK_CUT && i == kept_count) {
       mirror_faithful_on_cut(checks, partition, batch);
+      cut_salvaged_on_cut(checks, leader, i);
+    }
+    if (cause == LOSS_FAILBACK_CUT)
+      cut_salvaged_on_loss(checks, partition, partition->epoch, leader->epoch, batch,
+                           partition->commits.items[i].sent, standing_at(partition, i)->state);
     if (cause == LOSS_UNLAWFUL) {
       unlawful_from = min_i64(unlawful_from, batch->base_offset);
       unlawful_to = stored_end(batch);
@@ -208,6 +214,9 @@ static void drop_deposed_batch(struct checks *checks, const struct shadow_replic
   struct standing standing = {.is_marker =
                                   batch_read_marker(shadow_batch_bytes(deposed, batch), &marker)};
   standing.producer_id = marker.producer_id;
+  if (cause == LOSS_FAILBACK_CUT && sent && sent->stream->cluster == partition->topic->cluster)
+    cut_salvaged_on_loss(checks, partition, deposed->epoch, partition->epoch, batch, sent,
+                         sent->transaction ? BATCH_OPEN : BATCH_PLAIN);
   note_dropped(checks, partition, deposed->batches, index, sent, &standing, cause);
   if (partition->topic->holds_group_offsets)
     offset_registers_glimpse(checks, deposed, index);

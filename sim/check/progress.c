@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "sim/check/checkers.h"
+#include "sim/check/cut_salvaged.h"
 #include "sim/check/offset_registers.h"
 #include "sim/check/reading.h"
 #include "sim/check/real_traffic.h"
@@ -168,6 +169,7 @@ void checks_finish(struct checks *checks, int64_t waited_us) {
     }
   }
   receipt_gaps_finish(checks);
+  cut_salvaged_finish(checks);
   struct buffer what = {0};
   if (!all_settled(checks, true, &what))
     checks_violated(checks, CHECKER_PROGRESS, "%" PRId64 " s after the last fault was healed, %s",

@@ -65,6 +65,8 @@ const struct planted_bug PLANTED_BUGS[] = {
      "A verification takes two batches for the same if they span the same offsets."},
     {"synced-offset-not-clamped", "failover-no-skip", "Redpanda pull request 27487",
      "A group offset is copied as it is, though the destination's log ends before it."},
+    {"salvage-below-watermark", "cut-salvaged", "The rules of salvage",
+     "Of what a cut removes, a replica keeps only what lies below its own high watermark."},
     {"mirror-misses-tombstones", "mirror-faithful", "KIP-1279",
      "A mirror goes on after its source has removed tombstones that it never copied."},
     {"promote-before-markers", "planned-move", "KIP-98",
