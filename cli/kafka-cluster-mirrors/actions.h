@@ -18,6 +18,7 @@ bool list_holds(const struct options *options, struct arena *arena);
 bool release_holds(const struct options *options, struct arena *arena);
 bool list_mirrors(const struct options *options, struct arena *arena);
 bool describe_mirrors(const struct options *options, struct arena *arena);
+bool list_salvaged(const struct options *options, struct arena *arena);
 bool grant_right(const struct options *options, struct arena *arena);
 bool revoke_right(const struct options *options, struct arena *arena);
 

@@ -14,6 +14,7 @@ static bool (*const ACTIONS[ACTION_COUNT])(const struct options *options, struct
     [OPTION_PROMOTE] = promote_topics, [OPTION_REVERSE] = reverse_topics,
     [OPTION_HOLDS] = list_holds,       [OPTION_RELEASE_HOLDS] = release_holds,
     [OPTION_GRANT] = grant_right,      [OPTION_REVOKE] = revoke_right,
+    [OPTION_SALVAGED] = list_salvaged,
 };
 
 int main(int count, char **words) {

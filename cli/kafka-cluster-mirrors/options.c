@@ -52,6 +52,8 @@ const char USAGE[] =
     "      Shows each partition's offsets, lag and state; or the failures and their causes; or "
     "the\n"
     "      keys that are set, without secrets.\n"
+    "  --salvaged [--mirror NAME] [--topics PATTERNS] [--json] [--export FILE]\n"
+    "      Lists the records that cuts have kept aside, and writes them to FILE as JSON Lines.\n"
     "  --grant --mirror NAME --principal User:NAME --operation OPERATION\n"
     "      Adds an ACL on the mirror, or on '*' for all. --revoke with the same options ends it.\n"
     "      OPERATION is " MIRROR_OPERATIONS ".\n"
@@ -81,6 +83,7 @@ static const struct flag FLAGS[OPTION_COUNT + 1] = {
     [OPTION_DELETE] = {"--delete", false},
     [OPTION_LIST] = {"--list", false},
     [OPTION_DESCRIBE] = {"--describe", false},
+    [OPTION_SALVAGED] = {"--salvaged", false},
     [OPTION_GRANT] = {"--grant", false},
     [OPTION_REVOKE] = {"--revoke", false},
     [OPTION_BOOTSTRAP_SERVER] = {"--bootstrap-server", true},
@@ -94,6 +97,7 @@ static const struct flag FLAGS[OPTION_COUNT + 1] = {
     [OPTION_ABORT] = {"--abort", false},
     [OPTION_REVERSE_NAME] = {"--reverse-name", true},
     [OPTION_CLUSTER_ID] = {"--cluster-id", true},
+    [OPTION_EXPORT] = {"--export", true},
     [OPTION_PRINCIPAL] = {"--principal", true},
     [OPTION_OPERATION] = {"--operation", true},
     [OPTION_JSON] = {"--json", false},
@@ -125,6 +129,7 @@ static const struct rule {
       [OPTION_DELETE] = {BIT(MIRROR), 0},
       [OPTION_LIST] = {0, 0},
       [OPTION_DESCRIBE] = {0, BIT(MIRROR) | BIT(JSON) | BIT(FAILED) | BIT(CONFIGS)},
+      [OPTION_SALVAGED] = {0, BIT(MIRROR) | BIT(TOPICS) | BIT(JSON) | BIT(EXPORT)},
       [OPTION_GRANT] = {BIT(MIRROR) | BIT(PRINCIPAL) | BIT(OPERATION), 0},
       [OPTION_REVOKE] = {BIT(MIRROR) | BIT(PRINCIPAL) | BIT(OPERATION), 0},
 };
@@ -155,7 +160,7 @@ static error_code find_action(struct options *options, struct error *error) {
   return error_set(error, ERR_INVALID_REQUEST,
                    "give exactly one of --create, --start, --stop, --pause, --resume, --recover, "
                    "--promote, --reverse, --holds, --release-holds, "
-                   "--alter, --delete, --list, --describe, --grant and --revoke");
+                   "--alter, --delete, --list, --describe, --salvaged, --grant and --revoke");
 }
 
 static error_code check_rule(const struct options *options, struct error *error) {

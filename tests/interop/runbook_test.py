@@ -1,5 +1,7 @@
 """The runbook for disaster recovery, with kcat as the applications."""
 
+import json
+
 from harness import InteropTest, main, records, wait_for
 from runbook import Runbook
 
@@ -32,6 +34,9 @@ class RunbookTest(InteropTest):
         a.start()
         runbook.follow("Mirror back")
         self.assertEqual(a.consume(TOPIC), shared + on_b[:20])
+        salvaged = (self.folder / "never-mirrored.jsonl").read_text().splitlines()
+        self.assertEqual([json.loads(line)["value"] for line in salvaged],
+                         records("never-mirrored", 30))
         b.produce(TOPIC, on_b[20:])
         self.assertEqual(b.read_as_group(GROUP, TOPIC, 30), on_b[10:40])
         self.assertNotIn("Warning", runbook.follow("Fail back").stderr)
