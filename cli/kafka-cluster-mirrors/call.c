@@ -126,7 +126,8 @@ void *call_cluster(const struct options *options, const struct call_spec *spec,
   struct command_config config = {0};
   struct error error;
   if (!cluster_client_check_bootstrap(options->values[OPTION_BOOTSTRAP_SERVER], &error) &&
-      !load_config(&config, options->values[OPTION_COMMAND_CONFIG], !spec->is_optional, &error))
+      !load_config(&config, options->values[OPTION_COMMAND_CONFIG],
+                   !spec->is_optional && !spec->is_repeated, &error))
     call.host = host_new(&(struct host_options){0}, &error);
   if (call.host && (!protocol_has_tls(config.credentials->protocol) ||
                     !env_check_tls(host_env(call.host), &config.credentials->tls, &error)))

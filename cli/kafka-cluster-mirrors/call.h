@@ -11,6 +11,7 @@ struct call_spec {
   error_code (*error_of)(const void *response);
   void (*before_attempt)(void *request, int32_t timeout_ms);
   bool is_optional; /* it only adds to what an earlier call told: it is brief, and fails silently */
+  bool is_repeated; /* an earlier call has warned of what is amiss in --command-config */
 };
 
 /* Sends the request to any broker, retrying until the time is up. Returns the last response, in the

@@ -17,6 +17,12 @@ static bool (*const ACTIONS[ACTION_COUNT])(const struct options *options, struct
     [OPTION_SALVAGED] = list_salvaged,
 };
 
+static int run_action(const struct options *options, struct arena *arena) {
+  if (options->action == OPTION_VERIFY)
+    return (int)verify_mirror(options, arena);
+  return ACTIONS[options->action](options, arena) ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
 int main(int count, char **words) {
   setlocale(LC_CTYPE, "C.UTF-8"); /* brokers send UTF-8, whatever the user's locale */
   struct options options;
@@ -27,17 +33,17 @@ int main(int count, char **words) {
     return EXIT_FAILURE;
   }
   struct arena arena = {0};
-  bool has_succeeded = true;
+  int status = EXIT_SUCCESS;
   if (options.values[OPTION_HELP])
     fputs(USAGE, stdout);
   else if (options.values[OPTION_VERSION])
     puts("kafka-cluster-mirrors " MIRRORSIM_VERSION);
   else
-    has_succeeded = ACTIONS[options.action](&options, &arena);
+    status = run_action(&options, &arena);
   arena_free(&arena);
   if (fflush(stdout) != 0 || ferror(stdout)) {
     print_failure(ERR_NONE, "the output could not be written");
-    has_succeeded = false;
+    status = EXIT_FAILURE;
   }
-  return has_succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
+  return status;
 }

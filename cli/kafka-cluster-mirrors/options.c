@@ -54,6 +54,10 @@ const char USAGE[] =
     "      keys that are set, without secrets.\n"
     "  --salvaged [--mirror NAME] [--topics PATTERNS] [--json] [--export FILE]\n"
     "      Lists the records that cuts have kept aside, and writes them to FILE as JSON Lines.\n"
+    "  --verify --mirror NAME [--topics PATTERNS] [--json]\n"
+    "      Compares the logs with the source's, and names the first offset that differs. It\n"
+    "      exits with 0 if all are the same, 2 if any differs, and 1 if it cannot tell. Here\n"
+    "      --timeout-ms limits a stall, not the whole comparison.\n"
     "  --grant --mirror NAME --principal User:NAME --operation OPERATION\n"
     "      Adds an ACL on the mirror, or on '*' for all. --revoke with the same options ends it.\n"
     "      OPERATION is " MIRROR_OPERATIONS ".\n"
@@ -66,7 +70,7 @@ const char USAGE[] =
     "  --help                 Prints this text.\n"
     "\n"
     "PATTERNS are comma-separated regular expressions for whole names, as in 'orders,logs-.*'.\n"
-    "The exit status is 0 on success and 1 otherwise.\n";
+    "The exit status is 0 on success and 1 otherwise, but for --verify.\n";
 
 static const struct flag FLAGS[OPTION_COUNT + 1] = {
     [OPTION_CREATE] = {"--create", false},
@@ -84,6 +88,7 @@ static const struct flag FLAGS[OPTION_COUNT + 1] = {
     [OPTION_LIST] = {"--list", false},
     [OPTION_DESCRIBE] = {"--describe", false},
     [OPTION_SALVAGED] = {"--salvaged", false},
+    [OPTION_VERIFY] = {"--verify", false},
     [OPTION_GRANT] = {"--grant", false},
     [OPTION_REVOKE] = {"--revoke", false},
     [OPTION_BOOTSTRAP_SERVER] = {"--bootstrap-server", true},
@@ -130,6 +135,7 @@ static const struct rule {
       [OPTION_LIST] = {0, 0},
       [OPTION_DESCRIBE] = {0, BIT(MIRROR) | BIT(JSON) | BIT(FAILED) | BIT(CONFIGS)},
       [OPTION_SALVAGED] = {0, BIT(MIRROR) | BIT(TOPICS) | BIT(JSON) | BIT(EXPORT)},
+      [OPTION_VERIFY] = {BIT(MIRROR), BIT(TOPICS) | BIT(JSON)},
       [OPTION_GRANT] = {BIT(MIRROR) | BIT(PRINCIPAL) | BIT(OPERATION), 0},
       [OPTION_REVOKE] = {BIT(MIRROR) | BIT(PRINCIPAL) | BIT(OPERATION), 0},
 };
@@ -160,7 +166,8 @@ static error_code find_action(struct options *options, struct error *error) {
   return error_set(error, ERR_INVALID_REQUEST,
                    "give exactly one of --create, --start, --stop, --pause, --resume, --recover, "
                    "--promote, --reverse, --holds, --release-holds, "
-                   "--alter, --delete, --list, --describe, --salvaged, --grant and --revoke");
+                   "--alter, --delete, --list, --describe, --verify, --salvaged, "
+                   "--grant and --revoke");
 }
 
 static error_code check_rule(const struct options *options, struct error *error) {

@@ -415,5 +415,4 @@ function Mirror:await_caught_up(timeout)
   tasks.await(what, function() return native.is_caught_up(self._history, since_us) end, timeout)
 end
 
-Mirror._check_patterns = check_patterns
 return Mirror
