@@ -53,7 +53,7 @@ local verification_count = 0
 function Mirror:verify(options)
   local checked =
     check.options(options, "verify", { topics = Mirror._check_patterns, timeout = units.duration })
-  local patience_us = checked.timeout or 30 * units.SECOND
+  local patience_us = checked.timeout or (30 * units.SECOND)
   verification_count = verification_count + 1
   local body = {
     mirror_name = self.name,

@@ -1,5 +1,7 @@
 """A migration from Apache Kafka over SASL_SSL. A test that inherits it supplies the source."""
 
+import json
+
 from confluent_kafka import Producer, TopicCollection
 from confluent_kafka.admin import (AclBinding, AclBindingFilter, AclOperation, AclPermissionType,
                                    ConfigResource, ResourcePatternType, ResourceType)
@@ -162,6 +164,12 @@ class Migration(ClientTest):
                 wait_for(f"the batches of {topic} on {node.address}",
                          lambda: node.stored_batches(topic) == original.stored_batches(topic))
 
+    def verify(self, mirror=MIRROR, status=0):
+        """Each topic's verdict, the end of its same offsets, and the offset that differs."""
+        result = self.destination.mirrors("--verify", "--mirror", mirror, "--json", status=status)
+        return {row["topic"]: (row["verdict"], row["toOffset"], row["differingOffset"])
+                for row in json.loads(result.stdout)}
+
     def assert_settings_came_along(self):
         for topic, wanted in ((TOPIC, ORDERS_CONFIG), (PRICES, PRICES_CONFIG)):
             found = result_of(self.admin.describe_configs([ConfigResource("topic", topic)]))
@@ -194,6 +202,8 @@ class Migration(ClientTest):
         self.send(old_java, "zstd", TOPIC, unread)
         self.await_caught_up()
         self.assert_identical(identical)
+        all_the_same = {name: ("SAME", self.offset(name), -1) for name in self.topics()}
+        self.assertEqual(self.verify(), all_the_same)
         contents = {name: self.stored(name, "read_uncommitted") for name in self.topics()}
         source_ids = self.topic_ids()
 
@@ -204,4 +214,5 @@ class Migration(ClientTest):
                          contents)
         self.assert_settings_came_along()
         self.assert_applications_go_on(new_java, unread)
+        self.assertEqual(self.verify(), all_the_same)
         return source_ids, new_java
