@@ -13,6 +13,7 @@ local onlookers = require "lib.onlookers"
 local salvages = require "lib.salvages"
 local topology = require "lib.topology"
 local traffic = require "lib.traffic"
+local verifying = require "lib.verifying"
 local world = require "lib.world"
 
 local function in_parallel(jobs, subjects)
@@ -49,8 +50,8 @@ local faults = sim.spawn(function()
   sim.phase "Calm"
 end)
 in_parallel({ salvages.watch }, world.apps)
-in_parallel({ mirror_actions.walk, chores.walk, traffic.walk, onlookers.watch, audits.watch },
-  world.apps)
+in_parallel({ mirror_actions.walk, chores.walk, traffic.walk, onlookers.watch, audits.watch,
+  verifying.watch }, world.apps)
 faults:join()
 
 if #world.mirrors > 0 then
@@ -60,6 +61,7 @@ if #world.mirrors > 0 then
   in_parallel({ mirrors.repair }, world.apps)
   sim.settle()
   in_parallel({ mirrors.expect_copies, salvages.export_all }, world.apps)
+  in_parallel({ verifying.expect_same }, world.apps)
 end
 if world.features.audits then
   sim.settle()

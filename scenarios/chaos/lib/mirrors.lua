@@ -62,6 +62,7 @@ end
 ---@param link Link that is not running
 function mirrors.delete(app, link)
   world.note("Delete the mirror %s", link)
+  link.is_deleted = true
   link.handle:delete()
   world.remove(app.links, link)
   world.remove(world.mirrors, link)

@@ -35,6 +35,7 @@ local dice_for = require "lib.dice"
 ---@field handle Mirror
 ---@field is_running boolean? from a start until a stop of all topics has returned
 ---@field was_refused boolean? some start, for some topic
+---@field is_deleted boolean? or being deleted
 ---@field was_repaired boolean? recovered once the faults had ended
 ---@field paused table<Topic, true>
 ---@field stopped table<Topic, true> those that were stopped singly
