@@ -161,9 +161,9 @@ static void drain(struct command *command, const char *step, enum drain_goal goa
   promotion_enter(command, step, NULL);
   command->next = next;
   command->on_timeout = explain_drain;
-  command->subtask = drain_start(&(struct drain_options){
-      command_source(command), goal, work->partitions, work->partition_count, command->request_id,
-      task_time_left_ms(&command->task), on_drained, command});
+  command->subtask = drain_start(&(struct drain_options){command_source(command), goal,
+                                                         work->partitions, work->partition_count,
+                                                         command->request_id, on_drained, command});
 }
 
 /* ---- Group offsets ---- */

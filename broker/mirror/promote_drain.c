@@ -80,7 +80,7 @@ static struct exchange exchange_of(struct drain *drain, const struct wire_api *a
                                    const void *request, reply_callback on_reply,
                                    struct watched *watched) {
   struct exchange exchange = task_exchange(&drain->task, api, request, on_reply, watched);
-  exchange.timeout_ms = min_i32(exchange.timeout_ms, CALL_MS);
+  exchange.timeout_ms = CALL_MS; /* a shortened one would end up blaming whoever was asked */
   return exchange;
 }
 
@@ -277,7 +277,7 @@ static void run_round(void *context) {
 
 struct task *drain_start(const struct drain_options *options) {
   struct mirror_context *context = options->source->context;
-  struct drain *drain = task_new(context, sizeof *drain, options->timeout_ms);
+  struct drain *drain = task_new(context, sizeof *drain, 0);
   drain->task.release = release;
   drain->options = *options;
   drain->partitions = NEW_ARRAY(struct watched, (size_t)options->partition_count);

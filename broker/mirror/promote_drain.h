@@ -26,13 +26,12 @@ struct drain_options {
   struct drained_partition *partitions; /* borrowed until it ends */
   int32_t partition_count;
   struct uuid request_id; /* the mirror's; another command overtakes the drain */
-  int32_t timeout_ms;     /* of its calls. It goes on until it is cancelled. */
   /* Runs once, never inside the start. The task is freed after. */
   void (*done)(void *context, enum drain_result result, const struct error *failure);
   void *context;
 };
 
-/* Cancel it with task_free(). */
+/* It has no deadline. Cancel it with task_free(). */
 struct task *drain_start(const struct drain_options *options);
 
 /* What it waits for, as in "orders-0 to be copied". */

@@ -25,6 +25,7 @@ class RunbookTest(InteropTest):
         a.produce(TOPIC, records("never-mirrored", 30))
         a.kill()
         b.start()
+        wait_for("B to lead again", lambda: b.describe()[0]["destinationOffset"] == 100)
         runbook.follow("Fail over")
         self.assertRegex((self.folder / "before-failover.txt").read_text(), r"orders +0 +\S+ +100 ")
         b.produce(TOPIC, on_b[:20])

@@ -65,7 +65,7 @@ end
 local function draw_app(name, home)
   local app = {
     name = name, home = home, topics = {}, inputs = {}, links = {},
-    holders = { home }, started = {},
+    holders = { home }, started = {}, fences = {}, move_count = 0,
   }
   for i = 1, dice_for(name):pick { 1, 1, 2 } do
     app.inputs[i] = draw_topic(app, tostring(i))

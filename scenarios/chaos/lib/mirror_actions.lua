@@ -6,6 +6,7 @@ local dice_for = require "lib.dice"
 local mirrors = require "lib.mirrors"
 local nemesis = require "lib.nemesis"
 local onlookers = require "lib.onlookers"
+local planned_moves = require "lib.planned_moves"
 local walk = require "lib.walk"
 local workload = require "lib.workload"
 local world = require "lib.world"
@@ -99,6 +100,7 @@ local function fail_over(app, link, dice)
     sim.sleep(dice:seconds(0, 4))
   end
   mirrors.stop(link)
+  planned_moves.clear(app, new_home)
   workload.move(app, new_home, dice)
   if old_home.version == "current" and not mirrors.into(app, old_home) and not dice:one_in(3)
     and walk.rest(dice:seconds(0, 6)) then
@@ -144,6 +146,13 @@ local ACTIONS = {}
 ACTIONS.start = { weight = 14, percent = 100, options = open_routes, run = start }
 
 ACTIONS.fail_over = { weight = 5, percent = 85, options = mirrors.running, run = fail_over }
+
+ACTIONS.planned_move = {
+  weight = 4,
+  percent = 35,
+  options = running_where(function(link) return not next(link.paused) end),
+  run = function(app, link) planned_moves.run(app, link, start) end,
+}
 
 ACTIONS.detach = {
   weight = 3,

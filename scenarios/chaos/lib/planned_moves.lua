@@ -1,5 +1,6 @@
 -- The operator's promotions and reversals. One that is not done in time is aborted.
 local sim = require "mirrorsim"
+local apps = require "lib.apps"
 local dice_for = require "lib.dice"
 local mirrors = require "lib.mirrors"
 local walk = require "lib.walk"
@@ -8,9 +9,23 @@ local world = require "lib.world"
 
 local planned_moves = {}
 
--- Faults, other operators and the state of the topics give a move many reasons not to finish. What
--- matters is that planned-move finds nothing wrong with one that does.
-local ANY_REFUSAL = setmetatable({}, { __index = function(_, code) return code ~= nil end })
+---@param app App
+---@return table<string, boolean|fun(): any>
+local function refusals_of(app)
+  local function has_namesake() return #world.select(app.topics, apps.has_namesake) > 0 end
+  return {
+    -- Its time is short, and faults go on.
+    REQUEST_TIMED_OUT = true,
+    NETWORK_EXCEPTION = true,
+    MIRROR_SOURCE_NOT_AVAILABLE = true,
+    -- It is aborted, or the source is a mirror, is not quiet, is fenced or has deleted a topic.
+    INVALID_CLUSTER_MIRROR_STATE = true,
+    TOPIC_ALREADY_EXISTS = has_namesake,
+    INVALID_PARTITIONS = has_namesake,
+    -- The service has no rights on mirrors.
+    CLUSTER_MIRROR_AUTHORIZATION_FAILED = world.features.access_control or world.features.quotas,
+  }
+end
 
 ---@param link Link
 ---@return string? refusal
@@ -19,7 +34,6 @@ local function abort(link)
   return walk.attempt({
     INVALID_CLUSTER_MIRROR_STATE = true, -- too late
     TOPIC_NOT_IN_CLUSTER_MIRROR = true,
-    TOPIC_AUTHORIZATION_FAILED = world.features.access_control,
   }, link.handle.promote, link.handle, { abort = true })
 end
 
@@ -41,10 +55,10 @@ end
 local function attempt(app, link, back, timeout)
   local handle = link.handle
   if not back then
-    return walk.attempt(ANY_REFUSAL, handle.promote, handle, { timeout = timeout })
+    return walk.attempt(refusals_of(app), handle.promote, handle, { timeout = timeout })
   end
-  app.started[link.source] = true
-  return walk.attempt(ANY_REFUSAL, handle.reverse, handle, { name = back.name, timeout = timeout })
+  local options = { name = back.name, timeout = timeout }
+  return walk.attempt(refusals_of(app), handle.reverse, handle, options)
 end
 
 ---A fence that no mirror has lifted would keep the application from working at its new home.
@@ -68,6 +82,7 @@ function planned_moves.run(app, link, start)
   sim.phase(("%s of %s from %s to %s"):format(back and "Reversal" or "Promotion", app.name,
     from.name, to.name))
   if from.version == "current" then
+    app.started[from] = true
     app.fences[from] = app.fences[from] or {}
     app.fences[from][link.name] = true
   end

@@ -58,7 +58,9 @@ local dice_for = require "lib.dice"
 ---@field output Topic? of its processor
 ---@field links Link[]
 ---@field holders Cluster[] those that have its topics, or have had them
----@field started table<Cluster, true> those that a mirror of it has ever been started into
+---@field started table<Cluster, true> those that a mirror of it ever started into, or fenced
+---@field fences table<Cluster, table<string, true>> the mirrors that may have a fence on each
+---@field move_count integer of promotions and reversals
 
 ---@class World
 ---@field features table<string, true>

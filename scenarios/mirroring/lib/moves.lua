@@ -168,6 +168,7 @@ local function interrupt(move, steps, command)
   local strike = sim.random(1, 5) == 1 and "abort" or sim.pick(STRIKE_NAMES)
   sim.phase(("At %s %s on %s: %s"):format(step[2], step[3].to or "", step[1], strike))
   local chaos = faults.chaos { aim = true, survivable = true, targets = { move.A, move.B } }
+  if sim.pick { false, true } then sim.perturb() end
   sim.sleep(sim.random("0s", "3s"))
   local has_struck = at_step(move, step, STRIKES[strike] or race_with_abort)
   sim.spawn(function()
@@ -178,6 +179,7 @@ local function interrupt(move, steps, command)
   sim.await("the step to be interrupted", has_struck)
   if move.abort then move.abort:join() end
   faults.heal()
+  sim.perturb(false)
   return result
 end
 
