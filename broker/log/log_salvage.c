@@ -122,41 +122,51 @@ static error_code list_transactions(struct plan *plan) {
 
 struct tally {
   const struct salvage_note *note;
-  struct salvage_counts counts;
-  bool stops_at_first;
-  bool has_found;
+  struct salvage_counts *counts;
 };
 
 static bool count_batch(void *context, struct segment_cursor *cursor, const uint8_t *batch) {
-  struct tally *tally = context;
-  tally->has_found |= salvage_count(tally->note, batch, &tally->counts) != SALVAGE_LEFT_OUT;
-  return !(tally->has_found && tally->stops_at_first);
+  const struct tally *tally = context;
+  salvage_count(tally->note, batch, tally->counts);
+  return true;
 }
 
-static error_code count_tail(struct log *log, int64_t cut_offset, struct tally *tally) {
+error_code log_salvage_preview(struct log *log, int64_t cut_offset, struct salvage_counts *counts) {
+  *counts = (struct salvage_counts){0};
   int64_t end_offset = log_end_offset(log);
   if (cut_offset >= end_offset && log_first_unstable_offset(log) < 0)
     return ERR_NONE;
   struct plan plan = plan_of(log, 0, min_i64(cut_offset, end_offset), end_offset);
   error_code result = list_transactions(&plan);
-  tally->note = &plan.note;
   if (result == ERR_NONE)
-    result = walk(log, plan.stable_offset, end_offset, count_batch, tally);
-  tally->note = NULL;
+    result =
+        walk(log, plan.stable_offset, end_offset, count_batch, &(struct tally){&plan.note, counts});
   plan_free(&plan);
   return result;
 }
 
-error_code log_salvage_preview(struct log *log, int64_t cut_offset, struct salvage_counts *counts) {
-  struct tally tally = {0};
-  error_code result = count_tail(log, cut_offset, &tally);
-  *counts = tally.counts;
-  return result;
+struct glance {
+  bool has_records;
+  bool has_markers;
+};
+
+static bool glance_at(void *context, struct segment_cursor *cursor, const uint8_t *batch) {
+  struct glance *glance = context;
+  glance->has_records = !batch_is_control(batch) && batch_record_count(batch) > 0;
+  glance->has_markers |= batch_is_control(batch) && batch_is_transactional(batch);
+  return !glance->has_records;
 }
 
+/* The first batches mostly tell, and spare the search for reopened transactions its replay. */
 bool log_salvage_is_needed(struct log *log, int64_t cut_offset) {
-  struct tally tally = {.stops_at_first = true};
-  return count_tail(log, cut_offset, &tally) != ERR_NONE || tally.has_found;
+  struct glance glance = {0};
+  int64_t from_offset = max_i64(cut_offset, log_start_offset(log));
+  if (walk(log, from_offset, log_end_offset(log), glance_at, &glance) || glance.has_records)
+    return true;
+  if (!glance.has_markers && log_first_unstable_offset(log) < 0)
+    return false;
+  struct salvage_counts counts;
+  return log_salvage_preview(log, cut_offset, &counts) || counts.reopened_records > 0;
 }
 
 /* ---- Keeping ---- */

@@ -8,7 +8,7 @@
 /* Counts what a cut at `cut_offset` would keep. It reads the header of each such batch. */
 error_code log_salvage_preview(struct log *log, int64_t cut_offset, struct salvage_counts *counts);
 
-/* Whether that is anything. It reads only up to the first record, and says yes if it cannot. */
+/* Whether that is anything. It says yes if it cannot read the log. */
 bool log_salvage_is_needed(struct log *log, int64_t cut_offset);
 
 struct log_salvage {

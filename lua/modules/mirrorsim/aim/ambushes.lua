@@ -55,7 +55,7 @@ local ELECTIONS = {
 
 local TRANSITIONS = {
   { "mirror_state", "mirror_step", "mirror_joint", "mirror_epoch_bumped", "partition_access",
-    "cut_recorded", "log_cut", "mirror_offsets_synced" },
+    "cut_recorded", "log_salvaged", "log_cut", "mirror_offsets_synced" },
   { "transaction_state", "marker_written" },
   { "group_state", "group_member_fenced", "coordinator_state" },
   { "log_cleaned", "log_start_raised", "log_recovered", "snapshot_written", "snapshot_loaded" },
