@@ -5,7 +5,7 @@
 #include "broker/log/segment_swap.h"
 #include "broker/log/sieve.h"
 
-enum { SLOW_STEP_MS = 200, MAX_STEP_MS = 2 };
+enum { SLOW_STEP_MS = 200, WORK_MS = 2 };
 
 enum cleaner_phase { PREPARING, LEARNING, GROUPING, COPYING, SWAPPING, ENDING };
 
@@ -14,7 +14,7 @@ struct cleaner {
   struct log_cleaning cleaning;
   enum cleaner_phase phase;
   int64_t offset; /* the next to read */
-  int64_t step_began_ms;
+  int64_t step_ends_ms;
   struct sieve sieve;
 
   int64_t group_end;
@@ -76,7 +76,7 @@ struct log_dirt log_measure_dirt(const struct log *log, int64_t stable_offset, i
 /* ---- Reading ---- */
 
 /* Gives the next batches below `limit_offset`, or none if it has begun to prefetch them. */
-static error_code read_step(struct cleaner *cleaner, int64_t limit_offset, struct bytes *run) {
+static error_code read_run(struct cleaner *cleaner, int64_t limit_offset, struct bytes *run) {
   struct log *log = cleaner->log;
   struct log_range range = {cleaner->offset, limit_offset, cleaner->cleaning.step_bytes,
                             .at_least_one = true, .may_block = cleaner->was_prefetched};
@@ -106,10 +106,21 @@ static error_code read_step(struct cleaner *cleaner, int64_t limit_offset, struc
                                                                        : ERR_NONE;
 }
 
+/* A step works for at least as long as it has read. With a large buffer the reading alone would
+ * otherwise use up its time, and all would be read again for each batch. */
+static error_code read_step(struct cleaner *cleaner, int64_t limit_offset, struct bytes *run) {
+  struct env *env = cleaner->log->folder.env;
+  int64_t began_ms = env_now_ms(env);
+  error_code result = read_run(cleaner, limit_offset, run);
+  int64_t now_ms = env_now_ms(env);
+  cleaner->step_ends_ms = now_ms + max_i64(now_ms - began_ms, WORK_MS);
+  return result;
+}
+
 /* The bytes of a step say little about its work, since they may be compressed. So it also ends when
  * its time is up, though not before its first batch. The next step reads the rest again. */
 static void end_if_late(const struct cleaner *cleaner, struct bytes *run) {
-  if (env_now_ms(cleaner->log->folder.env) - cleaner->step_began_ms >= MAX_STEP_MS)
+  if (env_now_ms(cleaner->log->folder.env) >= cleaner->step_ends_ms)
     run->size = 0;
 }
 
@@ -308,7 +319,6 @@ static void finish(struct cleaner *cleaner, error_code result) {
 static void go_on(void *context, error_code result) {
   struct cleaner *cleaner = context;
   struct env *env = cleaner->log->folder.env;
-  cleaner->step_began_ms = env_now_ms(env);
   if (result == ERR_NONE)
     result = cleaner->log->failure;
   if (result == ERR_NONE && cleaner->phase != ENDING)

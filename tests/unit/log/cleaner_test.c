@@ -285,15 +285,32 @@ static int64_t racing_clock(struct env *env) {
   return now_ms += 10;
 }
 
-static int count_steps_of_a_pass(bool is_slow) {
+/* And with these two, only reading takes time. */
+static const struct env_ops *usual;
+static int64_t time_spent_reading_ms;
+
+static int64_t reading_clock(struct env *env) {
+  return usual->now_ms(env) + time_spent_reading_ms;
+}
+
+static error_code read_slowly(struct env *env, struct env_file *file, int64_t position, void *into,
+                              size_t size) {
+  time_spent_reading_ms += 10;
+  return usual->file_read(env, file, position, into, size);
+}
+
+enum slowness { NOTHING_IS_SLOW, ALL_IS_SLOW, READING_IS_SLOW };
+
+static int count_steps_of_a_pass(enum slowness slowness) {
   struct story story;
   begin_story(&story, 11);
   struct log_bench *bench = story.bench;
   write_some(&story);
   write_some(&story);
-  const struct env_ops *usual = bench->node->env->ops;
+  usual = bench->node->env->ops;
   struct env_ops ops = *usual;
-  ops.now_ms = is_slow ? racing_clock : usual->now_ms;
+  ops.now_ms = slowness == ALL_IS_SLOW ? racing_clock : reading_clock;
+  ops.file_read = slowness == READING_IS_SLOW ? read_slowly : usual->file_read;
   bench->node->env->ops = &ops;
   log_clean(bench->log, &(struct log_cleaning){.limit_offset = story.end_offset,
                                                .map_bytes = SIZE_MAX,
@@ -314,7 +331,11 @@ static int count_steps_of_a_pass(bool is_slow) {
 }
 
 static void a_step_gives_way_when_its_time_is_up(void **state) {
-  assert_true(count_steps_of_a_pass(true) > count_steps_of_a_pass(false));
+  assert_true(count_steps_of_a_pass(ALL_IS_SLOW) > count_steps_of_a_pass(NOTHING_IS_SLOW));
+}
+
+static void a_slow_read_is_not_repeated_for_each_batch(void **state) {
+  assert_int_equal(count_steps_of_a_pass(READING_IS_SLOW), count_steps_of_a_pass(NOTHING_IS_SLOW));
 }
 
 int main(void) {
@@ -323,6 +344,7 @@ int main(void) {
       cmocka_unit_test(each_disk_call_fails_in_turn),
       cmocka_unit_test(a_truncation_may_come_at_any_step),
       cmocka_unit_test(a_step_gives_way_when_its_time_is_up),
+      cmocka_unit_test(a_slow_read_is_not_repeated_for_each_batch),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
