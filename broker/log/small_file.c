@@ -198,16 +198,6 @@ error_code small_file_read(struct env *env, const char *directory, const char *n
   return result;
 }
 
-void small_file_keep_last_lines(struct buffer *contents, int count) {
-  size_t start = contents->size;
-  for (; start > 0; start--)
-    if (contents->data[start - 1] == '\n' && count-- == 0)
-      break;
-  if (start > 0)
-    memmove(contents->data, contents->data + start, contents->size - start);
-  contents->size -= start;
-}
-
 /* ---- Checksums ---- */
 
 enum { CHECKSUM_LINE_BYTES = sizeof "#crc32c=XXXXXXXX\n" - 1 };
@@ -222,14 +212,58 @@ void small_file_add_checksum(struct buffer *contents) {
   buffer_put(contents, line, CHECKSUM_LINE_BYTES);
 }
 
-bool small_file_strip_checksum(struct buffer *contents) {
-  if (contents->size < CHECKSUM_LINE_BYTES)
+static bool ends_with_checksum(struct bytes contents) {
+  if (contents.size < CHECKSUM_LINE_BYTES)
     return false;
-  struct bytes text = {contents->data, contents->size - CHECKSUM_LINE_BYTES};
+  struct bytes text = {contents.data, contents.size - CHECKSUM_LINE_BYTES};
   char line[CHECKSUM_LINE_BYTES + 1];
   format_checksum(text, line);
-  if (memcmp(text.data + text.size, line, CHECKSUM_LINE_BYTES) != 0)
+  return memcmp(text.data + text.size, line, CHECKSUM_LINE_BYTES) == 0;
+}
+
+bool small_file_strip_checksum(struct buffer *contents) {
+  if (!ends_with_checksum(buffer_bytes(contents)))
     return false;
-  contents->size = text.size;
+  contents->size -= CHECKSUM_LINE_BYTES;
+  return true;
+}
+
+/* ---- Reading entries ---- */
+
+static struct bytes last_lines(struct bytes text, int count) {
+  size_t start = text.size;
+  for (; start > 0; start--)
+    if (text.data[start - 1] == '\n' && count-- == 0)
+      break;
+  return bytes_skip(text, start);
+}
+
+/* If this fails, so will the next write, which reports it. */
+static void cut_file(struct env *env, const char *directory, const char *name, size_t size) {
+  ENV_PROBE(env, "small file: torn entry");
+  char *path = text_format("%s/%s", directory, name);
+  struct env_file *file;
+  if (env_file_open(env, path, OPEN_EXISTING, &file) == ERR_NONE) {
+    (void)env_file_truncate(env, file, (int64_t)size);
+    env_file_close(env, file);
+  }
+  free(path);
+}
+
+bool small_file_recover_entry(struct env *env, const char *directory, const char *name,
+                              int line_count, struct buffer *entry) {
+  if (small_file_read(env, directory, name, entry, NULL) != ERR_NONE)
+    return false;
+  struct bytes sound = {entry->data, min_size(entry->size, MAX_ENTRIES_BYTES)};
+  while (sound.size > 0 &&
+         (sound.data[sound.size - 1] != '\n' || !ends_with_checksum(last_lines(sound, line_count))))
+    sound.size--;
+  if (sound.size < entry->size)
+    cut_file(env, directory, name, sound.size);
+  if (sound.size == 0)
+    return false;
+  struct bytes last = last_lines(sound, line_count);
+  entry->size = last.size - CHECKSUM_LINE_BYTES;
+  memmove(entry->data, last.data, entry->size);
   return true;
 }

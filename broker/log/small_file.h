@@ -42,8 +42,11 @@ error_code small_file_add_entry(struct env *env, const char *directory, const ch
 error_code small_file_read(struct env *env, const char *directory, const char *name,
                            struct buffer *contents, struct error *error);
 
-/* Drops all but the last `count` lines, as of a file's last entry. */
-void small_file_keep_last_lines(struct buffer *contents, int count);
+/* Reads the last sound entry, without its checksum, and returns whether there is one. An entry has
+ * `line_count` lines, the checksum's included. What follows it is cut from the file, since a torn
+ * line would spoil the next entry too. */
+bool small_file_recover_entry(struct env *env, const char *directory, const char *name,
+                              int line_count, struct buffer *entry);
 
 /* Ends text with the line "#crc32c=XXXXXXXX", which a .properties reader takes for a comment. */
 void small_file_add_checksum(struct buffer *contents);

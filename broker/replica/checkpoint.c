@@ -29,9 +29,8 @@ int64_t checkpoint_load(const struct partition *partition) {
   const struct log *log = partition->status.log;
   struct buffer contents = {0};
   int64_t offset = -1;
-  if (!small_file_read(partition->replicas->env, log_directory(log), FILE_NAME, &contents, NULL))
-    small_file_keep_last_lines(&contents, ENTRY_LINES);
-  if (small_file_strip_checksum(&contents))
+  if (small_file_recover_entry(partition->replicas->env, log_directory(log), FILE_NAME, ENTRY_LINES,
+                               &contents))
     offset = parse(log, &contents);
   buffer_free(&contents);
   return max_i64(offset, log_start_offset(log));

@@ -4,7 +4,7 @@
 
 #include "broker/replica/state.h"
 
-/* An offset that is known to be committed: the log's start if the file is missing or damaged. */
+/* An offset that is known to be committed: the log's start if the file has no sound entry. */
 int64_t checkpoint_load(const struct partition *partition);
 
 static inline void checkpoint_soon(struct partition *partition) {

@@ -150,16 +150,19 @@ static void segments_below_the_start_are_deleted(void **state) {
 static void the_last_entry_is_read_and_the_file_stays_small(void **state) {
   struct log_bench *bench = *state;
   for (int i = 0; i < 1000; i++) {
-    char *entry = text_format("entry\n%d\n", i);
+    struct buffer entry = {0};
+    buffer_printf(&entry, "entry\n%d\n", i);
+    small_file_add_checksum(&entry);
     assert_int_equal(
-        small_file_add_entry(bench->node->env, BENCH_FOLDER, "notes", bytes_of_text(entry), NULL),
+        small_file_add_entry(bench->node->env, BENCH_FOLDER, "notes", buffer_bytes(&entry), NULL),
         ERR_NONE);
     struct buffer contents = read_file(bench, "notes");
-    assert_in_range(contents.size, strlen(entry), 4096);
-    small_file_keep_last_lines(&contents, 2);
-    assert_string_equal(buffer_text(&contents), entry);
+    assert_in_range(contents.size, entry.size, 4096);
+    assert_true(small_file_recover_entry(bench->node->env, BENCH_FOLDER, "notes", 3, &contents));
+    assert_true(small_file_strip_checksum(&entry));
+    assert_string_equal(buffer_text(&contents), buffer_text(&entry));
     buffer_free(&contents);
-    free(entry);
+    buffer_free(&entry);
   }
 }
 
