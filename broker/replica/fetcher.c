@@ -183,8 +183,9 @@ static bool may_fetch_ahead(const struct fetcher *fetcher, const struct fetch_re
   const struct rate_limit *limit = fetcher->options.limit;
   return fetcher->options.replica_id == NO_NODE && (!limit || *limit->rate == NO_RATE_LIMIT) &&
          !fetcher->goes_by_name && response->throttle_time_ms == 0 &&
-         records_size(response) >= FETCH_AHEAD_BYTES &&
-         !fetch_session_client_has_changes(fetcher->session) && leaves_backlog(fetcher, response);
+         !fetch_session_client_has_changes(fetcher->session) && leaves_backlog(fetcher, response) &&
+         (records_size(response) >= FETCH_AHEAD_BYTES ||
+          ENV_PERTURB(fetcher->env, "fetcher.ahead-of-little", 2));
 }
 
 /* Asks for what follows the response, so that the source sends while this broker appends. A target
