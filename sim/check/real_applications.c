@@ -93,8 +93,8 @@ struct history_client *real_application_client(struct real_application *applicat
   return client;
 }
 
-void real_application_seen(struct real_application *application, bool is_connected) {
-  application->is_connected = is_connected;
+void real_application_seen(struct real_application *application, enum real_presence presence) {
+  application->presence = presence;
   application->seen_us = world_now_us(application->checks->world);
 }
 

@@ -27,9 +27,14 @@ void real_application_set_receipts(struct real_application *application, const c
 struct history_client *real_application_client(struct real_application *application,
                                                struct sim_cluster *cluster, bool is_read_committed);
 
-/* It has sent a request, or one of its connections has ended. One that has lost its last broker
- * counts as connected, since it may be knocking at closed ports. */
-void real_application_seen(struct real_application *application, bool is_connected);
+enum real_presence {
+  REAL_GONE,
+  REAL_SHUT_OUT, /* its last connection was to a broker that is down, so it may still be trying */
+  REAL_CONNECTED,
+};
+
+/* It has sent a request, or one of its connections has ended. */
+void real_application_seen(struct real_application *application, enum real_presence presence);
 
 enum real_direction { REAL_WRITING, REAL_READING, REAL_DIRECTION_COUNT };
 

@@ -57,7 +57,7 @@ static int64_t open_outage_us(const struct real_application *application,
       latest = flow;
   }
   int64_t end_us = real_traffic_end_us(application->checks);
-  int64_t until_us = application->is_connected ? end_us : application->seen_us;
+  int64_t until_us = application->presence == REAL_GONE ? application->seen_us : end_us;
   bool is_open = latest && until_us >= max_i64(filter->since_us, end_us - ABSENCE_US) &&
                  is_left_behind(application->checks, latest);
   return is_open ? until_us - latest->success_us : 0;

@@ -42,7 +42,7 @@ struct real_application {
   VECTOR(struct real_move) moves;
   VECTOR(struct real_fetch) fetches;
   VECTOR(char *) warnings;
-  bool is_connected;
+  enum real_presence presence;
   int64_t seen_us;
   int64_t receipt_count; /* for records that it fetched */
   struct bad_receipts malformed;

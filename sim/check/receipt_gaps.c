@@ -34,7 +34,7 @@ static int64_t ripe_until_us(const struct checks *checks, const struct real_grou
   int64_t end_us = real_traffic_end_us(checks);
   for (size_t i = 0; i < group->applications.count; i++) {
     const struct real_application *application = group->applications.items[i];
-    if (application->is_connected || application->seen_us >= end_us)
+    if (application->presence == REAL_CONNECTED || application->seen_us >= end_us)
       return end_us - GRACE_US;
   }
   return end_us;

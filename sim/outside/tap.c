@@ -109,7 +109,7 @@ static void on_request(void *context, struct outside_connection *connection,
                        const struct outside_request *request) {
   struct tap *tap = context;
   struct tap_line *line = line_of(tap, connection);
-  real_application_seen(line->application, true);
+  real_application_seen(line->application, REAL_CONNECTED);
   arena_reset(&tap->scratch);
   const struct tap_api *api = find_api(request->api);
   const void *asked =
@@ -154,12 +154,17 @@ static void on_response(void *context, struct outside_connection *connection,
   call_free(line, call);
 }
 
+static enum real_presence presence_after(const struct outside_connection *closed) {
+  if (closed->application->open_connections > 0)
+    return REAL_CONNECTED;
+  return closed->broker->state == NODE_UP ? REAL_GONE : REAL_SHUT_OUT;
+}
+
 static void on_close(void *context, struct outside_connection *connection) {
   struct tap_line *line = connection->tap;
   if (!line)
     return;
-  real_application_seen(line->application, connection->application->open_connections > 0 ||
-                                               connection->broker->state != NODE_UP);
+  real_application_seen(line->application, presence_after(connection));
   give_up_before(line, SIZE_MAX);
   line_free(context, line);
   connection->tap = NULL;

@@ -50,7 +50,7 @@ def receipts(*offsets, group="billing"):
 class TapTest(CommandTest):
     def serve(self, body, *words, first_cue="end"):
         """Returns the application's connection to A."""
-        self.clients = []
+        self.clients, self.lines = [], []
         self.server = self.start("serve", self.scenario(BEGINNING + body), "--port", 0, "--speed",
                                  10, "--out", "served", *words, stderr=subprocess.STDOUT)
         self.a, self.b = (int(re.search(r":(\d+)", self.await_line(f"Cluster {name}:"))[1])
@@ -59,12 +59,11 @@ class TapTest(CommandTest):
         return self.connect(self.a)
 
     def await_line(self, wanted):
-        seen = []
-        for line in self.server.stdout:
-            if wanted in line:
-                return line
-            seen.append(line)
-        self.fail(f"it ended without printing {wanted!r}:\n{''.join(seen)}")
+        """Addresses and the scenario's own lines come in either order."""
+        while not (found := [line for line in self.lines if wanted in line]):
+            self.lines.append(self.server.stdout.readline())
+            self.assertTrue(self.lines[-1], f"it ended without {wanted!r}:\n{''.join(self.lines)}")
+        return found[0]
 
     def connect(self, port, client_id="app"):
         client = BareClient(port, client_id)
