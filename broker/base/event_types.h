@@ -152,5 +152,10 @@ EVENT(MIRROR_JOINT, "mirror_joint", LEVEL_DEBUG,
       FIELD_MIRROR | FIELDS_OF_PARTITION | FIELD_OFFSET | FIELD_PREVIOUS | FIELD_REASON,
       "A comparison proved the local log, ending at previous, equal to the source's below offset. "
       "The reason names the API that bounded it.")
+EVENT(MIRROR_SYNC, "mirror_sync", LEVEL_INFO,
+      FIELD_MIRROR | FIELDS_OF_PARTITION | FIELD_EPOCH | FIELD_OFFSET | FIELD_PREVIOUS |
+          FIELD_FROM | FIELD_TO,
+      "A source's leader is in the state `to` with a sync mirror of the cluster in from, which has "
+      "confirmed all below offset; previous is the sequence of its hold.")
 EVENT(MIRROR_OFFSETS_SYNCED, "mirror_offsets_synced", LEVEL_DEBUG, FIELD_MIRROR | FIELD_GROUP,
       "A group's offsets were copied from the source.")

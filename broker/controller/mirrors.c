@@ -23,6 +23,9 @@ struct alteration {
 static void write_mirror(const struct alteration *alteration, struct mirror_record record) {
   const struct alter_mirror_request *asked = alteration->asked;
   record.sequence = alteration->image->end_offset;
+  for (int32_t i = 0; i < asked->configs_count; i++)
+    record.was_sync |=
+        text_equal(asked->configs[i].name, "mode") && text_equal(asked->configs[i].value, "sync");
   controller_write(alteration->controller, &mirror_record_type, &record);
   for (int32_t i = 0; i < asked->configs_count; i++)
     controller_write(alteration->controller, &config_record_type,

@@ -6,6 +6,11 @@
 /* "fence", "sync-refuse" or "sync-degrade". */
 const char *hold_kind_name(enum hold_kind kind);
 
+/* Whether it is a sync hold, and in force. */
+static inline bool image_hold_is_sync(const struct image_hold *hold) {
+  return hold->kind != HOLD_FENCE && !hold->is_released;
+}
+
 /* That mirror's fence or its sync hold, as `kind` says, released or not. NULL if it has none. */
 const struct image_hold *topic_hold(const struct image_topic *topic, const char *cluster_id,
                                     const char *mirror_name, enum hold_kind kind);

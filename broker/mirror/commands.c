@@ -3,6 +3,7 @@
 #include "broker/mirror/command.h"
 #include "broker/mirror/handlers.h"
 #include "broker/mirror/offset_sync.h"
+#include "broker/mirror/sync_commands.h"
 #include "broker/mirror/topic_sync.h"
 #include "broker/net/access.h"
 
@@ -146,8 +147,12 @@ void command_await_writable(struct command *command, command_step next) {
   command_await_image(command, topics_are_writable, "the topics to become writable", next);
 }
 
+static void withdraw_holds(struct command *command) {
+  sync_withdraw(command, command_finish);
+}
+
 static void await_writable(struct command *command) {
-  command_await_writable(command, command_finish);
+  command_await_writable(command, withdraw_holds);
 }
 
 static void stop(struct command *command) {

@@ -117,10 +117,22 @@ static error_code compile_filters(struct mirror_config *config, struct error *er
   return ERR_NONE;
 }
 
+static error_code read_mode(struct mirror_config *config, struct error *error) {
+  config->is_sync = text_equal(config->mode, "sync");
+  config->degrades = text_equal(config->on_outage, "degrade");
+  if (!config->is_sync && !text_equal(config->mode, "async"))
+    return error_set(error, ERR_INVALID_CONFIG, MODE_KEY " is async or sync, not '%s'.",
+                     config->mode);
+  if (!config->degrades && !text_equal(config->on_outage, "refuse"))
+    return error_set(error, ERR_INVALID_CONFIG, ON_OUTAGE_KEY " is refuse or degrade, not '%s'.",
+                     config->on_outage);
+  return ERR_NONE;
+}
+
 static error_code load(struct mirror_config *config, struct properties *properties,
                        struct error *error) {
   if (mirror_config_respell(properties, error) || config_load(&TABLE, properties, config, error) ||
-      check_keys(config, properties, error))
+      check_keys(config, properties, error) || read_mode(config, error))
     return ERR_INVALID_CONFIG;
   config->credentials = credentials_load(properties, error);
   return config->credentials ? compile_filters(config, error) : ERR_INVALID_CONFIG;

@@ -12,6 +12,8 @@
 #define TOPICS_INCLUDE_KEY "topics.include"
 #define TOPICS_EXCLUDE_KEY "topics.exclude"
 #define ACLS_INCLUDE_KEY "acls.include"
+#define MODE_KEY "mode"
+#define ON_OUTAGE_KEY "sync.on.outage"
 
 /* Topic configs that are about the cluster that holds the topic, and so are never copied. */
 #define LOCAL_TOPIC_CONFIGS                                                                        \
@@ -22,6 +24,9 @@
 #define MIRROR_CONFIG(X) \
   X(TEXT, bootstrap_servers, BOOTSTRAP_SERVERS_KEY, NULL, 0) \
   X(TEXT, source_cluster_id, SOURCE_CLUSTER_ID_KEY, NULL, 0) \
+  X(TEXT, mode, MODE_KEY, "async", 0) \
+  X(TEXT, on_outage, ON_OUTAGE_KEY, "refuse", 0) \
+  X(I32, sync_timeout_ms, "sync.timeout.ms", "15000", 100) \
   X(TEXT, topics_include, TOPICS_INCLUDE_KEY, ".*", 0) \
   X(TEXT, topics_exclude, TOPICS_EXCLUDE_KEY, "__.*", 0) \
   X(TEXT, groups_include, "groups.include", ".*", 0) \
@@ -60,6 +65,8 @@ static inline void name_filter_free(struct name_filter *filter) {
 
 struct mirror_config {
   MIRROR_CONFIG(CONFIG_FIELD)
+  bool is_sync;
+  bool degrades;
   struct credentials *credentials; /* for the source */
   struct name_filter topics;
   struct name_filter groups;

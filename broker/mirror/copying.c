@@ -23,6 +23,7 @@ int32_t copying_proven_epoch(const struct mirrored *mirrored) {
 
 void copying_pause(struct mirrored *mirrored) {
   progress_pause(mirrored);
+  sync_reports_pause(mirrored);
   partition_set_copying(mirrored->partition, false);
   fetch_target_remove(&mirrored->copying.target);
   anchor_reset(&mirrored->copying.anchor);
@@ -90,6 +91,7 @@ static void take_answer(struct mirrored *mirrored, const struct fetch_response_p
   copying->joint.offset = log_end_offset(log);
   mirrored->failure.attempt = 0;
   progress_note_answer(mirrored, answer);
+  sync_reports_update(mirrored);
   if (copying->blocking_epoch > mirrored->leader_epoch) {
     ENV_PROBE(mirrored->context->env, "mirror.batch-ahead-of-epoch");
     copying_pause(mirrored);
@@ -135,6 +137,7 @@ static void add_target(struct mirrored *mirrored) {
   copying->fetcher = due_fetcher(mirrored);
   fetcher_add(copying->fetcher, &copying->target);
   partition_set_copying(mirrored->partition, true);
+  sync_reports_update(mirrored);
 }
 
 /* Nothing shows that a log which the source has deleted to its very end is of the same history, so
@@ -153,7 +156,8 @@ void copying_fetch(struct mirrored *mirrored) {
   struct joint *joint = &copying->joint;
   int64_t end_offset = log_end_offset(mirrored->status->log);
   if (fetch_target_is_added(&copying->target)) {
-    progress_follow_start(mirrored); /* a bump ends its wait */
+    progress_follow_start(mirrored); /* a bump ends the waits of both */
+    sync_reports_update(mirrored);
     return;
   }
   if (joint->source_start == end_offset && log_holds_batches(mirrored->status->log)) {

@@ -2,6 +2,7 @@
 #include "broker/mirror/acl_sync.h"
 #include "broker/mirror/command.h"
 #include "broker/mirror/handlers.h"
+#include "broker/mirror/sync_commands.h"
 #include "broker/mirror/topic_sync.h"
 #include "broker/net/access.h"
 
@@ -64,7 +65,10 @@ static void on_source_metadata(void *context, const struct reply *reply) {
   const struct metadata_response *response = reply->response;
   if (response && response->cluster_id) {
     properties_set(&command->configs, SOURCE_CLUSTER_ID_KEY, response->cluster_id);
-    create(command);
+    if (text_equal(properties_get(&command->configs, MODE_KEY), "sync"))
+      sync_check_source(command, command->source, create);
+    else
+      create(command);
     return;
   }
   struct error error;
@@ -124,6 +128,17 @@ static void await_change(struct command *command) {
   command_await_image(command, command_sees_change, OWN_METADATA, command_finish);
 }
 
+static void withdraw_holds(struct command *command) {
+  if (sync_holds_are_wanted(image_mirror(command_image(command), command->mirror_name)))
+    command_finish(command);
+  else
+    sync_withdraw(command, command_finish);
+}
+
+static void await_alteration(struct command *command) {
+  command_await_image(command, command_sees_change, OWN_METADATA, withdraw_holds);
+}
+
 static error_code check_alteration(struct command *command, const struct properties *before,
                                    struct error *error) {
   if (!text_equal(properties_get(&command->configs, SOURCE_CLUSTER_ID_KEY),
@@ -158,14 +173,33 @@ static void alter(struct command *command) {
     return;
   }
   request.copies_acls = may_copy_acls(command, is_vouched_for);
-  command_ask_to_change(command, &request, await_change);
+  command_ask_to_change(command, &request, await_alteration);
+}
+
+/* The mirror may have changed, or gone, while the source was asked. */
+static void begin_altering(struct command *command) {
+  command_begin(command, alter);
+}
+
+static void check_source_and_alter(struct command *command) {
+  const struct alter_cluster_mirror_request *asked = command->request->body;
+  bool sets_sync = false;
+  for (int32_t i = 0; i < asked->configs_count; i++)
+    sets_sync |=
+        text_equal(asked->configs[i].name, MODE_KEY) && text_equal(asked->configs[i].value, "sync");
+  if (sets_sync)
+    sync_check_source(command,
+                      registry_mirror(command->registry, command->mirror_name)->source->cluster,
+                      begin_altering);
+  else
+    alter(command);
 }
 
 void handle_alter_mirror_config(void *part, struct request *request) {
   const struct alter_cluster_mirror_request *asked = request->body;
   struct command *command = command_new(part, request, asked->mirror_name, asked->timeout_ms);
   if (!command_is_refused(command, ACL_ALTER_CONFIGS))
-    command_begin(command, alter);
+    command_begin(command, check_source_and_alter);
 }
 
 /* ---- Delete ---- */
@@ -176,9 +210,15 @@ static void delete_mirror(struct command *command) {
                         await_change);
 }
 
+/* Nothing would try again afterwards. */
+static void withdraw_and_delete(struct command *command) {
+  command->plan = delete_mirror;
+  sync_withdraw(command, delete_mirror);
+}
+
 void handle_delete_mirror(void *part, struct request *request) {
   const struct delete_cluster_mirror_request *asked = request->body;
   struct command *command = command_new(part, request, asked->mirror_name, asked->timeout_ms);
   if (!command_is_refused(command, ACL_DELETE))
-    command_begin(command, delete_mirror);
+    command_begin(command, withdraw_and_delete);
 }

@@ -6,6 +6,7 @@
 #include "broker/mirror/state_store.h"
 #include "broker/mirror/task.h"
 #include "broker/net/access.h"
+#include "broker/replica/sync_state.h"
 
 enum { GATHER_TIMEOUT_MS = 3000 };
 
@@ -87,6 +88,7 @@ void handle_read_mirror_offsets(void *part, struct request *request) {
     if (mirrored) {
       response.partitions[i].source_offset = mirrored->copying.source_high_watermark;
       response.partitions[i].proven_epoch = copying_proven_epoch(mirrored);
+      sync_reports_describe(mirrored, &response.partitions[i]);
     }
   }
   request_respond(request, &response);
@@ -115,6 +117,16 @@ static void end_call(struct description *description) {
   task_free(description);
 }
 
+static void copy_sync_fields(struct task *task, partition_row *row,
+                             const struct read_mirror_offsets_response_partition *answer) {
+  if (answer->sync_state == SYNC_OFF)
+    return;
+  row->sync_state = answer->sync_state;
+  row->unprotected_offset = answer->unprotected_offset;
+  row->unprotected_end_offset = answer->unprotected_end_offset;
+  row->sync_message = arena_text(&task->arena, answer->sync_message);
+}
+
 static void on_offsets(void *context, const struct reply *reply) {
   const struct task_call *call = context;
   const struct leader_rows *leader = call->subject;
@@ -123,6 +135,7 @@ static void on_offsets(void *context, const struct reply *reply) {
        response && i < min_i32(response->partitions_count, leader->request.partitions_count); i++) {
     leader->rows[i]->source_offset = response->partitions[i].source_offset;
     leader->rows[i]->destination_offset = response->partitions[i].destination_offset;
+    copy_sync_fields(call->task, leader->rows[i], &response->partitions[i]);
   }
   end_call(call->task);
 }
@@ -176,6 +189,9 @@ static void describe_partition(struct description *description, const struct ima
   const struct describe_cluster_mirrors_request *asked = description->request->body;
   row->topic_name = arena_text(&description->task.arena, topic->name);
   row->partition_index = index;
+  if (topic->partitions[index].mirror.read_only &&
+      sync_holds_are_wanted(image_mirror(description->task.context->image, topic->mirror_name)))
+    row->sync_state = SYNC_PENDING; /* unless its leader knows better */
   row->state = mirror_state_name(topic->partitions[index].mirror.read_only ? MIRROR_UNKNOWN
                                                                            : MIRROR_STOPPED);
   struct read_mirror_states_request request = {topic->mirror_name, topic->id, index};

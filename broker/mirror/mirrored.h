@@ -10,6 +10,7 @@
 #include "broker/mirror/anchor.h"
 #include "broker/mirror/joint.h"
 #include "broker/mirror/states.h"
+#include "broker/mirror/sync_reports.h"
 #include "broker/wire/messages/mirror.h"
 
 /* A bump goes this far above the greater of the source's epoch and ours, and is due once the
@@ -103,6 +104,7 @@ struct mirrored {
   struct progress progress;
   struct failure failure;
   struct stopping stopping;
+  struct sync_standing sync;
   UT_hash_handle hh;
 };
 

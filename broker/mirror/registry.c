@@ -36,6 +36,7 @@ struct known_mirror *registry_mirror(struct mirror_registry *registry, const cha
   mirror->source = source_new(&registry->context, facts);
   note_connection_configs(mirror, &facts->configs);
   refresher_init(&mirror->refresher, mirror->source);
+  sync_keeper_init(&mirror->keeper, mirror->source);
   HASH_ADD_KEYPTR(hh, registry->mirrors, mirror->source->mirror_name, strlen(name), mirror);
   return mirror;
 }
@@ -83,6 +84,7 @@ void registry_on_partition_changed(void *context, struct partition *partition) {
 
 static void free_mirror(struct known_mirror *mirror) {
   refresher_free(&mirror->refresher);
+  sync_keeper_free(&mirror->keeper);
   source_free(mirror->source);
   properties_free(&mirror->connection);
   free(mirror);
@@ -122,6 +124,7 @@ void registry_apply_mirrors(struct mirror_registry *registry) {
     if (note_connection_configs(known, &mirror->configs))
       reconnect(registry, known->source);
     refresher_wake(&known->refresher);
+    sync_keeper_wake(&known->keeper);
   }
   HASH_EACH (struct mirrored, mirrored, registry->partitions)
     progress_configure(mirrored);

@@ -3,10 +3,12 @@
 
 #include "broker/mirror/mirrored.h"
 #include "broker/mirror/refresher.h"
+#include "broker/mirror/sync_holds.h"
 
 struct known_mirror {
   struct source *source;
   struct refresher refresher;
+  struct sync_keeper keeper;
   struct properties connection; /* the configs that its connections were made with */
   UT_hash_handle hh;
 };

@@ -1,5 +1,7 @@
 #include "broker/mirror/source.h"
 
+#include "broker/mirror/sync_reports.h"
+
 enum { PING_TIMEOUT_MS = 5000 };
 
 static int32_t fetcher_count(const struct source *source) {
@@ -105,6 +107,8 @@ void source_reconnect(struct source *source) {
       fetcher_free(link->fetchers[f]);
       link->fetchers[f] = NULL;
     }
+    sync_reporter_free(link->reporter);
+    link->reporter = NULL;
     client_disconnect(link->client);
     link->is_down = false;
   }
@@ -119,6 +123,7 @@ void source_free(struct source *source) {
     for (int32_t f = 0; f < fetcher_count(source); f++)
       fetcher_free(link->fetchers[f]);
     free(link->fetchers);
+    sync_reporter_free(link->reporter);
     client_free(link->client);
     free(link);
   }

@@ -15,6 +15,7 @@ struct source_link {
   int64_t fetch_count;       /* that it has answered */
   bool is_down;
   struct call ping;
+  struct sync_reporter *reporter; /* NULL until a sync mirror needs it */
 };
 
 /* In its owner's memory. It may not remove another. */

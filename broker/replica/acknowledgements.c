@@ -1,13 +1,17 @@
 #include "broker/replica/acknowledgements.h"
 
+#include "broker/replica/mirror_acks.h"
+
 struct pending_commit {
   struct commit_waiter waiter;
   struct acknowledgements *waits;
   int16_t *result;
   struct pending_commit *next;
+  struct partition *partition;
+  struct mirror_waiter *mirror_waiter; /* NULL unless it has come to that */
 };
 
-static void on_committed(void *context, error_code result) {
+static void conclude(void *context, error_code result) {
   struct pending_commit *pending = context;
   struct acknowledgements *waits = pending->waits;
   *pending->result = result;
@@ -17,11 +21,27 @@ static void on_committed(void *context, error_code result) {
   waits->done(waits->context);
 }
 
+/* Holds are looked at only now, so that one which has come since the append counts. */
+static void on_committed(void *context, error_code result) {
+  struct pending_commit *pending = context;
+  if (!result && pending->waits->awaits_mirrors && mirror_acks_are_needed(pending->partition)) {
+    struct mirror_waiter *waiter = pending->mirror_waiter =
+        arena_allocate(&pending->waits->request->arena, sizeof *waiter);
+    *waiter = (struct mirror_waiter){.done = conclude, .context = pending};
+    if (mirror_acks_wait(pending->partition, waiter, pending->waiter.offset, &result))
+      return;
+  }
+  conclude(pending, result);
+}
+
 static void on_timeout(void *context) {
   struct acknowledgements *waits = context;
   ENV_PROBE(waits->env, "produce.timed-out");
-  for (struct pending_commit *pending = waits->pending; pending; pending = pending->next)
+  for (struct pending_commit *pending = waits->pending; pending; pending = pending->next) {
     commit_waiter_cancel(&pending->waiter);
+    if (pending->mirror_waiter)
+      mirror_waiter_cancel(pending->mirror_waiter);
+  }
   waits->done(waits->context);
 }
 
@@ -29,7 +49,7 @@ void acknowledgements_add(struct acknowledgements *waits, struct partition *part
                           int64_t offset, int16_t *result) {
   struct pending_commit *pending = arena_allocate(&waits->request->arena, sizeof *pending);
   *pending = (struct pending_commit){
-      {.done = on_committed, .context = pending}, waits, result, waits->pending};
+      {.done = on_committed, .context = pending}, waits, result, waits->pending, partition, NULL};
   waits->pending = pending;
   waits->waiting_count++;
   *result = ERR_REQUEST_TIMED_OUT;

@@ -3,12 +3,13 @@
 
 #include "broker/replica/replicas.h"
 
-/* In the request's arena. Set the first four and zero the rest. */
+/* In the request's arena. Set the first five and zero the rest. */
 struct acknowledgements {
   struct env *env;
   struct request *request;
   void (*done)(void *context);
   void *context;
+  bool awaits_mirrors; /* too, where the topic has sync holds */
   struct pending_commit *pending;
   int32_t waiting_count;
   struct env_timer timeout;

@@ -5,9 +5,10 @@
 #include "broker/log/log_transactions.h"
 #include "broker/replica/damage.h"
 #include "broker/replica/fetch_session.h"
+#include "broker/replica/mirror_acks.h"
 #include "broker/replica/upkeep.h"
 
-enum { MIN_BACKOFF_MS = 10, AFTER_FAILURE_MS = 60000 };
+enum { MIN_BACKOFF_MS = 10, AWAIT_MIRROR_MS = 1000, AFTER_FAILURE_MS = 60000 };
 
 struct plan {
   int64_t limit_offset; /* of a pass that is due, or -1 */
@@ -133,6 +134,11 @@ static void plan_as_leader(struct partition *partition, struct plan *plan) {
        ENV_PERTURB(partition->replicas->env, "cleaner.ignores-ratio", 2) ||
        has_come(plan, time_after(dirt.dirty_since_ms, config->max_compaction_lag_ms))))
     plan->limit_offset = dirt.cleanable_offset;
+  /* A write could otherwise be acknowledged with neither it nor its successor at a sync mirror. */
+  if (mirror_acks_lag_behind(partition, plan->limit_offset)) {
+    plan->limit_offset = -1;
+    (void)has_come(plan, plan->wall_ms + AWAIT_MIRROR_MS);
+  }
 }
 
 static void plan_as_follower(struct partition *partition, struct plan *plan) {

@@ -5,6 +5,7 @@
 #include "broker/replica/delete_records.h"
 #include "broker/replica/fetch_session.h"
 #include "broker/replica/isr.h"
+#include "broker/replica/mirror_acks.h"
 #include "broker/replica/upkeep.h"
 
 static const int64_t NEVER_MS = INT64_MIN / 2;
@@ -39,6 +40,7 @@ void leader_begin_epoch(struct partition *partition) {
 void leader_end_epoch(struct partition *partition) {
   partition->status.is_leader = false;
   commit_fail_waiters(partition);
+  mirror_acks_end(partition);
   deletions_review(partition);
   work_queue_remove(partition, QUEUE_PROPOSALS);
   env_timer_stop(partition->replicas->env, &partition->leading.lag_timer);

@@ -4,6 +4,7 @@
 #include "broker/replica/acknowledgements.h"
 #include "broker/replica/commit.h"
 #include "broker/replica/leader.h"
+#include "broker/replica/mirror_acks.h"
 #include "broker/replica/transaction_requests.h"
 #include "broker/wire/batch_control.h"
 #include "broker/wire/messages/transactions.h"
@@ -91,12 +92,18 @@ static error_code append_marker(struct partition *partition,
 }
 
 static void mark_partition(struct marking *marking, struct partition *partition,
-                           const struct write_txn_markers_request_marker *asked, int16_t *result) {
+                           const struct write_txn_markers_request_marker *asked,
+                           struct write_txn_markers_response_partition *answer) {
+  int16_t *result = &answer->error_code;
   *result = marking->is_allowed ? check_marker(partition, asked) : ERR_CLUSTER_AUTHORIZATION_FAILED;
   if (!*result)
     *result = append_marker(partition, asked);
-  if (!*result)
-    acknowledgements_add(&marking->waits, partition, log_end_offset(partition->status.log), result);
+  if (*result)
+    return;
+  int64_t end_offset = log_end_offset(partition->status.log);
+  if (asked->transaction_result && mirror_acks_are_needed(partition))
+    answer->mirror_offset = end_offset;
+  acknowledgements_add(&marking->waits, partition, end_offset, result);
 }
 
 static void write_marker(struct marking *marking,
@@ -115,7 +122,7 @@ static void write_marker(struct marking *marking,
     for (int32_t p = 0; p < topic->partition_indexes_count; p++) {
       int32_t index = results[p].partition_index = topic->partition_indexes[p];
       mark_partition(marking, replicas_find(marking->replicas, topic->name, index), asked,
-                     &results[p].error_code);
+                     &results[p]);
     }
   }
 }

@@ -13,6 +13,7 @@
 #include "broker/replica/follower.h"
 #include "broker/replica/isr.h"
 #include "broker/replica/leader.h"
+#include "broker/replica/mirror_acks.h"
 #include "broker/replica/read_replica.h"
 #include "broker/replica/throttle.h"
 #include "broker/replica/upkeep.h"
@@ -240,6 +241,8 @@ void partition_update(struct partition *partition) {
     commit_advance(partition); /* min.insync.replicas may have changed */
   else
     fetch_readers_notify(partition, WAKE_CONSUMERS); /* it may have left the ISR */
+  if (status->is_leader)
+    mirror_acks_update(partition, topic);
   upkeep_soon(partition);
   upkeep_note_append(partition); /* what recovery kept may not be durable */
 
@@ -263,6 +266,7 @@ void partition_delete(struct partition *partition) {
 
 void partition_free(struct partition *partition) {
   upkeep_stop(partition);
+  mirror_acks_free(partition);
   log_close(partition->status.log);
   free(partition->leading.followers);
   free(partition);

@@ -7,6 +7,7 @@
 #include "broker/replica/handlers.h"
 #include "broker/replica/leader.h"
 #include "broker/replica/leader_hints.h"
+#include "broker/replica/mirror_acks.h"
 #include "broker/replica/verification.h"
 #include "broker/wire/batch_validation.h"
 
@@ -92,6 +93,12 @@ static error_code refuse_mirror_topic(const struct partition *partition, struct 
       topic->name, topic->mirror_name);
 }
 
+static bool awaits_mirrors(const struct partition *partition, const struct log_appended *appended) {
+  return mirror_acks_are_needed(partition) &&
+         !(appended->duplicate &&
+           env_planted_bug(partition->replicas->env, "sync-duplicate-not-awaited"));
+}
+
 static error_code append(struct produce *produce, const struct write *write, struct error *error) {
   struct partition *partition = write->partition;
   struct produce_response_partition *answer = write->answer;
@@ -105,6 +112,8 @@ static error_code append(struct produce *produce, const struct write *write, str
     return error_set(error, ERR_NOT_ENOUGH_REPLICAS,
                      "The ISR has %d replicas, which is below min.insync.replicas.",
                      partition->isr.count);
+  if (awaits_all && mirror_acks_are_needed(partition) && mirror_acks_admit(partition, error))
+    return error->code;
   struct log_appended appended;
   error_code code = leader_append(partition, (uint8_t *)write->records.data, &appended, error);
   answer->log_start_offset = log_start_offset(partition->status.log);
@@ -122,8 +131,9 @@ static error_code append(struct produce *produce, const struct write *write, str
   answer->base_offset = appended.base_offset;
   if (partition->topic->config.uses_log_append_time || appended.duplicate) /* as Kafka has it */
     answer->log_append_time_ms = appended.max_timestamp;
-  /* A duplicate waits too: its original may not be committed. */
-  if (awaits_all && appended.last_offset >= partition->status.high_watermark)
+  /* A duplicate waits too: its original may not be committed, or not mirrored. */
+  if (awaits_all && (appended.last_offset >= partition->status.high_watermark ||
+                     awaits_mirrors(partition, &appended)))
     acknowledgements_add(&produce->waits, partition, appended.last_offset + 1, &answer->error_code);
   return ERR_NONE;
 }
@@ -340,11 +350,14 @@ static void list_writes(struct produce *produce) {
 void handle_produce(void *part, struct request *request) {
   struct replicas *replicas = part;
   struct produce *produce = arena_allocate(&request->arena, sizeof *produce);
-  *produce = (struct produce){
-      .replicas = replicas,
-      .request = request,
-      .asked = request->body,
-      .waits = {.env = replicas->env, .request = request, .done = respond, .context = produce}};
+  *produce = (struct produce){.replicas = replicas,
+                              .request = request,
+                              .asked = request->body,
+                              .waits = {.env = replicas->env,
+                                        .request = request,
+                                        .done = respond,
+                                        .context = produce,
+                                        .awaits_mirrors = true}};
   list_writes(produce);
   if (ENV_PERTURB(replicas->env, "produce.throttled", 100))
     request->throttle_ms = (int32_t)env_random_between(replicas->env, 1, 500);

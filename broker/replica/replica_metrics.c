@@ -1,14 +1,24 @@
 #include "broker/replica/replica_metrics.h"
 
 #include "broker/log/salvage_store.h"
-#include "broker/replica/state.h"
+#include "broker/replica/mirror_acks.h"
 
 struct partition_counts {
   int64_t hosted;
   int64_t led;
   int64_t under_replicated;
   int64_t under_min_isr;
+  int64_t refusing;
+  int64_t unprotected_offsets;
 };
+
+static void count_sync_mirrors(const struct partition *partition, struct partition_counts *counts) {
+  counts->refusing += mirror_acks_admit(partition, NULL) != ERR_NONE;
+  int64_t most = 0;
+  for (const struct mirror_ack *ack = partition->leading.mirror_acks; ack; ack = ack->next)
+    most = max_i64(most, ack->owed_offset - ack->reported_offset);
+  counts->unprotected_offsets += most;
+}
 
 /* Returns the size of its logs. */
 static int64_t count_topic(const struct hosted_topic *topic, struct partition_counts *counts) {
@@ -23,6 +33,7 @@ static int64_t count_topic(const struct hosted_topic *topic, struct partition_co
       continue;
     int32_t min_isr = min_i32(topic->config.min_insync_replicas, partition->assigned.count);
     counts->led++;
+    count_sync_mirrors(partition, counts);
     counts->under_replicated += partition->isr.count < partition->assigned.count;
     counts->under_min_isr += partition->isr.count < min_isr;
   }
@@ -45,4 +56,10 @@ void replicas_measure(const struct replicas *replicas, struct metrics *metrics) 
   metrics_single(metrics, "under_min_isr_partitions",
                  "Partitions that it leads with an ISR too small for acks=all.",
                  counts.under_min_isr);
+  metrics_single(metrics, "sync_refusing_partitions",
+                 "Partitions that it leads which refuse acks=all for want of a sync mirror.",
+                 counts.refusing);
+  metrics_single(metrics, "sync_unprotected_offsets",
+                 "Offsets that may be acknowledged, and that a sync mirror has not confirmed.",
+                 counts.unprotected_offsets);
 }

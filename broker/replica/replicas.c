@@ -13,6 +13,7 @@
 #include "broker/replica/handlers.h"
 #include "broker/replica/isr.h"
 #include "broker/replica/log_dirs.h"
+#include "broker/replica/mirror_acks_requests.h"
 #include "broker/replica/partition.h"
 #include "broker/replica/transaction_requests.h"
 #include "broker/replica/verification.h"
@@ -31,6 +32,8 @@ const struct route replicas_routes[] = {
     {&describe_log_dirs_api, handle_describe_log_dirs, HANDLER_AUTHORIZES},
     {&alter_replica_log_dirs_api, handle_alter_replica_log_dirs, HANDLER_AUTHORIZES},
     {&read_log_ends_api, handle_read_log_ends, HANDLER_AUTHORIZES},
+    {&report_mirrored_api, handle_report_mirrored, HANDLER_AUTHORIZES},
+    {&await_mirrored_api, handle_await_mirrored, NEEDS_CLUSTER_ACTION},
     {0},
 };
 

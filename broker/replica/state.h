@@ -33,6 +33,10 @@ struct leading {
   bool has_proposal;
   struct node_list proposed_isr;
   int64_t joining_broker_epoch;
+  /* See mirror_acks.h. All are zero unless the topic has had a sync hold in this epoch. */
+  struct mirror_ack *mirror_acks;
+  struct mirror_waiter *mirror_waiters;
+  int64_t held_since_offset; /* metadata that ends here has all those holds */
 };
 
 struct following {

@@ -2,6 +2,7 @@
 
 #include "broker/log/log_transactions.h"
 #include "broker/replica/lookup.h"
+#include "broker/replica/mirror_acks.h"
 #include "broker/replica/peers.h"
 #include "broker/wire/messages/transactions.h"
 
@@ -160,6 +161,10 @@ static bool take_answer(const struct verification *verification, struct verified
   if (answer == ERR_NONE && partition->status.leader_epoch != checked->leader_epoch) {
     checked->result = ERR_NOT_LEADER_OR_FOLLOWER;
   } else if (answer == ERR_NONE &&
+             partition->leading.held_since_offset != checked->held_since_offset) {
+    checked->result = ERR_CONCURRENT_TRANSACTIONS;
+    return true;
+  } else if (answer == ERR_NONE &&
              log_find_producer(partition->status.log, verification->producer_id, &producer) &&
              producer.last_marker_offset >= checked->end_offset) {
     ENV_PROBE(verification->replicas->env, "verification.overtaken-by-marker");
@@ -221,8 +226,10 @@ static struct client *prepare(const struct verification *verification,
     return NULL;
   checked->leader_epoch = partition->status.leader_epoch;
   checked->end_offset = log_end_offset(partition->status.log);
-  bool is_trusted = !replicas->config->transaction_verification ||
-                    env_planted_bug(replicas->env, "late-produce-reopens-txn");
+  checked->held_since_offset = partition->leading.held_since_offset;
+  bool is_trusted =
+      (!replicas->config->transaction_verification && !mirror_acks_are_needed(partition)) ||
+      env_planted_bug(replicas->env, "late-produce-reopens-txn");
   if (is_open(verification, partition) || (is_trusted && !verification->adds_partitions))
     return NULL;
   struct client *coordinator = find_coordinator(verification, partition);
@@ -246,6 +253,8 @@ static void ask(void *context) {
     if (!found)
       continue;
     coordinator = found;
+    /* A coordinator that has not heard of a sync hold would answer EndTxn before the markers. */
+    question.metadata_offset = max_i64(question.metadata_offset, checked->held_since_offset);
     question.topics[question.topics_count++] =
         (struct txn_topic){checked->topic, &checked->index, 1};
   }

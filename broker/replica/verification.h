@@ -18,6 +18,7 @@ struct verified_partition {
   bool is_asked;
   int32_t leader_epoch;
   int64_t end_offset;
+  int64_t held_since_offset;
 };
 
 /* In a request's arena, with all that it points to. It cannot be cancelled. */

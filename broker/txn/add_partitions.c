@@ -166,6 +166,10 @@ static struct outcome *serve(struct adding *adding, const addition *asked) {
   struct transaction_shard *shard = NULL;
   struct transaction *transaction = NULL;
   code = find_writable(adding->service, asked, &shard, &transaction);
+  if (code == ERR_NONE && adding->service->options.image->end_offset < asked->metadata_offset) {
+    ENV_PROBE(shard->env, "sync.coordinator-lacks-hold");
+    code = ERR_COORDINATOR_LOAD_IN_PROGRESS;
+  }
   if (code == ERR_NONE && asked->verify_only)
     verify(transaction, outcome);
   else if (code == ERR_NONE)
@@ -197,7 +201,7 @@ void handle_add_partitions_to_txn(void *part, struct request *request) {
   if (request->version < FIRST_VERSION_FOR_BROKERS) {
     const struct outcome *outcome = serve(
         adding, &(addition){asked->transactional_id, asked->producer_id, asked->producer_epoch,
-                            false, asked->topics, asked->topics_count});
+                            false, asked->topics, .topics_count = asked->topics_count});
     adding->response.topics = outcome->topics;
     adding->response.topics_count = outcome->topic_count;
   } else if (request_may_on_cluster(request, ACL_CLUSTER_ACTION)) {
@@ -225,7 +229,8 @@ static error_code add_offsets(struct transactions *service, const struct request
                                              : service->options.config->offsets_topic_partitions);
   struct txn_topic topic = {OFFSETS_TOPIC, &index, 1};
   addition offsets = {
-      asked->transactional_id, asked->producer_id, asked->producer_epoch, false, &topic, 1};
+      asked->transactional_id, asked->producer_id, asked->producer_epoch, false, &topic,
+      .topics_count = 1};
   struct transaction *transaction = NULL;
   error_code code = find_writable(service, &offsets, shard, &transaction);
   return code ? code : add(transaction, &offsets, 0);

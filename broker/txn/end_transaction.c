@@ -1,5 +1,7 @@
-/* EndTxn. It is answered once the decision is committed, and the markers follow. */
+/* EndTxn. It is answered once the decision is committed, and the markers follow. Sync mirrors
+ * make it wait for those: see mirror_wait.h. */
 #include "broker/txn/handlers.h"
+#include "broker/txn/mirror_wait.h"
 
 enum { FIRST_VERSION_WITH_FENCED = 2, FIRST_VERSION_WITH_BUMP = 5 };
 
@@ -74,5 +76,6 @@ void handle_end_txn(void *part, struct request *request) {
     name_producer(&transaction->stored, response);
   else
     set_error(response, in_version(code, request, FIRST_VERSION_WITH_FENCED));
-  respond_from(shard, request, response, set_error);
+  if (code != ERR_NONE || !mirror_wait_holds_answer(transaction, request, response))
+    respond_from(shard, request, response, set_error);
 }

@@ -2,7 +2,7 @@
  * rounds until every partition has one, and writes the completion. */
 #include "broker/replica/peers.h"
 #include "broker/replica/transaction_requests.h"
-#include "broker/txn/transaction.h"
+#include "broker/txn/mirror_wait.h"
 
 enum {
   ANSWER_TIMEOUT_MS = 2 * MARKER_COMMIT_TIMEOUT_MS,
@@ -49,6 +49,8 @@ static void end_round(struct marker_delivery *delivery) {
   delivery->targets.count = kept;
   if (kept > 0)
     ENV_PROBE(delivery->transaction->shard->env, "transaction.marker-retried");
+  else if (mirror_wait_begin(delivery->transaction))
+    return;
   if (kept > 0 || transaction_complete(delivery->transaction) != ERR_NONE)
     retry_later(delivery);
 }
@@ -75,6 +77,9 @@ static void note_results(struct marker_delivery *delivery, int32_t leader,
       target->is_marked = text_equal(target->topic, topic->name) &&
                           target->index == topic->partitions[p].partition_index &&
                           needs_no_more(topic->partitions[p].error_code);
+      if (target->is_marked && topic->partitions[p].mirror_offset > 0)
+        mirror_wait_add(delivery->transaction, target->topic, target->index,
+                        topic->partitions[p].mirror_offset);
     }
   }
 }

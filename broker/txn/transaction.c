@@ -2,6 +2,7 @@
 #include "broker/txn/transaction.h"
 
 #include "broker/controller/producer_ids.h"
+#include "broker/txn/mirror_wait.h"
 
 /* A key begins with its kind and a value with its version, each an int16. */
 enum { KEY_KIND = 0, VALUE_VERSION = 1 };
@@ -30,6 +31,7 @@ error_code transaction_find(struct transactions *service, const char *id,
 }
 
 static void free_transaction(struct transaction *transaction) {
+  mirror_wait_free(transaction);
   marker_delivery_free(transaction->delivery);
   env_timer_stop(transaction->shard->env, &transaction->timer);
   arena_free(&transaction->memory);
@@ -123,6 +125,7 @@ static void enter_state(struct transaction *transaction) {
   const struct broker_config *config = transaction->shard->service->options.config;
   marker_delivery_free(transaction->delivery);
   transaction->delivery = NULL;
+  mirror_wait_free(transaction);
   env_timer_stop(transaction->shard->env, &transaction->timer);
   if (transaction_state_is_ending(transaction_state(transaction)))
     marker_delivery_begin(transaction);
@@ -193,6 +196,7 @@ error_code transaction_fence(struct transaction *transaction, const char *reason
 }
 
 error_code transaction_complete(struct transaction *transaction) {
+  mirror_wait_answer(transaction, ERR_NONE);
   struct transaction_log_value next = transaction->stored;
   next.status = next.status == TRANSACTION_PREPARE_COMMIT ? TRANSACTION_COMPLETE_COMMIT
                                                           : TRANSACTION_COMPLETE_ABORT;
@@ -249,6 +253,9 @@ static void on_loaded(void *state) {
 
 static void free_shard(void *state, bool halted) {
   struct transaction_shard *shard = state;
+  HASH_EACH (struct transaction, transaction, shard->transactions)
+    if (!halted)
+      mirror_wait_answer(transaction, ERR_NOT_COORDINATOR);
   HASH_RELEASE(struct transaction, shard->transactions, free_transaction);
   free(shard);
 }

@@ -18,6 +18,7 @@ struct transactions {
   struct transactions_options options;
   struct coordinator *coordinator;
   struct endpoints peers;
+  struct endpoints mirror_peers; /* see mirror_wait.h */
 };
 
 struct transaction_shard {
@@ -35,6 +36,7 @@ struct transaction {
   /* The timeout of an ongoing transaction, or the expiry of an idle id. */
   struct env_timer timer;
   struct marker_delivery *delivery; /* only in a Prepare state */
+  struct mirror_wait *mirror_wait;  /* only in PrepareCommit, with sync mirrors */
   UT_hash_handle hh;
 };
 

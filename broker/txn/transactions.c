@@ -11,6 +11,7 @@ struct transactions *transactions_new(const struct transactions_options *options
   struct transactions *transactions = NEW(struct transactions);
   transactions->options = *options;
   transactions->peers = peers_of(options->replicas, "transaction-marker-sender");
+  transactions->mirror_peers = peers_of(options->replicas, "transaction-mirror-waiter");
   transactions->coordinator = coordinator_new(&(struct coordinator_options){
       .env = options->env,
       .replicas = options->replicas,
@@ -32,6 +33,7 @@ void transactions_free(struct transactions *transactions) {
     return;
   coordinator_free(transactions->coordinator);
   endpoints_free(&transactions->peers);
+  endpoints_free(&transactions->mirror_peers);
   free(transactions);
 }
 

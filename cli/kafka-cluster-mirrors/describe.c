@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "broker/base/secret.h"
+#include "broker/replica/sync_state.h"
 #include "cli/kafka-cluster-mirrors/actions.h"
 #include "cli/kafka-cluster-mirrors/call.h"
 #include "cli/kafka-cluster-mirrors/json.h"
@@ -16,6 +17,20 @@ static const struct column STATE_COLUMNS[] = {
     {"DESTINATION-OFFSET", 18},
     {"LAG", 10},
     {"STATE", 12},
+    {0},
+};
+
+/* Only for sync mirrors, so that all other output keeps upstream's columns. */
+static const struct column SYNC_COLUMNS[] = {
+    {"MIRROR", 30},
+    {"TOPIC", 40},
+    {"PARTITION", 10},
+    {"SOURCE-OFFSET", 15},
+    {"DESTINATION-OFFSET", 18},
+    {"LAG", 10},
+    {"STATE", 14},
+    {"SYNC", 12},
+    {"UNPROTECTED", 20},
     {0},
 };
 
@@ -74,16 +89,29 @@ static const char *number_cell(int64_t number, struct arena *arena) {
   return number < 0 ? NULL : arena_format(arena, "%" PRId64, number);
 }
 
+static const char *unprotected_cell(struct row row, struct arena *arena) {
+  int64_t first = row.partition->unprotected_offset, end = row.partition->unprotected_end_offset;
+  if (first < 0)
+    return NULL;
+  return end < 0 ? arena_format(arena, "%" PRId64 "..", first)
+                 : arena_format(arena, "%" PRId64 "..%" PRId64, first, end - 1);
+}
+
 static void print_states(const row_list *rows, struct arena *arena) {
-  print_titles(STATE_COLUMNS);
+  const struct column *columns = STATE_COLUMNS;
+  for (size_t i = 0; i < rows->count; i++)
+    if (rows->items[i].partition->sync_state != SYNC_OFF)
+      columns = SYNC_COLUMNS;
+  print_titles(columns);
   for (size_t i = 0; i < rows->count; i++) {
     struct row row = rows->items[i];
-    print_row(STATE_COLUMNS,
-              (const char *[]){row.mirror->mirror_name, row.partition->topic_name,
-                               number_cell(row.partition->partition_index, arena),
-                               number_cell(row.partition->source_offset, arena),
-                               number_cell(row.partition->destination_offset, arena),
-                               number_cell(lag_of(row), arena), row.partition->state});
+    print_row(columns, (const char *[]){row.mirror->mirror_name, row.partition->topic_name,
+                                        number_cell(row.partition->partition_index, arena),
+                                        number_cell(row.partition->source_offset, arena),
+                                        number_cell(row.partition->destination_offset, arena),
+                                        number_cell(lag_of(row), arena), row.partition->state,
+                                        sync_state_name(row.partition->sync_state),
+                                        unprotected_cell(row, arena)});
   }
 }
 
@@ -97,6 +125,9 @@ static void print_notes(const row_list *rows) {
     else if (partition->error_message && *partition->error_message)
       print_line(stderr, "Note: %s-%d: %s", partition->topic_name, partition->partition_index,
                  partition->error_message);
+    if (partition->sync_message)
+      print_line(stderr, "Note: %s-%d: %s", partition->topic_name, partition->partition_index,
+                 partition->sync_message);
     if (partition->missed_first_offset >= 0)
       print_line(stderr,
                  "Note: %s-%d missed offsets %" PRId64 " to %" PRId64
@@ -142,6 +173,17 @@ static void print_failures(const row_list *rows, struct arena *arena) {
 
 /* ---- JSON ---- */
 
+static void add_sync_fields(json_t *object, struct row row, struct arena *arena) {
+  const struct describe_cluster_mirrors_response_partition *partition = row.partition;
+  json_object_set_new(object, "syncState", json_string(sync_state_name(partition->sync_state)));
+  json_object_set_new(object, "syncMessage", json_text(partition->sync_message, arena));
+  if (partition->unprotected_offset >= 0)
+    json_object_set_new(object, "unprotectedFrom", json_integer(partition->unprotected_offset));
+  if (partition->unprotected_end_offset >= 0)
+    json_object_set_new(object, "unprotectedTo",
+                        json_integer(partition->unprotected_end_offset - 1));
+}
+
 static json_t *json_row(struct row row, struct arena *arena) {
   const struct describe_cluster_mirrors_response_partition *partition = row.partition;
   json_t *object = json_object();
@@ -158,6 +200,8 @@ static json_t *json_row(struct row row, struct arena *arena) {
     json_object_set_new(object, "missedFrom", json_integer(partition->missed_first_offset));
     json_object_set_new(object, "missedTo", json_integer(partition->missed_last_offset));
   }
+  if (partition->sync_state != SYNC_OFF)
+    add_sync_fields(object, row, arena);
   return object;
 }
 

@@ -2,6 +2,7 @@
 #include "broker/metadata/topic_config.h"
 #include "lua/bindings/bindings.h"
 #include "lua/bindings/values.h"
+#include "sim/check/sync_durable.h"
 #include "sim/clients/history_facts.h"
 
 static int native_tell_batch_sent(lua_State *lua) {
@@ -142,12 +143,22 @@ static int native_tell_mirror_config(lua_State *lua) {
 
 static int native_tell_mirror_stop(lua_State *lua) {
   const struct script *script = script_of(lua);
-  history_mirror_stop_issued(ARGUMENT_ITEM(lua, 1, script->mirrors));
+  struct history_mirror *mirror = ARGUMENT_ITEM(lua, 1, script->mirrors);
+  history_mirror_stop_issued(mirror);
+  sync_durable_note_stop(script->run->checks, mirror);
+  return 0;
+}
+
+static int native_tell_mirror_altering(lua_State *lua) {
+  const struct script *script = script_of(lua);
+  sync_durable_note_config(script->run->checks, ARGUMENT_ITEM(lua, 1, script->mirrors),
+                           luaL_checkstring(lua, 2), luaL_optstring(lua, 3, NULL));
   return 0;
 }
 
 static int native_tell_mirror_promotion(lua_State *lua) {
   const struct script *script = script_of(lua);
+  sync_durable_note_stop(script->run->checks, ARGUMENT_ITEM(lua, 1, script->mirrors));
   history_mirror_promotion_issued(ARGUMENT_ITEM(lua, 1, script->mirrors),
                                   world_now_us(script->run->world));
   return 0;
@@ -208,6 +219,7 @@ const luaL_Reg history_functions[] = {
     {"tell_mirror_steered", native_tell_mirror_steered},
     {"tell_mirror_topic_paused", native_tell_mirror_topic_paused},
     {"tell_mirror_config", native_tell_mirror_config},
+    {"tell_mirror_altering", native_tell_mirror_altering},
     {"tell_mirror_stop", native_tell_mirror_stop},
     {"tell_mirror_promotion", native_tell_mirror_promotion},
     {"tell_holds_released", native_tell_holds_released},

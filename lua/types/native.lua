@@ -124,6 +124,7 @@
 ---@field tell_mirror_start fun(mirror: integer)
 ---@field tell_mirror_steered fun(mirror: integer, what: string, has_returned: boolean)
 ---@field tell_mirror_topic_paused fun(mirror: integer, topic: string, is_paused: boolean)
+---@field tell_mirror_altering fun(mirror: integer, key: string, value: string?)
 ---@field tell_mirror_config fun(mirror: integer, key: string, value: string?)
 ---@field tell_mirror_stop fun(mirror: integer)
 ---@field tell_mirror_promotion fun(mirror: integer)

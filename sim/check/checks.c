@@ -10,6 +10,7 @@
 #include "sim/check/reading.h"
 #include "sim/check/real_traffic.h"
 #include "sim/check/removal.h"
+#include "sim/check/sync_durable.h"
 #include "sim/check/verify_true.h"
 
 /* ---- The world ---- */
@@ -44,7 +45,8 @@ static void on_partition_event(struct checks *checks, struct sim_node *node,
                                const struct event *event) {
   bool is_brokers_own = event->type == EVENT_HIGH_WATERMARK || event->type == EVENT_REPLICA_ROLE ||
                         event->type == EVENT_MIRROR_STATE || event->type == EVENT_MIRROR_GAVE_UP ||
-                        event->type == EVENT_MIRROR_STEP || event->type == EVENT_MIRROR_JOINT;
+                        event->type == EVENT_MIRROR_STEP || event->type == EVENT_MIRROR_JOINT ||
+                        event->type == EVENT_MIRROR_SYNC;
   struct shadow_topic *topic = is_brokers_own
                                    ? model_topic_known_to(checks, node, event->topic_id)
                                    : model_topic_by_id(checks, node->cluster, event->topic_id);
@@ -74,6 +76,8 @@ static void on_partition_event(struct checks *checks, struct sim_node *node,
     mirror_steering_on_refusal(checks, replica);
   else if (event->type == EVENT_MIRROR_JOINT && replica)
     on_joint(checks, replica, event);
+  else if (event->type == EVENT_MIRROR_SYNC)
+    sync_durable_on_state(checks, partition, event);
   else if (event->type == EVENT_MIRROR_STATE)
     mirror_faithful_on_state(checks, partition, event);
 }
@@ -102,6 +106,7 @@ static void on_event(void *context, struct sim_node *node, const struct event *e
   case EVENT_MIRROR_STATE:
   case EVENT_MIRROR_STEP:
   case EVENT_MIRROR_JOINT:
+  case EVENT_MIRROR_SYNC:
   case EVENT_MIRROR_GAVE_UP:
     on_partition_event(checks, node, event);
     break;
@@ -174,6 +179,7 @@ static void on_fault(void *context, const struct fault_report *fault) {
 
 static void on_acked(void *context, struct history_batch *batch, int64_t base_offset) {
   acked_durable_on_ack(context, batch, base_offset);
+  sync_durable_on_ack(context, batch, base_offset);
 }
 
 static struct history_batch *on_delivered(void *context, const struct history_client *client,
@@ -200,6 +206,7 @@ static void on_withheld(void *context, const struct history_client *client, cons
 
 static void on_transaction_ended(void *context, struct history_transaction *transaction) {
   txn_atomic_on_ended(context, transaction);
+  sync_durable_on_ended(context, transaction);
 }
 
 static void on_processed(void *context, const struct history_client *client,
@@ -274,6 +281,7 @@ void checks_free(struct checks *checks) {
   real_traffic_free(checks);
   cut_salvaged_free(checks);
   one_owner_free(checks);
+  sync_durable_free(checks);
   offset_registers_free(checks);
   archive_free(checks);
   model_free(checks);

@@ -250,6 +250,7 @@ struct checks {
   struct ownership *ownership;           /* of one_owner.c; NULL until needed */
   struct salvages *salvages;             /* of cut_salvaged.c; NULL until needed */
   struct real_traffic *real;             /* see real_traffic.h; NULL until needed */
+  struct sync_promises *sync_promises;   /* of sync_durable.c; likewise */
   int64_t finished_us;                   /* when the run last settled, or NEVER_US */
   struct archived_form *archive;         /* see archive.h */
   struct arena archive_arena;

@@ -57,6 +57,9 @@ static const struct checker_info CHECKERS[CHECKER_COUNT] = {
     [CHECKER_PLANNED_MOVE] = {"planned-move",
                               "A promoted partition holds all that its source committed, and the "
                               "source takes no more writes."},
+    [CHECKER_SYNC_DURABLE] = {"sync-durable",
+                              "What a source acknowledges under a sync mirror's protection is "
+                              "committed at the destination, and no failover may lose it."},
 };
 
 const struct checker_info *checker_info(enum checker checker) {

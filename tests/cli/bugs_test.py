@@ -23,6 +23,9 @@ ELSEWHERE = {
     "mirror-append-before-bump": ["mirroring/hazards/batch_ahead_of_epoch"],
     "mirror-new-leader-no-cut": ["mirroring/hazards/follower_ahead_of_new_leader"],
     "mirror-cut-by-offset-alone": ["mirroring/hazards/stray_batch_below_cut"],
+    "sync-reports-log-end": ["mirroring/sync/destination_leader_lost"],
+    "sync-duplicate-not-awaited": ["mirroring/sync/retry_of_committed_batch"],
+    "sync-commit-before-markers": ["mirroring/sync/commit_outlasts_coordinator"],
 }
 
 # The checker and words of the first violation, where they matter or are not the listed checker's.

@@ -176,6 +176,10 @@ mirror_api("DescribeClusterMirrors", [[
         last_mirror_offset i64 = -1
         missed_first_offset i64 = -1 -- the latest range that the source deleted before its copy
         missed_last_offset i64 = -1
+        sync_state i8 tag=20 -- enum sync_state
+        unprotected_offset i64 tag=21 = -1 -- acknowledged from here on, and not yet mirrored
+        unprotected_end_offset i64 tag=22 = -1 -- -1 too while the source cannot say
+        sync_message string? tag=23
       configs []config
         name string
         value string? -- null if it is secret
@@ -230,6 +234,11 @@ mirror_api("ReadMirrorOffsets", [[
       source_offset i64 = -1
       destination_offset i64 = -1
       proven_epoch i32 tag=0 = -2 -- the source's, in which the log is known to match; -2 if none
+      sync_state i8 tag=20 -- these four are as in DescribeClusterMirrors
+      unprotected_offset i64 tag=21 = -1
+      unprotected_end_offset i64 tag=22 = -1
+      sync_message string? tag=23
+      is_ready_for_hold bool tag=24
 ]])
 
 -- From a broker to the active controller.

@@ -29,6 +29,7 @@ api "AddPartitionsToTxn" {
       producer_epoch i16
       verify_only bool
       topics []txn_topic
+      metadata_offset i64 tag=12790 -- ours: the coordinator must have the metadata below it
     transactional_id string 0-3
     producer_id i64 0-3
     producer_epoch i16 0-3
@@ -96,6 +97,7 @@ api "WriteTxnMarkers" {
         partitions []partition
           partition_index i32
           error_code i16
+          mirror_offset i64 tag=12790 -- ours: a commit waits until sync mirrors reach it, unless 0
   ]],
 }
 

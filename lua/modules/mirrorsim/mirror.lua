@@ -280,6 +280,7 @@ function Mirror:alter(options)
     table.insert(changes, { name = key })
   end
   for _, change in ipairs(changes) do
+    native.tell_mirror_altering(self._history, change.name, change.value)
     if change.name:find "topics%.exclude$" then
       native.tell_mirror_stop(self._history) -- of the topics that it comes to match
     end
@@ -330,6 +331,12 @@ end
 ---@field errorMessage string?
 ---@field missedFirstOffset integer? of the latest range that the source deleted before its copy
 ---@field missedLastOffset integer?
+---@field syncState string? for a sync mirror: see docs/sync-mirrors.md
+---@field syncMessage string?
+---@field unprotectedFrom integer? the first offset that may be acknowledged and is not mirrored
+---@field unprotectedTo integer? the last, if the source can say
+
+local SYNC_STATES = { "PENDING", "CATCHING_UP", "PROTECTED", "REFUSING", "DEGRADED" }
 
 ---@param mirror Mirror
 ---@param include_offsets boolean
@@ -345,6 +352,7 @@ end
 local function row_of(mirror, partition)
   local source, destination = partition.source_offset, partition.destination_offset
   local has_missed = partition.missed_first_offset >= 0
+  local unprotected_end = partition.unprotected_end_offset
   return {
     mirror = mirror.name,
     topic = partition.topic_name,
@@ -357,6 +365,10 @@ local function row_of(mirror, partition)
     errorMessage = partition.error_message,
     missedFirstOffset = has_missed and partition.missed_first_offset or nil,
     missedLastOffset = has_missed and partition.missed_last_offset or nil,
+    syncState = SYNC_STATES[partition.sync_state],
+    syncMessage = partition.sync_message,
+    unprotectedFrom = partition.unprotected_offset >= 0 and partition.unprotected_offset or nil,
+    unprotectedTo = unprotected_end >= 0 and unprotected_end - 1 or nil,
   }
 end
 
