@@ -7,6 +7,7 @@
 
 #include <inttypes.h>
 
+#include "broker/controller/responses.h"
 #include "broker/mirror/offset_sync.h"
 #include "broker/mirror/promote_drain.h"
 #include "broker/mirror/topic_sync.h"
@@ -24,6 +25,7 @@ struct promotion_work {
   struct drained_partition *partitions;
   int32_t partition_count;
   int32_t *stop_epochs; /* of those partitions here, when the stop was asked for; else NULL */
+  struct uuid refused_request_id; /* the mirror's, when its fence was last refused as stale */
   bool can_fence;
   const char *active_groups;
 };
@@ -148,7 +150,7 @@ static void on_drained(void *context, enum drain_result result, const struct err
   command->subtask = NULL;
   command->on_timeout = NULL;
   if (result == DRAIN_OVERTAKEN)
-    begin_again(command);
+    command_pause(command, RETRY_MS, begin_again);
   else if (result == DRAIN_FAILED)
     command_fail(command, failure);
   else if (!command_is_abandoned(command))
@@ -259,9 +261,20 @@ static bool take_fence_epochs(struct promotion_work *work,
   return true;
 }
 
+/* The source can know of an abort before this broker does. So a fence counts as released by the
+ * source's operator only if it is refused again, with no command here in between. */
+static bool may_be_aborted(struct command *command, const struct reply *reply) {
+  struct uuid *refused_id = &command->promotion->refused_request_id;
+  if (!reply->response || uuid_equal(*refused_id, command->request_id) ||
+      !response_has_error(&hold_topics_api, reply->response, ERR_FENCED_STATE_EPOCH))
+    return false;
+  *refused_id = command->request_id;
+  return true;
+}
+
 /* If it returns false, the command has failed or begins again. */
 static bool take_fence_reply(struct command *command, const struct reply *reply) {
-  if (command_sees_change(command)) { /* such as an abort, which explains a refusal */
+  if (command_sees_change(command) || may_be_aborted(command, reply)) {
     begin_again(command);
     return false;
   }

@@ -30,6 +30,7 @@ struct drain {
   struct drain_options options;
   struct watched *partitions;
   struct error failure;
+  bool is_fence_gone;
   int32_t round_count;
   struct env_timer timer;
 };
@@ -65,7 +66,7 @@ static void end_call(struct drain *drain) {
     return;
   const struct image_mirror *mirror =
       image_mirror(context->image, drain->options.source->mirror_name);
-  if (!mirror || !uuid_equal(mirror->request_id, drain->options.request_id))
+  if (!mirror || !uuid_equal(mirror->request_id, drain->options.request_id) || drain->is_fence_gone)
     finish(drain, DRAIN_OVERTAKEN);
   else if (drain->failure.code)
     finish(drain, DRAIN_FAILED);
@@ -155,9 +156,7 @@ static void take_ends(struct drain *drain, struct watched *watched,
     watched->obstacle = SOURCE_SILENT;
     cluster_client_refresh(drain->options.source->cluster);
   } else if (!ends->is_fenced) {
-    error_set(&drain->failure, ERR_INVALID_CLUSTER_MIRROR_STATE,
-              "The fence on topic %s was released at the source. Abort, and promote again.",
-              watched->partition->topic);
+    drain->is_fence_gone = true;
   } else if (ends->high_watermark < ends->end_offset || !ends->replicas_agree) {
     watched->obstacle = UNCOMMITTED;
   } else if (ends->last_stable_offset < ends->end_offset &&

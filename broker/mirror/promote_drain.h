@@ -25,7 +25,7 @@ struct drain_options {
   enum drain_goal goal;
   struct drained_partition *partitions; /* borrowed until it ends */
   int32_t partition_count;
-  struct uuid request_id; /* the mirror's; another command overtakes the drain */
+  struct uuid request_id; /* the mirror's; another command, or a release, overtakes the drain */
   /* Runs once, never inside the start. The task is freed after. */
   void (*done)(void *context, enum drain_result result, const struct error *failure);
   void *context;
