@@ -59,11 +59,11 @@ static void open_libraries(lua_State *lua) {
 
 static void push_native_module(lua_State *lua) {
   static const luaL_Reg *const parts[] = {
-      call_functions,     check_functions,  client_functions,  cluster_functions,
-      event_functions,    fault_functions,  history_functions, transaction_functions,
-      language_functions, record_functions, run_functions,     task_functions,
-      user_functions,     aiming_functions, salvage_functions, edit_functions,
-      outside_functions,
+      call_functions,        check_functions,    client_functions, cluster_functions,
+      dry_run_functions,     event_functions,    fault_functions,  history_functions,
+      transaction_functions, language_functions, record_functions, run_functions,
+      task_functions,        user_functions,     aiming_functions, salvage_functions,
+      edit_functions,        outside_functions,
   };
   lua_newtable(lua);
   for (size_t i = 0; i < COUNT_OF(parts); i++)

@@ -20,6 +20,7 @@ enum mirror_action {
   MIRROR_ABORT_PROMOTION,
   MIRROR_COMPLETE_PROMOTION,        /* stops the topics */
   MIRROR_COMPLETE_PROMOTION_OF_ALL, /* and discovery, if the mirror runs no others */
+  MIRROR_CHECK_START,               /* answers as a start would, and changes nothing */
 };
 
 /* AlterMirrorPartitions' action. */

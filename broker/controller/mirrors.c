@@ -115,7 +115,7 @@ static error_code check_existing(const struct alteration *alteration,
                      "Topic %s has been writable since it was promoted, so mirroring it back could "
                      "cut records. Start that mirror yourself if they may go.",
                      topic->name);
-  if (topic->mirror_desired == DESIRED_PAUSED && alteration->asked->action == MIRROR_START)
+  if (topic->mirror_desired == DESIRED_PAUSED && alteration->asked->action != MIRROR_REFRESH)
     return error_set(error, ERR_INVALID_CLUSTER_MIRROR_STATE, "Topic %s is paused. Resume it.",
                      topic->name);
   for (int32_t i = 0; i < topic->partition_count && !is_running(topic); i++)
@@ -135,7 +135,8 @@ static error_code create_topic(const struct alteration *alteration,
   struct new_topic topic = {.name = source->name,
                             .id = source->topic_id,
                             .partition_count = source->partition_count,
-                            .replication_factor = -1};
+                            .replication_factor = -1,
+                            .validate_only = alteration->asked->action == MIRROR_CHECK_START};
   return controller_create_topic(alteration->controller, &topic, error);
 }
 
@@ -166,7 +167,7 @@ static error_code start_topic(const struct alteration *alteration,
   int32_t old_partition_count = topic ? topic->partition_count : 0;
   error_code code = topic ? check_existing(alteration, topic, source, error)
                           : create_topic(alteration, source, error);
-  if (code)
+  if (code || alteration->asked->action == MIRROR_CHECK_START)
     return code;
   topic = image_topic(alteration->image, source->name);
   if (!is_running(topic))
@@ -216,7 +217,8 @@ static void alter_listed_topics(const struct alteration *alteration,
     struct topic_outcome *answer = &response->topics[i];
     struct error error;
     answer->name = asked->topics[i].name;
-    if (asked->action == MIRROR_START || asked->action == MIRROR_REFRESH)
+    if (asked->action == MIRROR_START || asked->action == MIRROR_REFRESH ||
+        asked->action == MIRROR_CHECK_START)
       answer->error_code = start_topic(alteration, &asked->topics[i], &error);
     else
       answer->error_code = steer_topic(alteration, &asked->topics[i], &error);
@@ -293,7 +295,7 @@ static error_code alter_mirror(const struct alteration *alteration,
     return create_mirror(alteration, error);
   if (asked->action == MIRROR_CHECK && !*asked->mirror_name)
     return ERR_NONE;
-  if (asked->action < 0 || (asked->action > MIRROR_DELETE && !is_promotion_action(asked->action)))
+  if (asked->action < 0 || asked->action > MIRROR_CHECK_START)
     return error_set(error, ERR_INVALID_REQUEST, "There is no mirror action %d.", asked->action);
   const struct image_mirror *mirror = image_mirror(alteration->image, asked->mirror_name);
   if (!mirror)
@@ -301,6 +303,10 @@ static error_code alter_mirror(const struct alteration *alteration,
                      asked->mirror_name);
   if (asked->action == MIRROR_CHECK)
     return ERR_NONE;
+  if (asked->action == MIRROR_CHECK_START) {
+    alter_listed_topics(alteration, response);
+    return ERR_NONE;
+  }
   if (check_request_id(alteration, mirror, error) ||
       (asked->action != MIRROR_REFRESH && accept_command(alteration, mirror, error)))
     return error->code;

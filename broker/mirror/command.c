@@ -34,7 +34,7 @@ static void respond(struct command *command) {
 }
 
 void command_finish(struct command *command) {
-  respond(command);
+  (command->respond ? command->respond : respond)(command);
   task_free(command->subtask);
   task_free(command);
 }

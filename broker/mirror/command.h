@@ -23,6 +23,7 @@ struct command {
   command_step next;
   command_step on_timeout;        /* optional; may add to the outcome */
   command_step if_mirror_is_gone; /* optional; in place of failing */
+  command_step respond;           /* optional; for a response of another shape */
   bool (*is_ready)(const struct command *command);
   struct quorum_watcher watcher;
   struct env_timer timer;
@@ -85,6 +86,11 @@ bool command_chooses(const struct command *command, const struct image_topic *to
 /* Lists the chosen topics in the request, stopped ones only for a stop or if there are no others.
  * If its patterns match none, fails the command and returns false. */
 bool command_list_topics(struct command *command, struct alter_mirror_request *request);
+
+/* commands.c. Sets the filter and the configs by a start's patterns. If one is malformed, fails the
+ * command and returns false. */
+bool command_set_start_filter(struct command *command,
+                              const struct start_mirror_topics_request *asked);
 
 /* `first`, which may be NULL, and the patterns, with commas between them. */
 const char *patterns_joined(struct arena *arena, const char *first, const char **patterns,

@@ -7,12 +7,6 @@
 #include "broker/mirror/topic_sync.h"
 #include "broker/net/access.h"
 
-enum {
-  /* A stop is for when the source is gone, so it waits only a quarter of this for a first answer.
-   */
-  LAST_OFFSET_SYNC_MS = 6000,
-};
-
 /* ---- Confirm ---- */
 
 static void await_catching_up(struct command *command) {
@@ -66,14 +60,15 @@ static void extend_patterns(struct command *command, const char *key, const char
   text_list_free(&known);
 }
 
-static void start(struct command *command) {
-  const struct start_mirror_topics_request *asked = command->request->body;
+bool command_set_start_filter(struct command *command,
+                              const struct start_mirror_topics_request *asked) {
   struct source *source = command_source(command);
   const char *stored = source->config.topics_include;
   const char *include = patterns_joined(&command->task.arena, NULL, asked->topic_patterns,
                                         asked->topic_patterns_count);
   /* The first start's patterns replace the default, which would discover everything. */
-  bool replaces = include && !image_mirror(command_image(command), command->mirror_name)->discovers;
+  const struct image_mirror *mirror = image_mirror(command_image(command), command->mirror_name);
+  bool replaces = include && mirror && !mirror->discovers;
   extend_patterns(command, TOPICS_INCLUDE_KEY, replaces ? NULL : stored, asked->topic_patterns,
                   asked->topic_patterns_count);
   extend_patterns(command, TOPICS_EXCLUDE_KEY, source->config.topics_exclude,
@@ -84,12 +79,19 @@ static void start(struct command *command) {
       pattern_list_add(&command->filter.exclude,
                        properties_get(&command->configs, TOPICS_EXCLUDE_KEY), &error)) {
     command_fail(command, &error);
-    return;
+    return false;
   }
+  return true;
+}
+
+static void start(struct command *command) {
+  const struct start_mirror_topics_request *asked = command->request->body;
+  if (!command_set_start_filter(command, asked))
+    return;
   command->awaited = "the source";
   command->subtask = topic_sync_start(&(struct topic_sync_options){
-      source, &command->filter, &command->configs, command->request_id, command_step_ms(command),
-      on_topics_started, command, asked->needs_fence});
+      command_source(command), &command->filter, &command->configs, command->request_id,
+      command_step_ms(command), on_topics_started, command, .needs_fence = asked->needs_fence});
 }
 
 void handle_start_mirror_topics(void *part, struct request *request) {

@@ -27,4 +27,8 @@ struct mirror_context {
 bool mirror_context_send(struct mirror_context *context, int32_t broker,
                          const struct exchange *exchange, struct call *call);
 
+/* A client of this cluster, with connections of its own, for the caller to free. */
+struct cluster_client *mirror_context_connect(const struct mirror_context *context,
+                                              const char *client_id);
+
 void mirror_context_free_peers(struct mirror_context *context);

@@ -1,5 +1,5 @@
 /* A mirrored partition's failures: their retries, and the cuts that they refuse. */
-#include "broker/mirror/mirrored.h"
+#include "broker/mirror/ruling.h"
 
 static bool has_attempts_left(const struct mirrored *mirrored) {
   int32_t max_attempts = mirrored->context->config->mirror_retry_max_attempts;
@@ -68,9 +68,7 @@ void mirrored_refuse_cut(struct mirrored *mirrored, int64_t offset, bool is_retr
 }
 
 bool mirrored_has_consent(const struct mirrored *mirrored, int64_t offset) {
-  const struct image_partition_mirror *facts = mirrored_facts(mirrored);
-  return facts->consent_end_offset > 0 && offset >= facts->consent_offset &&
-         log_end_offset(mirrored->status->log) <= facts->consent_end_offset;
+  return consent_covers(mirrored_facts(mirrored), mirrored->status->log, offset);
 }
 
 void failure_forget(struct mirrored *mirrored) {

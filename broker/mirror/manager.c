@@ -1,6 +1,8 @@
 #include "broker/mirror/manager.h"
 
 #include "broker/coordinator/coordinator.h"
+#include "broker/mirror/dry_run.h"
+#include "broker/mirror/dry_run_leader.h"
 #include "broker/mirror/handlers.h"
 #include "broker/mirror/mirror_metrics.h"
 #include "broker/mirror/promote.h"
@@ -13,6 +15,7 @@
 struct mirror_manager {
   struct mirror_registry registry; /* first, so that handlers can take the manager for it */
   struct replicas_watcher watcher;
+  struct replicas_watcher forecast_watcher;
 };
 
 static void handle_read_states(void *part, struct request *request) {
@@ -35,6 +38,8 @@ const struct route mirror_routes[] = {
     {&reverse_mirror_api, handle_reverse_mirror, HANDLER_AUTHORIZES},
     {&alter_cluster_mirror_api, handle_alter_mirror_config, HANDLER_AUTHORIZES},
     {&delete_cluster_mirror_api, handle_delete_mirror, HANDLER_AUTHORIZES},
+    {&dry_run_mirror_api, handle_dry_run_mirror, HANDLER_AUTHORIZES},
+    {&forecast_partitions_api, handle_forecast_partitions, NEEDS_CLUSTER_ACTION},
     {&confirm_metadata_api, handle_confirm_metadata, HANDLER_AUTHORIZES},
     {&find_mirror_loops_api, handle_find_mirror_loops, HANDLER_AUTHORIZES},
     {&list_cluster_mirrors_api, handle_list_mirrors, HANDLER_AUTHORIZES},
@@ -74,6 +79,11 @@ struct mirror_manager *mirror_manager_new(struct env *env, const struct broker_c
                                                .on_removed = registry_on_partition_removed,
                                                .context = &manager->registry};
   replicas_watch(replicas, &manager->watcher);
+  manager->forecast_watcher =
+      (struct replicas_watcher){.on_changed = forecasts_on_partition_changed,
+                                .on_removed = forecasts_on_partition_removed,
+                                .context = &manager->registry};
+  replicas_watch(replicas, &manager->forecast_watcher);
   return manager;
 }
 

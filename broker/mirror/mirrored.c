@@ -2,7 +2,7 @@
 
 #include "broker/log/log.h"
 #include "broker/log/log_salvage.h"
-#include "broker/log/log_transactions.h"
+#include "broker/mirror/ruling.h"
 #include "broker/mirror/state_store.h"
 
 enum { FIRST_PAUSE_MS = 20, MAX_PAUSE_MS = 500 };
@@ -181,36 +181,6 @@ static void send_to_controller(struct mirrored *mirrored, const struct wire_api 
     controller_channel_send(mirrored->context->controller, &exchange, &mirrored->controller_call);
 }
 
-/* A stop's aborts are followed by nothing but markers up to its producer reset. */
-static bool is_abort_of_stop(struct log *log, int64_t offset) {
-  struct batch_header batch;
-  while (offset < log_end_offset(log) && !log_batch_at(log, offset, &batch) &&
-         batch_is_control(batch.bytes)) {
-    if (!batch_is_transactional(batch.bytes))
-      return true;
-    offset = batch_next_offset(batch.bytes);
-  }
-  return false;
-}
-
-/* Where the first transaction begins whose abort by a stop a cut there removes, or else `offset`.
- * Any other marker is its coordinator's word, which the source has too. */
-static int64_t first_reopened_offset(const struct mirrored *mirrored, int64_t offset) {
-  struct log *log = mirrored->status->log;
-  if (offset <= log_start_offset(log) || offset >= log_end_offset(log))
-    return offset;
-  struct aborted_index found = {0};
-  log_collect_aborted(log, offset, offset, &found);
-  int64_t first_offset = offset;
-  for (size_t i = 0; i < found.entries.count; i++)
-    if (is_abort_of_stop(log, found.entries.items[i].last_offset))
-      first_offset = min_i64(first_offset, found.entries.items[i].first_offset);
-  aborted_index_free(&found);
-  if (first_offset < offset)
-    ENV_PROBE(mirrored->context->env, "mirror.cut-removes-abort-of-stop");
-  return max_i64(first_offset, log_start_offset(log));
-}
-
 /* Other cuts lie at the leader's end, and so take nothing that is committed. */
 static void order_salvage(struct log *log, struct alter_mirror_partitions_request *request) {
   if (!log_salvage_is_needed(log, request->offset))
@@ -239,7 +209,9 @@ void mirrored_ask_controller(struct mirrored *mirrored, enum mirror_partition_ac
   };
   if (action == CUT_TO_ALIGN || action == CUT_TO_REPAIR) {
     struct replaced_tail *replaced = &mirrored->copying.joint.replaced;
-    request.reopened_count = offset - first_reopened_offset(mirrored, offset);
+    request.reopened_count = offset - first_reopened_offset(mirrored->status->log, offset);
+    if (request.reopened_count > 0)
+      ENV_PROBE(mirrored->context->env, "mirror.cut-removes-abort-of-stop");
     request.replaced_offset = replaced->offset;
     request.replaced_epochs = replaced->epochs;
     request.replaced_ends = replaced->ends;

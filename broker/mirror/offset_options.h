@@ -10,6 +10,27 @@ struct offset_sync_outcome {
   const char *active_groups; /* those left alone, as a phrase, or NULL */
 };
 
+/* A stop is for when the source is gone, so it waits only a quarter of this for a first answer. */
+enum { LAST_OFFSET_SYNC_MS = 6000 };
+
+/* All but the first are for dry runs: they store nothing, and tell what they find. */
+enum offset_sync_mode {
+  OFFSETS_COPY,
+  OFFSETS_REHEARSE, /* goes up to the commits */
+  OFFSETS_READ_SOURCE,
+  OFFSETS_READ_HERE, /* all of this cluster's groups, whatever the mirror's filters */
+};
+
+enum offset_kind { OFFSET_HERE, OFFSET_AT_SOURCE, OFFSET_COPIED, OFFSET_KIND_COUNT };
+
+struct offset_news {
+  enum offset_kind kind;
+  const char *group;
+  const char *topic;
+  int32_t index;
+  int64_t offset;
+};
+
 struct offset_sync_options {
   struct source *source;
   int32_t timeout_ms;
@@ -19,4 +40,7 @@ struct offset_sync_options {
   /* Paused topics are left out, but for those that this says are about to stop. May be NULL. */
   bool (*is_to_stop)(void *context, const struct image_topic *topic);
   bool takes_no_others; /* than those that are about to stop */
+  enum offset_sync_mode mode;
+  void (*on_offset)(void *context, const struct offset_news *news);
+  void (*on_members)(void *context, const char *group); /* a group here has some */
 };

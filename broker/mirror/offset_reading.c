@@ -4,6 +4,26 @@
 
 enum { GROUPS_A_REQUEST = 500 };
 
+static bool reads_here(const struct offset_sync *sync) {
+  return sync->options.mode == OFFSETS_READ_HERE;
+}
+
+static struct cluster_client *origin(const struct offset_sync *sync) {
+  return reads_here(sync) ? sync->local : sync->options.source->cluster;
+}
+
+static void take_offset(struct offset_sync *sync, struct synced_group *group, const char *topic,
+                        const struct offset_fetch_response_partition *fetched) {
+  const struct offset_sync_options *options = &sync->options;
+  if (options->mode != OFFSETS_COPY && !fetched->error_code && fetched->committed_offset >= 0)
+    options->on_offset(options->context,
+                       &(struct offset_news){reads_here(sync) ? OFFSET_HERE : OFFSET_AT_SOURCE,
+                                             group->name, topic, fetched->partition_index,
+                                             fetched->committed_offset});
+  if (options->mode == OFFSETS_COPY || options->mode == OFFSETS_REHEARSE)
+    offset_sync_take(sync, group, topic, fetched);
+}
+
 /* ---- Last: groups that the source is too old to give together, or could not ---- */
 
 static error_code fetch_error(const void *reply) {
@@ -24,7 +44,7 @@ static void take_group(struct offset_sync *sync, struct synced_group *group,
   group->topics = WIRE_NEW(&sync->task.arena, offset_commit_request_topic, partition_count);
   for (int32_t t = 0; t < response->topics_count; t++)
     for (int32_t p = 0; p < response->topics[t].partitions_count; p++)
-      offset_sync_take(sync, group, response->topics[t].name, &response->topics[t].partitions[p]);
+      take_offset(sync, group, response->topics[t].name, &response->topics[t].partitions[p]);
 }
 
 static void fetch_group(struct offset_sync *sync, struct synced_group *group, bool awaits_stable,
@@ -35,7 +55,7 @@ static void fetch_group(struct offset_sync *sync, struct synced_group *group, bo
       task_exchange(&sync->task, &offset_fetch_api, &request, on_reply, group);
   exchange.min_version = 2; /* the versions that give all topics of one group */
   exchange.max_version = 7;
-  ask(sync, sync->options.source->cluster,
+  ask(sync, origin(sync),
       (struct destination){
           .kind = TO_GROUP_COORDINATOR, .name = group->name, .error_of = fetch_error},
       exchange);
@@ -126,8 +146,8 @@ static struct synced_group *fetch_batch(struct offset_sync *sync, struct synced_
   exchange.min_version = 8; /* the versions that take many groups, and name their topics */
   exchange.max_version = 9;
   if (first->coordinator != NO_NODE)
-    ask(sync, sync->options.source->cluster,
-        (struct destination){.kind = TO_BROKER, .number = first->coordinator}, exchange);
+    ask(sync, origin(sync), (struct destination){.kind = TO_BROKER, .number = first->coordinator},
+        exchange);
   free(groups.items);
   return group;
 }
@@ -165,9 +185,13 @@ static void on_groups(void *context, const struct reply *reply) {
   note_failure(sync, !response || response->error_code);
   for (int32_t i = 0; response && i < response->groups_count; i++) {
     const struct list_groups_response_group *listed = &response->groups[i];
-    if (!text_equal(listed->protocol_type, "share") &&
+    if (text_equal(listed->protocol_type, "share"))
+      continue;
+    if (reads_here(sync) ||
         name_filter_passes(&sync->options.source->config.groups, listed->group_id))
       add_group(sync, listed->group_id, *(const int32_t *)call->subject);
+    if (reads_here(sync) && !text_equal(listed->group_state, "Empty"))
+      sync->options.on_members(sync->options.context, listed->group_id);
   }
   end_call(sync);
 }
@@ -177,12 +201,13 @@ static void on_groups(void *context, const struct reply *reply) {
 static void on_brokers(void *context, const struct reply *reply) {
   struct offset_sync *sync = ((struct task_call *)context)->task;
   const struct metadata_response *response = reply->response;
-  bool is_source = response && !source_check_cluster(sync->options.source, response, NULL);
+  bool is_source =
+      response && (reads_here(sync) || !source_check_cluster(sync->options.source, response, NULL));
   note_failure(sync, !is_source);
   for (int32_t i = 0; is_source && i < response->brokers_count; i++) {
     int32_t *broker = ARENA_NEW(&sync->task.arena, int32_t, 1);
     *broker = response->brokers[i].node_id;
-    ask(sync, sync->options.source->cluster,
+    ask(sync, origin(sync),
         (struct destination){.kind = TO_BROKER, .number = *broker, .error_of = list_error},
         task_exchange(&sync->task, &list_groups_api, &list_groups_request_default, on_groups,
                       broker));
@@ -192,6 +217,6 @@ static void on_brokers(void *context, const struct reply *reply) {
 
 void offset_sync_read(struct offset_sync *sync) {
   sync->next_step = fetch_batches;
-  ask(sync, sync->options.source->cluster, (struct destination){.kind = TO_ANY_BROKER},
+  ask(sync, origin(sync), (struct destination){.kind = TO_ANY_BROKER},
       task_exchange(&sync->task, &metadata_api, &metadata_request_default, on_brokers, NULL));
 }

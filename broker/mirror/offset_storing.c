@@ -129,7 +129,13 @@ static void commit_group(struct offset_sync *sync, struct synced_group *group) {
     if (!env_planted_bug(sync->task.context->env, "synced-offset-not-clamped"))
       clamp(commit, bounds);
     keep_at_start(commit, image_partition(topic, commit->partition_index), bounds);
-    request.topics[request.topics_count++] = group->topics[i];
+    if (sync->options.mode == OFFSETS_REHEARSE)
+      sync->options.on_offset(sync->options.context,
+                              &(struct offset_news){OFFSET_COPIED, group->name, bounds->topic,
+                                                    commit->partition_index,
+                                                    commit->committed_offset});
+    else
+      request.topics[request.topics_count++] = group->topics[i];
   }
   if (request.topics_count > 0)
     ask(sync, sync->local,

@@ -100,6 +100,8 @@ void alter_mirror_set_configs(struct alter_mirror_request *request,
 static void tell_controller(struct topic_sync *sync) {
   const struct topic_sync_options *options = &sync->options;
   sync->alter.action = options->filter ? MIRROR_START : MIRROR_REFRESH;
+  if (options->only_checks)
+    sync->alter.action = MIRROR_CHECK_START;
   sync->alter.request_id = options->request_id;
   sync->alter.needs_fence = options->needs_fence;
   sync->alter.mirror_name = options->source->mirror_name;

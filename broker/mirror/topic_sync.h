@@ -16,6 +16,7 @@ struct topic_sync_options {
   void (*done)(void *context, const struct alter_mirror_response *outcome);
   void *context;
   bool needs_fence; /* as in StartMirrorTopics */
+  bool only_checks; /* with a filter: the outcome is what a start would get, and nothing changes */
 };
 
 /* Cancel it with task_free(). */

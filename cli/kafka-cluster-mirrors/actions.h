@@ -14,6 +14,8 @@ bool start_topics(const struct options *options, struct arena *arena);
 bool steer_topics(const struct options *options, struct arena *arena);
 bool promote_topics(const struct options *options, struct arena *arena);
 bool reverse_topics(const struct options *options, struct arena *arena);
+/* --dry-run, in place of the action that it is given with. */
+bool run_dry(const struct options *options, struct arena *arena);
 bool list_holds(const struct options *options, struct arena *arena);
 bool release_holds(const struct options *options, struct arena *arena);
 bool list_mirrors(const struct options *options, struct arena *arena);

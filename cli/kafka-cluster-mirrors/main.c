@@ -18,6 +18,8 @@ static bool (*const ACTIONS[ACTION_COUNT])(const struct options *options, struct
 };
 
 static int run_action(const struct options *options, struct arena *arena) {
+  if (options->values[OPTION_DRY_RUN])
+    return run_dry(options, arena) ? EXIT_SUCCESS : EXIT_FAILURE;
   if (options->action == OPTION_VERIFY)
     return (int)verify_mirror(options, arena);
   return ACTIONS[options->action](options, arena) ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -63,6 +63,9 @@ const char USAGE[] =
     "      OPERATION is " MIRROR_OPERATIONS ".\n"
     "\n"
     "Options:\n"
+    "  --dry-run [--json]     With --start, --stop, --promote or --recover: changes nothing, and\n"
+    "                         tells what would be cut, lost, aborted and read again, and which\n"
+    "                         of the source's users and quotas are missing here.\n"
     "  --timeout-ms N         How long to keep trying. The default is 30000.\n"
     "  --command-config FILE  How this tool logs in to the destination: security.protocol,\n"
     "                         sasl.* and ssl.*, as for Kafka's tools.\n"
@@ -99,6 +102,7 @@ static const struct flag FLAGS[OPTION_COUNT + 1] = {
     [OPTION_DELETE_CONFIG] = {"--delete-config", true},
     [OPTION_TOPICS] = {"--topics", true},
     [OPTION_EXCLUDE] = {"--exclude", true},
+    [OPTION_DRY_RUN] = {"--dry-run", false},
     [OPTION_ABORT] = {"--abort", false},
     [OPTION_REVERSE_NAME] = {"--reverse-name", true},
     [OPTION_CLUSTER_ID] = {"--cluster-id", true},
@@ -120,12 +124,12 @@ static const struct rule {
 } ALWAYS = {BIT(BOOTSTRAP_SERVER), BIT(COMMAND_CONFIG) | BIT(TIMEOUT_MS)},
   RULES[ACTION_COUNT] = {
       [OPTION_CREATE] = {BIT(MIRROR) | BIT(MIRROR_CONFIG), 0},
-      [OPTION_START] = {BIT(MIRROR), BIT(TOPICS) | BIT(EXCLUDE)},
-      [OPTION_STOP] = {BIT(MIRROR), BIT(TOPICS)},
+      [OPTION_START] = {BIT(MIRROR), BIT(TOPICS) | BIT(EXCLUDE) | BIT(DRY_RUN) | BIT(JSON)},
+      [OPTION_STOP] = {BIT(MIRROR), BIT(TOPICS) | BIT(DRY_RUN) | BIT(JSON)},
       [OPTION_PAUSE] = {BIT(MIRROR), BIT(TOPICS)},
       [OPTION_RESUME] = {BIT(MIRROR), BIT(TOPICS)},
-      [OPTION_RECOVER] = {BIT(MIRROR), BIT(TOPICS)},
-      [OPTION_PROMOTE] = {BIT(MIRROR), BIT(TOPICS) | BIT(ABORT) | BIT(JSON)},
+      [OPTION_RECOVER] = {BIT(MIRROR), BIT(TOPICS) | BIT(DRY_RUN) | BIT(JSON)},
+      [OPTION_PROMOTE] = {BIT(MIRROR), BIT(TOPICS) | BIT(ABORT) | BIT(DRY_RUN) | BIT(JSON)},
       [OPTION_REVERSE] = {BIT(MIRROR),
                           BIT(TOPICS) | BIT(MIRROR_CONFIG) | BIT(REVERSE_NAME) | BIT(JSON)},
       [OPTION_HOLDS] = {0, BIT(MIRROR) | BIT(TOPICS) | BIT(JSON)},
@@ -180,6 +184,11 @@ static error_code check_rule(const struct options *options, struct error *error)
     if (options->values[i] && !(allowed >> i & 1))
       return error_set(error, ERR_INVALID_REQUEST, "%s does not take %s", action, FLAGS[i].name);
   }
+  if (options->values[OPTION_DRY_RUN] && options->values[OPTION_ABORT])
+    return error_set(error, ERR_INVALID_REQUEST, "--abort has no dry run");
+  if (options->values[OPTION_JSON] && !options->values[OPTION_DRY_RUN] &&
+      (allowed & BIT(DRY_RUN)) && options->action != OPTION_PROMOTE)
+    return error_set(error, ERR_INVALID_REQUEST, "%s takes --json only with --dry-run", action);
   if (options->values[OPTION_CONFIGS] && options->values[OPTION_FAILED])
     return error_set(error, ERR_INVALID_REQUEST, "give only one of --configs and --failed");
   return ERR_NONE;

@@ -12,6 +12,7 @@ extern const luaL_Reg cluster_functions[];
 extern const luaL_Reg edit_functions[];
 extern const luaL_Reg event_functions[];
 extern const luaL_Reg fault_functions[];
+extern const luaL_Reg dry_run_functions[];
 extern const luaL_Reg history_functions[];
 extern const luaL_Reg language_functions[];
 extern const luaL_Reg outside_functions[];

@@ -148,6 +148,8 @@
 ---@field application_measures fun(application: integer, filter: table): table
 ---@field set_receipts fun(application: integer, topic: string)
 ---@field applications_know fun(name: string): boolean as a topic or a group
+--- dry_runs.c
+---@field judge_dry_run fun(mirror: integer, asked: integer, row: table)
 --- clients.c
 ---@field skips_next_client fun(name: string): boolean also uses up that client's id
 ---@field create_producer fun(options: table): integer, integer[]

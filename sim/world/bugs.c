@@ -79,6 +79,8 @@ const struct planted_bug PLANTED_BUGS[] = {
      "A promotion stops once it has the source's last record, though a transaction is still open."},
     {"promote-outlives-abort", "planned-move", "KIP-1279",
      "A promotion that has drained its source stops, though an abort has lifted the fence since."},
+    {"dry-run-counts-offsets", "dry-run-true", "mirrorsim",
+     "A dry run takes each offset that a cut would remove for a record, markers too."},
     {0},
 };
 

@@ -20,6 +20,7 @@ ELSEWHERE = {
     "mirror-joint-not-compared": ["mirroring/hazards/stale_last_mirror_epoch",
                                   "mirroring/hazards/chain_middle_realigns",
                                   "mirroring/hazards/stop_before_alignment"],
+    "dry-run-counts-offsets": ["mirroring/dry_runs/start"],
     "mirror-append-before-bump": ["mirroring/hazards/batch_ahead_of_epoch"],
     "mirror-new-leader-no-cut": ["mirroring/hazards/follower_ahead_of_new_leader"],
     "mirror-cut-by-offset-alone": ["mirroring/hazards/stray_batch_below_cut"],

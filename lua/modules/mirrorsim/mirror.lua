@@ -2,6 +2,7 @@
 -- waiting, and each command is safe to repeat.
 local admin = require "mirrorsim.admin"
 local check = require "mirrorsim.check"
+local dry_run = require "mirrorsim.dry_run"
 local errors = require "mirrorsim.errors"
 local native = require "mirrorsim.native"
 local nodes = require "mirrorsim.nodes"
@@ -201,12 +202,15 @@ local function tell_paused(mirror, topics, is_paused)
 end
 
 --- Starts mirroring the topics whose whole names match. Returns their names once they exist here.
----@param options { topics: string|string[]|nil, exclude: string|string[]|nil }?
----@return string[]
+---@param options { topics: string|string[]|nil, exclude: string|string[]|nil, dry_run: boolean? }?
+---@return string[]|DryRun
 function Mirror:start(options)
-  local checks = { topics = check_patterns, exclude = check_patterns }
+  local checks = { topics = check_patterns, exclude = check_patterns, dry_run = check.flag }
   local checked = check.options(options, "start", checks)
   placement.await_boot(self.cluster)
+  if checked.dry_run then
+    return dry_run(self, "start", checked)
+  end
   native.tell_mirror_start(self._history)
   if checked.exclude and self._was_started then
     native.tell_mirror_stop(self._history) -- of the running topics that it excludes
@@ -220,10 +224,13 @@ function Mirror:start(options)
 end
 
 --- Fails over: stops those topics, or all. Returns their names once they are writable.
----@param options { topics: string|string[]|nil }?
----@return string[]
+---@param options { topics: string|string[]|nil, dry_run: boolean? }?
+---@return string[]|DryRun
 function Mirror:stop(options)
-  local checked = check.options(options, "stop", { topics = check_patterns })
+  local checked = check.options(options, "stop", { topics = check_patterns, dry_run = check.flag })
+  if checked.dry_run then
+    return dry_run(self, "stop", checked)
+  end
   native.tell_mirror_stop(self._history)
   local body = { topic_patterns = checked.topics }
   return tell_paused(self, command(self, "stop", { api = "StopMirrorTopics", body = body }), false)
@@ -262,10 +269,15 @@ end
 
 --- Has the FAILED partitions of those topics, or all, try again, and consents to the cuts that they
 --- refused. Returns the names of the topics that had any.
----@param options { topics: string|string[]|nil }?
----@return string[]
+---@param options { topics: string|string[]|nil, dry_run: boolean? }?
+---@return string[]|DryRun
 function Mirror:recover(options)
-  return steer(self, "recover", "RecoverMirrorTopics", options)
+  local checks = { topics = check_patterns, dry_run = check.flag }
+  local checked = check.options(options, "recover", checks)
+  if checked.dry_run then
+    return dry_run(self, "recover", checked)
+  end
+  return steer(self, "recover", "RecoverMirrorTopics", { topics = checked.topics })
 end
 
 --- Sets the keys of `config`, removes those in `delete`, and reads as `user` from now on.

@@ -2,6 +2,7 @@
 local Mirror = require "mirrorsim.mirror"
 local admin = require "mirrorsim.admin"
 local check = require "mirrorsim.check"
+local dry_run = require "mirrorsim.dry_run"
 local errors = require "mirrorsim.errors"
 local native = require "mirrorsim.native"
 local nodes = require "mirrorsim.nodes"
@@ -39,11 +40,19 @@ end
 --- Moves those topics here, or all, and loses nothing: the source is fenced and drained before they
 --- stop. Returns their names once they are writable. With `abort` it gives that up, and returns
 --- once the fence is lifted.
----@param options { topics: string|string[]|nil, abort: boolean?, timeout: Duration? }?
----@return string[]
+---@param options { topics: string|string[]|nil, abort: boolean?, timeout: Duration?,
+---  dry_run: boolean? }?
+---@return string[]|DryRun
 function Mirror:promote(options)
-  local checks = { topics = Mirror._check_patterns, abort = check.flag, timeout = units.duration }
-  local checked = check.options(options, "promote", checks)
+  local checked = check.options(options, "promote", {
+    topics = Mirror._check_patterns, abort = check.flag, timeout = units.duration,
+    dry_run = check.flag,
+  })
+  if checked.dry_run and checked.abort then
+    errors.raise "promote: an abort has no dry run"
+  elseif checked.dry_run then
+    return dry_run(self, "promote", checked)
+  end
   if not checked.abort then
     native.tell_mirror_promotion(self._history)
   end

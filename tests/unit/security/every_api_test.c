@@ -121,6 +121,8 @@ static const struct row ROWS[] = {
     ROW("PromoteMirrorTopics", {MIRROR(ALTER)}),
     ROW("AbortPromotion", {MIRROR(ALTER)}),
     ROW("ReverseMirror", {MIRROR(ALTER_CONFIGS), MIRROR(ALTER)}),
+    ROW("DryRunMirror", {MIRROR(ALTER)}),
+    FOR_BROKERS("ForecastPartitions"),
     ROW("AlterClusterMirror", {MIRROR(ALTER_CONFIGS)}),
     ROW("DeleteClusterMirror", {MIRROR(DELETE)}),
     ROW("DescribeClusterMirrors", {MIRROR(DESCRIBE)}),
