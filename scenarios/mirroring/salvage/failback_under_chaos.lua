@@ -14,7 +14,13 @@ local acknowledged = {}
 local function write(cluster, count)
   for _ = 1, count do
     local value = "value " .. #acknowledged
-    cluster:produce("orders", #acknowledged % 2, { { value = value } })
+    -- A deposed leader that is cut off has not heard of the stop, and still refuses writes.
+    sim.await("a leader that takes " .. value, function()
+      local is_stored, why =
+        pcall(cluster.produce, cluster, "orders", #acknowledged % 2, { { value = value } })
+      sim.expect(is_stored or tostring(why):find "POLICY_VIOLATION" ~= nil, tostring(why))
+      return is_stored
+    end, "10m")
     table.insert(acknowledged, value)
   end
 end
