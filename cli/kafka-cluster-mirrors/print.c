@@ -7,7 +7,7 @@
 #include "broker/base/buffer.h"
 #include "cli/kafka-cluster-mirrors/advice.h"
 
-enum { MAX_COLUMNS = 8 };
+enum { MAX_COLUMNS = 16 };
 
 /* Not controls, nor the marks that reorder the text around them. */
 static bool is_plain(wchar_t character) {
@@ -75,7 +75,9 @@ void print_row(const struct column *columns, const char *const *cells) {
 
 void print_titles(const struct column *columns) {
   const char *titles[MAX_COLUMNS] = {0};
-  for (size_t i = 0; i < MAX_COLUMNS && columns[i].title; i++)
+  for (size_t i = 0; columns[i].title; i++) {
+    ASSERT(i < MAX_COLUMNS);
     titles[i] = columns[i].title;
+  }
   print_row(columns, titles);
 }
