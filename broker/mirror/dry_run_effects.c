@@ -89,6 +89,22 @@ void prospect_take_failure(const struct prospect *prospect, const char *reason, 
 
 /* ---- With the joint ---- */
 
+/* A mirror appends only what continues the source's log. */
+bool prospect_extend_joint(const struct prospect *prospect, const struct source_route *route,
+                           int64_t searched_end, struct joint *joint) {
+  const struct mirrored *mirrored = mirrored_of(prospect);
+  int64_t end_offset = log_end_offset(status_of(prospect)->log);
+  if (!mirrored || end_offset == searched_end)
+    return true;
+  if (mirrored_topic(mirrored)->mirror_desired == DESIRED_STOPPED ||
+      (joint->offset < searched_end && copying_proven_epoch(mirrored) != route->leader_epoch))
+    return false;
+  ENV_PROBE(mirrored->context->env, "mirror.dry-run-outgrown");
+  joint->offset = end_offset;
+  joint->source_end = max_i64(joint->source_end, end_offset);
+  return true;
+}
+
 /* The source's offsets that the log lacks, if it is kept up to `offset`. */
 static int64_t offsets_beyond(const struct joint *joint, int64_t offset) {
   return max_i64(joint->source_end - max_i64(offset, joint->source_start), 0);

@@ -13,6 +13,7 @@ struct subject {
   struct source_route route;
   bool awaits_confirmation;
   struct joint_search *search;
+  int64_t searched_end; /* of the log, when that began */
 };
 
 struct inquiry {
@@ -69,13 +70,17 @@ static void note_failure(struct subject *subject, const char *what, const char *
 
 /* ---- Last: the joint ---- */
 
-static void on_joint(void *context, const struct joint *joint) {
+static void on_joint(void *context, const struct joint *found) {
   struct subject *subject = context;
+  struct joint joint = *found;
   subject->search = NULL;
-  if (joint->error) {
-    note_failure(subject, "Comparing with the source fails", joint->reason);
+  if (joint.error) {
+    note_failure(subject, "Comparing with the source fails", joint.reason);
+  } else if (!prospect_extend_joint(&subject->prospect, &subject->route, subject->searched_end,
+                                    &joint)) {
+    note_failure(subject, "Comparing with the source shows nothing", "the log changed meanwhile");
   } else {
-    prospect_take_joint(&subject->prospect, &subject->route, joint);
+    prospect_take_joint(&subject->prospect, &subject->route, &joint);
     subject->prospect.partition = NULL;
   }
   end_call(subject->inquiry);
@@ -83,6 +88,7 @@ static void on_joint(void *context, const struct joint *joint) {
 
 static void search_joint(struct subject *subject) {
   subject->inquiry->task.running_count++;
+  subject->searched_end = log_end_offset(partition_status(subject->prospect.partition)->log);
   subject->search = joint_search_start(
       &(struct joint_query){.route = subject->route,
                             .partition = partition_status(subject->prospect.partition),

@@ -27,6 +27,11 @@ bool prospect_look_here(const struct prospect *prospect);
 /* Whether the command would find the log aligned. */
 bool prospect_is_aligned(const struct prospect *prospect);
 
+/* Adds what a running mirror has appended since a search began at `searched_end`. Returns false if
+ * that leaves the joint in doubt. */
+bool prospect_extend_joint(const struct prospect *prospect, const struct source_route *route,
+                           int64_t searched_end, struct joint *joint);
+
 void prospect_take_joint(const struct prospect *prospect, const struct source_route *route,
                          const struct joint *joint);
 
