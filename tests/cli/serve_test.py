@@ -51,6 +51,7 @@ def ports_in(response):
 
 class ServedTest(CommandTest):
     def serve(self, body, *words):
+        self.lines = []
         self.server = self.start("serve", self.scenario(CLUSTERS + body), "--port", 0, "--out",
                                  "served", *words, stderr=subprocess.STDOUT)
         (self.switch,), self.a, self.b = (
@@ -58,12 +59,12 @@ class ServedTest(CommandTest):
             for label in ("Switch:", "Cluster A:", "Cluster B:"))
 
     def await_line(self, text):
-        seen = []
-        for line in self.server.stdout:
-            if text in line:
-                return line
-            seen.append(line)
-        self.fail(f"it ended without printing {text!r}:\n{''.join(seen)}")
+        """Addresses and the scenario's own lines come in either order."""
+        while not (found := [line for line in self.lines if text in line]):
+            self.lines.append(self.server.stdout.readline())
+            self.assertTrue(self.lines[-1], f"it ended without {text!r}:\n{''.join(self.lines)}")
+        self.lines.remove(found[0])
+        return found[0]
 
     def connect(self, port):
         connection = socket.create_connection(("127.0.0.1", port), PATIENCE_SECONDS)
