@@ -4,6 +4,7 @@
 #include <wchar.h>
 #include <wctype.h>
 
+#include "broker/base/assert.h"
 #include "broker/base/buffer.h"
 #include "cli/kafka-cluster-mirrors/advice.h"
 
