@@ -19,6 +19,8 @@ static const char *const IS_DAMAGED[SIDE_COUNT] = {"The destination has a damage
 static const char *const MAY_HAVE_EXPIRED[SIDE_COUNT] = {
     "The destination lacks a record, and may have removed a later tombstone or marker for it.",
     "The source lacks a record, and may have removed a later tombstone or marker for it."};
+static const char MAY_AWAIT_SUCCESSOR[] =
+    "The source lacks a record, and ends before any that may have replaced it.";
 static const char OVERTAKEN[] = "Compaction changed the logs during the comparison.";
 
 static const struct finding NO_FINDING = {INT64_MAX, NULL};
@@ -229,6 +231,9 @@ static void judge_dispute(void *context, const struct dispute *dispute) {
   struct verify_scan *scan = context;
   if (scan->tail_has_gap[dispute->lacking])
     note(&scan->doubt, dispute->offset, MAY_HAVE_EXPIRED[dispute->lacking]);
+  /* A source that is a mirror copies a gap before the record that caused it. */
+  else if (dispute->lacking == THEIRS && scan->is_source_shorter)
+    note(&scan->doubt, dispute->offset, MAY_AWAIT_SUCCESSOR);
   else if (!dispute->is_confirmed)
     note(&scan->doubt, dispute->offset, OVERTAKEN);
   else
@@ -374,6 +379,7 @@ void verify_scan_note_source_end(struct verify_scan *scan, int64_t offset) {
   offset = max_i64(offset, scan->options.from_offset);
   if (offset >= scan->options.end_offset)
     return;
+  scan->is_source_shorter = true;
   bool was_passed = scan->phase != SCAN_RANGE || scan->position > offset;
   part_at(scan, offset, "The source's log ends before this offset, and the destination's goes on.");
   if (was_passed && scan->options.is_compacted)

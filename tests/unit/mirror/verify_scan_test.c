@@ -78,6 +78,7 @@ struct trial {
   size_t damaged_byte;    /* of their log, unless 0 */
   const char *ours_later; /* what a cleaner makes of our log, once the scan is at `cleaned_at` */
   int64_t cleaned_at;
+  int64_t source_end; /* unless 0 */
 };
 
 /* "same", "differs at N: REASON" or "unknown from N: REASON", for the caller to free. */
@@ -89,6 +90,8 @@ static char *outcome_of(struct trial trial) {
   verify_scan_init(&scan,
                    &(struct scan_options){trial.from, trial.end, !trial.is_plain, trial.is_stopped,
                                           .max_keys = trial.max_keys ? trial.max_keys : 1000});
+  if (trial.source_end > 0)
+    verify_scan_note_source_end(&scan, trial.source_end);
   for (enum scan_need need; (need = verify_scan_run(&scan, 1)) != NEEDS_NOTHING;) {
     if (trial.ours_later && scan.position >= trial.cleaned_at) {
       buffer_free(&logs[OURS]);
@@ -154,6 +157,13 @@ static void a_value_beyond_the_range_explains_a_gap(void **state) {
   EXPECT("unknown from 0: The source lacks a record", "0:a=1 1:b=1", "1:b=1 3:d=2", .end = 2);
   EXPECT("same", "1:b=1 2:a=own", "0:a=1 1:b=1", .end = 2, .is_stopped = true);
   EXPECT("differs at 0", "0:a=1 1:b=1 2:a=own", "1:b=1", .end = 2, .is_stopped = true);
+}
+
+static void a_shorter_source_differs_where_it_ends(void **state) {
+  EXPECT("differs at 2: The source's log ends", "0:a=1 1:b=1 2:a=2", "1:b=1", .end = 3,
+         .source_end = 2);
+  EXPECT("differs at 0: The destination lacks", "1:b=1 2:c=2", "0:a=1 1:b=1", .end = 3,
+         .source_end = 2);
 }
 
 static void a_tombstone_may_go_only_with_its_values(void **state) {
@@ -246,6 +256,7 @@ int main(void) {
       cmocka_unit_test(an_uncompacted_topic_may_lack_nothing),
       cmocka_unit_test(a_last_value_may_not_be_missing),
       cmocka_unit_test(a_value_beyond_the_range_explains_a_gap),
+      cmocka_unit_test(a_shorter_source_differs_where_it_ends),
       cmocka_unit_test(a_tombstone_may_go_only_with_its_values),
       cmocka_unit_test(only_committed_records_count),
       cmocka_unit_test(a_transaction_may_end_beyond_the_range),
