@@ -3,6 +3,7 @@
 local sim = require "mirrorsim"
 local apps = require "lib.apps"
 local dice_for = require "lib.dice"
+local dry_runs = require "lib.dry_runs"
 local mirrors = require "lib.mirrors"
 local nemesis = require "lib.nemesis"
 local onlookers = require "lib.onlookers"
@@ -70,6 +71,7 @@ end
 ---@param dice Dice
 local function start(app, route, dice)
   local link = mirrors.between(app, route.source, route.destination, dice)
+  dry_runs.before_start(app, link)
   if mirrors.start(app, link) == "TOPIC_ALREADY_EXISTS" then
     clear_the_way(app, link)
     mirrors.start(app, link)
@@ -210,6 +212,8 @@ ACTIONS.restart_topic = {
   options = running_where(function(link) return next(link.stopped) and not next(link.paused) end),
   run = function(app, link) mirrors.start(app, link, (next(link.stopped))) end,
 }
+
+ACTIONS.dry_run = dry_runs.ACTION
 
 ACTIONS.alter = {
   weight = 1,

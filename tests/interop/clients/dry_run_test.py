@@ -16,7 +16,7 @@ class DryRunTest(InteropTest):
         old = self.start_cluster("kafka", size=1, kind=ApacheKafka)
         new = self.broker("new", {"mirror.metadata.refresh.interval.ms": 3600000}).start()
         old.produce("orders", records("order", 20))
-        new.mirror_from(old, "m")
+        new.mirror_from(old.nodes[1], "m")
         new.await_mirrored("m", [20])
         result, row = foresee("--promote")
         self.assertEqual((result["canFence"], result["missingUsers"], result["missingQuotas"]),
