@@ -86,6 +86,9 @@ bool coordinator_is_loading(const struct coordinator *coordinator);
 
 void *shard_state(const struct shard *shard);
 
+/* Its partition of the topic. */
+int32_t shard_index(const struct shard *shard);
+
 /* The leader epoch in which it serves. */
 int32_t shard_epoch(const struct shard *shard);
 

@@ -21,7 +21,5 @@ bool shard_lingers(const struct shard *shard);
 /* ERR_NONE if it serves, or what to answer in its place. */
 error_code shard_availability(const struct shard *shard);
 
-int32_t shard_index(const struct shard *shard);
-
 /* A marker has been appended to its partition. */
 void shard_note_marker(struct shard *shard, const struct transaction_marker *marker);

@@ -100,6 +100,17 @@ static size_t count_groups(const struct coordinator *coordinator) {
   return count;
 }
 
+static void name_shards(const struct groups *groups, struct arena *arena,
+                        struct list_groups_response *response) {
+  const struct image_topic *topic = image_topic(groups->image, OFFSETS_TOPIC);
+  if (!topic)
+    return;
+  response->shard_count = topic->partition_count;
+  response->shards = ARENA_NEW(arena, int32_t, topic->partition_count);
+  for (struct shard *shard = NULL; (shard = coordinator_next_shard(groups->coordinator, shard));)
+    response->shards[response->shards_count++] = shard_index(shard);
+}
+
 void handle_list_groups(void *part, struct request *request) {
   const struct coordinator *coordinator = ((struct groups *)part)->coordinator;
   struct list_groups_response *response = WIRE_NEW(&request->arena, list_groups_response, 1);
@@ -110,6 +121,8 @@ void handle_list_groups(void *part, struct request *request) {
   }
   response->groups =
       WIRE_NEW(&request->arena, list_groups_response_group, count_groups(coordinator));
+  if (((const struct list_groups_request *)request->body)->wants_shards)
+    name_shards(part, &request->arena, response);
   struct gather *gather = gather_begin(request, response);
   for (struct shard *shard = NULL; (shard = coordinator_next_shard(coordinator, shard));) {
     list_shard(shard_state(shard), request, response);

@@ -2,7 +2,7 @@
  * one by one. */
 #include "broker/mirror/offset_steps.h"
 
-enum { GROUPS_A_REQUEST = 500 };
+enum { GROUPS_A_REQUEST = 500, MAX_SHARDS = 1 << 16 };
 
 static bool reads_here(const struct offset_sync *sync) {
   return sync->options.mode == OFFSETS_READ_HERE;
@@ -153,6 +153,8 @@ static struct synced_group *fetch_batch(struct offset_sync *sync, struct synced_
 }
 
 static void fetch_batches(struct offset_sync *sync) {
+  for (int32_t i = 0; i < sync->shard_count; i++)
+    note_failure(sync, !sync->listed_shards[i]);
   begin_step(sync, fetch_remaining_groups);
   for (struct synced_group *group = sync->groups; group;)
     group = fetch_batch(sync, group);
@@ -178,11 +180,24 @@ static void add_group(struct offset_sync *sync, const char *name, int32_t coordi
   HASH_ADD_KEYPTR(hh, sync->groups, group->name, strlen(name), group);
 }
 
+/* When a coordinator moves, the old one and the new one can both answer without its groups. */
+static void note_shards(struct offset_sync *sync, const struct list_groups_response *response) {
+  if (!sync->listed_shards && response->shard_count > 0) {
+    sync->shard_count = min_i32(response->shard_count, MAX_SHARDS);
+    sync->listed_shards = ARENA_NEW(&sync->task.arena, bool, sync->shard_count);
+  }
+  for (int32_t i = 0; sync->listed_shards && i < response->shards_count; i++)
+    if (response->shards[i] >= 0 && response->shards[i] < sync->shard_count)
+      sync->listed_shards[response->shards[i]] = true;
+}
+
 static void on_groups(void *context, const struct reply *reply) {
   const struct task_call *call = context;
   struct offset_sync *sync = call->task;
   const struct list_groups_response *response = reply->response;
   note_failure(sync, !response || response->error_code);
+  if (response)
+    note_shards(sync, response);
   for (int32_t i = 0; response && i < response->groups_count; i++) {
     const struct list_groups_response_group *listed = &response->groups[i];
     if (text_equal(listed->protocol_type, "share"))
@@ -204,13 +219,13 @@ static void on_brokers(void *context, const struct reply *reply) {
   bool is_source =
       response && (reads_here(sync) || !source_check_cluster(sync->options.source, response, NULL));
   note_failure(sync, !is_source);
+  struct list_groups_request request = {.wants_shards = sync->options.takes_no_others};
   for (int32_t i = 0; is_source && i < response->brokers_count; i++) {
     int32_t *broker = ARENA_NEW(&sync->task.arena, int32_t, 1);
     *broker = response->brokers[i].node_id;
     ask(sync, origin(sync),
         (struct destination){.kind = TO_BROKER, .number = *broker, .error_of = list_error},
-        task_exchange(&sync->task, &list_groups_api, &list_groups_request_default, on_groups,
-                      broker));
+        task_exchange(&sync->task, &list_groups_api, &request, on_groups, broker));
   }
   end_call(sync);
 }

@@ -21,6 +21,8 @@ struct offset_sync {
   struct offset_sync_options options;
   struct cluster_client *local;
   struct synced_group *groups;
+  bool *listed_shards; /* by partition of __consumer_offsets, if the source says which it listed */
+  int32_t shard_count;
   struct bounds *bounds;
   struct offset_sync_outcome outcome;
   void (*next_step)(struct offset_sync *sync);

@@ -82,6 +82,15 @@ static void on_partition_event(struct checks *checks, struct sim_node *node,
     mirror_faithful_on_state(checks, partition, event);
 }
 
+/* From a promotion on, planned-move guards what a sync mirror did. */
+static void on_promotion(struct checks *checks, struct shadow_topic *topic,
+                         const struct event *event) {
+  const struct shadow_partition *first = model_partition_at(topic, 0);
+  planned_move_on_promotion(topic, event);
+  if (first && first->mirroring.mirror && first->mirroring.claims_promotion)
+    sync_durable_note_stop(checks, first->mirroring.mirror);
+}
+
 static void on_topic_deleted(struct checks *checks, struct shadow_topic *topic) {
   if (topic && !topic->is_deleted) {
     topic->is_deleted = true;
@@ -128,7 +137,7 @@ static void on_event(void *context, struct sim_node *node, const struct event *e
     policy_add_topic(checks, model_topic_by_id(checks, node->cluster, event->topic_id));
     break;
   case EVENT_PROMOTION:
-    planned_move_on_promotion(model_topic_by_id(checks, node->cluster, event->topic_id), event);
+    on_promotion(checks, model_topic_by_id(checks, node->cluster, event->topic_id), event);
     break;
   case EVENT_TOPIC_DELETED:
     on_topic_deleted(checks, model_topic_by_id(checks, node->cluster, event->topic_id));

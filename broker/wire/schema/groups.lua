@@ -187,6 +187,7 @@ api "ListGroups" {
   request = [[
     states_filter []string 4+
     types_filter []string 5+
+    wants_shards bool 3+ tag=12790 -- ours: for a mirror that must not miss a group
   ]],
   response = [[
     throttle_time_ms i32 1+
@@ -196,6 +197,8 @@ api "ListGroups" {
       protocol_type string
       group_state string 4+
       group_type string 5+
+    shard_count i32 3+ tag=12790 -- ours, if asked for: the partitions of __consumer_offsets
+    shards []i32 3+ tag=12791 -- and those of them that this list covers
   ]],
 }
 

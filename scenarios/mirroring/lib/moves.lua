@@ -186,7 +186,7 @@ end
 
 ---@param move Move
 local function expect_moved(move)
-  story.write(move.B, "moved", 1)
+  await_write(move.B, "moved") -- a deposed leader that has missed the stop still refuses
   story.expect_refusal("POLICY_VIOLATION", function() story.write(move.A, "late", 1) end)
   sim.expect_equal(move.B:committed("billing", "orders", 0), 1, "the group's offset on B")
   sim.settle()
