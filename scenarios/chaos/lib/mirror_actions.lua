@@ -8,6 +8,7 @@ local mirrors = require "lib.mirrors"
 local nemesis = require "lib.nemesis"
 local onlookers = require "lib.onlookers"
 local planned_moves = require "lib.planned_moves"
+local sync_spells = require "lib.sync_spells"
 local walk = require "lib.walk"
 local workload = require "lib.workload"
 local world = require "lib.world"
@@ -154,6 +155,15 @@ ACTIONS.planned_move = {
   percent = 35,
   options = running_where(function(link) return not next(link.paused) end),
   run = function(app, link) planned_moves.run(app, link, start) end,
+}
+
+ACTIONS.sync_spell = {
+  weight = 5,
+  percent = 20,
+  options = sync_spells.options,
+  run = function(app, link, dice)
+    sync_spells.run(link, dice, dice:one_in(3) and function() fail_over(app, link, dice) end or nil)
+  end,
 }
 
 ACTIONS.detach = {
