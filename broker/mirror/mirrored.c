@@ -185,7 +185,6 @@ static void send_to_controller(struct mirrored *mirrored, const struct wire_api 
 static void order_salvage(struct log *log, struct alter_mirror_partitions_request *request) {
   if (!log_salvage_is_needed(log, request->offset))
     return;
-  request->salvage_start = log_start_offset(log);
   request->salvage_end = log_end_offset(log);
   request->salvage_epoch = log_last_epoch(log);
 }
@@ -206,6 +205,7 @@ void mirrored_ask_controller(struct mirrored *mirrored, enum mirror_partition_ac
       .min_leader_epoch = min_leader_epoch,
       .offset = offset,
       .last_epoch = offset > log_start_offset(log) ? log_epoch_at(log, offset - 1) : LOG_NO_EPOCH,
+      .salvage_start = log_start_offset(log), /* also without a salvage: see keep_end() */
   };
   if (action == CUT_TO_ALIGN || action == CUT_TO_REPAIR) {
     struct replaced_tail *replaced = &mirrored->copying.joint.replaced;

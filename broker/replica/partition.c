@@ -159,6 +159,20 @@ static error_code salvage_before(struct partition *partition, const struct mirro
   return partition_check_storage(partition, log_salvage(status->log, &salvage, &error), &error);
 }
 
+/* A leader that holds nothing below its cut can name no epoch to keep, and so empties a replica
+ * that has yet to follow its start. That one must end where the leader does, since it may lead
+ * next. */
+static error_code keep_end(struct partition *partition, const struct mirror_cut *cut) {
+  struct partition_status *status = &partition->status;
+  if (cut->offset != cut->salvage.start_offset || log_end_offset(status->log) >= cut->offset)
+    return ERR_NONE;
+  ENV_PROBE(partition->replicas->env, "partition.cut-by-emptied-leader");
+  struct error error;
+  status->high_watermark = cut->offset;
+  return partition_check_storage(partition, log_restart_at(status->log, cut->offset, &error),
+                                 &error);
+}
+
 /* An offset alone would spare a stray batch of a later epoch below it, which the check by epoch
  * could then mistake for a mirrored one of the same number. */
 static error_code apply_cut(struct partition *partition, const struct mirror_cut *cut) {
@@ -179,6 +193,8 @@ static error_code apply_cut(struct partition *partition, const struct mirror_cut
   struct error error;
   if (offset < previous &&
       partition_check_storage(partition, log_truncate(status->log, offset, &error), &error))
+    return ERR_KAFKA_STORAGE_ERROR;
+  if (previous > 0 && keep_end(partition, cut))
     return ERR_KAFKA_STORAGE_ERROR;
   status->high_watermark = min_i64(status->high_watermark, log_end_offset(status->log));
   cleaning_note_truncation(partition);
