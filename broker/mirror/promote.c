@@ -54,6 +54,16 @@ static void refuse(struct command *command, const char *message) {
   command_fail(command, &error);
 }
 
+bool promotion_lacks_topics(struct command *command) {
+  HASH_EACH (const struct image_topic, topic, command_image(command)->topics)
+    if (command_chooses(command, topic))
+      return false;
+  refuse(command, command_names_topics(command)
+                      ? "No topic of the mirror matches. Correct the patterns, or start it first."
+                      : "The mirror has no topic to promote. Start it first.");
+  return true;
+}
+
 /* ---- Last: the topics become writable ---- */
 
 /* Only an unclean election, or a power loss beyond what the replicas tolerate, does this. */
@@ -89,6 +99,8 @@ static void conclude(struct command *command) {
   struct alter_mirror_response *outcome = &command->outcome;
   const char *left_out = NULL;
   bool is_unfenced = false;
+  if (promotion_lacks_topics(command))
+    return;
   outcome->topics = WIRE_NEW(arena, topic_outcome, HASH_COUNT(command_image(command)->topics));
   outcome->topics_count = 0;
   HASH_EACH (const struct image_topic, topic, command_image(command)->topics) {
@@ -104,7 +116,7 @@ static void conclude(struct command *command) {
     left_out = arena_format(
         arena, "Topic %s was stopped without a promotion, and may lack records.", left_out);
   if (outcome->topics_count == 0) {
-    refuse(command, left_out ? left_out : "The mirror has no such topic. Start it first.");
+    refuse(command, left_out);
     return;
   }
   command_warn(command, left_out);

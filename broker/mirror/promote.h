@@ -14,6 +14,9 @@ void handle_reverse_mirror(void *part, struct request *request);
  * the command's outcome, it goes on to command->after_promotion. */
 void promotion_plan(struct command *command);
 
+/* If the command chooses no topic of its mirror, fails it and returns true. */
+bool promotion_lacks_topics(struct command *command);
+
 /* Reports the step, and notes what it waits for. */
 void promotion_enter(struct command *command, const char *step, const char *awaited);
 

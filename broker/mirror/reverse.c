@@ -230,6 +230,9 @@ static void on_metadata(void *context, const struct reply *reply) {
 }
 
 static void check_source(struct command *command) {
+  /* A slip of the operator's must not leave a mirror at the source. */
+  if (promotion_lacks_topics(command))
+    return;
   promotion_enter(command, "DESCRIBE", "the source");
   ask_source(command, &metadata_api, &metadata_request_default, on_metadata);
 }

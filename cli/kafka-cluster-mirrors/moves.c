@@ -48,6 +48,9 @@ static void print_failures(const struct options *options, const outcome *respons
   } else {
     print_mirror_failure(options, response->error_code, response->error_message, arena);
   }
+  if (response->error_code == ERR_MIRROR_SOURCE_NOT_AVAILABLE && !options->values[OPTION_ABORT])
+    print_advice("If the source is lost, --stop fails over without it, and loses what was not "
+                 "yet copied.");
 }
 
 static int compare_topics(const void *a, const void *b) {

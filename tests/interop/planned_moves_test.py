@@ -46,12 +46,21 @@ class PlannedMovesTest(ToolTest):
         source, broker = self.mirrored_pair("orders")
         self.expect_error(broker, ["At the source", "no.such.key"], "--reverse", "--mirror", "m",
                           "--mirror-config", self.write("no.such.key=1\n"))
+        self.expect_error(broker, ["No topic of the mirror matches"], "--reverse", "--mirror", "m",
+                          "--topics", "order")
+        self.assertEqual(len(source.mirrors("--list").stdout.splitlines()), 1, "only the titles")
         self.expect_error(broker, ["does not take --abort"], "--stop", "--mirror", "m", "--abort")
         broker.mirrors("--pause", "--mirror", "m")
         self.expect_error(broker, ["is paused"], "--promote", "--mirror", "m")
         self.assertIn("no longer fences",
                       broker.mirrors("--promote", "--abort", "--mirror", "m").stdout)
         source.produce("orders", ["second"])
+
+    def test_without_its_source_a_promotion_points_to_the_stop(self):
+        source, broker = self.mirrored_pair("orders")
+        source.kill()
+        self.expect_error(broker, ["does not answer", "--stop fails over"],
+                          "--promote", "--mirror", "m", "--timeout-ms", "2000")
 
 
 if __name__ == "__main__":
