@@ -124,18 +124,10 @@ static void ask_offset(struct joint_search *search, int64_t timestamp, reply_cal
 static bool take_offset(struct joint_search *search, const struct reply *reply, int64_t *offset) {
   if (exchange_failed(search, reply))
     return false;
-  const struct list_offsets_response *response = reply->response;
-  const struct list_offsets_response_partition *answer =
-      response->topics_count == 1 && response->topics[0].partitions_count == 1
-          ? response->topics[0].partitions
-          : NULL;
-  if (!answer || answer->error_code || answer->offset < 0) {
-    fail(search, answer && answer->error_code ? answer->error_code : ERR_OFFSET_NOT_AVAILABLE,
-         NULL);
-    return false;
-  }
-  *offset = answer->offset;
-  return true;
+  error_code code = source_read_offset(reply->response, offset);
+  if (code)
+    fail(search, code, NULL);
+  return !code;
 }
 
 static void ask_batches(struct joint_search *search, struct fetch_request_partition partition,

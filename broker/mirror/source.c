@@ -263,3 +263,15 @@ struct fetcher *source_link_fetcher(struct source_link *link, const struct parti
     *fetcher = new_fetcher(link, is_limited);
   return *fetcher;
 }
+
+error_code source_read_offset(const struct list_offsets_response *response, int64_t *offset) {
+  if (response->topics_count != 1 || response->topics[0].partitions_count != 1)
+    return ERR_OFFSET_NOT_AVAILABLE;
+  const struct list_offsets_response_partition *answer = response->topics[0].partitions;
+  if (answer->error_code)
+    return answer->error_code;
+  if (answer->offset < 0)
+    return ERR_OFFSET_NOT_AVAILABLE;
+  *offset = answer->offset;
+  return ERR_NONE;
+}

@@ -67,6 +67,9 @@ error_code source_explain_denial(const struct source *source, const char *topic,
  */
 bool source_id_fits(const struct image_topic *ours, struct uuid source_id);
 
+/* Reads the answer to a ListOffsets for one partition. */
+error_code source_read_offset(const struct list_offsets_response *response, int64_t *offset);
+
 /* The way to a partition of the source. */
 struct source_route {
   struct source_link *link;

@@ -57,18 +57,10 @@ static void ask_offset(struct verify_source *reader, int64_t timestamp, reply_ca
 static bool take_offset(struct verify_source *reader, const struct reply *reply, int64_t *offset) {
   if (is_silent(reader, reply))
     return false;
-  const struct list_offsets_response *response = reply->response;
-  const struct list_offsets_response_partition *answer =
-      response->topics_count == 1 && response->topics[0].partitions_count == 1
-          ? response->topics[0].partitions
-          : NULL;
-  if (answer && !answer->error_code && answer->offset >= 0) {
-    *offset = answer->offset;
-    return true;
-  }
-  take_refusal(reader, answer && answer->error_code ? answer->error_code : ERR_OFFSET_NOT_AVAILABLE,
-               "the log's bounds");
-  return false;
+  error_code code = source_read_offset(reply->response, offset);
+  if (code)
+    take_refusal(reader, code, "the log's bounds");
+  return !code;
 }
 
 static void on_end(void *context, const struct reply *reply) {

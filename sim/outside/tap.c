@@ -11,22 +11,13 @@ struct tap_topic {
   UT_hash_handle hh;
 };
 
-static const char *find_name(const struct world *world, struct uuid id) {
-  for (size_t i = 0; i < world_cluster_count(world); i++)
-    for (const struct topic_view *topic = NULL;
-         (topic = view_next_topic(world_cluster(world, i), topic));)
-      if (uuid_equal(topic->id, id))
-        return topic->name;
-  return NULL;
-}
-
 const char *tap_topic_name(const struct tap_call *call, const char *name, struct uuid id) {
   if (name && name[0])
     return name;
   struct tap *tap = call->tap;
   struct tap_topic *topic;
   HASH_FIND(hh, tap->topics, &id, sizeof id, topic);
-  if (!topic && (name = find_name(tap->history->world, id))) {
+  if (!topic && (name = view_topic_name(tap->history->world, id))) {
     topic = ARENA_NEW(&tap->arena, struct tap_topic, 1);
     topic->id = id;
     topic->name = arena_text(&tap->arena, name);

@@ -66,6 +66,15 @@ const struct topic_view *view_next_topic(const struct sim_cluster *cluster,
   return topic;
 }
 
+const char *view_topic_name(const struct world *world, struct uuid id) {
+  for (size_t i = 0; i < world_cluster_count(world); i++)
+    for (const struct topic_view *topic = NULL;
+         (topic = view_next_topic(world_cluster(world, i), topic));)
+      if (uuid_equal(topic->id, id))
+        return topic->name;
+  return NULL;
+}
+
 static struct topic_view *find_named(const struct sim_view *view, const char *name) {
   HASH_EACH (struct topic_view, topic, view->topics) {
     if (!topic->deleted && text_equal(topic->name, name))

@@ -35,6 +35,9 @@ bool view_is_fenced(const struct sim_node *broker);
 const struct topic_view *view_next_topic(const struct sim_cluster *cluster,
                                          const struct topic_view *previous);
 
+/* The name of the topic that has this id, on any cluster. NULL if none has. */
+const char *view_topic_name(const struct world *world, struct uuid id);
+
 /* NULL if there is none. A partition's address is valid until the next event. */
 const struct topic_view *view_topic(const struct sim_cluster *cluster, const char *name);
 const struct partition_view *view_partition(const struct sim_cluster *cluster, const char *topic,

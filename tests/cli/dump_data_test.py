@@ -3,20 +3,12 @@ import struct
 import unittest
 from collections import namedtuple
 
+from bare_client import crc32c
 from harness import MIRRORED, CommandTest
 
 HEADER = struct.Struct(">qiibIhiqqqhii")
 LENGTH_ENDS, CRC_ENDS = 12, 21
 Batch = namedtuple("Batch", "offset epoch codec records data")
-
-
-def crc32c(data):
-    crc = 0xFFFFFFFF
-    for byte in data:
-        crc ^= byte
-        for _ in range(8):
-            crc = crc >> 1 ^ (0x82F63B78 if crc & 1 else 0)
-    return crc ^ 0xFFFFFFFF
 
 
 class DumpDataTest(CommandTest):

@@ -70,14 +70,7 @@ struct sim_node *node_named(const struct world *world, const char *name) {
 }
 
 const char *topic_with_id(const struct world *world, struct uuid id) {
-  if (uuid_equal(id, METADATA_TOPIC_ID))
-    return METADATA_TOPIC;
-  for (size_t i = 0; i < world_cluster_count(world); i++)
-    for (const struct topic_view *topic = NULL;
-         (topic = view_next_topic(world_cluster(world, i), topic));)
-      if (uuid_equal(topic->id, id))
-        return topic->name;
-  return NULL;
+  return uuid_equal(id, METADATA_TOPIC_ID) ? METADATA_TOPIC : view_topic_name(world, id);
 }
 
 size_t numbered_name_size(const char *name, int32_t *number) {
