@@ -271,7 +271,8 @@ static void a_group_that_emptied_without_enough_replicas_stays_empty(void **stat
 
 static int32_t count_listed(struct group_line *line, const char *state) {
   const struct list_groups_response *response = group_line_ask(
-      line, &list_groups_api, 5, &(struct list_groups_request){&state, state != NULL, NULL, 0});
+      line, &list_groups_api, 5,
+      &(struct list_groups_request){.states_filter = &state, .states_filter_count = state != NULL});
   assert_int_equal(response->error_code, ERR_NONE);
   return response->groups_count;
 }
