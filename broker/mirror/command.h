@@ -36,7 +36,7 @@ struct command {
   struct promotion_work *promotion;
   command_step after_promotion;
   bool has_created_mirror;
-  const char *warnings[4];
+  const char *warnings[5];
   int32_t warning_count;
 };
 

@@ -70,6 +70,24 @@ static void on_last_answer(void *context, const struct reply *reply) {
   end_call(call->task);
 }
 
+/* A promotion waits out every gap with its source fenced, so other topics must not make one. */
+static bool are_wanted_offsets_pending(const struct offset_sync *sync,
+                                       const struct offset_fetch_response *response) {
+  const struct offset_sync_options *options = &sync->options;
+  if (!options->takes_no_others || options->mode != OFFSETS_COPY)
+    return true;
+  for (int32_t t = 0; t < response->topics_count; t++) {
+    const struct image_topic *topic =
+        image_topic(sync->task.context->image, response->topics[t].name);
+    if (!topic || !options->is_to_stop(options->context, topic))
+      continue;
+    for (int32_t p = 0; p < response->topics[t].partitions_count; p++)
+      if (response->topics[t].partitions[p].error_code == ERR_UNSTABLE_OFFSET_COMMIT)
+        return true;
+  }
+  return false;
+}
+
 /* If a transaction with offsets stays open, the offsets from before it are the stable ones. */
 static void on_group(void *context, const struct reply *reply) {
   const struct task_call *call = context;
@@ -79,7 +97,7 @@ static void on_group(void *context, const struct reply *reply) {
     return;
   }
   ENV_PROBE(sync->task.context->env, "mirror.offsets-stay-pending");
-  sync->outcome.has_gaps = true;
+  sync->outcome.has_gaps |= are_wanted_offsets_pending(sync, reply->response);
   fetch_group(sync, call->subject, false, on_last_answer);
   end_call(sync);
 }

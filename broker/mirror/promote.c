@@ -8,6 +8,7 @@
 #include <inttypes.h>
 
 #include "broker/controller/responses.h"
+#include "broker/metadata/holds.h"
 #include "broker/mirror/offset_sync.h"
 #include "broker/mirror/promote_drain.h"
 #include "broker/mirror/topic_sync.h"
@@ -94,6 +95,16 @@ static void on_writable(struct command *command) {
     command->after_promotion(command);
 }
 
+/* Why a stopped topic does not count as promoted, or NULL. */
+static const char *reason_to_leave_out(struct command *command, const struct image_topic *topic) {
+  const struct image_hold *fence = topic_fence(topic);
+  if (fence && text_equal(fence->cluster_id, command_source(command)->config.source_cluster_id))
+    return "has been fenced here by the source, to take it back. Start the mirror first";
+  return topic->promotion == PROMOTION_DONE
+             ? NULL
+             : "was stopped without a promotion, and may lack records";
+}
+
 static void conclude(struct command *command) {
   struct arena *arena = &command->task.arena;
   struct alter_mirror_response *outcome = &command->outcome;
@@ -106,15 +117,13 @@ static void conclude(struct command *command) {
   HASH_EACH (const struct image_topic, topic, command_image(command)->topics) {
     if (!command_chooses(command, topic))
       continue;
-    if (topic->promotion == PROMOTION_DONE)
-      outcome->topics[outcome->topics_count++].name = arena_text(arena, topic->name);
+    const char *reason = reason_to_leave_out(command, topic);
+    if (reason)
+      left_out = arena_format(arena, "Topic %s %s.", topic->name, reason);
     else
-      left_out = topic->name;
+      outcome->topics[outcome->topics_count++].name = arena_text(arena, topic->name);
     is_unfenced |= topic->promotion == PROMOTION_DONE && topic->promotion_sequence == 0;
   }
-  if (left_out)
-    left_out = arena_format(
-        arena, "Topic %s was stopped without a promotion, and may lack records.", left_out);
   if (outcome->topics_count == 0) {
     refuse(command, left_out);
     return;

@@ -204,8 +204,10 @@ static void release(struct round *round) {
       hold_request_add(&request, topic, mirror->sequence, &round->task.arena);
   for (int32_t i = 0; i < round->listing->holds_count; i++) {
     const struct list_holds_response_hold *hold = &round->listing->holds[i];
-    /* The copy was deleted here, or has gone to another mirror. */
-    if (is_ours(source, hold) && !belongs(source, image_topic(image, hold->topic_name)))
+    /* The copy was deleted here, or has gone to another mirror, and either takes a stop first. With
+     * no command since the hold, it is of a topic whose discovery this broker has yet to see. */
+    if (is_ours(source, hold) && hold->sequence < mirror->sequence &&
+        !belongs(source, image_topic(image, hold->topic_name)))
       request.topics[request.topics_count++] =
           (struct hold_topics_request_topic){hold->topic_name, hold->topic_id, mirror->sequence};
   }
