@@ -10,7 +10,7 @@ LIBRARY = BIN.parent / "broker" / "libbroker.a"
 # Functions whose results depend on their arguments alone, and the allocator.
 PURE = re.compile("|".join([
     r"malloc|calloc|realloc|reallocarray|free",
-    r"mem(chr|rchr|cmp|cpy|move|set|mem)",
+    r"mem(chr|rchr|cmp|p?cpy|move|set|mem)",
     r"str(n?len|n?cmp|n?casecmp|r?chr|chrnul|c?spn|pbrk|str|n?cpy|ncat|n?dup|to(u?ll?|d))",
     r"v?snprintf|qsort|bsearch|inet_(pton|ntop)|htonl|l?l?abs",
     r"to(lower|upper)|is(alnum|alpha|digit|space|xdigit)|__ctype_(b|tolower|toupper)_loc",

@@ -26,16 +26,17 @@ class MirrorDryRunTest(ToolTest):
         b.mirrors("--pause", "--mirror", "forward")
         lost = records("lost", 7)
         a.produce("orders", lost[:4])
+        # To the log's end, since kcat may commit past a marker that it has only prefetched.
+        a.read_as_group("billing", "orders", 14)
         a.produce("orders", lost[4:], "-X", "transactional.id=shop")
-        a.read_as_group("billing", "orders", 12)
 
         def stop_with_the_marker():
             stop = foresee(b, "--stop", "forward")
             return stop["partitions"][0]["sourceOffset"] == 18 and stop
         stop = wait_for("the transaction's marker", stop_with_the_marker)
         self.expect_row(stop["partitions"], effect="stop", lostOffsets=8, abortedRecords=0)
-        self.expect_row(stop["groups"], group="billing", sourceOffset=12, destinationOffset=-1,
-                        resumeOffset=10, reprocessed=0, processedAndGone=2)
+        self.expect_row(stop["groups"], group="billing", sourceOffset=14, destinationOffset=-1,
+                        resumeOffset=10, reprocessed=0, processedAndGone=4)
         self.assertIn("Offsets lost: 8\n", b.mirrors("--stop", "--mirror", "forward",
                                                      "--dry-run").stdout)
 
