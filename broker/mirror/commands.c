@@ -4,6 +4,7 @@
 #include "broker/mirror/handlers.h"
 #include "broker/mirror/offset_sync.h"
 #include "broker/mirror/sync_commands.h"
+#include "broker/mirror/sync_holds.h"
 #include "broker/mirror/topic_sync.h"
 #include "broker/net/access.h"
 
@@ -149,7 +150,12 @@ void command_await_writable(struct command *command, command_step next) {
   command_await_image(command, topics_are_writable, "the topics to become writable", next);
 }
 
+/* Failing the waiting writes instead would save none: their retries are acknowledged at once. */
 static void withdraw_holds(struct command *command) {
+  if (sync_holds_are_wanted(image_mirror(command_image(command), command->mirror_name)))
+    command_warn(command, "A stop withdraws this sync mirror's holds. A source that is up then "
+                          "acknowledges the writes and commits that were waiting, though this "
+                          "cluster may lack them. --promote is the way that loses nothing.");
   sync_withdraw(command, command_finish);
 }
 

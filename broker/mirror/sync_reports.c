@@ -243,9 +243,20 @@ static bool is_silent(const struct mirrored *mirrored) {
          mirrored->source->config.sync_timeout_ms;
 }
 
+/* A hold goes with its topic, and another topic of that name has none. */
+static bool is_topic_gone(const struct mirrored *mirrored) {
+  struct cluster_client *source = mirrored->source->cluster;
+  if (!cluster_client_metadata(source))
+    return false;
+  const struct metadata_response_topic *topic =
+      cluster_client_topic(source, mirrored->status->topic);
+  return !topic || topic->error_code == ERR_UNKNOWN_TOPIC_OR_PARTITION ||
+         (!topic->error_code && !source_id_fits(mirrored_topic(mirrored), topic->topic_id));
+}
+
 static enum sync_state state_of(const struct mirrored *mirrored) {
   const struct sync_standing *sync = &mirrored->sync;
-  if (!sync->has_heard || sync->state == SYNC_OFF)
+  if (!sync->has_heard || sync->state == SYNC_OFF || is_topic_gone(mirrored))
     return SYNC_PENDING;
   if (is_silent(mirrored))
     return sync->surely_refuses ? SYNC_REFUSING : SYNC_DEGRADED;
@@ -254,6 +265,9 @@ static enum sync_state state_of(const struct mirrored *mirrored) {
 
 static const char *explanation(const struct mirrored *mirrored) {
   const struct sync_standing *sync = &mirrored->sync;
+  if (is_topic_gone(mirrored))
+    return "The source no longer has the topic that was copied. Writes to another of that name do "
+           "not wait for this mirror.";
   if (sync->refusal == ERR_UNSUPPORTED_VERSION)
     return "The source cannot wait for a mirror. It must be a mirror-broker that knows mode=sync.";
   if (sync->refusal)

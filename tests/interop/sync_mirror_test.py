@@ -24,7 +24,9 @@ class SyncMirrorTest(ToolTest):
                          r"STATE +SYNC +UNPROTECTED *\nm +orders .* MIRRORING +PROTECTED")
         source.produce("orders", ["second"], "-X", "acks=all")
         source.kill()
-        self.assertIn("--release-holds", broker.mirrors("--stop", "--mirror", "m").stderr)
+        warnings = broker.mirrors("--stop", "--mirror", "m").stderr
+        self.assertIn("--release-holds", warnings)
+        self.assertIn("--promote is the way that loses nothing", warnings)
         self.assertEqual(broker.consume("orders"), ["first", "second"])
 
     def test_a_paused_mirror_refuses_writes_until_it_is_async(self):
