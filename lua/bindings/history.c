@@ -2,6 +2,7 @@
 #include "broker/metadata/topic_config.h"
 #include "lua/bindings/bindings.h"
 #include "lua/bindings/values.h"
+#include "sim/check/planned_move.h"
 #include "sim/check/sync_durable.h"
 #include "sim/clients/history_facts.h"
 
@@ -145,7 +146,7 @@ static int native_tell_mirror_stop(lua_State *lua) {
   const struct script *script = script_of(lua);
   struct history_mirror *mirror = ARGUMENT_ITEM(lua, 1, script->mirrors);
   history_mirror_stop_issued(mirror);
-  sync_durable_note_stop(script->run->checks, mirror);
+  sync_durable_note_stop(script->run->checks, mirror, luaL_optstring(lua, 2, NULL));
   return 0;
 }
 
@@ -158,15 +159,24 @@ static int native_tell_mirror_altering(lua_State *lua) {
 
 static int native_tell_mirror_promotion(lua_State *lua) {
   const struct script *script = script_of(lua);
-  sync_durable_note_stop(script->run->checks, ARGUMENT_ITEM(lua, 1, script->mirrors));
-  history_mirror_promotion_issued(ARGUMENT_ITEM(lua, 1, script->mirrors),
-                                  world_now_us(script->run->world));
+  struct history_mirror *mirror = ARGUMENT_ITEM(lua, 1, script->mirrors);
+  sync_durable_note_promotion(script->run->checks, mirror, luaL_optstring(lua, 2, NULL));
+  planned_move_note_asked(script->run->checks, mirror);
+  history_mirror_promotion_issued(mirror, world_now_us(script->run->world));
   return 0;
 }
 
 static int native_tell_holds_released(lua_State *lua) {
+  const struct script *script = script_of(lua);
   struct sim_cluster *source = argument_cluster(lua, 1);
-  history_holds_released(script_of(lua)->history, source, luaL_checkstring(lua, 2));
+  const char *name = luaL_checkstring(lua, 2);
+  const char *topic = luaL_checkstring(lua, 3);
+  history_holds_released(script->history, source, name);
+  for (size_t i = 0; i < script->mirrors.count; i++) {
+    const struct history_mirror *mirror = script->mirrors.items[i];
+    if (mirror->source == source && text_equal(mirror->name, name))
+      sync_durable_note_release(script->run->checks, mirror, topic);
+  }
   return 0;
 }
 

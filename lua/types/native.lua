@@ -126,9 +126,9 @@
 ---@field tell_mirror_topic_paused fun(mirror: integer, topic: string, is_paused: boolean)
 ---@field tell_mirror_altering fun(mirror: integer, key: string, value: string?)
 ---@field tell_mirror_config fun(mirror: integer, key: string, value: string?)
----@field tell_mirror_stop fun(mirror: integer)
----@field tell_mirror_promotion fun(mirror: integer)
----@field tell_holds_released fun(source: integer, mirror_name: string)
+---@field tell_mirror_stop fun(mirror: integer, patterns: string?)
+---@field tell_mirror_promotion fun(mirror: integer, patterns: string?)
+---@field tell_holds_released fun(source: integer, mirror_name: string, topic: string)
 ---@field topic_uses fun(): TopicUse[] of the producers and groups
 --- transactions.c
 ---@field tell_transaction_begun fun(cluster: integer, producer: Transaction): integer

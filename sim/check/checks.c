@@ -86,9 +86,9 @@ static void on_partition_event(struct checks *checks, struct sim_node *node,
 static void on_promotion(struct checks *checks, struct shadow_topic *topic,
                          const struct event *event) {
   const struct shadow_partition *first = model_partition_at(topic, 0);
-  planned_move_on_promotion(topic, event);
+  planned_move_on_promotion(checks, topic, event);
   if (first && first->mirroring.mirror && first->mirroring.claims_promotion)
-    sync_durable_note_stop(checks, first->mirroring.mirror);
+    sync_durable_note_release(checks, first->mirroring.mirror, topic->name);
 }
 
 static void on_topic_deleted(struct checks *checks, struct shadow_topic *topic) {

@@ -148,6 +148,7 @@ struct mirroring {
   bool is_aligned;
   bool may_stay_failed;
   bool claims_promotion;        /* the controller has said that its stop is a promotion's */
+  int64_t attempt_us;           /* of the promotion after an abort: NEVER_US until then, 0 before */
   bool has_given_up;            /* it is FAILED, and has used up a configured number of retries */
   int64_t entered_us;           /* when its state was first reported */
   int64_t refused_us;           /* when it last refused a cut, or 0 */

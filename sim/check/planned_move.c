@@ -7,9 +7,29 @@
 #include "sim/check/standings.h"
 #include "sim/check/violations.h"
 
-void planned_move_on_promotion(struct shadow_topic *topic, const struct event *event) {
-  for (size_t i = 0; topic && i < topic->partitions.count; i++)
-    topic->partitions.items[i]->mirroring.claims_promotion = text_equal(event->to, "done");
+/* A promotion that is repeated without an abort goes on with the same attempt. */
+static void note_attempt(const struct checks *checks, struct mirroring *mirroring) {
+  if (mirroring->attempt_us == NEVER_US)
+    mirroring->attempt_us = world_now_us(checks->world);
+}
+
+void planned_move_note_asked(struct checks *checks, const struct history_mirror *mirror) {
+  for (size_t i = 0; i < checks->partitions.count; i++)
+    if (checks->partitions.items[i]->mirroring.mirror == mirror)
+      note_attempt(checks, &checks->partitions.items[i]->mirroring);
+}
+
+/* A command from before an abort can begin the next attempt, by a retry. */
+void planned_move_on_promotion(struct checks *checks, struct shadow_topic *topic,
+                               const struct event *event) {
+  for (size_t i = 0; topic && i < topic->partitions.count; i++) {
+    struct mirroring *mirroring = &topic->partitions.items[i]->mirroring;
+    mirroring->claims_promotion = text_equal(event->to, "done");
+    if (text_equal(event->to, "aborted"))
+      mirroring->attempt_us = NEVER_US;
+    else
+      note_attempt(checks, mirroring);
+  }
 }
 
 /* Whether a lawful loss within that cluster, since the promotion was asked for, reaches the offset.
@@ -93,8 +113,8 @@ void planned_move_on_access(struct checks *checks, struct shadow_partition *part
   }
   if (!is_promoted(mirroring) || !source || source->mirroring.mirror)
     return;
-  source->move =
-      (struct planned_move){partition, mirroring->mirror, mirroring->mirror->promoted_us};
+  int64_t asked_us = max_i64(mirroring->mirror->promoted_us, mirroring->attempt_us);
+  source->move = (struct planned_move){partition, mirroring->mirror, asked_us};
   check_records(checks, source);
   if (mirroring->mirror->can_fence)
     check_transactions(checks, source);

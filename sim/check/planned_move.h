@@ -3,8 +3,12 @@
 
 #include "sim/check/model.h"
 
+/* The operator is about to ask for a promotion. */
+void planned_move_note_asked(struct checks *checks, const struct history_mirror *mirror);
+
 /* Takes in EVENT_PROMOTION. `topic` may be NULL. */
-void planned_move_on_promotion(struct shadow_topic *topic, const struct event *event);
+void planned_move_on_promotion(struct checks *checks, struct shadow_topic *topic,
+                               const struct event *event);
 
 /* Before mirror-faithful takes in EVENT_PARTITION_ACCESS. */
 void planned_move_on_access(struct checks *checks, struct shadow_partition *partition,

@@ -9,6 +9,7 @@
 
 #include <inttypes.h>
 
+#include "broker/base/pattern.h"
 #include "sim/check/standings.h"
 #include "sim/check/transaction_excuses.h"
 #include "sim/check/violations.h"
@@ -18,36 +19,56 @@
 struct wish {
   const struct history_mirror *mirror;
   bool is_sync;
-  bool may_degrade;     /* it has been allowed to at some time */
-  int64_t withdrawn_us; /* a hold from before may go at any moment */
+  bool may_degrade; /* it has been allowed to at some time */
+};
+
+/* The operator has given up some of a mirror's holds: on one topic, on those that match, or with
+ * neither on all. */
+struct withdrawal {
+  const struct history_mirror *mirror;
+  char *topic;
+  struct pattern_list patterns;
+  bool has_patterns;
+  int32_t stopped_starts; /* for a stop, the mirror's starts by then */
+  int64_t time_us;        /* a hold from before may go at any moment */
 };
 
 struct promise {
   const struct history_mirror *mirror;
   const struct shadow_partition *source;
   const struct shadow_partition *copy;
-  int64_t claimed_us;
 };
 
 struct sync_promises {
   VECTOR(struct wish) wishes;
+  VECTOR(struct withdrawal) withdrawals;
   VECTOR(struct promise) promises;
 };
 
 void sync_durable_free(struct checks *checks) {
-  if (!checks->sync_promises)
+  struct sync_promises *all = checks->sync_promises;
+  if (!all)
     return;
-  free(checks->sync_promises->wishes.items);
-  free(checks->sync_promises->promises.items);
-  free(checks->sync_promises);
+  for (size_t i = 0; i < all->withdrawals.count; i++) {
+    free(all->withdrawals.items[i].topic);
+    pattern_list_free(&all->withdrawals.items[i].patterns);
+  }
+  free(all->withdrawals.items);
+  free(all->wishes.items);
+  free(all->promises.items);
+  free(all);
 }
 
 /* ---- The operator ---- */
 
-static struct wish *wish_of(struct checks *checks, const struct history_mirror *mirror) {
+static struct sync_promises *promises_of(struct checks *checks) {
   if (!checks->sync_promises)
     checks->sync_promises = NEW(struct sync_promises);
-  struct sync_promises *all = checks->sync_promises;
+  return checks->sync_promises;
+}
+
+static struct wish *wish_of(struct checks *checks, const struct history_mirror *mirror) {
+  struct sync_promises *all = promises_of(checks);
   for (size_t i = 0; i < all->wishes.count; i++)
     if (all->wishes.items[i].mirror == mirror)
       return &all->wishes.items[i];
@@ -59,22 +80,60 @@ static struct wish *wish_of(struct checks *checks, const struct history_mirror *
   return wish;
 }
 
-/* A NULL source stands for every partition. */
 static void drop_promises(struct checks *checks, const struct history_mirror *mirror,
                           const struct shadow_partition *source) {
   struct sync_promises *all = checks->sync_promises;
   size_t kept = 0;
   for (size_t i = 0; i < all->promises.count; i++) {
     struct promise promise = all->promises.items[i];
-    if (promise.mirror != mirror || (source && promise.source != source))
+    if (promise.mirror != mirror || promise.source != source)
       all->promises.items[kept++] = promise;
   }
   all->promises.count = kept;
 }
 
-void sync_durable_note_stop(struct checks *checks, const struct history_mirror *mirror) {
-  wish_of(checks, mirror)->withdrawn_us = world_now_us(checks->world);
-  drop_promises(checks, mirror, NULL);
+static bool covers(const struct withdrawal *withdrawal, const struct history_mirror *mirror,
+                   const struct shadow_partition *copy) {
+  if (withdrawal->mirror != mirror)
+    return false;
+  if (withdrawal->topic)
+    return text_equal(withdrawal->topic, copy->topic->name);
+  return !withdrawal->has_patterns ||
+         pattern_list_matches(&withdrawal->patterns, copy->topic->name);
+}
+
+/* The broker refuses a command with a malformed pattern, which so withdraws nothing. */
+static void withdraw(struct checks *checks, struct withdrawal withdrawal, const char *patterns) {
+  struct sync_promises *all = promises_of(checks);
+  withdrawal.time_us = world_now_us(checks->world);
+  withdrawal.has_patterns = patterns != NULL;
+  if (pattern_list_add(&withdrawal.patterns, patterns, NULL)) {
+    pattern_list_free(&withdrawal.patterns);
+    return;
+  }
+  *VECTOR_PUSH(&all->withdrawals) = withdrawal;
+  size_t kept = 0;
+  for (size_t i = 0; i < all->promises.count; i++) {
+    struct promise promise = all->promises.items[i];
+    if (!covers(&withdrawal, promise.mirror, promise.copy))
+      all->promises.items[kept++] = promise;
+  }
+  all->promises.count = kept;
+}
+
+void sync_durable_note_stop(struct checks *checks, const struct history_mirror *mirror,
+                            const char *patterns) {
+  withdraw(checks, (struct withdrawal){mirror, .stopped_starts = mirror->starts}, patterns);
+}
+
+void sync_durable_note_promotion(struct checks *checks, const struct history_mirror *mirror,
+                                 const char *patterns) {
+  withdraw(checks, (struct withdrawal){.mirror = mirror}, patterns);
+}
+
+void sync_durable_note_release(struct checks *checks, const struct history_mirror *mirror,
+                               const char *topic) {
+  withdraw(checks, (struct withdrawal){mirror, .topic = text_copy(topic)}, NULL);
 }
 
 void sync_durable_note_config(struct checks *checks, const struct history_mirror *mirror,
@@ -84,7 +143,7 @@ void sync_durable_note_config(struct checks *checks, const struct history_mirror
   if (!text_equal(key, "mode") || wish->is_sync == text_equal(value, "sync"))
     return;
   wish->is_sync = !wish->is_sync;
-  sync_durable_note_stop(checks, mirror);
+  withdraw(checks, (struct withdrawal){.mirror = mirror}, NULL);
 }
 
 /* ---- Judging ---- */
@@ -133,9 +192,8 @@ static void check_commit(struct checks *checks, const struct promise *promise,
 /* The batch in the source's ledger, if its client wrote it there and the promise covers it. */
 static const struct stored_batch *written_at(const struct promise *promise,
                                              const struct history_batch *sent, int64_t offset) {
-  bool is_there = promise->mirror->released_us < promise->claimed_us && sent &&
-                  sent->acks == ACKS_ALL && sent->fate.origin == promise->source && offset >= 0 &&
-                  ledger_holds(promise->source, sent, offset);
+  bool is_there = sent && sent->acks == ACKS_ALL && sent->fate.origin == promise->source &&
+                  offset >= 0 && ledger_holds(promise->source, sent, offset);
   return is_there ? batch_list_at(&promise->source->ledger, offset) : NULL;
 }
 
@@ -182,10 +240,18 @@ static void check_earlier_answers(struct checks *checks, const struct promise *p
 static bool is_binding(struct checks *checks, const struct shadow_partition *copy,
                        int64_t sequence) {
   const struct history_mirror *mirror = copy->mirroring.mirror;
-  const struct wish *wish = wish_of(checks, mirror);
+  const struct sync_promises *all = promises_of(checks);
+  int64_t withdrawn_us = 0;
+  for (size_t i = 0; i < all->withdrawals.count; i++) {
+    const struct withdrawal *withdrawal = &all->withdrawals.items[i];
+    if (!covers(withdrawal, mirror, copy))
+      continue;
+    if (withdrawal->stopped_starts == mirror->starts)
+      return false;
+    withdrawn_us = withdrawal->time_us;
+  }
   const struct shadow_partition *metadata = model_cluster(checks, mirror->destination)->metadata;
-  return wish->is_sync && mirror->stopped_starts < mirror->starts &&
-         sequence >= ledger_end_before(metadata, max_i64(wish->withdrawn_us, mirror->released_us));
+  return wish_of(checks, mirror)->is_sync && sequence >= ledger_end_before(metadata, withdrawn_us);
 }
 
 static void take_claim(struct checks *checks, const struct shadow_partition *source,
@@ -198,7 +264,7 @@ static void take_claim(struct checks *checks, const struct shadow_partition *sou
     return;
   drop_promises(checks, mirror, source);
   struct promise *promise = VECTOR_PUSH(&checks->sync_promises->promises);
-  *promise = (struct promise){mirror, source, copy, world_now_us(checks->world)};
+  *promise = (struct promise){mirror, source, copy};
   check_earlier_answers(checks, promise);
 }
 

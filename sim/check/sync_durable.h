@@ -10,8 +10,16 @@ struct shadow_partition;
 void sync_durable_note_config(struct checks *checks, const struct history_mirror *mirror,
                               const char *key, const char *value);
 
-/* The operator is about to stop some of the mirror's topics. */
-void sync_durable_note_stop(struct checks *checks, const struct history_mirror *mirror);
+/* The operator is about to stop or to promote the topics that match these comma-separated
+ * patterns, or with NULL all. */
+void sync_durable_note_stop(struct checks *checks, const struct history_mirror *mirror,
+                            const char *patterns);
+void sync_durable_note_promotion(struct checks *checks, const struct history_mirror *mirror,
+                                 const char *patterns);
+
+/* The mirror's hold on that one topic is about to be released. */
+void sync_durable_note_release(struct checks *checks, const struct history_mirror *mirror,
+                               const char *topic);
 
 void sync_durable_on_state(struct checks *checks, struct shadow_partition *source,
                            const struct event *event);

@@ -213,7 +213,8 @@ function Mirror:start(options)
   end
   native.tell_mirror_start(self._history)
   if checked.exclude and self._was_started then
-    native.tell_mirror_stop(self._history) -- of the running topics that it excludes
+    -- It stops the running topics that it excludes.
+    native.tell_mirror_stop(self._history, Mirror._joined(checked.exclude))
   end
   self._was_started = true
   return command(self, "start", {
@@ -221,6 +222,13 @@ function Mirror:start(options)
     body = { topic_patterns = checked.topics, exclude_patterns = checked.exclude },
     retries = placement.retries(self.cluster, 1),
   })
+end
+
+--- The topics of a command as the checkers are told of them: nil for all.
+---@param patterns string[]?
+---@return string?
+function Mirror._joined(patterns)
+  return patterns and patterns[1] and table.concat(patterns, ",")
 end
 
 --- Fails over: stops those topics, or all. Returns their names once they are writable.
@@ -231,7 +239,7 @@ function Mirror:stop(options)
   if checked.dry_run then
     return dry_run(self, "stop", checked)
   end
-  native.tell_mirror_stop(self._history)
+  native.tell_mirror_stop(self._history, Mirror._joined(checked.topics))
   local body = { topic_patterns = checked.topics }
   return tell_paused(self, command(self, "stop", { api = "StopMirrorTopics", body = body }), false)
 end
@@ -294,7 +302,7 @@ function Mirror:alter(options)
   for _, change in ipairs(changes) do
     native.tell_mirror_altering(self._history, change.name, change.value)
     if change.name:find "topics%.exclude$" then
-      native.tell_mirror_stop(self._history) -- of the topics that it comes to match
+      native.tell_mirror_stop(self._history, change.value) -- of the topics that it comes to match
     end
   end
   command(self, "alter", { api = "AlterClusterMirror", body = { configs = changes } })

@@ -54,7 +54,7 @@ function Mirror:promote(options)
     return dry_run(self, "promote", checked)
   end
   if not checked.abort then
-    native.tell_mirror_promotion(self._history)
+    native.tell_mirror_promotion(self._history, Mirror._joined(checked.topics))
   end
   local api = checked.abort and "AbortPromotion" or "PromoteMirrorTopics"
   return move(self, "promote", { api = api, body = {} }, checked)
@@ -77,7 +77,7 @@ function Mirror:reverse(options)
   for _, setting in ipairs(config) do
     native.tell_mirror_config(back._history, setting.name, setting.value)
   end
-  native.tell_mirror_promotion(self._history)
+  native.tell_mirror_promotion(self._history, Mirror._joined(checked.topics))
   native.tell_mirror_start(back._history)
   back._was_started = true
   move(self, "reverse",
@@ -137,7 +137,7 @@ function Cluster:release_holds(options)
   end
   for _, hold in ipairs(list_holds(self, "release_holds")) do
     if hold.mirror_name == checked.mirror and (is_named[hold.topic_name] or not checked.topics) then
-      native.tell_holds_released(self._index, hold.mirror_name)
+      native.tell_holds_released(self._index, hold.mirror_name, hold.topic_name)
       local topic = { name = hold.topic_name, topic_id = hold.topic_id, sequence = hold.sequence }
       admin.call(self, "release_holds", { api = "HoldTopics", body = {
         cluster_id = hold.cluster_id, mirror_name = hold.mirror_name, kind = hold.kind,
