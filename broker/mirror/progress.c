@@ -96,15 +96,17 @@ bool progress_was_away_too_long(const struct mirrored *mirrored, int64_t source_
  * afresh. So having had all of it a moment ago does not make a gap among those young. */
 static bool has_old_gap(const struct mirrored *mirrored, struct bytes run) {
   int64_t next_offset = log_end_offset(mirrored->status->log);
-  const uint8_t *previous = NULL;
-  for (const uint8_t *batch; (batch = batch_next(&run)); previous = batch) {
+  /* Timestamps need not rise, and a gap is younger than every batch before it. */
+  int64_t before_ms = 0;
+  for (const uint8_t *batch; (batch = batch_next(&run));) {
     if (batch_base_offset(batch) > next_offset ||
         batch_record_count(batch) <= batch_last_offset_delta(batch)) {
-      int64_t before_ms = previous ? written_ms(mirrored, previous) : last_written_ms(mirrored);
       int64_t seen_ms = min_i64(complete_ms(mirrored), batch_max_timestamp(batch));
-      if (is_too_long_ago(mirrored, max_i64(before_ms, seen_ms)))
+      if (is_too_long_ago(mirrored, max_i64(before_ms, seen_ms)) &&
+          is_too_long_ago(mirrored, last_written_ms(mirrored)))
         return true;
     }
+    before_ms = max_i64(before_ms, written_ms(mirrored, batch));
     next_offset = batch_next_offset(batch);
   }
   return false;
