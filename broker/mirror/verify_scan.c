@@ -23,6 +23,9 @@ static const char MAY_AWAIT_SUCCESSOR[] =
     "The source lacks a record, and ends before any that may have replaced it.";
 static const char OVERTAKEN[] = "Compaction changed the logs during the comparison.";
 
+/* A log that is written and cleaned as fast as it is read would be followed for ever. */
+enum { MAX_TAIL_EXTENSIONS = 100 };
+
 static const struct finding NO_FINDING = {INT64_MAX, NULL};
 
 static void note(struct finding *first, int64_t offset, const char *reason) {
@@ -191,6 +194,15 @@ static void step_in_range(struct verify_scan *scan) {
 }
 
 /* A record that is gone from a tail was replaced by one that was committed when it was read. */
+static void extend_tail(struct verify_scan *scan, enum side side) {
+  scan->tail_has_gap[side] = true;
+  if (scan->committed_ends[side] <= scan->tail_ends[side])
+    return;
+  scan->tail_ends[side] = scan->committed_ends[side];
+  if (++scan->extension_count > MAX_TAIL_EXTENSIONS)
+    fail_at(scan, min_i64(scan->first_one_sided, scan->options.end_offset), OVERTAKEN);
+}
+
 static void step_in_tail(struct verify_scan *scan, enum side side) {
   int64_t end_offset = scan->tail_ends[side], count = 0;
   const uint8_t *batch = batch_here(scan, side, &end_offset);
@@ -199,10 +211,8 @@ static void step_in_tail(struct verify_scan *scan, enum side side) {
     take_record(scan, batch, &slice.record, 1U << side);
   if (slice.reader.error)
     fail_at(scan, scan->position, IS_DAMAGED[side]);
-  if (count < end_offset - scan->position) {
-    scan->tail_has_gap[side] = true;
-    scan->tail_ends[side] = max_i64(scan->tail_ends[side], scan->committed_ends[side]);
-  }
+  if (count < end_offset - scan->position)
+    extend_tail(scan, side);
   scan->position = end_offset;
 }
 
@@ -216,6 +226,7 @@ static void enter(struct verify_scan *scan, enum scan_phase phase) {
 static void begin_pass(struct verify_scan *scan) {
   enter(scan, SCAN_RANGE);
   scan->oddity = NO_FINDING;
+  scan->extension_count = 0;
   for (enum side side = 0; side < SIDE_COUNT; side++) {
     verify_cursor_reset(&scan->cursors[side]);
     scan->tail_has_gap[side] = false;

@@ -34,6 +34,7 @@ struct verify_scan {
   int64_t committed_ends[SIDE_COUNT]; /* by the latest reads */
   int64_t tail_ends[SIDE_COUNT];
   bool tail_has_gap[SIDE_COUNT];
+  int32_t extension_count; /* of the tails, in this pass */
   bool is_source_shorter;  /* than the range was */
   int64_t reached_offset;  /* in any pass */
   int64_t first_one_sided; /* or INT64_MAX */

@@ -201,6 +201,30 @@ static void a_cleaner_between_two_reads_fakes_no_difference(void **state) {
          .ours_later = "1:b=1 3:c=1", .cleaned_at = 1);
 }
 
+static void a_source_that_outruns_the_reader_is_given_up(void **state) {
+  struct buffer ours = log_of("0:a=1 1:b=1");
+  struct verify_scan scan;
+  verify_scan_init(&scan, &(struct scan_options){0, 2, true, false, .max_keys = 1000});
+  int read_count = 0;
+  for (enum scan_need need; (need = verify_scan_run(&scan, 1)) != NEEDS_NOTHING;) {
+    if (need == NEEDS_OURS)
+      feed(&scan, OURS, &ours);
+    if (need != NEEDS_THEIRS)
+      continue;
+    assert_true(++read_count < 1000);
+    int next = (int)scan.position + 1;
+    char *text = text_format("%d:b=1 %d:b=1", next, next + 2);
+    struct buffer theirs = log_of(text);
+    feed(&scan, THEIRS, &theirs);
+    buffer_free(&theirs);
+    free(text);
+  }
+  assert_null(scan.difference.reason);
+  assert_string_equal(scan.doubt.reason, "Compaction changed the logs during the comparison.");
+  verify_scan_free(&scan);
+  buffer_free(&ours);
+}
+
 static void a_damaged_batch_is_never_the_same(void **state) {
   const char *log = "0:a=1 1:b=2 2:c=3";
   struct buffer first = log_of("0:a=1");
@@ -261,6 +285,7 @@ int main(void) {
       cmocka_unit_test(only_committed_records_count),
       cmocka_unit_test(a_transaction_may_end_beyond_the_range),
       cmocka_unit_test(a_cleaner_between_two_reads_fakes_no_difference),
+      cmocka_unit_test(a_source_that_outruns_the_reader_is_given_up),
       cmocka_unit_test(a_damaged_batch_is_never_the_same),
       cmocka_unit_test(any_two_cleanings_agree_however_few_keys_fit),
   };
