@@ -6,7 +6,9 @@ import re
 import select
 import signal
 import subprocess
+import termios
 import time
+import tty
 import unittest
 from pathlib import Path
 
@@ -297,6 +299,11 @@ class TerminalTest(DebuggerTest):
         self.expect(r"#0\) ")
 
     def type(self, keys, until):
+        """libedit prints its prompt before it leaves line mode, in which a Ctrl-D is lost."""
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while termios.tcgetattr(self.terminal)[tty.LFLAG] & termios.ICANON:
+            self.assertLess(time.monotonic(), deadline)
+            time.sleep(0.01)
         os.write(self.terminal, keys.encode())
         return self.expect(until)
 
