@@ -84,16 +84,6 @@ class AimedChaosTest(CommandTest):
         self.assertFalse(overlaps("true"))
         self.assertTrue(overlaps("false"))
 
-    def test_corruption_spares_the_last_copies_after_the_scenarios_own_power_loss(self):
-        chaos = ('local replicas = a:replicas("t", 0) sim.sleep(5) '
-                 'faults.%s(table.remove(replicas)) faults.chaos { aim = "anywhere", '
-                 'only = "corrupt", targets = replicas, duration = 90 }')
-
-        def kinds(first):
-            return {fault["kind"] for fault in self.schedule_of(chaos % first)}
-        self.assertEqual(kinds("crash"), {"crash", "corrupt"})
-        self.assertEqual(kinds("power_loss"), {"power_loss"})
-
     def test_mistakes_are_named(self):
         for options, words in (
                 ('aim = "qorum"', "did you mean 'quorum'?"),

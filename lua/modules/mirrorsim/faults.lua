@@ -92,8 +92,6 @@ local function check_target(value, what)
   return indexes
 end
 
-local TAKES_DATA = { power_loss = true, torn_write = true, wipe = true }
-
 ---@param name string
 ---@return fun(target: Target, options: FaultOptions?): Fault
 local function on_nodes(name)
@@ -101,11 +99,7 @@ local function on_nodes(name)
   return function(target, options)
     local indexes = check_target(target, what .. ": the target")
     local duration_us = check.options(options, what, { duration = units.duration }).duration
-    local handle = native.fault_on_nodes(name, indexes)
-    for _, node in ipairs(TAKES_DATA[name] and nodes.all_at(indexes) or {}) do
-      tolerance.note(node, handle, "scenario")
-    end
-    return fault_of(handle, duration_us)
+    return fault_of(native.fault_on_nodes(name, indexes), duration_us)
   end
 end
 

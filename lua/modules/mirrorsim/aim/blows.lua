@@ -83,12 +83,12 @@ local function take_data(plot, node, kind)
   if kind == "wipe" and not is_mere_broker(node) then
     return nil
   end
-  local has_rot = tolerance.has_rot(node.cluster)
-  if (plot.campaign.is_survivable or has_rot) and not tolerance.can_spare(node, has_rot) then
+  local is_careful = plot.campaign.is_survivable or tolerance.has_rot(node.cluster)
+  if is_careful and not tolerance.can_spare(node) then
     return nil
   end
   local fault = on_node(plot, node, kind)
-  tolerance.note(node, fault, "plot")
+  tolerance.note(node, fault, false)
   return fault
 end
 
@@ -263,13 +263,13 @@ end
 KINDS.stall_replica, KINDS.elect = on_a_replica(blows.stall), on_a_replica(blows.elect)
 
 KINDS.corrupt = on_a_replica(function(_, node, place)
-  if not tolerance.can_spare(node, true) then
+  if not tolerance.can_spare(node) then
     return nil
   end
   -- It fails if the replica holds no batch.
   local has_hit, fault = pcall(native.corrupt, { node._index }, place.topic, place.partition)
   if has_hit then
-    tolerance.note(node, fault, "rot")
+    tolerance.note(node, fault, true)
   end
   return has_hit and fault or nil
 end)

@@ -8,11 +8,7 @@ local tolerance = {}
 ---@class Wound
 ---@field broker Node
 ---@field fault integer
----@field cause WoundCause
-
---- The checkers excuse no loss by rot, which is a corrupt batch. The other two are power losses and
---- their kin, by a plot or by the scenario itself.
----@alias WoundCause "rot"|"plot"|"scenario"
+---@field is_rot boolean a corrupt batch, for which the checkers excuse no loss
 
 ---@type Wound[]
 local wounds = {}
@@ -69,16 +65,14 @@ end
 
 --- Whether each of the node's partitions would keep its records if the node lost its own.
 ---@param node Node
----@param counts_all boolean also what the scenario itself has taken
 ---@return boolean
-function tolerance.can_spare(node, counts_all)
+function tolerance.can_spare(node)
   forget_healed()
   for _, hosted in ipairs(node.cluster and tolerance.hosted_by(node) or {}) do
     local replicas, wounded, count = hosted.state.replicas, { [node.id] = true }, 1
     for _, wound in ipairs(wounds) do
       local broker = wound.broker
-      if broker.cluster == node.cluster and has(replicas, broker) and not wounded[broker.id]
-        and (counts_all or wound.cause ~= "scenario") then
+      if broker.cluster == node.cluster and has(replicas, broker) and not wounded[broker.id] then
         wounded[broker.id], count = true, count + 1
       end
     end
@@ -94,7 +88,7 @@ end
 function tolerance.has_rot(cluster)
   forget_healed()
   for _, wound in ipairs(wounds) do
-    if wound.cause == "rot" and wound.broker.cluster == cluster then
+    if wound.is_rot and wound.broker.cluster == cluster then
       return true
     end
   end
@@ -103,10 +97,10 @@ end
 
 ---@param node Node that has lost data
 ---@param fault integer
----@param cause WoundCause
-function tolerance.note(node, fault, cause)
+---@param is_rot boolean
+function tolerance.note(node, fault, is_rot)
   if node.cluster and node.cluster._brokers[node.id] then
-    table.insert(wounds, { broker = node, fault = fault, cause = cause })
+    table.insert(wounds, { broker = node, fault = fault, is_rot = is_rot })
   end
 end
 
